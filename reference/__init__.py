@@ -1,0 +1,1 @@
+"""The solved assignment. Nothing in this folder goes to students."""

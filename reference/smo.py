@@ -1,0 +1,155 @@
+"""Sequential minimal optimisation: solve the dual two multipliers at a time.
+
+K is a positive semidefinite (n, n) matrix. y has shape (n,) and holds both -1.0 and +1.0. C is
+finite. The error of point k is E_k = f(x_k) - y_k, with f(x_k) = sum_i alpha_i y_i K[i, k] + b.
+
+Nothing in this stage may call a QP or SVM solver, your own `solve_qp` included. No function may
+change its arguments.
+"""
+
+import numpy as np
+
+from . import _arguments
+
+_FLAT = 1e-12  # below this, eta is zero but for round-off
+_SMALLEST_MOVE = 1e-5
+
+
+def pair_bounds(
+    alpha_i: float, alpha_j: float, y_i: float, y_j: float, C: float
+) -> tuple[float, float]:
+    """Return (L, H), the lowest and highest value that alpha_j can move to.
+
+    alpha_i moves with it, so that y_i alpha_i + y_j alpha_j stays the same, and both must stay
+    inside [0, C].
+    """
+    _arguments.positive("C", C)
+    if y_i == y_j:
+        return max(0.0, alpha_i + alpha_j - C), min(C, alpha_i + alpha_j)
+    return max(0.0, alpha_j - alpha_i), min(C, C + alpha_j - alpha_i)
+
+
+def pair_step(
+    K: np.ndarray, y: np.ndarray, alpha: np.ndarray, b: float, i: int, j: int, C: float
+) -> tuple[np.ndarray, float]:
+    """Return (new_alpha, new_b) after the best move of multipliers i and j, where i != j.
+
+    alpha is feasible. Leave it as it is and return a new (n,) array. With
+    eta = K[i, i] + K[j, j] - 2 K[i, j], the best alpha_j is alpha_j + y_j (E_i - E_j) / eta,
+    clipped to [L, H], and alpha_i follows it. A move of less than 1e-5 may be skipped.
+
+    If the pair moved and one of the two is now free (strictly between 0 and C), new_b must put
+    that point on the margin: its new error is 0. Otherwise any finite new_b will do.
+
+    Equal points give eta = 0. The answer must then be finite, feasible and no worse than before.
+    """
+    K, y = _arguments.problem(K, y)
+    new_alpha = _arguments.vector("alpha", alpha, len(y)).copy()
+    _arguments.positive("C", C)
+    E_i, E_j = K[[i, j]] @ (new_alpha * y) + b - y[[i, j]]
+    return new_alpha, _move_pair(K, y, new_alpha, b, i, j, C, E_i, E_j)
+
+
+def _move_pair(
+    K: np.ndarray,
+    y: np.ndarray,
+    alpha: np.ndarray,
+    b: float,
+    i: int,
+    j: int,
+    C: float,
+    E_i: float,
+    E_j: float,
+) -> float:
+    """Make the pair's best move in `alpha` itself, and return the new b."""
+    low, high = pair_bounds(alpha[i], alpha[j], y[i], y[j], C)
+    eta = max(K[i, i] + K[j, j] - 2 * K[i, j], _FLAT)
+    new_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high)
+    if abs(new_j - alpha[j]) < _SMALLEST_MOVE:
+        return b
+    shift = y[j] * (new_j - alpha[j])  # alpha_j y_j gains this, and alpha_i y_i loses it
+    alpha[i], alpha[j] = _snapped(alpha[i] - y[i] * shift, C), _snapped(new_j, C)
+    b_i = b - E_i - shift * (K[i, j] - K[i, i])
+    b_j = b - E_j - shift * (K[j, j] - K[i, j])
+    if 0 < alpha[i] < C:
+        return float(b_i)
+    if 0 < alpha[j] < C:
+        return float(b_j)
+    return float(b_i + b_j) / 2
+
+
+def _snapped(value: float, C: float) -> float:
+    """Round-off must not leave a multiplier looking free."""
+    return 0.0 if value < _FLAT * C else C if value > C - _FLAT * C else value
+
+
+def simplified_smo(
+    K: np.ndarray, y: np.ndarray, C: float, tol: float, max_passes: int, seed: int
+) -> tuple[np.ndarray, float]:
+    """Return (alpha, b), starting from alpha = 0 and b = 0.
+
+    Sweep over all points. For each i that violates its KKT condition by more than tol, draw a
+    random partner j != i and make the pair step. Stop after max_passes sweeps in a row in which
+    nothing moved. Use seed for your random numbers.
+
+    The answer must be feasible on every problem, even with equal points. With max_passes = 200,
+    alpha and b must be near the optimum on nearly all well-posed problems.
+    """
+    K, y = _arguments.problem(K, y)
+    _arguments.positive("C", C)
+    rng = np.random.default_rng(seed)
+    n = len(y)
+    alpha, b = np.zeros(n), 0.0
+    quiet_sweeps = 0
+    while quiet_sweeps < max_passes:
+        quiet_sweeps += 1
+        for i in range(n):
+            E_i = K[i] @ (alpha * y) + b - y[i]
+            if (y[i] * E_i < -tol and alpha[i] < C) or (y[i] * E_i > tol and alpha[i] > 0):
+                j = (i + int(rng.integers(1, n))) % n
+                E_j = K[j] @ (alpha * y) + b - y[j]
+                before = alpha[j]
+                b = _move_pair(K, y, alpha, b, i, j, C, E_i, E_j)
+                if alpha[j] != before:
+                    quiet_sweeps = 0
+    return alpha, b
+
+
+def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.ndarray, float]:
+    """Return (alpha, b) such that alpha is feasible and every KKT violation is at most tol.
+
+    The checks allow 10 * tol. It must hold on every problem: with equal points (eta = 0), with a
+    singular K, and with no free multiplier at the optimum. tol goes down to 1e-6 on small
+    problems, where the last moves are far smaller than the 1e-5 that `pair_step` may skip.
+
+    Choose pairs in any way you like. Keep the errors in an array and update it after each step,
+    so that n = 500 fits the time limit.
+    """
+    K, y = _arguments.problem(K, y)
+    _arguments.positive("C", C)
+    _arguments.positive("tol", tol)
+    # Work in beta = alpha * y. A step then raises one entry and lowers another by as much.
+    beta = np.zeros(len(y))
+    lowest, highest = np.minimum(0, C * y), np.maximum(0, C * y)
+    errors = -y  # cached without b, which cancels in every step
+    diagonal = K.diagonal().copy()
+    # Adding an infinite penalty hides a point from the search faster than a mask does.
+    cannot_rise, cannot_fall = np.where(y > 0, 0, np.inf), np.where(y < 0, 0, np.inf)
+    while True:
+        i = int((errors + cannot_rise).argmin())
+        gaps = errors - cannot_fall - errors[i]
+        widest = gaps.max()
+        if widest <= tol:
+            # Every b between these two ends leaves each point within tol of its condition.
+            return np.abs(beta), float(-errors[i] - widest / 2)
+        # Second-order selection (Fan, Chen and Lin 2005): the partner that gains most.
+        eta = np.maximum(diagonal[i] + diagonal - 2 * K[i], _FLAT)
+        j = int((gaps / np.sqrt(eta)).argmax())
+        step = min(gaps[j] / eta[j], highest[i] - beta[i], beta[j] - lowest[j])
+        beta[i] += step
+        beta[j] -= step
+        errors += step * (K[i] - K[j])
+        for k in (i, j):
+            beta[k] = y[k] * _snapped(y[k] * beta[k], C)
+            cannot_rise[k] = 0 if beta[k] < highest[k] else np.inf
+            cannot_fall[k] = 0 if beta[k] > lowest[k] else np.inf

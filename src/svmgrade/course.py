@@ -1,0 +1,109 @@
+"""What is asked: the stages, tasks, points and limits of `assignment.toml`."""
+
+import hashlib
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from svmgrade import __version__
+from svmgrade.errors import CourseError
+
+PUBLIC_SEED = 0
+
+
+class Limits(Struct, frozen=True):
+    call_seconds: float = 5
+    check_seconds: float = 20
+    memory_mb: int = 512
+
+
+class Task(Struct, frozen=True):
+    """One function or class. `points` holds its checks, in the order of `assignment.toml`."""
+
+    name: str
+    stage: str
+    points: dict[str, int]
+
+    @property
+    def max_score(self) -> int:
+        return sum(self.points.values())
+
+    def function_name(self, check: str) -> str:
+        return f"test_{self.name.lower()}_{check}"
+
+
+class Stage(Struct, frozen=True):
+    name: str
+    enabled: bool
+    forbidden: tuple[str, ...]
+    tasks: tuple[Task, ...]
+
+
+class Course(Struct, frozen=True):
+    """`stages` and `tasks` are what is graded. `all_stages` is everything in the file."""
+
+    folder: str
+    title: str
+    forbidden: tuple[str, ...]
+    limits: Limits
+    all_stages: tuple[Stage, ...]
+    chosen: tuple[str, ...]
+
+    @property
+    def root(self) -> Path:
+        return Path(self.folder)
+
+    @property
+    def all_tasks(self) -> list[Task]:
+        return [task for stage in self.all_stages for task in stage.tasks]
+
+    @property
+    def tasks(self) -> list[Task]:
+        return [task for task in self.all_tasks if task.name in self.chosen]
+
+    @property
+    def stages(self) -> list[Stage]:
+        names = {task.stage for task in self.tasks}
+        return [stage for stage in self.all_stages if stage.name in names]
+
+    @property
+    def max_score(self) -> int:
+        return sum(task.max_score for task in self.tasks)
+
+    def select(self, only: Iterable[str]) -> "Course":
+        """The same course with just these stages and tasks, on or off. None changes nothing."""
+        chosen: list[str] = []
+        for name in only:
+            tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
+            if not tasks:
+                raise CourseError(
+                    f"There is no stage or task {name!r}. "
+                    f"Stages: {', '.join(stage.name for stage in self.all_stages)}. "
+                    f"Tasks: {', '.join(task.name for task in self.all_tasks)}."
+                )
+            if not any(task.points for task in tasks):
+                raise CourseError(f"{name!r} has no points in assignment.toml.")
+            chosen += [task.name for task in tasks if task.points]
+        return replace(self, chosen=tuple(chosen)) if chosen else self
+
+    def fingerprint(self) -> str:
+        """Changes with anything that can change a verdict. Points and `enabled` cannot."""
+        bans = {stage.name: stage.forbidden for stage in self.all_stages if stage.forbidden}
+        digest = hashlib.sha256(
+            msgspec.json.encode([__version__, self.limits, self.forbidden, bans])
+        )
+        for pattern in ("graders/**/*.py", "reference/*.py", "datasets/*.csv"):
+            for path in sorted(self.root.glob(pattern)):
+                digest.update(path.relative_to(self.root).as_posix().encode())
+                digest.update(path.read_bytes())
+        return digest.hexdigest()[:16]
+
+
+def default_course_folder() -> Path:
+    """The course inside the wheel, or in an editable install the checkout. Never the cwd."""
+    package = Path(__file__).resolve().parent
+    bundled = package / "_course"
+    return bundled if bundled.is_dir() else package.parents[1]
