@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from svmgrade.course import Course
 
 CheckStatus = Literal["passed", "failed", "not_started"]
+GRADER_FAULT = "The grader failed, not the hand-in"
 
 
 class Location(Struct, frozen=True):

@@ -1,0 +1,1 @@
+"""The checks, one file a stage. Run them with `pytest graders`."""

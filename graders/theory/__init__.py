@@ -1,0 +1,1 @@
+"""What the checks stand on: problems, certificates, the bank, diagnoses and pictures."""

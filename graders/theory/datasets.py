@@ -1,0 +1,21 @@
+"""The real data in `datasets/`."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+FOLDER = Path(__file__).resolve().parents[2] / "datasets"
+
+
+def load(name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return X and the class names of "wine", "iris", "breast_cancer" or "digits"."""
+    X, labels = _read(name)
+    return X.copy(), labels.copy()
+
+
+@cache
+def _read(name: str) -> tuple[np.ndarray, np.ndarray]:
+    rows = (FOLDER / f"{name}.csv").read_text(encoding="utf-8").splitlines()[1:]
+    features, labels = zip(*(row.rsplit(",", 1) for row in rows), strict=True)
+    return np.loadtxt(features, delimiter=","), np.array(labels)

@@ -1,0 +1,3 @@
+from svmgrade.cli import main
+
+main()

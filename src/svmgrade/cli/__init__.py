@@ -1,0 +1,32 @@
+"""The `svmgrade` command. Each subcommand is the function of its name in the module of its name."""
+
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+
+import typer
+
+from svmgrade.errors import SvmgradeError
+from svmgrade.reports.text import harmless
+
+COMMANDS = ("grade", "batch", "release", "audit", "init", "template")
+
+
+def main() -> None:
+    app = typer.Typer(
+        help="Autograding for the 'write an SVM from scratch' assignment.",
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(lambda: None)
+    for name in COMMANDS:
+        if find_spec(f"{__name__}.{name}"):
+            app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    try:
+        app(prog_name="svmgrade")
+    except SvmgradeError as error:
+        sys.exit(harmless(f"svmgrade: {error}"))
+    except OSError as error:
+        where = f"{error.filename}: " if error.filename else ""
+        sys.exit(harmless(f"svmgrade: {where}{error.strerror or error}"))

@@ -1,0 +1,33 @@
+import shutil
+
+import pytest
+
+from svmgrade.assignment import load_course
+
+
+@pytest.fixture(scope="session")
+def course():
+    return load_course()
+
+
+@pytest.fixture(scope="session")
+def judge(course):
+    from svmgrade.grade import Judge
+
+    with Judge(course) as warm:
+        yield warm
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the whole session: Playwright holds the thread's event loop while it is open."""
+    from playwright.sync_api import sync_playwright
+
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:
+        pytest.skip("needs Chromium or Chrome on PATH")
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=program)
+        yield chromium
+        chromium.close()

@@ -1,0 +1,57 @@
+"""What many tests need: the course's folders, edited submissions and the command line."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+REFERENCE = ROOT / "reference"
+TEMPLATE = ROOT / "student_template"
+
+
+def edited_reference(folder, stage, old, new):
+    """A copy of the reference with one edit. A second call on the same folder adds another."""
+    if not (folder / "__init__.py").exists():
+        junk = shutil.ignore_patterns("_audit", "__pycache__")
+        shutil.copytree(REFERENCE, folder, ignore=junk, dirs_exist_ok=True)
+    module = folder / f"{stage}.py"
+    source = module.read_text(encoding="utf-8")
+    assert source.count(old) == 1, f"{old!r} stands {source.count(old)} times in {module.name}"
+    module.write_text(source.replace(old, new), encoding="utf-8")
+    return folder
+
+
+def python(*args, cwd=None, env=None, **options):
+    return subprocess.run(
+        [sys.executable, *map(str, args)],
+        cwd=cwd,
+        env={**os.environ, "PYTHONUTF8": "1", **(env or {})},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+        **options,
+    )
+
+
+def svmgrade(*args, cwd=None, env=None):
+    return python("-P", "-m", "svmgrade", *args, cwd=cwd, env=env)
+
+
+def pytest_graders(*args, cwd=ROOT, **options):
+    return python("-P", "-m", "pytest", "graders", *args, cwd=cwd, **options)
+
+
+def scores(result):
+    return {task.name: task.score for task in result.tasks}
+
+
+def lost(result):
+    """The tasks that did not get full marks."""
+    assert result.status == "graded", result.reason
+    return {task.name for task in result.tasks if task.score < task.max_score}
+
+
+def messages(result):
+    return "\n".join(check.message for task in result.tasks for check in task.checks)
