@@ -1,0 +1,1 @@
+"""What an instructor makes from a course: stubs, the notebook, releases and audits."""

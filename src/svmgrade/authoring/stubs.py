@@ -1,0 +1,142 @@
+"""Turns a solved module into a stub module: signatures and docstrings, and no solution."""
+
+import ast
+from collections.abc import Collection, Iterator
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+from svmgrade.errors import CourseError
+
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+Definition = Function | ast.ClassDef
+
+_ALWAYS_IMPORTED = "np"
+
+
+class Stubs(NamedTuple):
+    """`preamble` holds the imports and type aliases that the signatures need."""
+
+    docstring: str
+    preamble: str
+    tasks: dict[str, str]
+
+    def module(self) -> str:
+        head = "\n\n".join(filter(None, [self.docstring, self.preamble]))
+        return "\n\n\n".join(filter(None, [head, *self.tasks.values()])) + "\n"
+
+
+def parse(path: Path) -> tuple[str, ast.Module]:
+    try:
+        source = path.read_text(encoding="utf-8-sig")
+        return source, ast.parse(source)
+    except FileNotFoundError:
+        raise CourseError(f"{path} is missing. Each stage needs its solved module.") from None
+    except (SyntaxError, UnicodeDecodeError) as error:
+        raise CourseError(f"{path} is not valid Python: {error}.") from None
+
+
+def stubs_of(path: Path, tasks: Collection[str]) -> Stubs:
+    """The stubs of these tasks, in the order in which the module at `path` defines them."""
+    source, tree = parse(path)
+    lines = source.split("\n")
+    stubs = {
+        node.name: _stub(node, lines, decorated=isinstance(node, ast.ClassDef))
+        for node in tree.body
+        if isinstance(node, Definition) and node.name in tasks
+    }
+    if missing := [task for task in tasks if task not in stubs]:
+        raise CourseError(f"{path} defines no function or class named {', '.join(missing)}.")
+    docstring = ast.get_source_segment(source, tree.body[0]) if ast.get_docstring(tree) else ""
+    needed = _names(ast.parse("\n".join(stubs.values()))) - stubs.keys()
+    return Stubs(docstring or "", _preamble(path, source, tree, needed), stubs)
+
+
+def _stub(node: Definition, lines: list[str], *, decorated: bool = True) -> str:
+    indent = " " * (node.col_offset + 4)
+    decorators = [f"{indent[4:]}@{ast.unparse(d)}" for d in node.decorator_list if decorated]
+    head = [*decorators, _header(node, lines)]
+    if ast.get_docstring(node) is not None:
+        head.append(indent + _text(node.body[0], lines))
+    if not isinstance(node, ast.ClassDef):
+        return "\n".join([*head, f"{indent}raise NotImplementedError"])
+    members = list(_public_members(node, lines)) or [f"{indent}pass"]
+    return "\n\n".join(["\n".join(head), *members])
+
+
+def _public_members(node: ast.ClassDef, lines: list[str]) -> Iterator[str]:
+    for member in node.body:
+        if isinstance(member, Function) and _is_public(member.name):
+            yield _stub(member, lines)
+        elif isinstance(member, ast.AnnAssign) and _is_public(ast.unparse(member.target)):
+            yield " " * member.col_offset + _text(member, lines)
+
+
+def _is_public(name: str) -> bool:
+    return not name.startswith("_") or name.endswith("__")
+
+
+def _header(node: Definition, lines: list[str]) -> str:
+    """From `def` or `class` to its colon, without the comments that explain the body."""
+    first = node.body[0]
+    start = min(part.lineno for part in [first, *getattr(first, "decorator_list", [])])
+    before_body = lines[start - 1].encode()[: first.col_offset].decode()
+    header = [*lines[node.lineno - 1 : start - 1], before_body]
+    while header[-1].strip()[:1] in ("", "#"):
+        header.pop()
+    return "\n".join(header).rstrip()
+
+
+def _text(node: ast.stmt, lines: list[str]) -> str:
+    return ast.get_source_segment("\n".join(lines), node) or ""
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+def _preamble(path: Path, source: str, tree: ast.Module, needed: set[str]) -> str:
+    """Goes up the module, so that what a type alias needs is known before its import is met."""
+    imports: list[list[str]] = [[]]
+    aliases: list[str] = []
+    lines = source.split("\n")
+    for node in reversed(tree.body):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            if line := _import(path, node, needed):
+                imports[0].insert(0, line)
+            if not lines[node.lineno - 2].strip():
+                imports.insert(0, [])
+        elif isinstance(node, Definition):
+            if node.name in needed:
+                raise CourseError(
+                    f"{path}: a signature uses {node.name}, which students do not get. "
+                    "Make it a task with points, or take it out of the signature."
+                )
+        elif needed & _assigned(node):
+            aliases.insert(0, _text(node, lines))
+            needed = needed | _names(node)
+    return "\n\n".join("\n".join(group) for group in [*imports, aliases] if group)
+
+
+def _assigned(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.Assign):
+        return {name for target in node.targets for name in _names(target)}
+    return _names(node.target) if isinstance(node, ast.AnnAssign) else set()
+
+
+def _import(path: Path, node: ast.Import | ast.ImportFrom, needed: set[str]) -> str:
+    module = (node.module or "") if isinstance(node, ast.ImportFrom) else ""
+    if module == "__future__":
+        return ast.unparse(node)
+    kept = copy(node)
+    bound = {alias: alias.asname or alias.name.partition(".")[0] for alias in node.names}
+    kept.names = [alias for alias, name in bound.items() if name in {*needed, _ALWAYS_IMPORTED}]
+    if not kept.names:
+        return ""
+    if not all(map(_is_public, [module, *(alias.name for alias in kept.names)])):
+        raise CourseError(
+            f"{path}: a signature needs `{ast.unparse(kept)}`, which students do not get. "
+            "Define that name in this module."
+        )
+    unused = any(bound[alias] not in needed for alias in kept.names)
+    return ast.unparse(kept) + "  # noqa: F401" * unused
