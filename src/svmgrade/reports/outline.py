@@ -40,11 +40,11 @@ def stages(result: Result) -> list[StageSummary]:
 
 
 def failures(task: TaskResult) -> list[list[CheckResult]]:
-    """The checks that did not pass, in groups that show one mistake or have one message."""
-    groups: dict[tuple[str | None, str], list[CheckResult]] = {}
+    """The checks that did not pass, in groups that show one mistake or say the same."""
+    groups: dict[str, list[CheckResult]] = {}
     for check in task.checks:
         if check.status != "passed":
-            key = (check.mistake, "" if check.mistake else check.message)
+            key = check.mistake or check.cause or check.seen or check.message
             groups.setdefault(key, []).append(check)
     return list(groups.values())
 

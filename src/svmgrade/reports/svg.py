@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, product
+from itertools import groupby, pairwise, product
 
 from markupsafe import Markup, escape
 
@@ -130,7 +130,7 @@ def _bar_places(figure: Figure) -> list[float]:
 
 def _bar_gap(figure: Figure) -> float:
     places = _bar_places(figure)
-    return min((b - a for a, b in zip(places, places[1:], strict=False)), default=1)
+    return min((b - a for a, b in pairwise(places)), default=1)
 
 
 def _scales(figure: Figure, x: Axis, y: Axis) -> Iterator[str]:

@@ -27,6 +27,8 @@ def render(result: Result) -> str:
 
 def _task(task: TaskResult) -> list[str]:
     if task.status == "not_started":
+        if task.checks[0].location:  # a stub, for which the table says enough
+            return []
         heading = _scored(f"{task.stage} / {task.name}: not started", task)
         return [f"{heading}\n{indent(task.checks[0].message, '  ')}".rstrip()]
     blocks = []
@@ -36,6 +38,8 @@ def _task(task: TaskResult) -> list[str]:
             _scored(f"{task.stage} / {task.name}: {first.title}", first),
             indent(first.message.rstrip(), "  "),
         ]
+        if first.location and str(first.location) not in first.message:
+            lines.append(f"  Where:   {first.location}")
         if (printed := first.printed.rstrip()) not in shown:
             shown.add(printed)
             lines += ["  Your code printed:", *(f"  | {line}" for line in printed.splitlines())]

@@ -1,0 +1,115 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageColor
+
+from svmgrade.reports.page import feedback_page
+from svmgrade.reports.svg import COLOURS
+from svmgrade.results import Figure, Layer, Location, Result
+from tests.reports.samples import SEED, check, midway, result, task
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens a page from a file, and holds that it fetches nothing and logs nothing."""
+    page, noise, file = browser.new_page(), [], tmp_path / "feedback.html"
+    page.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
+    page.on("console", lambda message: noise.append(message.text))
+
+    def open_page(graded, width=1000, **options):
+        file.write_text(feedback_page(graded, **options), encoding="utf-8")
+        page.set_viewport_size({"width": width, "height": 800})
+        page.goto(file.as_uri())
+        return page
+
+    yield open_page
+    page.close()
+    assert not noise
+
+
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+
+
+def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show):
+    page = show(midway(), student="student-01", handout="../course")
+    assert page.title() == "Feedback for student-01"
+    assert texts(page, "#score") == ["4 / 18"]
+    assert texts(page, "#stages tbody tr") == [
+        "kernels 4/4 done",
+        "smo 0/12 to fix: pair_step, pair_bounds; to write: solve_smo, simplified_smo",
+        "model 0/2 not started",
+    ]
+    assert texts(page, "#notes li") == midway().notes
+    assert texts(page, "#task-pair_step dd") == ["smo.py, line 12", "eta 0.0 step 2"]
+    assert "Did you mean solve_SMO?" in texts(page, "#task-solve_smo")[0]
+    page.click("#next a")
+    assert texts(page, ":target dd") == [
+        "H is C here.",
+        "handout/smo.md#the-interval",
+        "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0)",
+        "equal labels stay in the box 0/2",
+    ]
+    assert page.get_attribute("dd a", "href") == "../course/handout/smo.md#the-interval"
+    assert str(SEED) not in page.content()
+    assert show(midway()).locator("dd a").count() == 0
+
+
+def test_adjustments_add_up_to_the_score_at_the_top(show):
+    page = show(midway(), adjustments=[(-1.5, "Late"), (0.1, "Tidy"), (0.2, "")])
+    assert texts(page, "#adjustments tr") == [
+        "From the checks 4",
+        "Late -1.5",
+        "Tidy +0.1",
+        "Adjustment +0.2",
+        "Adjusted total 2.8",
+    ]
+    assert texts(page, "#score") == ["2.8 / 18"]
+    assert texts(show(midway(), adjustments=[(-10, "Late")]), "#score") == ["0 / 18"]
+
+
+def test_an_ungraded_hand_in_shows_why_and_no_total(show, course):
+    page = show(Result.ungraded(course, SEED, "The zip is damaged."), adjustments=[(-5, "Late")])
+    assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged.", "Late -5"]
+
+
+def test_student_text_stays_text_and_fits_a_phone(show):
+    markup = "\"'></title></svg></pre><script>x</script><img src=x>{{ 7 }}"
+    text = markup + "\x00\u202e\ud800" + "w" * 200
+    parts = dict.fromkeys(["seen", "cause", "reading", "call", "printed"], text)
+    figure = Figure(text, [Layer("points", [0], [0], text)], text, text, text)
+    failed = check(text, location=Location(text, 1), **parts)
+    graded = result(
+        task("s", "t", failed, check("x", message=text), figures=[figure]), notes=[text], title=text
+    )
+    page = show(graded, width=320, student=text, adjustments=[(1, text)], handout="..")
+    assert page.locator("script, img").count() == 0
+    assert page.text_content("main").count(markup) == 17
+    assert page.text_content("h1").startswith(f"Feedback for {markup}\\x00\\u202e\\ud800w")
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+
+
+@pytest.mark.parametrize(
+    ("width", "media", "beside"),
+    [(1000, "screen", True), (360, "screen", False), (700, "print", True)],
+)
+def test_two_figures_stand_side_by_side_where_there_is_room(show, width, media, beside):
+    page = show(midway(), width=width)
+    page.emulate_media(media=media)
+    yours, optimum = (plot.bounding_box() for plot in page.locator("#task-pair_step .plot").all())
+    assert (yours["y"] == optimum["y"]) == beside
+    assert yours["width"] > 300
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_a_line_is_cut_off_at_the_frame(show):
+    line = Layer("line", [-50, 50], [0.5, 0.5], colour="red")
+    figure = Figure("t", [line], bounds=(-1, 1, -1, 1))
+    page = show(result(task("s", "t", check("x", "passed"), figures=[figure])))
+    plot, red = page.locator(".plot"), ImageColor.getrgb(COLOURS["red"])
+    picture = Image.open(io.BytesIO(plot.screenshot())).convert("RGB")
+    left, *_, right = np.flatnonzero((np.asarray(picture) == red).all(axis=2).any(axis=0))
+    frame = page.locator(".plot > g > rect").bounding_box()  # a few pixels more, for its stroke
+    assert left == pytest.approx(frame["x"] - plot.bounding_box()["x"], abs=3)
+    assert right - left == pytest.approx(frame["width"], abs=6)
