@@ -81,7 +81,9 @@ def test_student_text_stays_text_and_fits_a_phone(show):
     figure = Figure(text, [Layer("points", [0], [0], text)], text, text, text)
     failed = check(text, location=Location(text, 1), **parts)
     graded = result(
-        task("s", "t", failed, check("x", message=text), figures=[figure]), notes=[text], title=text
+        task("s", "t", failed, check("x", message=text + "."), figures=[figure]),
+        notes=[text],
+        title=text,
     )
     page = show(graded, width=320, student=text, adjustments=[(1, text)], handout="..")
     assert page.locator("script, img").count() == 0
