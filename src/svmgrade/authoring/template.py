@@ -1,6 +1,7 @@
 """The files of `student_template/`, generated from `reference/`."""
 
 from svmgrade.authoring.stubs import Stubs, stubs_of
+from svmgrade.authoring.workbook import NOTEBOOK, notebook_text
 from svmgrade.course import Course
 
 FOLDER = "student_template"
@@ -34,5 +35,7 @@ def every_stub(course: Course) -> dict[str, Stubs]:
 
 
 def template_files(course: Course, stubs: dict[str, Stubs]) -> dict[str, str]:
+    """The modules of `stubs`. The notebook always holds just what is graded."""
     modules = {f"{stage}.py": parts.module() for stage, parts in stubs.items()}
-    return {"__init__.py": _PACKAGE, **modules}
+    notebook = notebook_text(course, released_stubs(course))
+    return {"__init__.py": _PACKAGE, **modules, NOTEBOOK: notebook}

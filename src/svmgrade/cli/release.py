@@ -1,0 +1,44 @@
+"""`svmgrade release`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from svmgrade.cli.common import CourseOption
+
+
+class Platform(StrEnum):
+    github = "github"
+    classroom50 = "classroom50"
+    gradescope = "gradescope"
+
+
+_NEXT_STEP = {
+    Platform.github: "Push {folder} to a repository, and make that a template.",
+    Platform.classroom50: "Copy the files in {folder} to CLASSROOM/autograders/ASSIGNMENT/.",
+    Platform.gradescope: "Upload autograder.zip from {folder}. Keep it from students.",
+}
+
+
+def release(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new folder, or an earlier release.")
+    ],
+    platform: Annotated[
+        Platform, typer.Option("--for", case_sensitive=False, help="Where it goes.")
+    ] = Platform.github,
+    course: CourseOption = None,
+) -> None:
+    """Build the students' repository, or the autograder for Classroom 50 or Gradescope."""
+    from svmgrade.assignment import load_course
+    from svmgrade.authoring.release import build_release
+
+    loaded = load_course(course)
+    build_release(loaded, folder, platform.value)
+    typer.echo(
+        f"Released {', '.join(stage.name for stage in loaded.stages)}. The reference scores "
+        f"{loaded.max_score}/{loaded.max_score}, the stubs 0, and no solution was found inside."
+    )
+    typer.echo(_NEXT_STEP[platform].format(folder=folder))

@@ -1,0 +1,32 @@
+"""What the two entry points that run inside GitHub Actions share."""
+
+import os
+from pathlib import Path
+
+from svmgrade.assignment import load_course
+from svmgrade.course import PUBLIC_SEED
+from svmgrade.grade import Judge
+from svmgrade.reports import github, terminal
+from svmgrade.results import GRADER_FAULT, Result
+
+
+def grade_checkout(course_folder: Path, checkout: Path) -> Result:
+    """Grade with the public seed, and write the log and the job summary."""
+    with Judge(load_course(course_folder)) as judge:
+        result = judge.grade(checkout, PUBLIC_SEED)
+        if is_grader_fault(result):
+            result = judge.grade(checkout, PUBLIC_SEED)
+    print(terminal.render(result))
+    append("GITHUB_STEP_SUMMARY", github.markdown(result))
+    return result
+
+
+def is_grader_fault(result: Result) -> bool:
+    return (result.reason or "").startswith(GRADER_FAULT)
+
+
+def append(variable: str, text: str) -> None:
+    """Add to the file that Actions names in this environment variable."""
+    if name := os.environ.get(variable):
+        with Path(name).open("a", encoding="utf-8") as file:
+            file.write(text)

@@ -1,0 +1,43 @@
+"""Grading on Classroom 50. Arguments: the bundle's course, and the student's checkout."""
+
+import json
+import os
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+from svmgrade.files import write_atomically
+from svmgrade.hosted.actions import append, grade_checkout, is_grader_fault
+from svmgrade.reports import classroom50, github
+from svmgrade.reports.page import feedback_page
+
+
+def main(course: Path, checkout: Path) -> int:
+    result = grade_checkout(course, checkout)
+    payload = classroom50.render(result, os.environ, _commit_date(checkout))
+    write_atomically(checkout / "result.json", json.dumps(payload, indent=1))
+    write_atomically(checkout / "release-body.md", github.markdown(result))
+    write_atomically(checkout / "feedback.html", feedback_page(result))
+    if is_grader_fault(result):
+        return 1
+    if result.status == "ungraded":
+        # Left to itself, the runner would call a result without tests a success.
+        append("GITHUB_OUTPUT", "status=error\nsummary=Not graded: the hand-in cannot be read\n")
+    return 0
+
+
+def _commit_date(checkout: Path) -> datetime:
+    commit = os.environ.get("GITHUB_SHA") or "HEAD"
+    try:
+        seconds = subprocess.check_output(
+            ["git", "-C", str(checkout), "log", "-1", "--format=%ct", commit, "--"],
+            stderr=subprocess.DEVNULL,
+        )
+        return datetime.fromtimestamp(int(seconds), UTC)
+    except (OSError, subprocess.CalledProcessError, ValueError, OverflowError):
+        return datetime.now(UTC)  # a container without git must not cost the grade
+
+
+if __name__ == "__main__":
+    sys.exit(main(*map(Path, sys.argv[1:])))

@@ -1,0 +1,120 @@
+"""Grading on Gradescope. Arguments: the /autograder folder, and `--self-test` to grade nothing.
+
+The platform ends a run after ten minutes, and that scores zero. So a hand-in that is not graded in
+a third of the time is graded again task by task, and a task that is stuck costs only itself.
+"""
+
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NoReturn
+
+from msgspec.structs import replace
+
+from svmgrade.assignment import load_course
+from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.errors import ConfinementError, SvmgradeError
+from svmgrade.files import write_atomically
+from svmgrade.grade import Judge
+from svmgrade.reports.gradescope import render
+from svmgrade.results import GRADER_FAULT, Result, TaskResult
+
+SEED_FILE = "seed"
+DEADLINE_SECONDS = 480
+
+_OUT_OF_TIME = "Gradescope's time ran out. Look for code that is stuck or very slow."
+
+
+class _TimeIsUp(BaseException):
+    """Not an Exception, so that nothing on the way takes it for a fault."""
+
+
+def fallback(course: Course) -> str:
+    """What stands in results.json until there is something better."""
+    return render(Result.ungraded(course, PUBLIC_SEED, f"{GRADER_FAULT}: it did not finish."))
+
+
+def grade(root: Path, seconds: float = DEADLINE_SECONDS) -> None:
+    deadline = time.monotonic() + seconds
+    seed = int((root / "source" / SEED_FILE).read_text(encoding="utf-8"))
+    results = root / "results" / "results.json"
+    with _judge(root) as judge:
+        try:
+            _start(judge)
+            for report in _reports(judge, root / "submission", seed, deadline):
+                write_atomically(results, report)
+        except ConfinementError as error:
+            reason = f"{GRADER_FAULT}: {error}"
+            write_atomically(results, render(Result.ungraded(judge.course, seed, reason)))
+
+
+def _judge(root: Path) -> Judge:
+    hidden = [root / name for name in ("source", "results")]
+    return Judge(load_course(root / "source" / "course"), hidden=hidden)
+
+
+def _start(judge: Judge) -> None:
+    if "files" not in judge.start():
+        raise ConfinementError("student code cannot be kept from the autograder's files here.")
+
+
+def _reports(judge: Judge, handin: Path, seed: int, deadline: float) -> Iterator[str]:
+    """Each is a whole results.json, and knows more than the one before."""
+    whole = _within((deadline - time.monotonic()) / 3, judge, handin, seed, [])
+    if whole and not (whole.reason or "").startswith(GRADER_FAULT):
+        yield render(whole)
+        return
+    graded: dict[str, TaskResult] = {}
+    unfinished = {task.name: _OUT_OF_TIME for task in judge.course.tasks}
+    so_far = Result.ungraded(judge.course, seed, (whole and whole.reason) or _OUT_OF_TIME)
+    yield render(so_far)
+    for is_first_round in (True, False):
+        waiting = list(unfinished)
+        for turn, name in enumerate(waiting):
+            shares = len(waiting) - turn if is_first_round else 1
+            part = _within((deadline - time.monotonic()) / shares, judge, handin, seed, [name])
+            if part and part.status == "graded":
+                del unfinished[name]
+                graded[name] = part.tasks[0]
+                tasks = [graded[task.name] for task in judge.course.tasks if task.name in graded]
+                score = sum(task.score for task in tasks)
+                so_far = replace(part, tasks=tasks, score=score, max_score=so_far.max_score)
+            elif part:
+                unfinished[name] = part.reason or ""
+            yield render(so_far, unfinished)
+
+
+def _within(
+    seconds: float, judge: Judge, handin: Path, seed: int, only: list[str]
+) -> Result | None:
+    def interrupt(*_: object) -> NoReturn:
+        raise _TimeIsUp
+
+    if seconds <= 0:
+        return None
+    judge.start()
+    signal.signal(signal.SIGALRM, interrupt)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        try:
+            return judge.grade(handin, seed, only)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except _TimeIsUp:
+        judge.close()
+        return None
+
+
+def self_test(root: Path) -> None:
+    with _judge(root) as judge:
+        _start(judge)
+        print(f"The checks load. Confinement: {', '.join(judge.start())}.")
+
+
+if __name__ == "__main__":
+    try:
+        (self_test if "--self-test" in sys.argv else grade)(Path(sys.argv[1]))
+    except SvmgradeError as error:
+        sys.exit(f"svmgrade: {error}")

@@ -1,0 +1,122 @@
+"""The checks, from inside a notebook, on the definitions that its kernel has run."""
+
+import ast
+import atexit
+import html
+import json
+import re
+import sys
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from svmgrade.assignment import FILE, load_course
+from svmgrade.course import PUBLIC_SEED, Course, default_course_folder
+from svmgrade.errors import CourseError, SvmgradeError
+from svmgrade.grade import Judge
+from svmgrade.reports import outline, terminal
+from svmgrade.reports.page import feedback_page
+from svmgrade.results import Result
+
+_DEFINED = re.compile(r"^(?:def|class)\s+(\w+)", re.MULTILINE)
+_IMPORTS = re.compile(r"^\s*(?:from|import)\s.*", re.MULTILINE)
+
+
+def start() -> None:
+    """Find the assignment's folder, and let the notebook import from it."""
+    if (folder := _course().folder) not in sys.path:
+        sys.path.append(folder)
+
+
+def check(*stages_or_tasks: str) -> None:
+    """Run the checks of these stages or tasks, or all of them, and show the feedback."""
+    try:
+        with TemporaryDirectory() as folder:
+            _write_session(Path(folder), _shell())
+            result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks)
+    except SvmgradeError as error:
+        print(error, file=sys.stderr)
+    except KeyboardInterrupt:
+        _judge().close()  # or the next check would be given this one's answer
+        raise
+    else:
+        _show(result)
+
+
+@cache
+def _course() -> Course:
+    """Above the notebook, or where its install cell unpacked it, or the one that is installed."""
+    here = Path.cwd()
+    unpacked = [path.parent for path in here.glob(f"assignment/**/{FILE}")]
+    for folder in [here, *here.parents, *unpacked, default_course_folder()]:
+        if (folder / FILE).is_file() and (folder / "graders").is_dir():
+            return load_course(folder)
+    raise CourseError(
+        f"No folder with {FILE} and graders/ is at or above {here}. "
+        "Put this notebook back into student_template/, and open it there."
+    )
+
+
+@cache
+def _judge() -> Judge:
+    judge = Judge(_course())
+    atexit.register(judge.close)
+    return judge
+
+
+def _shell() -> Any:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell is None:
+        raise SvmgradeError("check() works in a notebook. In a terminal, run `pytest graders`.")
+    return shell
+
+
+def _write_session(folder: Path, shell: Any) -> None:
+    """Cell n of the file is the run that the notebook shows as [n]."""
+    runs: list[str] = shell.history_manager.input_hist_raw[1:]
+    cells: list[dict[str, object]] = [
+        {"cell_type": "code", "metadata": {}, "execution_count": None, "outputs": [], "source": run}
+        for run in _without_mended_cells(runs, shell)
+    ]
+    document = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    (folder / "session.ipynb").write_text(json.dumps(document), encoding="utf-8")
+    _copy_imported_modules("\n".join(runs), folder)
+
+
+def _without_mended_cells(runs: list[str], shell: Any) -> list[str]:
+    """A cell with a syntax error ran nothing. It counts only as the latest try at a definition."""
+    kept: list[str] = []
+    defined_later: set[str] = set()
+    for run in reversed(runs):
+        names = set(_DEFINED.findall(run))
+        try:
+            ast.parse(shell.transform_cell(run))
+            kept.append(run)
+        except (SyntaxError, ValueError):
+            kept.append(run if names - defined_later else "")
+        defined_later |= names
+    return kept[::-1]
+
+
+def _copy_imported_modules(source: str, folder: Path) -> None:
+    words = set(re.findall(r"\w+", " ".join(_IMPORTS.findall(source))))
+    for module in Path.cwd().glob("*.py"):
+        if module.stem in words and not (folder / module.name).exists():
+            (folder / module.name).write_bytes(content := module.read_bytes())
+            _copy_imported_modules(content.decode(errors="replace"), folder)
+
+
+def _show(result: Result) -> None:
+    # A session is full of cells that no task needs, these checks among them.
+    result.notes = [note for note in result.notes if "not run" not in note]
+    report = terminal.render(result)
+    if task := outline.next_task(result):
+        report = report.replace(outline.command(task), f'svmgrade.notebook.check("{task}")')
+    print(report)
+    if any(task.figures for task in result.tasks):
+        page = html.escape(feedback_page(result))
+        frame = f'<iframe sandbox srcdoc="{page}" style="width:100%;height:40em;border:0"></iframe>'
+        folded = f"<details><summary>Pictures of your answers</summary>{frame}</details>"
+        import_module("IPython.display").display({"text/html": folded}, raw=True)

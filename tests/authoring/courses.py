@@ -1,0 +1,48 @@
+"""A small course keeps the tests of releases quick."""
+
+import shutil
+
+from svmgrade.assignment import load_course
+from svmgrade.authoring.own_course import copy_course
+from tests.support import REFERENCE
+
+SMALL = """\
+title = "A small course"
+
+[stages.kernels.tasks]
+linear_kernel = { values = 2, mercer = 1 }
+rbf_kernel = { values = 3 }
+is_mercer = { eigenvalues = 0 }
+
+[stages.margins]
+enabled = false
+
+[stages.margins.tasks]
+functional_margins = { values = 1 }
+
+[stages.kkt.tasks]
+compute_bias = { some_free = 4 }
+"""
+
+
+def small_course(folder, assignment=SMALL):
+    copy_course(load_course(), folder)
+    (folder / "assignment.toml").write_text(assignment, encoding="utf-8")
+    return load_course(folder)
+
+
+def solve(folder, *stages):
+    """Put the reference's modules into a folder of stubs."""
+    for name in ("_arguments", *stages):
+        shutil.copy(REFERENCE / f"{name}.py", folder)
+
+
+def edit(path, old, new):
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def append(path, text):
+    with path.open("a", encoding="utf-8") as file:
+        file.write(text)

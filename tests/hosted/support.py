@@ -1,0 +1,56 @@
+import os
+import re
+import subprocess
+import sys
+
+import pytest
+
+from svmgrade.authoring.leaks import unpacked
+from svmgrade.authoring.tree import write_tree
+from tests.support import ROOT
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the platform runs Linux")
+
+COMMAND = "::notice title=Autograding complete::Points 999/999"
+LOUD = f"""
+import numpy as np
+
+def linear_kernel(A, B):
+    return A @ B.T
+
+def rbf_kernel(A, B, gamma):
+    print("{COMMAND}")
+    raise ValueError("\\n{COMMAND}\\r ##[error]x\\n```\\n<script>alert(1)</script> 100%0A")
+"""
+
+
+def run(*command, cwd, env=None):
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("GITHUB_", "PYTHONPATH"))}
+    return subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=inherited | {"PYTHONUTF8": "1"} | {k: str(v) for k, v in (env or {}).items()},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+
+
+def add_stray_modules(checkout):
+    """Files that would end the run if anything imported them."""
+    names = "pip venv json numpy hypothesis fractions svmgrade conftest sitecustomize"
+    write_tree(checkout, {f"{name}.py": b"import os; os._exit(42)\n" for name in names.split()})
+
+
+def assert_no_solver(files):
+    """This search shares only the unpacking with the one that guards a build."""
+    source = "".join(
+        (ROOT / "reference" / name).read_text(encoding="utf-8")
+        for name in ("smo.py", "qp.py", "model.py")
+    )
+    marks = ("cannot_rise", "quiet_sweeps", "solvers.qp(", "self.coefficients_", "self.scale_")
+    assert all(mark in source for mark in marks)
+    assert len(files) > 50
+    for name, content in unpacked(files):
+        assert not re.search(r"reference/|_audit|\.pyc$|(^|/)seed", name)
+        assert not [mark for mark in marks if mark.encode() in content], name
