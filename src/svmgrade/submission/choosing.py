@@ -1,0 +1,149 @@
+"""Which of several files holds the student's answer to each task."""
+
+import ast
+import difflib
+from collections.abc import Callable
+from functools import cached_property
+
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.submission import naming
+from svmgrade.submission.definitions import Definition, Standing, definition_in
+from svmgrade.submission.linking import Project
+from svmgrade.submission.modules import Module, Statement
+from svmgrade.submission.program import Finding
+from svmgrade.submission.slicing import Slicer
+from svmgrade.submission.syntax import without_docstrings
+
+
+class Chooser:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.notes: list[str] = []
+        self.chosen: dict[str, Definition] = {}
+        self._seen_from = {
+            task: {m: found for m in project.modules if (found := definition_in(project, m, task))}
+            for task in project.tasks
+        }
+        self.working = {
+            found.module
+            for seen in self._seen_from.values()
+            for found in seen.values()
+            if found.is_attempt
+        }
+        for task, seen in self._seen_from.items():
+            if seen:
+                self.chosen[task] = self._choose(task, list(dict.fromkeys(seen.values())))
+
+    def _choose(self, task: str, claims: list[Definition]) -> Definition:
+        attempts = [claim for claim in claims if claim.is_attempt]
+        if not attempts:
+            return max(claims, key=lambda claim: (claim.standing, self._is_home(task, claim)))
+        rivals = attempts
+        signs: list[Callable[[Definition], int]] = [
+            lambda claim: -naming.scratch_marks(claim.module.document.name),
+            lambda claim: claim.standing > Standing.COMPUTED or self._is_home(task, claim),
+            lambda claim: self._is_in_place(task, claim, rivals),
+            lambda claim: self._is_imported(task, claim, rivals),
+            lambda claim: claim.standing,
+        ]
+        for sign in signs:
+            if len(rivals) > 1:
+                marks = [sign(rival) for rival in rivals]
+                top = max(marks)
+                rivals = [rival for rival, mark in zip(rivals, marks, strict=True) if mark == top]
+        best = rivals[0]
+        if len(attempts) == 1:
+            return best
+        code = self._code(task, best)
+        different = [claim for claim in attempts if self._code(task, claim) != code]
+        tied = [claim for claim in different if claim in rivals]
+        if tied and not best.error:
+            message = (
+                f"{task} has two different implementations, and nothing shows which is meant: "
+                f"{best} and {tied[0]}. Remove one of them."
+            )
+            if task in self._project.course.chosen:
+                raise UnreadableSubmission(message)
+            return Definition(Standing.BROKEN, best.module, best.line, error=message)
+        if different:
+            self.notes.append(f"{task} is taken from {best}, not from {different[0]}.")
+        return best
+
+    def _is_home(self, task: str, claim: Definition) -> bool:
+        return naming.import_name(claim.module.document.name) == self._project.tasks[task].stage
+
+    def _is_in_place(self, task: str, claim: Definition, rivals: list[Definition]) -> bool:
+        """The stage's module beats any other file. A notebook is as good a place as that."""
+        notebook = naming.kind_of(claim.module.document.name) == "ipynb"
+        at_home = [rival for rival in rivals if self._is_home(task, rival)]
+        return notebook or claim in at_home or not at_home
+
+    def _is_imported(self, task: str, claim: Definition, rivals: list[Definition]) -> bool:
+        """Whether other work uses this copy. `import smo` says nothing against `smo (1).py`."""
+        name = naming.import_name(claim.module.document.name)
+        others = [rival.module for rival in rivals if rival.module is not claim.module]
+        if any(naming.import_name(other.document.name) == name for other in others):
+            return False
+        for module in self.working - {claim.module, *others}:
+            self._project.effort.spend(len(module.statements))
+            links = [each.link for s in module.statements for each in (s, *s.inner) if each.link]
+            if any(link.module is claim.module and link.name in (task, "") for link in links):
+                return True
+        return False
+
+    @cached_property
+    def _slicer(self) -> Slicer:
+        return Slicer(self._project, {})
+
+    def _code(self, task: str, claim: Definition) -> set[tuple[str, ...]]:
+        """The definition with its helpers and constants, but without the other tasks."""
+        if not claim.statement:
+            return {(claim.error,)}
+        others = self._project.tasks.keys() - {task}
+        start = self._slicer.providers(claim.module, task)
+        reached = self._slicer.reach(start, lambda s: not others.isdisjoint(s.names.binds))
+        code = {tuple(without_docstrings(s.node)) for s in reached if not s.alias}
+        self._project.effort.spend(sum(map(len, code)) // 20)
+        return code
+
+    def finding(self, task: str, slicer: Slicer) -> Finding:
+        found = self.chosen.get(task)
+        if not found:
+            return Finding("missing", self._missing(task))
+        location = found.module.document.place(found.line)
+        if found.error:
+            return Finding("broken", found.error, location)
+        if found.standing == Standing.STUB:
+            return Finding("stub", f"{task} is not written yet ({location}).", location)
+        reached = slicer.reach(slicer.providers(found.module, task))
+        names = {name for statement in reached for name in _names_reached(statement)}
+        uses = tuple(other for other in self._project.tasks if other in names and other != task)
+        return Finding("found", location=location, uses=uses)
+
+    def _missing(self, task: str) -> str:
+        message = f"{task} is not defined in the hand-in."
+        known: dict[str, tuple[Module, ast.stmt]] = {}
+        for module in self._project.modules:
+            for statement in module.statements:
+                if statement.kind != "definition":
+                    continue
+                for name in statement.names.binds - self._project.tasks.keys():
+                    known[name.lower().replace("_", "")[:80]] = module, statement.node
+                for member in getattr(statement.node, "body", []):
+                    if getattr(member, "name", "") == task:
+                        place = module.document.place(member.lineno)
+                        return (
+                            f"{message} The one at {place} is indented: move it to the top level."
+                        )
+        wanted = task.lower().replace("_", "")
+        for near in difflib.get_close_matches(wanted, list(known)[:500], 1, 0.8):
+            module, node = known[near]
+            place = module.document.place(node.lineno)
+            message += f" If {getattr(node, 'name', near)} ({place}) is meant, rename it."
+        return message
+
+
+def _names_reached(statement: Statement) -> set[str]:
+    names = statement.names
+    linked = {each.link.name for each in (statement, *statement.inner) if each.link}
+    return names.binds | names.now | names.later | linked

@@ -1,0 +1,200 @@
+"""Which top-level statements the tasks can need. All the others are never run."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from svmgrade.submission.linking import Project
+from svmgrade.submission.modules import NUMERICS, PROVIDED, Link, Module, Statement
+
+Variable = tuple[Module, str]
+
+_LOOKS_UP_ANY_NAME = {"globals", "eval", "exec", "vars"}
+_SETTINGS = {("sys", "setrecursionlimit")}
+
+
+class Slicer:
+    """`homes` gives the module of each task, once that is decided."""
+
+    def __init__(self, project: Project, homes: dict[str, Module]) -> None:
+        self._project, self._homes = project, homes
+        self._edges: dict[Statement, list[Statement]] = {}
+        self._changers: dict[Variable, list[Statement]] = defaultdict(list)
+        self._remote: list[tuple[Statement, Variable]] = []
+        for module in project.modules:
+            for statement in module.statements:
+                for variable in self._changed_by(statement):
+                    if variable[0] is module:
+                        self._changers[variable].append(statement)
+                    if (origin := self._origin(*variable))[0] is not module:
+                        self._remote.append((statement, origin))
+
+    def target(self, link: Link) -> Module | None:
+        return link.module or self._homes.get(link.name)
+
+    def providers(self, module: Module, name: str, before: int | None = None) -> list[Statement]:
+        """What gives the name its value at a position, or else at the end of the module."""
+        binders = module.binders.get(name, [])
+        history = sorted({*binders, *self._changers.get((module, name), [])}, key=_position)
+        self._project.effort.spend(1 + len(history))
+        if before is not None and binders and binders[0].position < before:
+            history = [statement for statement in history if statement.position < before]
+        for index in reversed(range(len(history))):
+            last = history[index]
+            # Only a binding that cannot fail makes the earlier ones needless.
+            if (
+                last.kind in ("definition", "literal")
+                and not last.block
+                and name in last.names.binds
+            ):
+                return [s for s in history[:index] if s.kind == "literal"] + history[index:]
+        return history
+
+    def reach(
+        self, start: Iterable[Statement], stop: Callable[[Statement], bool] | None = None
+    ) -> set[Statement]:
+        reached, stack = set(start), list(start)
+        while stack:
+            statement = stack.pop()
+            if statement not in self._edges:
+                self._edges[statement] = list(set(self._needs(statement)))
+            self._project.effort.spend(1 + len(self._edges[statement]) // 10)
+            fresh = [other for other in self._edges[statement] if other not in reached]
+            fresh = [other for other in fresh if not (stop and stop(other))]
+            reached.update(fresh)
+            stack += fresh
+        return reached
+
+    def needed(self) -> set[Statement]:
+        needed: set[Statement] = set()
+        more = {s for task, home in self._homes.items() for s in self.providers(home, task)}
+        while more:
+            needed |= self.reach(more)
+            active = {statement.module for statement in needed}
+            active |= {
+                s.link.module for m in active for s in m.statements if s.link and s.link.module
+            }
+            more = {s for module in active for s in module.statements if self._is_setting(s)}
+            for statement, (module, name) in self._remote:
+                if statement.module in active and needed.intersection(module.binders.get(name, [])):
+                    more.add(statement)
+            more |= {probe for module in active for probe in self._probes(module, needed)}
+            more -= needed
+        return needed
+
+    def _needs(self, statement: Statement) -> Iterator[Statement]:
+        module, names = statement.module, statement.names
+        for name in names.now:
+            yield from self.providers(module, name, statement.position)
+        for name in names.later:
+            yield from self.providers(module, name)
+        reads = names.now | names.later
+        if reads & _LOOKS_UP_ANY_NAME or ("sys", "modules") in names.attributes:
+            yield from self._everything(module)
+        if reads:
+            stars = module.binders.get("*", [])
+            unknown = any(name not in module.binders for name in reads)
+            yield from (star for star in stars if unknown or star.package in PROVIDED)
+        for each in (statement, *statement.inner):
+            if each.link and each.link.name and (source := self.target(each.link)):
+                yield from self.providers(source, each.link.name)
+        imports = [(name, s) for s in statement.inner for name in s.names.binds]
+        for name in reads:
+            source, original = self._origin(module, name)
+            imports += [(name, s) for s in source.binders.get(original, []) if s.link]
+        for name, each in imports:
+            if each.link and each.link.module and not each.link.name:
+                yield from self._attributes(statement, name, each.link.module, each.link.path)
+
+    def _attributes(
+        self, reader: Statement, name: str, source: Module, path: str, depth: int = 0
+    ) -> Iterator[Statement]:
+        """What a statement needs of a module that it holds as an object."""
+        name = path.rpartition(".")[2] or name
+        if name in reader.names.bare:
+            yield from self._everything(source)
+        for owner, attribute in reader.names.attributes:
+            for provider in self.providers(source, attribute) if owner == name else []:
+                yield provider
+                link = provider.link
+                if link and link.module and not link.name and depth < 2:
+                    yield from self._attributes(reader, attribute, link.module, "", depth + 1)
+
+    def _everything(self, module: Module) -> Iterator[Statement]:
+        """For a look-up by a computed name: all that is free of top-level work."""
+        for name, binders in module.binders.items():
+            if binders[-1].kind != "import" and (
+                binders[-1].kind != "other" or not binders[-1].names.calls
+            ):
+                yield from self.providers(module, name)
+
+    def _origin(self, module: Module, name: str) -> Variable:
+        for _ in self._project.modules:
+            binders = module.binders.get(name)
+            link = binders[-1].link if binders else None
+            if not (link and link.name and (source := self.target(link))):
+                break
+            module, name = source, link.name
+        return module, name
+
+    def _changed_by(self, statement: Statement) -> set[Variable]:
+        module, names = statement.module, statement.names
+        changed = {name for name in names.receivers if not self._packages(module, name)}
+        changed |= names.changes
+        if isinstance(statement.node, ast.ClassDef) and "_subclass" in module.document.text:
+            changed |= {base.id for base in statement.node.bases if isinstance(base, ast.Name)}
+        variables = {(module, name) for name in changed}
+        called = {self._origin(module, name) for name in names.calls}
+        effects: set[Variable] = set()
+        stack = list(called)
+        while stack:
+            source, name = stack.pop()
+            for function in source.binders.get(name, []):
+                self._project.effort.spend(1)
+                effects |= {(source, other) for other in function.names.later_changes}
+                if function.names.changes_arguments:
+                    effects |= {(module, argument) for argument in names.arguments}
+                fresh = {self._origin(source, other) for other in function.names.later_calls}
+                stack += fresh - called
+                called |= fresh
+        trains = statement.kind != "definition" and any(
+            name in self._project.tasks for _, name in called
+        )
+        if trains or statement.script_only:
+            # A try-out is not set-up. It counts only for a name that nothing else provides.
+            effects = {(source, name) for source, name in effects if name not in source.binders}
+            variables = set() if statement.script_only else variables
+        return {(source, name) for source, name in variables | effects if name}
+
+    def _packages(self, module: Module, name: str) -> set[str]:
+        """The packages that the name is imported from. "" stands for an own module."""
+        module, name = self._origin(module, name)
+        binders = module.binders.get(name) or module.binders.get("*", [])
+        return {s.package if s.kind == "import" else "" for s in binders if s.alias}
+
+    def _is_setting(self, statement: Statement) -> bool:
+        """Such as `solvers.options[...] = ...`, which acts under whatever name it is reached."""
+        if statement.kind != "other" or statement.script_only or statement.names.binds:
+            return False
+        return bool(statement.names.attributes & _SETTINGS) or any(
+            self._packages(statement.module, name) & NUMERICS for name in statement.names.changes
+        )
+
+    def _probes(self, module: Module, needed: set[Statement]) -> Iterator[Statement]:
+        """The body of a `try` decides whether a needed handler or `else` runs."""
+        decides = {
+            s.block
+            for s in module.statements
+            if s in needed and isinstance(s.block, ast.Try) and s.node.lineno > _body_end(s.block)
+        }
+        for statement in module.statements:
+            if statement.block in decides and statement.node.lineno <= _body_end(statement.block):
+                yield statement
+
+
+def _body_end(block: ast.Try) -> int:
+    return block.body[-1].end_lineno or 0
+
+
+def _position(statement: Statement) -> int:
+    return statement.position
