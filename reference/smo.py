@@ -63,7 +63,9 @@ def _move_pair(
 ) -> float:
     """Make the pair's best move in `alpha` itself, and return the new b."""
     low, high = pair_bounds(alpha[i], alpha[j], y[i], y[j], C)
-    eta = max(K[i, i] + K[j, j] - 2 * K[i, j], _FLAT)
+    eta = K[i, i] + K[j, j] - 2 * K[i, j]
+    if eta < _FLAT:
+        return b
     new_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high)
     if abs(new_j - alpha[j]) < _SMALLEST_MOVE:
         return b
@@ -89,8 +91,8 @@ def simplified_smo(
     """Return (alpha, b), starting from alpha = 0 and b = 0.
 
     Sweep over all points. For each i that violates its KKT condition by more than tol, draw a
-    random partner j != i and make the pair step. Stop after max_passes sweeps in a row in which
-    nothing moved. Use seed for your random numbers.
+    random partner j != i and make the pair step. Stop after max_passes quiet sweeps in a row:
+    sweeps in which no multiplier moved by 1e-5 or more. Use seed for your random numbers.
 
     The answer must be feasible on every problem, even with equal points. With max_passes = 200,
     alpha and b must be near the optimum on nearly all well-posed problems.
@@ -128,6 +130,14 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     K, y = _arguments.problem(K, y)
     _arguments.positive("C", C)
     _arguments.positive("tol", tol)
+    alpha, b, _ = _second_order_smo(K, y, C, tol)
+    return alpha, b
+
+
+def _second_order_smo(
+    K: np.ndarray, y: np.ndarray, C: float, tol: float
+) -> tuple[np.ndarray, float, int]:
+    """Return alpha, b and the number of steps."""
     # Work in beta = alpha * y. A step then raises one entry and lowers another by as much.
     beta = np.zeros(len(y))
     lowest, highest = np.minimum(0, C * y), np.maximum(0, C * y)
@@ -135,17 +145,19 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     diagonal = K.diagonal().copy()
     # Adding an infinite penalty hides a point from the search faster than a mask does.
     cannot_rise, cannot_fall = np.where(y > 0, 0, np.inf), np.where(y < 0, 0, np.inf)
+    steps = 0
     while True:
         i = int((errors + cannot_rise).argmin())
         gaps = errors - cannot_fall - errors[i]
         widest = gaps.max()
         if widest <= tol:
             # Every b between these two ends leaves each point within tol of its condition.
-            return np.abs(beta), float(-errors[i] - widest / 2)
+            return np.abs(beta), float(-errors[i] - widest / 2), steps
         # Second-order selection (Fan, Chen and Lin 2005): the partner that gains most.
         eta = np.maximum(diagonal[i] + diagonal - 2 * K[i], _FLAT)
         j = int((gaps / np.sqrt(eta)).argmax())
         step = min(gaps[j] / eta[j], highest[i] - beta[i], beta[j] - lowest[j])
+        steps += 1
         beta[i] += step
         beta[j] -= step
         errors += step * (K[i] - K[j])

@@ -35,8 +35,8 @@ class SVM:
     """A binary classifier on top of your kernels and your solver. It does not standardise.
 
     kernel is "linear", "poly" or "rbf". gamma is a number, or "scale" for `scale_gamma` of the
-    training data, settled anew by each `fit`. degree and coef0 belong to "poly". tol is the
-    largest KKT violation that `fit` may leave.
+    training data, settled anew by each `fit`. degree and coef0 belong to "poly". C and tol go
+    to your solver. The checks compare decision values with the optimum's, to within 0.05.
 
     After `fit` it has two attributes:
         classes_   the two label values, sorted. The second is the positive class

@@ -44,8 +44,8 @@ def simplified_smo(
     """Return (alpha, b), starting from alpha = 0 and b = 0.
 
     Sweep over all points. For each i that violates its KKT condition by more than tol, draw a
-    random partner j != i and make the pair step. Stop after max_passes sweeps in a row in which
-    nothing moved. Use seed for your random numbers.
+    random partner j != i and make the pair step. Stop after max_passes quiet sweeps in a row:
+    sweeps in which no multiplier moved by 1e-5 or more. Use seed for your random numbers.
 
     The answer must be feasible on every problem, even with equal points. With max_passes = 200,
     alpha and b must be near the optimum on nearly all well-posed problems.

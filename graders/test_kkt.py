@@ -1,0 +1,50 @@
+"""Stage `kkt`: the bias, and each point's distance from its KKT condition."""
+
+import numpy as np
+
+from graders.theory import formulas, optima
+from graders.theory.examples import kkt_states, with_round_off
+from graders.theory.problems import Solved, State
+from graders.theory.strategies import states
+from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, vector
+
+BIAS_ERROR = 1e-6
+
+
+def expect_optimal_bias(student: Student, problems: list[Solved]) -> None:
+    """First with multipliers exactly at their bounds, then with a solver's round-off."""
+    for is_exact in (True, False):
+        for p in student.each(problems):
+            alpha = p.alpha if is_exact else with_round_off(p.alpha, p.C)
+            b = scalar(student.compute_bias(p.K, p.y, alpha, p.C), "b")
+            low, high = formulas.bias_interval(p.K, p.y, p.alpha)
+            needed = f"{low:.6g}" if high - low < BIAS_ERROR else f"from {low:.6g} to {high:.6g}"
+            seen = f"b is {b + 0:.6g}, but the KKT conditions need it to be {needed}."
+            expect(low - BIAS_ERROR <= b <= high + BIAS_ERROR, seen)
+
+
+def test_compute_bias_some_free(student: Student, bank: Bank) -> None:
+    """b puts the points with a free multiplier on the margin."""
+    expect_optimal_bias(student, [*optima.mixed(bank), *optima.well_posed(bank)[:24]])
+
+
+def test_compute_bias_none_free(student: Student, bank: Bank) -> None:
+    """With no free multiplier, b still meets every point's KKT condition."""
+    expect_optimal_bias(student, optima.none_free(bank))
+
+
+@given(states(), also=kkt_states)
+def test_kkt_violations_values(student: Student, p: State) -> None:
+    """The violation is max(0, 1 - m) at 0, abs(m - 1) if free, and max(0, m - 1) at C."""
+    found = vector(student.kkt_violations(p.K, p.y, p.alpha, p.b, p.C), p.n)
+    m = formulas.margins(p.K, p.y, p.alpha, p.b)
+    expect_close(found, formulas.violations(m, p.alpha, p.C, 1e-7), "violations")
+
+
+def test_kkt_violations_at_optimum(student: Student, bank: Bank) -> None:
+    """KKT complementary slackness: nothing is violated at the optimum, and something beside it."""
+    for p in student.each(optima.mixed(bank)):
+        found = vector(student.kkt_violations(p.K, p.y, p.alpha, p.b, p.C), p.n)
+        expect_close(found, np.zeros(p.n), "At the optimum, violations")
+        found = vector(student.kkt_violations(p.K, p.y, p.alpha, p.b + 0.5, p.C), p.n)
+        expect_close(found.max(), 0.5, "With b too large by 0.5, the largest violation")

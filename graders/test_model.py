@@ -1,0 +1,161 @@
+"""Stage `model`: standardisation, the choice of gamma, and the classifier."""
+
+from typing import Any
+
+import numpy as np
+import pytest
+
+from graders.theory import fits
+from graders.theory.examples import untidy_point_sets
+from graders.theory.fits import CLEAR_DECISION, DECISION_TOLERANCE, Fit
+from graders.theory.labels import LABEL_PAIRS, expect_labels
+from graders.theory.problems import Points
+from graders.theory.strategies import point_sets
+from svmgrade.checks import (
+    Bank,
+    Student,
+    expect,
+    expect_close,
+    expect_error,
+    given,
+    instance,
+    matrix,
+    scalar,
+    show,
+    vector,
+)
+
+on_any_points = given(point_sets(), examples=15, also=untidy_point_sets)
+
+
+def varied(p: Points) -> np.ndarray:
+    """Training data in which no column is constant."""
+    return np.vstack([p.A, p.A[0] + np.arange(1, p.A.shape[1] + 1)])
+
+
+def transformed(scaler: Any, X: np.ndarray) -> np.ndarray:
+    return matrix(scaler.transform(X), (len(X), X.shape[1]))
+
+
+@on_any_points
+def test_standardizer_values(student: Student, p: Points) -> None:
+    """fit returns self, and each training column gets mean 0 and population deviation 1."""
+    X, scaler = varied(p), instance(student.Standardizer())
+    expect(scaler.fit(X) is scaler, "fit does not return self.")
+    expect_close(transformed(scaler, X), (X - X.mean(axis=0)) / X.std(axis=0), "transform(X)")
+
+
+@pytest.mark.arguments_may_change
+@on_any_points
+def test_standardizer_training_statistics(student: Student, p: Points) -> None:
+    """No test statistics: new data is scaled by the mean and deviation of the last fit."""
+    X, scaler = varied(p), instance(student.Standardizer())
+    scaler.fit(2 * X + 1)
+    scaler.fit(X)
+    instance(student.Standardizer()).fit(3 * X - 1)
+    expect_close(transformed(scaler, p.B), (p.B - X.mean(axis=0)) / X.std(axis=0), "transform(new)")
+
+
+@pytest.mark.arguments_may_change
+@on_any_points
+def test_standardizer_constant_column(student: Student, p: Points) -> None:
+    """A constant column is centred and not scaled."""
+    X, scaler = varied(p), instance(student.Standardizer())
+    scaler.fit(np.column_stack([np.full(len(X), 3.0), X]))
+    new = np.column_stack([np.full(len(p.B), 5.0), p.B])
+    wanted = np.column_stack([new[:, 0] - 3, (p.B - X.mean(axis=0)) / X.std(axis=0)])
+    expect_close(transformed(scaler, new), wanted, "transform(new)")
+
+
+@on_any_points
+def test_scale_gamma_values(student: Student, p: Points) -> None:
+    """gamma = 1 / (number of features times the variance of all entries)."""
+    X = varied(p)
+    expect_close(scalar(student.scale_gamma(X)), 1 / X.var() / X.shape[1], "gamma")
+
+
+@on_any_points
+def test_scale_gamma_rescaling(student: Student, p: Points) -> None:
+    """Halving the data makes gamma 4 times as large, which keeps the RBF kernel as it was."""
+    gamma = scalar(student.scale_gamma(varied(p)))
+    expect(gamma > 0, f"gamma is {gamma:g}, but must be positive.")
+    expect_close(scalar(student.scale_gamma(varied(p) / 2)) / gamma, 4, "The ratio of the two")
+
+
+def expect_decisions(model: Any, p: Fit, rows: slice = slice(None)) -> None:
+    found = vector(model.decision_function(p.new[rows]), len(p.new[rows]))
+    off = np.abs(found - p.expected[rows]).max()
+    expect(
+        off <= DECISION_TOLERANCE,
+        f"The decision values are {show(found)}, but the optimum's are {show(p.expected[rows])}.",
+    )
+
+
+def test_svm_decision_values(student: Student, bank: Bank) -> None:
+    """With each kernel, decision_function agrees with the CVXOPT optimum on new points."""
+    for p in student.each(fits.explicit(bank)):
+        model = p.trained(student)
+        expect_decisions(model, p)
+        expect_decisions(model, p, slice(1))
+
+
+def test_svm_labels(student: Student, bank: Bank) -> None:
+    """Any two labels work: classes_ is sorted, its second is positive, and predict returns them."""
+    for classes, p in zip(LABEL_PAIRS, fits.explicit(bank), strict=True):
+        for flip in (1, -1):
+            student.about(p)
+            model = p.trained(student, classes[(flip * p.y > 0).astype(int)])
+            expect_labels(model.classes_, classes, "classes_")
+            wanted = classes[(flip * p.expected > 0).astype(int)]
+            expect_labels(model.predict(p.new), wanted, "predict(new)")
+            values = vector(model.decision_function(p.new), len(p.new))
+            seen = f"predict gives {wanted.tolist()}, but the decision values are {show(values)}."
+            expect(np.all(values * flip * p.expected > 0), seen)
+
+
+def test_svm_two_classes(student: Student, bank: Bank) -> None:
+    """fit returns self for two classes, and raises ValueError for one or three."""
+    p = fits.explicit(bank)[0]
+    for count in (1, 3):
+        student.about(p)
+        with expect_error(ValueError, f"fit accepts labels with {count} different value(s)."):
+            p.trained(student, np.arange(p.n) % count)
+    student.about(p)
+    model = instance(student.SVM(**p.asked))
+    expect(model.fit(p.X, p.y) is model, "fit does not return self.")
+
+
+def test_svm_defaults(student: Student, bank: Bank) -> None:
+    """The defaults hold, and gamma="scale" comes from the training data of the last fit."""
+    for p in student.each(fits.by_default(bank)):
+        expect_decisions(p.trained(student), p)
+    first, second, _ = fits.by_default(bank)
+    student.about(second)
+    model = first.trained(student)
+    model.fit(second.X, second.y)
+    first.trained(student)
+    expect_decisions(model, second)
+
+
+def test_svm_support_vectors(student: Student, bank: Bank) -> None:
+    """support_ lists the points with alpha > 0, and removing the others changes no prediction."""
+    for p in student.each(fits.explicit(bank)):
+        model = p.trained(student)
+        support, right = np.sort(vector(model.support_, None, "support_")), np.flatnonzero(p.alpha)
+        seen = f"support_ is {show(support)}, but the points with alpha > 0 are {show(right)}."
+        expect(np.array_equal(support, right), seen)
+        before = vector(model.decision_function(p.new), len(p.new))
+        smaller = instance(student.SVM(**p.asked))
+        smaller.fit(p.X[right], p.y[right])
+        after = vector(smaller.decision_function(p.new), len(p.new))
+        seen = f"Without the others, the decision values go from {show(before)} to {show(after)}."
+        expect(np.abs(after - before).max() <= 2 * DECISION_TOLERANCE, seen)
+
+
+@pytest.mark.large
+def test_svm_real_data(student: Student, bank: Bank) -> None:
+    """On Iris, Wine, breast cancer and digits, it predicts as the CVXOPT optimum does."""
+    for p in student.each(fits.real(bank)):
+        wanted = np.unique(p.labels)[(p.expected > 0).astype(int)]
+        is_clear = np.abs(p.expected) >= CLEAR_DECISION
+        expect_labels(p.trained(student, p.labels).predict(p.new), wanted, "predict(new)", is_clear)

@@ -1,0 +1,198 @@
+"""Stage `smo`: one pair step, and the two solvers that are built on it."""
+
+import numpy as np
+import pytest
+
+from graders.theory import formulas, optima
+from graders.theory.certificates import (
+    TOL,
+    TOL_ALLOWANCE,
+    expect_balanced,
+    expect_in_box,
+    expect_kkt,
+    expect_optimal_value,
+    expect_real_attempt,
+    read_solution,
+)
+from graders.theory.examples import (
+    all_pairs,
+    degenerate_problems,
+    sampled_problems,
+    twin_states,
+    untidy_states,
+)
+from graders.theory.pairs import (
+    SKIPPABLE,
+    expect_interval,
+    expect_on_margin,
+    expect_some_move,
+    step,
+)
+from graders.theory.problems import Pair, Problem, State
+from graders.theory.strategies import (
+    pairs,
+    problems,
+    problems_with_duplicates,
+    states,
+    states_with_duplicates,
+)
+from graders.theory.sweeps import expect_keeps_going, expect_nearly_always_optimal, simplified
+from svmgrade.checks import Bank, Student, expect, expect_close, given
+
+on_any_problem = given(problems(), also=sampled_problems)
+on_any_state = given(states(), also=untidy_states)
+
+
+@given(pairs(1.0), examples=10, also=lambda bank: all_pairs(1.0))
+def test_pair_bounds_equal_labels(student: Student, p: Pair) -> None:
+    """With y_i = y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
+    expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
+
+
+@given(pairs(-1.0), examples=10, also=lambda bank: all_pairs(-1.0))
+def test_pair_bounds_opposite_labels(student: Student, p: Pair) -> None:
+    """With y_i != y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
+    expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
+
+
+@on_any_state
+def test_pair_step_best_move(student: Student, p: State) -> None:
+    """The pair moves to the best point of its line, and nothing else moves."""
+    alpha, _ = step(student, p)
+    may_skip = np.abs(p.best - p.alpha).max() < SKIPPABLE
+    expect_close(alpha, p.best, "new_alpha", SKIPPABLE if may_skip else 1e-6)
+
+
+@pytest.mark.arguments_may_change
+@on_any_state
+def test_pair_step_bias(student: Student, p: State) -> None:
+    """new_b puts a free point of the pair on the margin."""
+    alpha, b = step(student, p)
+    expect_some_move(alpha, p)
+    expect_on_margin(alpha, b, p)
+
+
+@pytest.mark.arguments_may_change
+def test_pair_step_duplicates(student: Student) -> None:
+    """With eta = 0 the answer is finite, feasible and no worse."""
+
+    @given(states_with_duplicates(), examples=15, also=twin_states)
+    def always(student: Student, p: State) -> None:
+        alpha, _ = step(student, p)
+        expect_in_box(alpha, p)
+        expect_close(alpha @ p.y, 0, "sum(new_alpha * y)", SKIPPABLE)
+        before, after = formulas.dual(p.K, p.y, p.alpha), formulas.dual(p.K, p.y, alpha)
+        expect(after >= before - 1e-6, f"D(alpha) falls from {before:.6g} to {after:.6g}.")
+
+    always(student)
+    # Never moving at all would pass everything above.
+    ordinary = State(Problem([[1], [-1]], [1, -1], 1.0), np.zeros(2), 0.0, 0, 1)
+    student.about(ordinary)
+    expect_some_move(step(student, ordinary)[0], ordinary)
+
+
+def test_simplified_smo_balance(student: Student) -> None:
+    """The multipliers satisfy sum(alpha * y) = 0, on any problem."""
+
+    @given(problems_with_duplicates(), examples=15, also=degenerate_problems)
+    def always(student: Student, p: Problem) -> None:
+        expect_balanced(simplified(student, p, max_passes=3)[0], p)
+
+    always(student)
+    expect_real_attempt(student, lambda p: simplified(student, p, max_passes=10)[0])
+
+
+def test_simplified_smo_box(student: Student) -> None:
+    """The multipliers satisfy 0 <= alpha <= C, on any problem."""
+
+    @on_any_problem
+    def always(student: Student, p: Problem) -> None:
+        expect_in_box(simplified(student, p, max_passes=2)[0], p)
+
+    always(student)
+    expect_real_attempt(student, lambda p: simplified(student, p, max_passes=10)[0])
+
+
+def test_simplified_smo_optimum(student: Student, bank: Bank) -> None:
+    """With max_passes = 200, it agrees with the CVXOPT optimum on nearly all problems."""
+    expect_nearly_always_optimal(student, optima.well_posed(bank))
+
+
+def test_simplified_smo_quiet_sweeps(student: Student, bank: Bank) -> None:
+    """max_passes counts quiet sweeps only, so it goes on for as long as pairs move."""
+    expect_keeps_going(student, optima.medium(bank))
+
+
+def solve(student: Student, p: Problem, tol: float = TOL) -> tuple[np.ndarray, float]:
+    return read_solution(student.solve_smo(p.K, p.y, p.C, tol), p)
+
+
+def expect_solves(student: Student, p: Problem, tol: float = TOL) -> None:
+    expect_kkt(*solve(student, p, tol), p, TOL_ALLOWANCE * tol)
+
+
+def test_solve_smo_balance(student: Student) -> None:
+    """The multipliers satisfy sum(alpha * y) = 0."""
+
+    @given(problems())
+    def always(student: Student, p: Problem) -> None:
+        expect_balanced(solve(student, p)[0], p)
+
+    always(student)
+    expect_real_attempt(student, lambda p: solve(student, p)[0])
+
+
+def test_solve_smo_box(student: Student) -> None:
+    """The multipliers satisfy 0 <= alpha <= C."""
+
+    @on_any_problem
+    def always(student: Student, p: Problem) -> None:
+        expect_in_box(solve(student, p)[0], p)
+
+    always(student)
+    expect_real_attempt(student, lambda p: solve(student, p)[0])
+
+
+@on_any_problem
+def test_solve_smo_complementary_slackness(student: Student, p: Problem) -> None:
+    """KKT complementary slackness holds at every point, within 10 tol."""
+    expect_solves(student, p)
+
+
+def test_solve_smo_optimum(student: Student, bank: Bank) -> None:
+    """alpha and b agree with the CVXOPT optimum."""
+    for p in student.each([*optima.mixed(bank), *optima.well_posed(bank)[:12]]):
+        alpha, b = solve(student, p)
+        # By concavity, KKT violations of v cost at most v times the distance to the optimum.
+        allowed = 1e-3 * p.dual + TOL_ALLOWANCE * TOL * np.abs(alpha - p.alpha).sum()
+        expect_optimal_value(alpha, p, allowed)
+        expect_kkt(alpha, b, p, TOL_ALLOWANCE * TOL)
+
+
+def test_solve_smo_tolerance(student: Student, bank: Bank) -> None:
+    """With tol = 1e-6, the KKT conditions hold that much more closely."""
+    for p in student.each(optima.well_posed(bank)[8:24]):
+        expect_solves(student, p, 1e-6)
+
+
+def test_solve_smo_every_point(student: Student, bank: Bank) -> None:
+    """No point is overlooked, whether it comes first or last."""
+    for p in student.each(optima.last_violators(bank)):
+        expect_solves(student, p)
+
+
+@given(
+    problems_with_duplicates(),
+    examples=15,
+    also=lambda bank: [*degenerate_problems(bank), *optima.none_free(bank)],
+)
+def test_solve_smo_degenerate(student: Student, p: Problem) -> None:
+    """It also solves problems with equal points, or with no free multiplier."""
+    expect_solves(student, p)
+
+
+@pytest.mark.large
+def test_solve_smo_large(student: Student, bank: Bank) -> None:
+    """It finishes a problem that takes thousands of steps, and one of 500 points."""
+    for p in student.each(optima.demanding(bank)):
+        expect_solves(student, p)

@@ -1,0 +1,104 @@
+"""What makes an answer to the dual right, judged without a solver. docs/checks.md has the reasons."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graders.theory import formulas, optima
+from graders.theory.problems import Problem, Solved
+from svmgrade.checks import Failure, Student, expect, parts, scalar, show, vector
+
+TOL = 1e-3
+TOL_ALLOWANCE = 10
+BALANCE = 1e-3
+BOX = 1e-6
+AT_BOUND = 1e-5
+
+
+def read_solution(answer: object, problem: Problem) -> tuple[np.ndarray, float]:
+    alpha, b = parts(answer, "alpha", "b")
+    return vector(alpha, problem.n, "alpha"), scalar(b, "b")
+
+
+def is_balanced(alpha: np.ndarray, problem: Problem) -> bool:
+    return bool(abs(alpha @ problem.y) <= BALANCE)
+
+
+def outside_box(alpha: np.ndarray, problem: Problem) -> np.ndarray:
+    slack = BOX * _scale(alpha, problem)
+    return np.asarray((alpha < -slack) | (alpha > problem.C + slack))
+
+
+def kkt_violations(
+    alpha: np.ndarray, b: float, problem: Problem, slack: float | None = None
+) -> np.ndarray:
+    m = formulas.margins(problem.K, problem.y, alpha, b)
+    slack = AT_BOUND * _scale(alpha, problem) if slack is None else slack
+    return formulas.violations(m, alpha, problem.C, slack)
+
+
+def shortfall(alpha: np.ndarray, problem: Solved) -> float:
+    """How far D(alpha) is below the optimum, apart from what a slight imbalance adds to it."""
+    reached = formulas.dual(problem.K, problem.y, alpha) - problem.b * (alpha @ problem.y)
+    return float(problem.dual - reached)
+
+
+def expect_balanced(alpha: np.ndarray, problem: Problem) -> None:
+    if not is_balanced(alpha, problem):
+        raise Failure(f"sum(alpha * y) is {alpha @ problem.y:.4g}, with alpha = {show(alpha)}.")
+
+
+def expect_in_box(alpha: np.ndarray, problem: Problem) -> None:
+    if (outside := outside_box(alpha, problem)).any():
+        k = int(outside.argmax())
+        side = "below 0" if alpha[k] < 0 else f"above C = {problem.C:g}"
+        raise Failure(f"alpha[{k}] is {alpha[k]:.6g}, which is {side}.")
+
+
+def expect_feasible(alpha: np.ndarray, problem: Problem) -> None:
+    expect_in_box(alpha, problem)
+    expect_balanced(alpha, problem)
+
+
+def expect_kkt(
+    alpha: np.ndarray, b: float, problem: Problem, allowed: float, slack: float | None = None
+) -> None:
+    """A feasible alpha that meets the KKT conditions is optimal: they are its certificate."""
+    expect_feasible(alpha, problem)
+    violations = kkt_violations(alpha, b, problem, slack)
+    k = int(violations.argmax())
+    if not violations[k] <= allowed:
+        m = formulas.margins(problem.K, problem.y, alpha, b)[k]
+        need = (
+            "below C, so its margin must be at least" if m < 1 else "above 0, so it can be at most"
+        )
+        raise Failure(
+            f"With b = {b + 0:.6g}, point {k} has the margin y f(x) = {m + 0:.7g}. Its alpha = "
+            f"{alpha[k]:.4g} is {need} 1. {np.sum(violations > allowed)} of {problem.n} points "
+            f"miss their KKT condition by more than {allowed:g}."
+        )
+
+
+def expect_optimal_value(alpha: np.ndarray, problem: Solved, allowed: float) -> None:
+    expect_feasible(alpha, problem)
+    if not abs(shortfall(alpha, problem)) <= allowed:
+        reached = formulas.dual(problem.K, problem.y, alpha)
+        raise Failure(f"D(alpha) is {reached:.7g}, but CVXOPT's optimum is {problem.dual:.7g}.")
+
+
+def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]) -> None:
+    """alpha = 0 meets every constraint and solves nothing, so constraints alone earn no points."""
+    for problem in student.each(optima.mixed(student.bank)):
+        alpha = solve(problem)
+        gain = formulas.dual(problem.K, problem.y, alpha)
+        if gain > 0.25 * problem.dual and len(set(alpha.tolist())) > 1:
+            return
+    expect(
+        False,
+        f"alpha = {show(alpha)} is no attempt at a solution: D(alpha) is {gain + 0:.4g}, and the "
+        f"optimum is {problem.dual:.4g}. A constraint earns points only for a solver that climbs.",
+    )
+
+
+def _scale(alpha: np.ndarray, problem: Problem) -> float:
+    return max(1.0, problem.C if np.isfinite(problem.C) else float(alpha.max()))

@@ -1,0 +1,107 @@
+"""Judges G, h, A and b by the set that they describe, with points just inside and just outside."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from graders.theory.problems import Problem
+from svmgrade.checks import Failure, array, matrix, parts, show, vector
+
+_ROUND_OFF = 1e-9
+_JUST_OUTSIDE = 1e-6
+_HUGE = 1e15
+
+
+class Programme:
+    """An answer of `build_qp`. Each part is read only when a check asks for it."""
+
+    def __init__(self, answer: object, n: int) -> None:
+        self.parts = dict(zip("PqGhAb", parts(answer, *"PqGhAb"), strict=True))
+        self.n = n
+
+    def objective(self) -> tuple[np.ndarray, np.ndarray]:
+        P = matrix(self.parts["P"], (self.n, self.n), "P")
+        if not np.triu(P, 1).any():  # CVXOPT reads the lower triangle alone
+            P = P + np.tril(P, -1).T
+        return P, vector(self.parts["q"], self.n, "q")
+
+    def rows(self, left: str, right: str) -> tuple[np.ndarray, np.ndarray]:
+        """Scaled to unit length, so that a residual is a distance."""
+        if self.parts[left] is None or array(self.parts[left], left).size == 0:
+            return np.zeros((0, self.n)), np.zeros(0)
+        rows = matrix(self.parts[left], (None, self.n), left)
+        lengths = np.linalg.norm(rows, axis=1)
+        lengths[lengths == 0] = 1
+        return rows / lengths[:, None], vector(self.parts[right], len(rows), right) / lengths
+
+    def meets_inequalities(self, points: np.ndarray) -> np.ndarray:
+        G, h = self.rows("G", "h")
+        return np.asarray(np.all(points @ G.T - h <= _allowed(points), axis=1))
+
+    def meets_equalities(self, points: np.ndarray) -> np.ndarray:
+        A, b = self.rows("A", "b")
+        return np.asarray(np.all(np.abs(points @ A.T - b) <= _allowed(points), axis=1))
+
+
+def expect_box(programme: Programme, problem: Problem) -> None:
+    top = problem.C if np.isfinite(problem.C) else 1.0
+    inside = list(_corners(problem.y, top))
+    outside = list(_with_one_at(-_JUST_OUTSIDE * top, problem.y, top))
+    if np.isfinite(problem.C):
+        outside += _with_one_at((1 + _JUST_OUTSIDE) * top, problem.y, top)
+    else:
+        inside += _corners(problem.y, _HUGE)
+    _expect(programme.meets_inequalities, inside, True, "G alpha <= h refuses the feasible {}.")
+    seen = f"G alpha <= h allows {{}}, which leaves [0, {problem.C:g}]."
+    _expect(programme.meets_inequalities, outside, False, seen)
+
+
+def expect_balance(programme: Programme, problem: Problem) -> None:
+    corners = list(_corners(problem.y, problem.C))
+    _expect(programme.meets_equalities, corners, True, "A alpha = b refuses the balanced {}.")
+    centre = np.mean(corners, axis=0)
+    tilted = [centre + sign * 1e-3 * problem.C * problem.y for sign in (1, -1)]
+    # The equality may also be written as two rows of G.
+    if programme.meets_equalities(np.array(tilted)).any():
+        seen = "The constraints allow {}, whose sum(alpha * y) is not 0."
+        _expect(programme.meets_inequalities, tilted, False, seen)
+        seen = "A alpha = b does not ask for balance, and G alpha <= h refuses the feasible {}."
+        _expect(programme.meets_inequalities, [centre], True, seen)
+
+
+def _expect(
+    meets: Callable[[np.ndarray], np.ndarray], points: list[np.ndarray], wanted: bool, seen: str
+) -> None:
+    if points and (wrong := meets(np.array(points)) != wanted).any():
+        point = points[int(wrong.argmax())]
+        shown = show(point) if wanted else f"[{', '.join(f'{value:.7g}' for value in point)}]"
+        raise Failure(seen.format(f"alpha = {shown}"))
+
+
+def _corners(y: np.ndarray, top: float) -> Iterator[np.ndarray]:
+    """Zero, each pair of opposite labels at the top, and as many at the top as can be."""
+    yield np.zeros(len(y))
+    for i in np.flatnonzero(y > 0):
+        for j in np.flatnonzero(y < 0):
+            corner = np.zeros(len(y))
+            corner[[i, j]] = top
+            yield corner
+    sizes = np.where(y > 0, np.sum(y > 0), np.sum(y < 0))
+    yield top * sizes.min() / sizes
+
+
+def _with_one_at(value: float, y: np.ndarray, top: float) -> Iterator[np.ndarray]:
+    """Balanced points in which that entry alone is outside the box, where there are such."""
+    for k in range(len(y)):
+        mates, rivals = (y == y[k]) & (np.arange(len(y)) != k), y != y[k]
+        alpha = np.zeros(len(y))
+        alpha[k] = value
+        if value < 0 and mates.any():
+            alpha[mates] = top / 2 / mates.sum()
+        alpha[rivals] = alpha.sum() / rivals.sum()
+        if np.all((alpha[rivals] >= 0) & (alpha[rivals] <= top)):
+            yield alpha
+
+
+def _allowed(points: np.ndarray) -> np.ndarray:
+    return np.asarray(_ROUND_OFF * np.abs(points).max(axis=1, keepdims=True) + 1e-15)

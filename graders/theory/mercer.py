@@ -1,0 +1,46 @@
+"""What every kernel must satisfy, whatever its values."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graders.theory import formulas
+from svmgrade.checks import Failure, expect, expect_close
+
+Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
+ROUND_OFF = 1e-8
+
+
+def spectrum(K: np.ndarray) -> np.ndarray:
+    return np.linalg.eigvalsh((K + K.T) / 2)
+
+
+def is_indefinite(eigenvalues: np.ndarray) -> bool:
+    return bool(eigenvalues[0] < -ROUND_OFF * max(1, eigenvalues[-1]))
+
+
+def expect_mercer(K: np.ndarray, X: np.ndarray) -> None:
+    """K is a Gram matrix, in a space where the points are apart just when they differ."""
+    expect_close(K, K.T, "K must equal its transpose. K")
+    if is_indefinite(eigenvalues := spectrum(K)):
+        raise Failure(f"K has the eigenvalue {eigenvalues[0]:.4g}. A Gram matrix has none below 0.")
+    apart = K.diagonal()[:, None] + K.diagonal() - 2 * K
+    distances = formulas.squared_distances(X, X)
+    wrong = np.where(distances == 0, abs(apart) > 1e-6 * max(1, K.max()), apart <= 0)
+    wrong &= (distances == 0) | (distances > 0.01)
+    if wrong.any():
+        i, j = np.argwhere(wrong)[0]
+        raise Failure(
+            f"Points {i} and {j} {'differ' if distances[i, j] else 'are equal'}, yet their squared "
+            f"distance in feature space, K[{i}, {i}] + K[{j}, {j}] - 2 K[{i}, {j}], is "
+            f"{apart[i, j] + 0:.4g}."
+        )
+
+
+def expect_symmetric(kernel: Kernel, A: np.ndarray, B: np.ndarray, right: np.ndarray) -> None:
+    """A constant is symmetric too, so the kernel must also vary wherever `right` does."""
+    K = kernel(A, B)
+    expect_close(kernel(B, A).T, K, "k(B, A).T must equal k(A, B). k(B, A).T")
+    expect(
+        np.ptp(K) > 0 or np.ptp(right) < 0.1, f"Every entry is {K[0, 0]:g}, whatever the points."
+    )

@@ -1,0 +1,105 @@
+"""What a whole class shares for one seed: problems, their optima, and drawn examples."""
+
+import contextlib
+import functools
+import hashlib
+import io
+import sys
+from collections.abc import Callable, Hashable
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+import platformdirs
+
+from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.errors import CourseError
+from svmgrade.files import write_atomically
+from svmgrade.worker import wire
+
+T = TypeVar("T")
+
+
+class Bank:
+    def __init__(self, course: Course, seed: int) -> None:
+        self._course, self.seed = course, seed
+        self._kept: dict[Hashable, Any] = {}
+
+    def number(self, purpose: str) -> int:
+        """A seed for one purpose. It may be shown: the bank's own cannot be worked out from it."""
+        return int.from_bytes(hashlib.sha256(f"{self.seed} {purpose}".encode()).digest()[:8])
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return np.random.default_rng(self.number(purpose))
+
+    def keep(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._kept:
+            self._kept[key] = make()
+        kept: T = self._kept[key]
+        return kept
+
+    def write(self, folder: Path) -> None:
+        """Write every `stored` entry of the checks that are loaded."""
+        modules = [module for name, module in sys.modules.items() if name.startswith("graders.")]
+        for entry in {v for m in modules for v in vars(m).values() if isinstance(v, stored)}:
+            write_atomically(folder / entry.file, self._pack(entry(self)))
+
+    def fetch(self, entry: "stored[Any]") -> Any:
+        root = self._course.root
+        if not (root / "reference").is_dir():
+            found = self._read(root / "graders" / "bank" / entry.file)
+            if found is None:
+                raise CourseError(
+                    f"graders/bank/ has no {entry.file} for this seed. Without reference/, only "
+                    "the seed that this copy was made for can be used."
+                )
+            return found
+        # A secret seed's answers never touch the disk.
+        cached = self._cache() / entry.file if self.seed == PUBLIC_SEED else None
+        if cached and (found := self._read(cached)) is not None:
+            return found
+        packed = self._pack(entry.build(self.rng(entry.file)))
+        if cached:
+            with contextlib.suppress(OSError):
+                write_atomically(cached, packed)
+        return self._unpack(packed)
+
+    def _cache(self) -> Path:
+        fingerprint = self.keep("fingerprint", self._course.fingerprint)
+        return platformdirs.user_cache_path("svmgrade") / fingerprint
+
+    def _read(self, path: Path) -> Any:
+        try:
+            return self._unpack(path.read_bytes())
+        except (OSError, EOFError, wire.WireError):
+            return None
+
+    def _pack(self, data: object) -> bytes:
+        buffer = io.BytesIO()
+        wire.write(buffer, *wire.encode([self.number("bank"), data]))
+        return buffer.getvalue()
+
+    def _unpack(self, packed: bytes) -> Any:
+        mark, data = wire.decode(*wire.read(io.BytesIO(packed)))
+        return data if mark == self.number("bank") else None
+
+
+class stored(Generic[T]):
+    """Marks `build(rng)` as needing `reference/`. It is then called as `build(bank)`.
+
+    It returns plain data: lists, dicts, numbers, text and arrays. Tuples come back as lists. A
+    release carries that data in place of the reference.
+    """
+
+    def __init__(self, build: Callable[[np.random.Generator], T]) -> None:
+        self.build = build
+        self.file = f"{build.__module__.rpartition('.')[2]}.{build.__name__.strip('_')}.bin"
+
+    def __call__(self, bank: Bank) -> T:
+        data: T = bank.keep(self, lambda: bank.fetch(self))
+        return data
+
+
+def shared(make: Callable[[Bank], T]) -> Callable[[Bank], T]:
+    """Makes `make(bank)` run once for a whole class. Do not change what it returns."""
+    return functools.wraps(make)(lambda bank: bank.keep(make, lambda: make(bank)))

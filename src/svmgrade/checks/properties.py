@@ -1,0 +1,132 @@
+"""Hypothesis properties whose examples are drawn once for a whole class.
+
+The verdict rests on those examples alone. Shrinking only makes a failure easier to read, so it
+runs after the verdict, and within a budget.
+"""
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.internal.conjecture import providers
+from hypothesis.strategies import SearchStrategy
+
+from svmgrade.checks.bank import Bank
+from svmgrade.checks.failures import Failure, Unanswered
+from svmgrade.checks.student import Student
+
+Check = Callable[..., None]
+_TRIES_A_FAILURE = 120
+
+# Hypothesis mixes in constants from the source of whatever modules are loaded. Then one seed would
+# draw other examples for a student than for the instructor.
+providers._get_local_constants = lambda: providers._local_constants
+
+
+def given(
+    strategy: SearchStrategy[Any],
+    examples: int = 30,
+    also: Callable[[Bank], Iterable[object]] = lambda bank: (),
+) -> Callable[[Check], Check]:
+    """Run the check on each example, which is its last argument.
+
+    Checks that name the same strategy object and count share their examples. Hypothesis
+    draws small ones, so `also` adds larger or rarer examples, which are not shrunk.
+    """
+
+    def decorate(check: Check) -> Check:
+        *fixtures, last = inspect.signature(check).parameters.values()
+
+        @functools.wraps(check)
+        def run(student: Student, **others: Any) -> None:
+            def attempt(example: object) -> None:
+                student.about(example)
+                check(student=student, **others, **{last.name: example})
+
+            seed = student.bank.number("hypothesis")
+            drawn = student.bank.keep((strategy, examples), lambda: _draw(strategy, examples, seed))
+            for position, example in enumerate(drawn):
+                try:
+                    attempt(example)
+                except Unanswered:
+                    raise
+                except Failure as failure:
+                    shrinking = _Shrinking(student, attempt, student.explain(failure), position)
+                    raise shrinking.smallest(strategy, examples, seed) from None
+            for example in also(student.bank):
+                attempt(example)
+
+        run.__signature__ = inspect.Signature(fixtures)  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _draw(strategy: SearchStrategy[Any], count: int, seed: int) -> list[Any]:
+    drawn: list[Any] = []
+    _search(strategy, count, seed, drawn.append)
+    return drawn
+
+
+def _search(
+    strategy: SearchStrategy[Any], count: int, seed: int, visit: Callable[[Any], None]
+) -> None:
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        hypothesis.settings.get_profile("default"),
+        max_examples=count,
+        phases=[Phase.generate, Phase.shrink],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    @hypothesis.given(strategy)
+    def search(example: Any) -> None:
+        visit(example)
+
+    search()
+
+
+class _Enough(BaseException):
+    """Passes through Hypothesis, which catches every Exception."""
+
+
+class _Shrinking:
+    """Replays the draws up to the one that failed, and lets Hypothesis shrink from there."""
+
+    def __init__(
+        self, student: Student, attempt: Callable[[Any], None], failure: Failure, position: int
+    ) -> None:
+        self._student, self._attempt, self._best = student, attempt, failure
+        self._to_replay = position
+        self._tries = min(_TRIES_A_FAILURE, student.shrink_tries)
+
+    def smallest(self, strategy: SearchStrategy[Any], count: int, seed: int) -> Failure:
+        if self._to_replay and self._tries:  # Hypothesis begins with the simplest example
+            with self._student.probing(), contextlib.suppress(_Enough, Exception):
+                _search(strategy, count, seed, self._visit)
+        return self._best
+
+    def _visit(self, example: object) -> None:
+        if self._to_replay:
+            self._to_replay -= 1
+            return
+        if not self._tries:
+            raise _Enough
+        self._tries -= 1
+        self._student.shrink_tries -= 1
+        try:
+            self._attempt(example)
+        except Unanswered:
+            raise _Enough from None
+        except Failure as failure:
+            if type(failure) is type(self._best):
+                self._best = self._student.explain(failure)
+                raise AssertionError from None

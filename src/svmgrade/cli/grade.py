@@ -1,0 +1,46 @@
+"""`svmgrade grade`: one submission."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from svmgrade.cli.common import ConfineOption, CourseOption, OnlyOption
+from svmgrade.errors import SvmgradeError
+
+
+def grade(
+    path: Annotated[Path, typer.Argument(help="A folder, zip, .py file or notebook.")],
+    only: OnlyOption = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="Chooses the problems.")] = 0,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the result.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the feedback page.")
+    ] = None,
+    course: CourseOption = None,
+    confine: ConfineOption = True,
+) -> None:
+    """Grade one submission."""
+    from svmgrade.assignment import load_course
+    from svmgrade.files import write_atomically
+    from svmgrade.grade import Judge
+    from svmgrade.reports.terminal import render
+    from svmgrade.results import GRADER_FAULT
+
+    chosen = load_course(course).select(only or ())
+    if not path.exists():
+        raise SvmgradeError(f"There is no {path}.")
+    with Judge(chosen, confine=confine, hidden=[path]) as judge:
+        result = judge.grade(path, seed)
+    if json:
+        write_atomically(json, result.to_json())
+    if html:
+        from svmgrade.reports.page import feedback_page
+
+        write_atomically(html, feedback_page(result))
+    if result.reason and result.reason.startswith(GRADER_FAULT):
+        raise SvmgradeError(result.reason)
+    print(render(result))
+    if confine and "files" not in result.confinement and result.status == "graded":
+        print("This machine could not confine the code: see docs/security.md.", file=sys.stderr)

@@ -1,0 +1,180 @@
+"""One submission on its way through the checks: a verdict for each, then the result."""
+
+import contextlib
+import time
+import traceback
+from collections.abc import Callable, Collection
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from svmgrade.checks import Bank, Failure, Student, Unanswered
+from svmgrade.course import Course, Task
+from svmgrade.errors import SvmgradeError
+from svmgrade.results import GRADER_FAULT, CheckResult, Figure, Result, Seconds, TaskResult
+from svmgrade.submission.program import Program
+from svmgrade.worker.client import Worker
+
+_DIAGNOSES = "graders.theory.diagnoses"
+
+
+class Grading:
+    def __init__(
+        self, course: Course, program: Program, worker: Worker, bank: Bank, *, explain: bool = True
+    ) -> None:
+        self.course, self.bank, self.worker, self._program = course, bank, worker, program
+        self.student = Student(course, worker, bank, shrink=explain)
+        self.fault: str | None = None
+        self.raised_in_student_code: BaseException | None = None
+        self._explains = explain
+        self._verdicts: dict[tuple[str, str], CheckResult] = {}
+        self._figures: dict[str, list[Figure]] = {}
+        self._started = time.process_time()
+
+    def run(
+        self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
+    ) -> CheckResult:
+        """Run one check. An exception that is not a failure is raised, and is the grader's fault."""
+        worth = task.points[check]
+        verdict = CheckResult(check, title, "passed", worth, worth)
+        finding = self._program.findings[task.name]
+        if finding.state != "found":
+            verdict.status = "failed" if finding.state == "broken" else "not_started"
+            verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
+        elif failure := self._attempt(task, marks, body):
+            verdict.status, verdict.score = "failed", 0
+            self._describe(task, failure, verdict)
+        verdict.message = _message(verdict)
+        earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
+        if earlier is None or earlier.status == "passed":
+            self._verdicts[task.name, check] = verdict
+        return verdict
+
+    def blame_grader(self, where: str, error: BaseException) -> None:
+        text = str(error) if isinstance(error, SvmgradeError) else repr(error)
+        self.fault = self.fault or _encodable(f"{GRADER_FAULT}: {where}: {text}")[:1000]
+
+    def finish(self) -> Result:
+        """The result of the checks that ran."""
+        self.worker.stop()
+        if self.fault:
+            return Result.ungraded(self.course, self.bank.seed, self.fault)
+        tasks: dict[str, TaskResult] = {}
+        for task in self.course.tasks:
+            keys = [(task.name, check) for check in task.points]
+            if checks := [self._verdicts[key] for key in keys if key in self._verdicts]:
+                score, worth = sum(c.score for c in checks), sum(c.max_score for c in checks)
+                tasks[task.name] = TaskResult(task.name, task.stage, score, worth, checks)
+                tasks[task.name].figures = self._figures.get(task.name, [])
+        for outcome in tasks.values():
+            if outcome.status == "failed":
+                self._point_upstream(outcome, tasks)
+        total = time.process_time() - self._started + self.worker.cpu
+        return Result(
+            status="graded",
+            score=sum(task.score for task in tasks.values()),
+            max_score=sum(task.max_score for task in tasks.values()),
+            seed=self.bank.seed,
+            title=self.course.title,
+            tasks=list(tasks.values()),
+            notes=[_encodable(note) for note in (*self._program.notes, *self.worker.notes)],
+            confinement=self.worker.confinement,
+            cpu_seconds=Seconds(round(self.student.cpu, 3), round(total, 3)),
+        )
+
+    def _attempt(
+        self, task: Task, marks: Collection[str], body: Callable[[], object]
+    ) -> Failure | None:
+        try:
+            self.student.begin_check(
+                task,
+                is_large="large" in marks,
+                arguments_may_change="arguments_may_change" in marks,
+            )
+            with np.errstate(all="ignore"):
+                body()
+        except Failure as failure:
+            return self.student.explain(failure)
+        except (AssertionError, pytest.fail.Exception) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if Path(frame.filename).is_relative_to(Path(__file__).parent):
+                raise
+            return self.student.explain(Failure(str(error) or f"This does not hold: {frame.line}"))
+        return None
+
+    def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
+        self.raised_in_student_code = self.worker.last_error
+        if self._explains and not isinstance(failure, Unanswered):
+            if failure.mistake is None:
+                failure.mistake = self._consult("DIAGNOSES", task, failure)
+            if not self._figures.get(task.name):
+                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
+        verdict.seen, verdict.printed = _encodable(failure.seen), _encodable(failure.printed)
+        verdict.call, verdict.location = _encodable(failure.call or ""), failure.location
+        verdict.location = verdict.location or self._program.findings[task.name].location
+        if failure.mistake is not None:
+            verdict.mistake = failure.mistake.name
+            verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
+
+    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
+        """An explanation that itself goes wrong is left out. It must never cost a grade."""
+        explain = getattr(diagnoses_of(task.stage), table, {}).get(task.name)
+        if explain is not None:
+            quietly = contextlib.suppress(Failure, ArithmeticError, ValueError)
+            with self.student.probing(), np.errstate(all="ignore"), quietly:
+                return explain(self.student, failure)
+        return None
+
+    def _point_upstream(self, outcome: TaskResult, tasks: dict[str, TaskResult]) -> None:
+        """A task that stands on a faulty one gets no diagnosis: it would name the wrong code."""
+        uses = self._program.findings[outcome.name].uses
+        outcome.fix_first = [
+            task.name
+            for task in self.course.all_tasks
+            if task.name in uses
+            and (
+                self._program.findings[task.name].state in ("stub", "broken")
+                or (task.name in tasks and tasks[task.name].status != "passed")
+            )
+        ]
+        if not outcome.fix_first:
+            return
+        names = " and ".join(outcome.fix_first)
+        cause = f"{outcome.name} uses {names}, which is not right yet. Fix that first."
+        if len(outcome.fix_first) > 1:
+            cause = f"{outcome.name} uses {names}, which are not right yet. Fix those first."
+        for position, check in enumerate(outcome.checks):
+            if check.status == "failed":
+                check = replace(check, mistake=None, cause=cause, reading="")
+                outcome.checks[position] = replace(check, message=_message(check))
+
+
+def diagnoses_of(stage: str) -> object:
+    """The course's module of diagnoses for a stage, if it has one. Only a failure needs it."""
+    name = f"{_DIAGNOSES}.{stage}"
+    with contextlib.suppress(ModuleNotFoundError):
+        if find_spec(name) is None:
+            return None
+        return import_module(name)
+    return None
+
+
+def _message(verdict: CheckResult) -> str:
+    lines = [verdict.seen]
+    if verdict.cause:
+        lines.append(f"Likely cause: {verdict.cause}")
+    if verdict.reading:
+        lines.append(f"Read:    {verdict.reading}")
+    if verdict.call:
+        lines.append("Try it:  " + verdict.call.replace("\n", "\n         "))
+    return "\n".join(lines)
+
+
+def _encodable(text: str) -> str:
+    """Student text can hold lone surrogates, which no file can."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,17 @@
+"""How the engine starts another Python that runs a part of itself."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+# Each process has one core. More threads would only spin, and OpenBLAS reads this at import.
+ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+
+
+def python_command(module: str, *flags: str, folders: Sequence[str] = ()) -> list[str]:
+    """Runs `module.main()`. Nothing is imported from the working folder, which may be a student's."""
+    start = f"import sys; sys.path += sys.argv[1:]; from {module} import main; main()"
+    engine = str(Path(__file__).resolve().parents[1])
+    return [sys.executable, "-P", *flags, "-c", start, *folders, engine]
