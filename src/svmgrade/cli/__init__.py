@@ -1,5 +1,6 @@
 """The `svmgrade` command. Each subcommand is the function of its name in the module of its name."""
 
+import io
 import sys
 from importlib import import_module
 from importlib.util import find_spec
@@ -23,6 +24,8 @@ def main() -> None:
     for name in COMMANDS:
         if find_spec(f"{__name__}.{name}"):
             app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="svmgrade")
     except SvmgradeError as error:
