@@ -1,0 +1,1 @@
+"""A whole class: the download in, grades, feedback and a filled gradebook out."""

@@ -1,0 +1,62 @@
+"""Reads who handed in what from a Gradescope export."""
+
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct, field
+
+from svmgrade.batch.download import Item
+from svmgrade.batch.student import Student
+from svmgrade.errors import SvmgradeError
+
+METADATA = "submission_metadata.yml"
+_LARGEST = 1 << 30
+
+
+class _Submitter(Struct):
+    name: str = field(name=":name", default="")
+    sid: str = field(name=":sid", default="")
+    email: str = field(name=":email", default="")
+
+
+class _Submission(Struct):
+    submitters: list[_Submitter] | str = field(name=":submitters", default="")
+    created: str = field(name=":created_at", default="")
+
+
+def submitters(items: Sequence[Item]) -> list[tuple[Item, list[Student]]]:
+    """Each submission with its team. One that the metadata does not name is left out."""
+    by_name = {item.name: item for item in items}
+    if METADATA not in by_name:
+        return []
+    teams = []
+    for name, submission in _read(by_name[METADATA]).items():
+        if name in by_name and isinstance(submission.submitters, list) and submission.submitters:
+            students = [_student(one, submission.created) for one in submission.submitters]
+            teams.append((by_name[name], students))
+    return teams
+
+
+def _student(submitter: _Submitter, created: str) -> Student:
+    logins = tuple(filter(None, (submitter.sid, submitter.email)))
+    return Student(
+        name="_".join(filter(None, (submitter.name, *logins[:1]))),
+        platform="Gradescope",
+        number=submitter.email,
+        full_name=submitter.name,
+        logins=logins,
+        submitted=created[:19],
+    )
+
+
+def _read(metadata: Item) -> dict[str, _Submission]:
+    import yaml
+
+    # The base loader leaves every value as text, so that a student number keeps its zeros.
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    try:
+        entries = yaml.load(metadata.read(_LARGEST), Loader=loader)
+        return msgspec.convert(entries, dict[str, _Submission])
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        problem = " ".join(str(error).split())
+        raise SvmgradeError(f"{METADATA} cannot be read: {problem}. Export again.") from None

@@ -1,0 +1,131 @@
+"""Grades what has no verdicts yet, and stores each result as it comes."""
+
+import hashlib
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from svmgrade.batch.adjustments import Adjustment
+from svmgrade.batch.intake import HandIn
+from svmgrade.batch.judges import Panel
+from svmgrade.batch.parcel import Parcel, pack
+from svmgrade.batch.publish import publish
+from svmgrade.batch.store import Record, Store, Verdicts
+from svmgrade.batch.totals import Total
+from svmgrade.course import Course
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.results import GRADER_FAULT, Result
+
+TRIES = 3
+KEPT = "Not in this download: the earlier hand-in stands."
+
+
+@dataclass
+class Grading:
+    """`key` stands for everything but the hand-in that can change a verdict."""
+
+    course: Course
+    store: Store
+    seed: int
+    confine: bool
+    stems: Mapping[str, str]
+    adjustments: Mapping[str, list[Adjustment]]
+    key: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.key = _digest(self.course.fingerprint(), self.seed, self.confine)
+        self._stopping = threading.Event()
+
+    def unchanged(self, hand_in: HandIn) -> list[Total] | None:
+        """Publishes a hand-in that needs no judge. None if it does."""
+        return self._settle(hand_in, None)
+
+    def graded(self, hand_ins: Sequence[HandIn], panel: Panel, jobs: int) -> Generator[list[Total]]:
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                for done in as_completed(pool.submit(self._settle, one, panel) for one in hand_ins):
+                    yield done.result() or []
+            finally:
+                self._stopping.set()
+                pool.shutdown(wait=False, cancel_futures=True)
+                panel.close()
+
+    def kept(self, record: Record) -> Total:
+        """A student of an earlier download, whose files are no longer at hand."""
+        note = KEPT
+        verdicts = self._stored(record.verdicts)
+        if verdicts is None:
+            reason = "These checks never ran on it. Put it in the download again."
+            verdicts = self._ungraded(reason)
+        elif record.grading != self.key:
+            note += " It was graded with earlier checks or another seed."
+        return self._publish(record, verdicts, note)
+
+    def _settle(self, hand_in: HandIn, panel: Panel | None) -> list[Total] | None:
+        try:
+            if hand_in.refusal:
+                raise UnreadableSubmission(hand_in.refusal)
+            parcel = pack(hand_in.items)
+        except UnreadableSubmission as error:
+            key, verdicts = _digest(error), self._ungraded(str(error))
+            self._save(key, verdicts)
+        else:
+            key = _digest(self.key, parcel.digest())
+            if stored := self._stored(key):
+                verdicts = stored
+            elif panel is None:
+                return None
+            else:
+                verdicts = self._judged(key, parcel, panel)
+        origin = hand_in.students[0].name
+        records = [Record(s, self.stems[s.name], key, self.key, origin) for s in hand_in.students]
+        for record in records:
+            if not is_fault(verdicts.result.reason):
+                self.store.save_record(record)
+        return [self._publish(record, verdicts) for record in records]
+
+    def _judged(self, key: str, parcel: Parcel, panel: Panel) -> Verdicts:
+        for _ in range(TRIES):
+            verdicts = panel.grade(parcel, self.seed)
+            # Stopping closes the judges under their work, which must not count against it.
+            if self._stopping.is_set():
+                raise CancelledError
+            if not is_fault(verdicts.result.reason):
+                self._save(key, verdicts)
+                break
+        return verdicts
+
+    def _save(self, key: str, verdicts: Verdicts) -> None:
+        if verdicts.result.status == "graded":
+            self.store.save_verdicts(key, verdicts.merged(self.store.verdicts(key)))
+        else:
+            self.store.save_verdicts(self._refusal_key(key), verdicts)
+
+    def _stored(self, key: str) -> Verdicts | None:
+        for candidate in (key, self._refusal_key(key)):
+            verdicts = self.store.verdicts(candidate)
+            if verdicts and (result := verdicts.result.rescaled(self.course)):
+                return replace(verdicts, result=result)
+        return None
+
+    def _refusal_key(self, key: str) -> str:
+        """What is unreadable for some tasks may be readable for others."""
+        return _digest(key, *sorted(self.course.chosen))
+
+    def _ungraded(self, reason: str) -> Verdicts:
+        return Verdicts(Result.ungraded(self.course, self.seed, reason))
+
+    def _publish(self, record: Record, verdicts: Verdicts, note: str = "") -> Total:
+        adjustments = self.adjustments.get(record.student.name, ())
+        return publish(self.store.out, record, verdicts, adjustments, note)
+
+
+def is_fault(reason: str | None) -> bool:
+    return (reason or "").startswith(GRADER_FAULT)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(list(map(str, parts))).encode()).hexdigest()[:32]

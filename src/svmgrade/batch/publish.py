@@ -1,0 +1,75 @@
+"""Writes one student's files: the result, the feedback page and the code as plain Python."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from svmgrade.batch import totals
+from svmgrade.batch.adjustments import Adjustment, applied
+from svmgrade.batch.store import Record, Verdicts, write_if_changed
+from svmgrade.batch.student import file_stem, plain
+from svmgrade.batch.totals import Total
+from svmgrade.reports.page import feedback_page
+
+
+def publish(
+    out: Path, record: Record, verdicts: Verdicts, adjustments: Sequence[Adjustment], note: str = ""
+) -> Total:
+    result = shown = verdicts.result
+    score, steps = applied(result.score, adjustments)
+    if result.score is None and score is not None:
+        note = f"Marked in adjustments.csv. {note}"
+        shown = replace(result, status="graded", score=0, notes=[result.reason or ""])
+    page = feedback_page(
+        shown,
+        student=record.student.name,
+        adjustments=[(float(points), reason) for points, reason in steps],
+    )
+    write_if_changed(result_path(out, record), result.to_json())
+    write_if_changed(_feedback_path(out, record), page)
+    _write_code(out / "code" / record.stem, verdicts.sources)
+    return Total(
+        student=record.student,
+        stem=record.stem,
+        score=score,
+        adjustment=sum((points for points, _ in steps), Decimal(0)) if steps else None,
+        note=" ".join(f"{note} {result.reason or ''}".split()),
+        tasks=totals.task_totals(result),
+        mistakes=totals.mistakes(result),
+        code=totals.code_digest(result, verdicts.sources),
+        origin=record.origin,
+    )
+
+
+def withdraw(out: Path, record: Record) -> None:
+    result_path(out, record).unlink(missing_ok=True)
+    _feedback_path(out, record).unlink(missing_ok=True)
+    with suppress(FileNotFoundError):
+        shutil.rmtree(out / "code" / record.stem)
+
+
+def result_path(out: Path, record: Record) -> Path:
+    return out / "results" / f"{record.stem}.json"
+
+
+def _feedback_path(out: Path, record: Record) -> Path:
+    return out / "feedback" / f"{record.stem}.html"
+
+
+def _write_code(folder: Path, sources: Mapping[str, str]) -> None:
+    """One flat folder a student, which is what MOSS, JPlag and Dolos all take."""
+    files: dict[str, str] = {}
+    taken: set[str] = set()
+    for name, source in sources.items():
+        stem = file_stem(name.removesuffix(".py").replace("/", "_"), taken)
+        taken.add(plain(stem))
+        files[f"{stem}.py"] = source
+    for old in folder.glob("*.py"):
+        if old.name not in files:
+            old.unlink()
+    for name, source in files.items():
+        write_if_changed(folder / name, source)

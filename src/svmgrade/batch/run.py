@@ -1,0 +1,184 @@
+"""One batch from start to end. Whatever can be refused is refused before grading begins."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+
+from svmgrade.batch import adjustments, roster, sample
+from svmgrade.batch.download import DiskItem, open_download
+from svmgrade.batch.gradebook import Gradebook, read_gradebook
+from svmgrade.batch.grading import Grading, is_fault
+from svmgrade.batch.intake import HandIn, Intake, take_in
+from svmgrade.batch.judges import Judges, Panel
+from svmgrade.batch.publish import result_path, withdraw
+from svmgrade.batch.register import enrol
+from svmgrade.batch.store import Export, Record, Store, open_store, write_if_changed
+from svmgrade.batch.student import Student, plain
+from svmgrade.batch.totals import Attention, Total
+from svmgrade.course import Course
+from svmgrade.errors import SvmgradeError
+from svmgrade.reports.overview import overview_page
+from svmgrade.reports.spreadsheet import grades_csv
+
+GRADEBOOK = "gradebook.csv"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """With no `path`, the class is a sample made from the course."""
+
+    course: Course
+    path: Path | None
+    out: Path
+    seed: int | None = None
+    jobs: int | None = None
+    gradebook: Path | None = None
+    column: str | None = None
+    scheduler: str | None = None
+    confine: bool = True
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`judged` counts the students who needed grading this time."""
+
+    platform: str
+    totals: list[Total]
+    judged: int
+    attention: Attention
+    filled: bool
+
+    @property
+    def faults(self) -> list[Total]:
+        return [total for total in self.totals if is_fault(total.note)]
+
+
+def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: None) -> Outcome:
+    """`progress` is told how many hand-ins are graded, and of how many."""
+    attention: Attention = defaultdict(list)
+    inputs = [path.resolve() for path in (batch.path, batch.gradebook) if path]
+    out = batch.out.resolve()
+    gradebook = batch.gradebook and read_gradebook(batch.gradebook, batch.column)
+    with ExitStack() as stack:
+        if batch.path:
+            download = stack.enter_context(open_download(batch.path))
+            intake = take_in(download, batch.course, attention, [out, *inputs])
+        store = stack.enter_context(open_store(out, inputs))
+        if not batch.path:
+            intake = sample.take_in_sample(store, batch.course)
+        stems = enrol(intake.hand_ins, records := store.records())
+        present = [student for hand_in in intake.hand_ins for student in hand_in.students]
+        absent = _absent(store, records, present)
+        students = present + [record.student for record in absent]
+
+        gradebook = gradebook or _earlier_gradebook(store)
+        matching = gradebook and gradebook.match(_as_in_rosters(students, intake, out))
+        adjusted = adjustments.read_adjustments(out / adjustments.FILE, students)
+        if not (out / adjustments.FILE).exists():
+            write_if_changed(out / adjustments.FILE, adjustments.EMPTY)
+
+        seed = store.seed(batch.seed)
+        grading = Grading(batch.course, store, seed, batch.confine, stems, adjusted)
+        totals = [grading.kept(record) for record in absent]
+        changed: list[HandIn] = []
+        for hand_in in intake.hand_ins:
+            if (unchanged := grading.unchanged(hand_in)) is None:
+                changed.append(hand_in)
+            totals += unchanged or []
+        if changed:
+            progress(0, len(changed))
+            with closing(_panel(batch, store, [out, *inputs])) as panel:
+                stream = grading.graded(changed, panel, batch.jobs or panel.seats)
+                with closing(stream):
+                    for done, graded in enumerate(stream, 1):
+                        totals += graded
+                        progress(done, len(changed))
+
+        totals.sort(key=lambda total: (plain(total.student.name), total.student.name))
+        attention = _about(totals, absent, intake, adjusted, attention)
+        write_if_changed(out / "grades.csv", grades_csv(batch.course, totals))
+        if gradebook and matching:
+            scores = {t.student.name: t.score for t in totals if t.score is not None}
+            filled = gradebook.filled(matching, scores, batch.course.max_score, attention)
+            store.save_export(Export(gradebook.table.content, gradebook.column.index))
+            write_if_changed(out / GRADEBOOK, filled)
+        write_if_changed(out / "index.html", overview_page(batch.course, totals, attention))
+    judged = sum(len(hand_in.students) for hand_in in changed)
+    return Outcome(intake.platform, totals, judged, attention, filled=bool(gradebook))
+
+
+def _absent(store: Store, records: Sequence[Record], present: Sequence[Student]) -> list[Record]:
+    """Students of earlier runs stay, until the instructor deletes their result."""
+    names = {student.name for student in present}
+    absent = []
+    for record in records:
+        if record.student.name in names:
+            continue
+        if result_path(store.out, record).exists() and not sample.is_sample(record.student):
+            absent.append(record)
+        else:
+            withdraw(store.out, record)
+            store.forget(record)
+    return absent
+
+
+def _earlier_gradebook(store: Store) -> Gradebook | None:
+    """A filled gradebook must never lag behind grades.csv, so it is filled again."""
+    export, path = store.export(), store.out / GRADEBOOK
+    return read_gradebook(path, export.column, export.content) if export and path.exists() else None
+
+
+def _as_in_rosters(students: list[Student], intake: Intake, out: Path) -> list[Student]:
+    own = [DiskItem(out / roster.FILE)] * (out / roster.FILE).exists()
+    for item in (*intake.paperwork, *own):
+        if item.name in roster.FILES:
+            students = roster.with_roster(students, item)
+    return students
+
+
+def _panel(batch: Batch, store: Store, hidden: list[Path]) -> Panel:
+    if batch.scheduler is None:
+        return Judges(
+            batch.course, store.staging, seats=_cores(), confine=batch.confine, hidden=hidden
+        )
+    if not find_spec("distributed"):
+        raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
+    from svmgrade.batch.cluster import Cluster
+
+    return Cluster(batch.scheduler, batch.course, confine=batch.confine, hidden=hidden)
+
+
+def _cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _about(
+    totals: Sequence[Total],
+    absent: Sequence[Record],
+    intake: Intake,
+    adjusted: dict[str, list[adjustments.Adjustment]],
+    of_intake: Attention,
+) -> Attention:
+    attention: Attention = defaultdict(list)
+    ungraded = [total for total in totals if total.score is None]
+    attention["Ungraded"] += (f"{total.student.name}: {total.note}" for total in ungraded)
+    attention['Ungraded, so not adjusted ("set 70" gives a mark)'] += (
+        total.student.name for total in ungraded if total.student.name in adjusted
+    )
+    attention["Missing from this download, and kept (delete the file in results/ to drop)"] += (
+        record.student.name for record in absent
+    )
+    attention["Late, with no line in adjustments.csv"] += (
+        t.student.name for t in totals if t.student.late and t.student.name not in adjusted
+    )
+    attention["Not taken as a hand-in"] += (
+        item.name for item in intake.paperwork if item.name not in roster.FILES
+    )
+    attention |= of_intake
+    return attention

@@ -1,0 +1,84 @@
+"""A small class made from the course itself, to show what a batch does."""
+
+import json
+import shutil
+from collections import defaultdict
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from svmgrade.authoring.catalogue import mistakes, right_solutions
+from svmgrade.authoring.template import released_stubs
+from svmgrade.batch.download import DiskItem
+from svmgrade.batch.intake import Intake, take_in
+from svmgrade.batch.store import Store
+from svmgrade.batch.student import Student
+from svmgrade.course import Course
+from svmgrade.errors import SvmgradeError
+
+FOLDER = "sample-class"
+_PLATFORM = "sample"
+_MISTAKES = 4
+
+
+def is_sample(student: Student) -> bool:
+    return student.platform == _PLATFORM
+
+
+def take_in_sample(store: Store, course: Course) -> Intake:
+    """The hand-ins hold the solution, so they are written inside the private output folder."""
+    if not all(is_sample(record.student) for record in store.records()):
+        raise SvmgradeError(
+            f"{store.out} holds a real class. Give its PATH, or another --out for the sample."
+        )
+    folder = store.out / FOLDER
+    shutil.rmtree(folder, ignore_errors=True)
+    write_sample_class(course, folder)
+    intake = take_in(DiskItem(folder), course, defaultdict(list))
+    for hand_in in intake.hand_ins:
+        hand_in.students = [replace(student, platform=_PLATFORM) for student in hand_in.students]
+    intake.platform = "a sample class"
+    return intake
+
+
+def write_sample_class(course: Course, folder: Path) -> None:
+    solved = {path.name: path.read_bytes() for path in (course.root / "reference").glob("*.py")}
+    stubs = {f"{stage}.py": s.module().encode() for stage, s in released_stubs(course).items()}
+    later = dict(list(stubs.items())[(len(stubs) + 1) // 2 :])
+    _write(folder / "right-modules", solved)
+    _write(folder / "unfinished-half", solved | later)
+    _write(folder / "unfinished-not-started", stubs)
+    _zip(_write(folder / "unfinished-last-stage", solved | dict(list(stubs.items())[-1:])))
+
+    styles = sorted((path.read_text(encoding="utf-8") for path in right_solutions(course)), key=len)
+    whole = [source for source in styles if all(task in source for task in course.chosen)]
+    for source in whole[:1]:
+        _write(folder, {"right-one-file.py": source.encode()})
+    for source in whole[1:2]:
+        _write(folder, {"right-notebook.ipynb": _notebook(source)})
+
+    named = [mistake for mistake in mistakes(course) if mistake.named and not mistake.hangs]
+    by_stage = list({mistake.stage: mistake for mistake in reversed(named)}.values())[::-1]
+    for mistake in by_stage[:_MISTAKES]:
+        mistake.write(folder / f"wrong-{mistake.task}")
+    for mistake in by_stage[:1]:
+        _zip(mistake.write(folder / f"wrong-{mistake.task}-copied"))
+    _write(folder, {"unreadable-cut-short.ipynb": _notebook("import numpy as np\n")[:60]})
+
+
+def _write(folder: Path, files: dict[str, bytes]) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def _zip(folder: Path) -> None:
+    shutil.make_archive(str(folder), "zip", folder)
+    shutil.rmtree(folder)
+
+
+def _notebook(source: str) -> bytes:
+    empty: dict[str, object] = {"metadata": {}, "outputs": [], "execution_count": None}
+    cells = [{"cell_type": "code", "source": s, **empty} for s in ("%matplotlib inline", source)]
+    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()

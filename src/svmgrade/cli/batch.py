@@ -1,0 +1,66 @@
+"""`svmgrade batch`: a whole class."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from svmgrade.cli.common import ConfineOption, CourseOption, OnlyOption
+from svmgrade.errors import SvmgradeError
+
+
+def batch(
+    path: Annotated[
+        Path | None,
+        typer.Argument(help="An LMS download or a folder of hand-ins. Default: a sample class."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Default: graded, and graded/sample for the sample."),
+    ] = None,
+    only: OnlyOption = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=0, max=2**63 - 1, help="Default: a secret one, kept in DIR."),
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Hand-ins at once. Default: one a core.")
+    ] = None,
+    gradebook: Annotated[
+        Path | None, typer.Option(metavar="EXPORT.csv", help="Write a filled copy of this export.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The assignment's column in the export.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
+    ] = None,
+    course: CourseOption = None,
+    confine: ConfineOption = True,
+) -> None:
+    """Grade a class: grades, feedback pages, a class report and a filled gradebook."""
+    from svmgrade.assignment import load_course
+    from svmgrade.batch.console import progress_bar, summary
+    from svmgrade.batch.run import Batch, run_batch
+
+    if column is not None and gradebook is None:
+        raise SvmgradeError("--column chooses a column of --gradebook, which is missing.")
+    settings = Batch(
+        course=load_course(course).select(only or ()),
+        path=path,
+        out=out or Path("graded" if path else "graded/sample"),
+        seed=seed,
+        jobs=jobs,
+        gradebook=gradebook,
+        column=column,
+        scheduler=scheduler,
+        confine=confine,
+    )
+    with progress_bar() as progress:
+        outcome = run_batch(settings, progress)
+    print(summary(settings, outcome))
+    if faults := outcome.faults:
+        raise SvmgradeError(
+            f"{len(faults)} of {len(outcome.totals)} are ungraded through no fault of their own. "
+            f"Run again to retry them. {faults[0].note}"
+        )

@@ -1,0 +1,206 @@
+"""A rerun grades only what changed, and nothing that happens to a run loses a grade."""
+
+import errno
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from itertools import count
+
+import pytest
+
+from svmgrade.assignment import load_course
+from svmgrade.batch.judges import Judges
+from svmgrade.batch.run import Batch, run_batch
+from svmgrade.batch.store import Verdicts, open_store
+from svmgrade.errors import SvmgradeError
+from svmgrade.results import GRADER_FAULT, Result
+from tests.batch.classes import RIGHT, TASK, WRONG, grades, numbered, scores, write_folder
+from tests.batch.exports import BRIGHTSPACE
+from tests.support import ROOT
+
+CONFINE = sys.platform == "linux"
+BOTH = RIGHT + "def functional_margins(X, y, w, b):\n    return y * (X @ w + b)\n"
+
+
+@pytest.fixture(scope="module")
+def first_run(course, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("first")
+    write_folder(folder / "class", {"a.py": BOTH, "b.py": WRONG, "c.ipynb": "{"})
+    chosen = course.select([TASK, "functional_margins"])
+    batch = Batch(course=chosen, path=folder / "class", out=folder / "out", jobs=1, confine=CONFINE)
+    assert run_batch(batch).judged == 3
+    assert scores(batch.out) == {"a": "4", "b": "0", "c": ""}
+    return batch
+
+
+@pytest.fixture
+def batch(first_run, tmp_path):
+    """A class that has been graded once."""
+    shutil.copytree(first_run.out.parent, tmp_path, dirs_exist_ok=True)
+    return replace(first_run, path=tmp_path / "class", out=tmp_path / "out")
+
+
+def edited_course(batch, folder, file, old, new):
+    for part in ("graders", "reference", "datasets"):
+        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("_audit"))
+    shutil.copy(ROOT / "assignment.toml", folder)
+    text = (folder / file).read_text(encoding="utf-8")
+    assert old in text
+    (folder / file).write_bytes(text.replace(old, new, 1).encode())
+    return replace(batch, course=load_course(folder).select(batch.course.chosen))
+
+
+def seed_of(batch):
+    return json.loads((batch.out / "results/a.json").read_bytes())["seed"]
+
+
+def test_only_changed_content_is_graded_again(batch):
+    os.utime(batch.path / "a.py")
+    assert run_batch(batch).judged == 0
+    write_folder(batch.path, {"b.py": RIGHT})
+    assert run_batch(batch).judged == 1
+    assert scores(batch.out) == {"a": "4", "b": "2", "c": ""}
+
+
+def test_points_a_dropped_check_and_only_rescale_and_destroy_nothing(batch, tmp_path):
+    points = "linear_kernel = { values = 1, mercer = 1 }"
+    changed = "linear_kernel = { values = 7, mercer = 0 }"
+    rescaled = edited_course(batch, tmp_path / "course", "assignment.toml", points, changed)
+    assert run_batch(rescaled).judged == 0
+    assert grades(batch.out)["a"]["score"] == grades(batch.out)["a"]["max_score"] == "9"
+
+    (batch.path / "c.ipynb").unlink()
+    assert run_batch(replace(batch, course=batch.course.select([TASK]))).judged == 0
+    assert scores(batch.out)["a"] == "2"
+    assert run_batch(replace(batch, course=batch.course.select(["scale_gamma"]))).judged == 2
+    assert run_batch(batch).judged == 0
+    assert scores(batch.out) == {"a": "4", "b": "0", "c": ""}
+
+
+def test_a_changed_check_grades_again(batch, tmp_path):
+    edited = edited_course(batch, tmp_path / "course", "graders/test_kernels.py", "\n", "\n\n")
+    assert run_batch(edited).judged == 3
+
+
+def test_another_seed_counts_for_one_run_and_the_secret_stays(batch):
+    secret = seed_of(batch)
+    assert run_batch(replace(batch, seed=5)).judged == 3
+    assert seed_of(batch) == 5
+    assert run_batch(batch).judged == 0
+    assert seed_of(batch) == secret
+
+
+def test_the_first_seed_is_kept_unless_it_is_the_public_one(tmp_path):
+    with open_store(tmp_path / "a") as store:
+        assert (store.seed(7), store.seed(None)) == (7, 7)
+    with open_store(tmp_path / "b") as store:
+        assert store.seed(0) == 0
+        assert store.seed(None) > 10**6
+
+
+def test_a_missing_student_keeps_the_grade_until_the_result_is_deleted(batch):
+    (batch.path / "a.py").unlink()
+    outcome = run_batch(batch)
+    assert scores(batch.out)["a"] == "4"
+    assert [cases for name, cases in outcome.attention.items() if "Missing" in name] == [["a"]]
+    (batch.out / "results/a.json").unlink()
+    run_batch(batch)
+    assert list(scores(batch.out)) == ["b", "c"]
+    assert not (batch.out / "feedback/a.html").exists()
+
+
+def test_a_student_whom_the_lms_renames_stays_one_student(batch):
+    shutil.rmtree(batch.path)
+    for name in ("old_7_1_a.py", "new_7_1_a.py"):
+        shutil.rmtree(batch.path, ignore_errors=True)
+        write_folder(batch.path, {name: BOTH})
+        run_batch(batch)
+    assert scores(batch.out) == {"a": "4", "b": "0", "c": "", "old_7": "4"}
+
+
+def test_a_roster_says_who_is_who(batch, tmp_path):
+    github = "identifier,github_username,github_id,name\ns1,A,9,\n"
+    write_folder(batch.path, {"classroom_roster.csv": github})
+    write_folder(batch.out, {"roster.csv": "student;identifier\nb;0042\n"})
+    write_folder(tmp_path, {"export.csv": BRIGHTSPACE.format("", "")})
+    run_batch(replace(batch, gradebook=tmp_path / "export.csv"))
+    assert (batch.out / "gradebook.csv").read_bytes() == BRIGHTSPACE.format(20, 0).encode()
+
+
+def test_a_second_run_on_one_folder_is_refused(batch):
+    with open_store(batch.out), pytest.raises(SvmgradeError, match="Another run"):
+        run_batch(batch)
+    assert run_batch(batch).judged == 0
+
+
+@pytest.mark.parametrize("faults", [1, 3])
+def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, faults):
+    calls, grade = count(), Judges.grade
+
+    def flaky(judges, parcel, seed):
+        if next(calls) < faults:
+            return Verdicts(Result.ungraded(batch.course, seed, f"{GRADER_FAULT}: test"))
+        return grade(judges, parcel, seed)
+
+    monkeypatch.setattr(Judges, "grade", flaky)
+    write_folder(batch.path, {"b.py": RIGHT})
+    stays = faults == 3
+    assert len(run_batch(batch).faults) == stays
+    assert scores(batch.out)["b"] == ("" if stays else "2")
+    assert run_batch(batch).judged == stays
+    assert scores(batch.out)["b"] == "2"
+
+
+def outputs(out):
+    paths = [out / "grades.csv", out / "index.html", *out.glob("feedback/*"), *out.glob("code/*/*")]
+    return {path.relative_to(out): path.read_bytes() for path in paths}
+
+
+def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
+    expected = outputs(batch.out)
+    for part in ("results", "feedback", "code", ".svmgrade/students"):
+        shutil.rmtree(batch.out / part)
+    (batch.out / "grades.csv").write_bytes(b"an older one")
+
+    def one_more_write(descriptor):
+        if next(writes):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", one_more_write)
+    for failures in count():
+        writes = count()
+        try:
+            assert run_batch(batch).judged == 0
+        except OSError:
+            assert (batch.out / "grades.csv").read_bytes() == b"an older one"
+            assert failures < 50
+        else:
+            break
+    assert failures > 8
+    assert outputs(batch.out) == expected
+
+
+def test_a_killed_run_keeps_its_results_and_ends_as_an_undisturbed_one(course, tmp_path):
+    path = write_folder(tmp_path / "class", numbered(12))
+    calm = Batch(
+        course=course.select([TASK]), path=path, out=tmp_path / "calm", seed=3, confine=CONFINE
+    )
+    run_batch(replace(calm, jobs=1))
+
+    out = tmp_path / "killed"
+    options = ["--out", out, "--only", TASK, "--seed", "3", *["--no-confine"] * (not CONFINE)]
+    with subprocess.Popen([sys.executable, "-m", "svmgrade", "batch", path, *options]) as process:
+        while len(list(out.glob("results/*.json"))) < 3 and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    finished = {path: path.read_bytes() for path in out.glob("results/*.json")}
+    assert not (out / "grades.csv").exists()
+
+    assert run_batch(replace(calm, out=out, seed=None, jobs=2)).judged <= 12 - len(finished)
+    assert finished == {path: path.read_bytes() for path in finished}
+    assert outputs(out) == outputs(calm.out)
+    assert not list(out.rglob("*.partial"))

@@ -1,0 +1,113 @@
+import csv
+import io
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from svmgrade.batch.adjustments import Adjustment, applied, read_adjustments
+from svmgrade.batch.student import Student
+from svmgrade.batch.table import number, read_table
+from svmgrade.errors import SvmgradeError
+
+CLASS = [
+    Student(name="student-01"),
+    Student(name="=1+1"),
+    Student(name="Namesake_7", number="7", full_name="Namesake"),
+    Student(name="Namesake_8", number="8", full_name="Namesake"),
+]
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("12", "12"),
+        ("+2,5", "2.5"),
+        ("\u22122.5", "-2.5"),
+        ("- 3", "-3"),
+        (".5", "0.5"),
+        ("0,125", "0.125"),
+        ("1,000.00", "1000"),
+        ("1.000,50", "1000.5"),
+        ("1\u00a0000,5", "1000.5"),
+    ],
+)
+def test_numbers_of_several_locales(text, value):
+    assert number(text) == Decimal(value)
+
+
+@pytest.mark.parametrize("text", ["", "-", ".", "EX", "nan", "inf", "1e9", "10%", "1.2.3", "1 2"])
+def test_what_is_no_number(text):
+    assert number(text) is None
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=100)
+@given(
+    rows=st.lists(st.lists(st.text('a é,;"\n\r', max_size=5), min_size=2, max_size=2), max_size=4),
+    separator=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_ALL, csv.QUOTE_MINIMAL]),
+)
+def test_replacing_a_column_agrees_with_the_csv_module(rows, separator, quoting):
+    text = io.StringIO()
+    lines = [["key", "x", "mark", "y"], *(["k", x, "old", y] for x, y in rows)]
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows(lines)
+    table = read_table(Path("t.csv"), lambda t: t.column("mark") == 2, "", text.getvalue().encode())
+    filled = table.replaced({row.line: "1,5" for row in table.rows}, 2).decode()
+    read = list(csv.reader(io.StringIO(filled, newline=""), delimiter=separator))
+    assert read[1:] == [["k", x, "1,5", y] for x, y in rows]
+
+
+def adjustments(folder, content):
+    path = folder / "adjustments.csv"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_adjustments(path, CLASS)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'student,points,reason\nstudent-01,-2.5,"spät, sorry"\n',
+        "student,points,reason\nstudent-01,-2.5,spät, sorry",
+        "\ufeffStudent;Points;Reason\r\n;;\r\nSTUDENT-01;-2,5;spät, sorry\r\n\r\n",
+        'sep=,\nLate work\n\nreason, student, points\n"spät, sorry", student-01 , "-2,50"\n',
+        "student\tpoints\treason\t\nstudent-01\t\u22122.5\tspät, sorry\t\n",
+    ],
+)
+def test_adjustments_as_people_save_them(tmp_path, content):
+    expected = {"student-01": [Adjustment(Decimal("-2.5"), "spät, sorry")]}
+    assert adjustments(tmp_path, content) == expected
+
+
+def test_a_student_is_found_as_grades_csv_writes_them_or_by_number(tmp_path):
+    found = adjustments(tmp_path, "student,points,reason\n'=1+1,1,\n8,2,\n=1+1,3,\n")
+    assert {name: len(own) for name, own in found.items()} == {"=1+1": 2, "Namesake_8": 1}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"student-1,1,x", "no student 'student-1'. Did you mean student-01"),
+        (b"namesake,1,x", "could be Namesake_7 or Namesake_8"),
+        (b",1,x", "the student is missing"),
+        (b"student-01,-2,5,late", "-2,5 reads as two cells. Write -2.5"),
+        (b"student-01,-10%,late", "the points are '-10%'"),
+        (b"student-01,,late", "the points are ''"),
+        (b"student-01,1.250,late", "could be thousands or a fraction"),
+        (b"student-01," + b"9" * 40 + b",typo", "the points are '9+'"),
+        ("student-01,1,spät".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_an_adjustment_in_doubt_is_refused_with_its_line(tmp_path, line, cause):
+    with pytest.raises(SvmgradeError, match=f"adjustments.csv, line 3: .*{cause}"):
+        adjustments(tmp_path, b"student,points,reason\n\n" + line)
+
+
+def test_adjustments_add_up_stop_at_zero_and_give_no_score_to_the_ungraded():
+    late, by_hand = Adjustment(Decimal(-10), "late"), Adjustment(Decimal(70), "by hand", sets=True)
+    assert applied(95, [late, late])[0] == 75
+    assert applied(4, [late])[0] == 0
+    assert applied(None, [late]) == (None, [])
+    assert applied(None, [late, by_hand])[0] == 60
+    assert applied(20, [late, by_hand]) == (60, [(50, "by hand"), (-10, "late")])
