@@ -1,7 +1,5 @@
 """Which of several files holds the student's answer to each task."""
 
-import ast
-import difflib
 from collections.abc import Callable
 from functools import cached_property
 
@@ -9,8 +7,6 @@ from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import naming
 from svmgrade.submission.definitions import Definition, Standing, definition_in
 from svmgrade.submission.linking import Project
-from svmgrade.submission.modules import Module, Statement
-from svmgrade.submission.program import Finding
 from svmgrade.submission.slicing import Slicer
 from svmgrade.submission.syntax import without_docstrings
 
@@ -105,45 +101,3 @@ class Chooser:
         code = {tuple(without_docstrings(s.node)) for s in reached if not s.alias}
         self._project.effort.spend(sum(map(len, code)) // 20)
         return code
-
-    def finding(self, task: str, slicer: Slicer) -> Finding:
-        found = self.chosen.get(task)
-        if not found:
-            return Finding("missing", self._missing(task))
-        location = found.module.document.place(found.line)
-        if found.error:
-            return Finding("broken", found.error, location)
-        if found.standing == Standing.STUB:
-            return Finding("stub", f"{task} is not written yet ({location}).", location)
-        reached = slicer.reach(slicer.providers(found.module, task))
-        names = {name for statement in reached for name in _names_reached(statement)}
-        uses = tuple(other for other in self._project.tasks if other in names and other != task)
-        return Finding("found", location=location, uses=uses)
-
-    def _missing(self, task: str) -> str:
-        message = f"{task} is not defined in the hand-in."
-        known: dict[str, tuple[Module, ast.stmt]] = {}
-        for module in self._project.modules:
-            for statement in module.statements:
-                if statement.kind != "definition":
-                    continue
-                for name in statement.names.binds - self._project.tasks.keys():
-                    known[name.lower().replace("_", "")[:80]] = module, statement.node
-                for member in getattr(statement.node, "body", []):
-                    if getattr(member, "name", "") == task:
-                        place = module.document.place(member.lineno)
-                        return (
-                            f"{message} The one at {place} is indented: move it to the top level."
-                        )
-        wanted = task.lower().replace("_", "")
-        for near in difflib.get_close_matches(wanted, list(known)[:500], 1, 0.8):
-            module, node = known[near]
-            place = module.document.place(node.lineno)
-            message += f" If {getattr(node, 'name', near)} ({place}) is meant, rename it."
-        return message
-
-
-def _names_reached(statement: Statement) -> set[str]:
-    names = statement.names
-    linked = {each.link.name for each in (statement, *statement.inner) if each.link}
-    return names.binds | names.now | names.later | linked

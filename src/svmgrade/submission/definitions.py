@@ -69,12 +69,15 @@ def _standing(project: Project, statement: Statement, name: str) -> Standing | N
     if statement.kind == "import":
         return Standing.FORBIDDEN if project.is_forbidden(statement) else Standing.IMPORTED
     if statement.kind == "definition":
+        if not is_stub(node):
+            return Standing.WRITTEN
+        project.effort.spend(len(statement.module.statements))
         filled_later = isinstance(node, ast.ClassDef) and any(
             name in other.names.changes | other.names.arguments and not other.script_only
             for other in statement.module.statements[statement.position + 1 :]
             if other.kind == "definition" or name in other.names.changes
         )
-        return Standing.STUB if is_stub(node) and not filled_later else Standing.WRITTEN
+        return Standing.WRITTEN if filled_later else Standing.STUB
     match node:
         case ast.Assign(value=value) | ast.AnnAssign(value=value):
             match value:
@@ -98,30 +101,32 @@ def protect(project: Project, chosen: dict[str, Definition]) -> None:
             binds = statement.names.binds
             if project.is_forbidden(statement):
                 binds -= bound
-            elif not statement.is_star:
-                bound |= binds
+                continue
             for task in binds & own.keys():
-                _protect_task(project, statement, task, own[task], chosen.get(task))
+                if _displaces(project, statement, task, own[task], task in bound):
+                    binds.discard(task)
+                elif task in chosen and chosen[task].is_attempt:
+                    _lead_to_task(statement, task, own[task])
+            bound |= binds - {"*"}
         module.index()
 
 
-def _protect_task(
-    project: Project,
-    statement: Statement,
-    task: str,
-    own: Definition | None,
-    best: Definition | None,
-) -> None:
-    if statement.link:
-        if not own and best and statement.link.name == task:
-            statement.link = Link(None, task)
-        return
-    standing = _standing(project, statement, task)
-    if standing is None:
-        statement.names.binds.discard(task)
-    elif standing <= Standing.IMPORTED and own and own.standing > standing:
-        if standing == Standing.STUB or statement.block is None:
-            statement.names.binds.discard(task)
-    elif standing == Standing.STUB and best and best.standing > standing:
+def _displaces(
+    project: Project, statement: Statement, task: str, own: Definition | None, is_later: bool
+) -> bool:
+    if link := statement.link:
+        found = link.module and definition_in(project, link.module, link.name)
+        standing = found.standing if found else Standing.IMPORTED
+    elif claimed := _standing(project, statement, task):
+        standing = claimed
+    else:
+        return True
+    worse = own is not None and standing < own.standing and standing <= Standing.IMPORTED
+    return worse and (is_later or (standing == Standing.STUB and not link))
+
+
+def _lead_to_task(statement: Statement, task: str, own: Definition | None) -> None:
+    """Where a module has only a stub, or nothing, its code uses the implementation elsewhere."""
+    if own is None or own.standing == Standing.STUB:
         statement.kind, statement.link = "link", Link(None, task)
         statement.names, statement.inner = Names(binds={task}), []

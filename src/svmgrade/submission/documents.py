@@ -10,11 +10,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from svmgrade.errors import UnreadableSubmission
 from svmgrade.results import Location
 from svmgrade.submission import limits
+from svmgrade.submission.magics import exported_cells
 from svmgrade.submission.naming import folder, kind_of, printable
-from svmgrade.submission.syntax import is_stub, quiet_compile
+from svmgrade.submission.syntax import is_stub, syntax_tree
 
 _WRITEFILE = re.compile(r"\s*%%(?:writefile|file) +(-a +|--append +)?['\"]?([^\n'\"]+)")
 
@@ -24,12 +24,14 @@ class Document:
     """A notebook's code cells stand one after another. `cells` is (first line, cell number).
 
     `name` is what it is imported by, which differs from `file` for a `%%writefile` cell.
+    `origins`, if not empty, gives each line's number in the file.
     """
 
     file: str
     name: str
     lines: list[str] = field(default_factory=list)
     cells: list[tuple[int, int]] = field(default_factory=list)
+    origins: list[int] = field(default_factory=list)
 
     @cached_property
     def text(self) -> str:
@@ -46,7 +48,7 @@ class Document:
 
     def place(self, line: int) -> Location:
         if not self.cells:
-            return Location(self.file, line)
+            return Location(self.file, self.origins[line - 1] if self.origins else line)
         first, number = self.cells[bisect_right(self.cells, line, key=lambda cell: cell[0]) - 1]
         return Location(self.file, line - first + 1, number)
 
@@ -68,26 +70,25 @@ def read_python(name: str, content: bytes) -> Document:
         raise DamagedFile(f"{name} is a PDF, not Python. Hand in the code itself.")
     if b"\0" in content[:100]:
         raise DamagedFile(f"{name} is not plain text. Save it as UTF-8 and hand it in again.")
-    return Document(name, name, _lines(content.decode("utf-8-sig", errors="replace")))
+    lines = _lines(content.decode("utf-8-sig", errors="replace"))
+    if b"run_cell_magic(" not in content and b"\n# %%" not in content.replace(b"\r", b"\n"):
+        return Document(name, name, lines)
+    origins, restored = zip(*exported_cells(lines), strict=True)
+    return Document(name, name, list(restored), origins=list(origins))
 
 
-def notebook_json(name: str, content: bytes, size: limits.Budget) -> dict[str, Any]:
+def notebook_json(name: str, content: bytes, left: limits.Allowance) -> dict[str, Any]:
     """The notebook without its outputs, which are nearly all of its size."""
-    if sum(map(content.count, (b",", b"[", b"{"))) > limits.NOTEBOOK_VALUES:
-        raise UnreadableSubmission(
-            f"{name} is past the limit of {limits.NOTEBOOK_VALUES:,} JSON values. "
-            "Clear its outputs and save it again."
-        )
-    cells = limits.Budget(limits.NOTEBOOK_CELLS, "cells in a notebook")
+    left.values.spend(sum(map(content.count, (b",", b"[", b"{"))))
 
     def slim(item: dict[str, Any]) -> dict[str, Any]:
         if "cell_type" not in item:
             return item
-        cells.spend(1)
+        left.cells.spend(1)
         kind = "code" if item["cell_type"] == "code" else "raw"
         source = (item.get("source") or item.get("input") or "") if kind == "code" else ""
         source = "".join(source)
-        size.spend(len(source))
+        left.source.spend(len(source))
         return {"cell_type": kind, "source": source, "input": source, "metadata": {}, "outputs": []}
 
     try:
@@ -117,7 +118,7 @@ def is_untouched(notebook: dict[str, Any], tasks: Collection[str]) -> bool:
         if sum(map(len, sources)) > limits.PARSED_CHARACTERS:
             return False
         for source in filter(binds.search, sources):
-            for node in quiet_compile(source).body:
+            for node in syntax_tree(source).body:
                 if not is_stub(node) and not isinstance(node, ast.Import | ast.ImportFrom):
                     return False
     except (KeyError, TypeError, SyntaxError):

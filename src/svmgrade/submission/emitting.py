@@ -46,11 +46,13 @@ class Emitter:
             "file": document.file,
             "text": document.text if steps else "",
             "cells": [list(cell) for cell in document.cells],
+            "origins": document.origins,
             "steps": steps,
             "broken": {name: b.message for b in module.parsed.broken for name in b.names},
         }
 
     def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> dict[str, Any]:
+        self._project.effort.spend(len(module.parsed.lines[node.lineno - 1]) // 100)
         place = f"{module.document.place(node.lineno)}: {module.document.quote(node.lineno)}"
         self.descriptions.append(place)
         return {
@@ -66,13 +68,14 @@ class Emitter:
         module, node = statement.module, statement.node
         source = self._replacement(statement) or _text(module, node, self._edits([statement]))
         step = self._step(module, node, source, statement.names.binds)
-        if statement.link:
+        if statement.kind == "link":
             step |= {"risk": "", "link": True}
         elif statement.kind == "import":
             step["risk"] = "" if statement.package in PROVIDED else "import"
         elif statement.kind == "literal" or _is_plain_definition(node):
             step["risk"] = ""
         if statement.is_star and statement.package not in PROVIDED:
+            self._project.effort.spend(len(module.document.text) // 10)
             readers = [s.names for s in module.statements if s in self._needed]
             reads = {name for names in readers for name in names.now | names.later}
             step["unless"] = sorted(reads - module.binders.keys() - vars(builtins).keys())

@@ -32,9 +32,7 @@ class HandIn:
         self.notes: list[str] = []
         self.damaged: dict[str, str] = {}
         self.others: list[str] = []
-        self._entries = limits.Budget(limits.ENTRIES, "files and folders")
-        self._files = limits.Budget(limits.CODE_FILES, "Python files, notebooks and zips")
-        self._bytes = limits.Budget(limits.UNPACKED_BYTES, "bytes of code, notebooks and zips")
+        self.left = limits.Allowance()
 
     def files(self, path: Path) -> Iterator[tuple[str, bytes]]:
         """Each file's relative name and content, one at a time so that memory stays small."""
@@ -59,8 +57,8 @@ class HandIn:
 
     def _read(self, name: str, file: IO[bytes], size: int) -> bytes:
         limits.check_size(name, size)
-        self._files.spend(1)
-        self._bytes.spend(size)
+        self.left.files.spend(1)
+        self.left.unpacked.spend(size)
         return file.read(size)
 
     def _folder(self, root: Path) -> Iterator[tuple[str, bytes]]:
@@ -85,7 +83,7 @@ class HandIn:
             try:
                 with os.scandir(root.joinpath(*folder)) as entries:
                     for entry in entries:
-                        self._entries.spend(1)
+                        self.left.entries.spend(1)
                         if not entry.is_dir(follow_symlinks=False):
                             yield (*folder, entry.name)
                         elif not is_junk(entry.name):
@@ -106,7 +104,7 @@ class HandIn:
         except (*_ZIP_ERRORS, NotImplementedError):
             self.damaged[label] = f"{label} is not a zip, or was cut short. Hand it in again."
             return
-        self._entries.spend(len(archive.filelist))
+        self.left.entries.spend(len(archive.filelist))
         members: dict[Parts, list[zipfile.ZipInfo]] = defaultdict(list)
         for info in archive.filelist:
             steps = re.split(r"[/\\]", info.filename)
@@ -148,6 +146,12 @@ class HandIn:
             for depth, part in enumerate(parts):
                 children[parts[:depth]].add(part)
         self.others += [printable(parts[-1]) for parts in listed if not kind_of(parts[-1])]
+        for parts in listed:
+            if kind_of(parts[-1]) == "py" and _is_clone(children[parts[:-1]]):
+                self.notes.append(
+                    f"{printable(parts[-1])} was left out: in a copy of the repository, only "
+                    f"{TEMPLATE_FOLDER}/ and notebooks are graded."
+                )
         return [parts for parts in listed if _may_be_work(parts, children)]
 
 
@@ -155,16 +159,20 @@ def is_junk(name: str) -> bool:
     return name.startswith(".") or name in _JUNK_FOLDERS or name.lower() in _JUNK_FILES
 
 
+def _is_clone(names: set[str]) -> bool:
+    return "graders" in names and ("assignment.toml" in names or TEMPLATE_FOLDER in names)
+
+
 def _may_be_work(parts: Parts, children: dict[Parts, set[str]]) -> bool:
     kind = kind_of(parts[-1])
     for depth, part in enumerate(parts):
         beside = children[parts[:depth]]
-        if part in _ENVIRONMENT_FOLDERS and not beside.isdisjoint(_ENVIRONMENT_MARKS):
+        if part in _ENVIRONMENT_FOLDERS and beside & _ENVIRONMENT_MARKS:
             return False
         if part == "graders" and depth < len(parts) - 1:
             return False
-        clone = "graders" in beside and not beside.isdisjoint({"assignment.toml", TEMPLATE_FOLDER})
-        if clone and part != TEMPLATE_FOLDER and (kind != "ipynb" or part in _COURSE_FOLDERS):
+        is_own = part == TEMPLATE_FOLDER or (kind == "ipynb" and part not in _COURSE_FOLDERS)
+        if _is_clone(beside) and not is_own:
             return False
     return bool(kind)
 

@@ -4,7 +4,7 @@ from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission.naming import kind_of
 
 MB = 1_000_000
-FILE_BYTES = {"py": 10 * MB, "ipynb": 100 * MB, "zip": 100 * MB}
+FILE_BYTES = {"py": 5 * MB, "ipynb": 100 * MB, "zip": 100 * MB}
 UNPACKED_BYTES = 300 * MB
 ENTRIES = 100_000
 CODE_FILES = 1_000
@@ -13,23 +13,38 @@ ZIP_DEPTH = 3
 ZIP_DIRECTORY_BYTES = 20 * MB
 NOTEBOOK_VALUES = 4_000_000
 NOTEBOOK_CELLS = 10_000
-SOURCE_CHARACTERS = 20 * MB
+SOURCE_CHARACTERS = 5 * MB
 PARSED_CHARACTERS = 1 * MB
-STATEMENTS = 20_000
+PARSED_LINES = 20_000
+STATEMENTS = 10_000
 STEPS = 2_000_000
 
 
 class Budget:
-    def __init__(self, limit: int, what: str) -> None:
-        self._left, self._limit, self._what = limit, limit, what
+    def __init__(self, limit: int, what: str, advice: str = "Hand in only your own work.") -> None:
+        self._left = limit
+        self._refusal = f"The hand-in is past the limit of {limit:,} {what}. {advice}"
 
     def spend(self, amount: int) -> None:
         self._left -= amount
         if self._left < 0:
-            raise UnreadableSubmission(
-                f"The hand-in is past the limit of {self._limit:,} {self._what}. "
-                "Hand in only your own work."
-            )
+            raise UnreadableSubmission(self._refusal)
+
+
+class Allowance:
+    """What is left of each limit that counts across the files of one hand-in."""
+
+    def __init__(self) -> None:
+        self.entries = Budget(ENTRIES, "files and folders")
+        self.files = Budget(CODE_FILES, "Python files, notebooks and zips")
+        self.unpacked = Budget(UNPACKED_BYTES, "bytes of Python files, notebooks and zips")
+        self.values = Budget(NOTEBOOK_VALUES, "JSON values in notebooks", "Clear their outputs.")
+        self.cells = Budget(NOTEBOOK_CELLS, "cells")
+        self.source = Budget(SOURCE_CHARACTERS, "characters of Python")
+        self.parsed = Budget(PARSED_CHARACTERS, "characters of code that the tasks may use")
+        self.lines = Budget(PARSED_LINES, "lines of code that the tasks may use")
+        self.statements = Budget(STATEMENTS, "top-level statements and imports")
+        self.steps = Budget(STEPS, "steps to sort its code out")
 
 
 def check_size(name: str, size: int) -> None:

@@ -20,21 +20,20 @@ _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)",
 class Project:
     """`modules` are the files that name a task, and those that they import."""
 
-    def __init__(self, documents: list[Document], course: Course) -> None:
+    def __init__(self, documents: list[Document], course: Course, left: limits.Allowance) -> None:
         self.course = course
         self.tasks = {task.name: task for task in course.all_tasks}
-        self.effort = limits.Budget(limits.STEPS, "steps to sort its code out")
+        self.effort = left.steps
         self.modules: list[Module] = []
-        self._characters = limits.Budget(limits.PARSED_CHARACTERS, "characters of code")
-        self._statements = limits.Budget(limits.STATEMENTS, "top-level statements")
+        self._left = left
         self._stages = {stage.name: stage for stage in course.all_stages}
         self._opened: dict[Document, Module] = {}
         self._folders = {part for d in documents for part in d.name.split("/")[:-1]}
         self._named: dict[str, list[Document]] = defaultdict(list)
-        self._defines: dict[Document, set[str]] = {}
+        self.defines: dict[Document, set[str]] = {}
         for document in documents:
             self._named[naming.import_name(document.name)].append(document)
-            self._defines[document] = {a or b for a, b in _TOP_LEVEL_NAME.findall(document.text)}
+            self.defines[document] = {a or b for a, b in _TOP_LEVEL_NAME.findall(document.text)}
             if any(task in document.text for task in self.tasks):
                 self._open(document)
         for module in self.modules:  # grows as imports are followed
@@ -52,11 +51,10 @@ class Project:
 
     def _open(self, document: Document) -> Module:
         if document not in self._opened:
-            self._characters.spend(len(document.text))
+            self._left.parsed.spend(len(document.text))
+            self._left.lines.spend(len(document.lines))
             parsed = parse(document, self.effort)
-            self._statements.spend(len(parsed.body))
-            self._opened[document] = module = build_module(document, parsed)
-            self._statements.spend(max(0, len(module.statements) - len(parsed.body)))
+            self._opened[document] = module = build_module(document, parsed, self._left.statements)
             self.modules.append(module)
         return self._opened[document]
 
@@ -89,14 +87,14 @@ class Project:
     def _link_name(self, steps: list[str], name: str, importer: Document) -> Link | None:
         found = self._find(steps or [naming.folder(importer.name).rpartition("/")[2]], importer)
         is_package = not found or not steps or naming.stem(found.name) == "__init__"
-        if is_package and not (found and name in self._defines[found]):
+        if is_package and not (found and name in self.defines[found]):
             if name not in self.tasks and (submodule := self._find([*steps, name], importer)):
                 return Link(self._open(submodule))
             if name in self.tasks and not found:
                 return Link(None, name)
         if not found:  # the file may have been given another name altogether
-            self.effort.spend(len(self._defines))
-            holders = [document for document, names in self._defines.items() if name in names]
+            self.effort.spend(len(self.defines))
+            holders = [document for document, names in self.defines.items() if name in names]
             found = holders[0] if len(holders) == 1 else None
         return Link(self._open(found), name) if found else None
 
@@ -106,11 +104,11 @@ class Project:
         modules = [d for d in candidates if naming.kind_of(d.name) == "py"]
         if not modules and steps[-1] in self._stages:
             tasks = {task.name for task in self._stages[steps[-1]].tasks}
-            self.effort.spend(len(self._defines))
-            held = {document: len(tasks & names) for document, names in self._defines.items()}
+            self.effort.spend(len(self.defines))
+            held = {document: len(tasks & names) for document, names in self.defines.items()}
             most = max(1, *held.values())
             modules = [document for document, count in held.items() if count == most]
-        self.effort.spend(5 * len(modules or candidates))
+        self.effort.spend(20 * len(modules or candidates))
         here = naming.folder(importer.name).split("/")
 
         def closeness(document: Document) -> tuple[object, ...]:
@@ -134,8 +132,9 @@ class Project:
             self.effort.spend(1)
             link = statement.link
             if link and link.module is module and link.name in statement.names.binds:
-                continue  # several modules pasted into one file import from that file
-            if not (link and link.module and statement.is_star):
+                # Several modules pasted into one file import from that file.
+                yield replace(statement, names=Names(), link=None, code="pass")
+            elif not (link and link.module and statement.is_star):
                 yield statement
             elif link.module not in seen:
                 yield from self._star(statement, link.module, seen)
@@ -153,7 +152,7 @@ class Project:
         match source.binders.get("__all__"):
             case [Statement(node=ast.Assign(value=ast.List(items) | ast.Tuple(items)))]:
                 public = names & {getattr(item, "value", None) for item in items}
-        self.effort.spend(10 * len(public))
+        self.effort.spend(50 * len(public))
         for name in sorted(filter(str.isidentifier, public)):
             reads = Names(binds={name}, now=set(star.names.now))
             yield replace(star, names=reads, link=Link(source, name))

@@ -1,9 +1,12 @@
 """IPython's syntax -> plain Python with the same line numbers. Nothing is run."""
 
+import ast
 import re
+from collections.abc import Iterator
 
+from svmgrade.submission.limits import PARSED_CHARACTERS
 from svmgrade.submission.naming import import_name, kind_of
-from svmgrade.submission.syntax import next_statement
+from svmgrade.submission.syntax import next_statement, syntax_tree
 
 _PYTHON_BODY = {"time", "timeit", "capture", "prun", "memit", "debug", "python", "python3"}
 _CELL_MAGIC = re.compile(r"(?:[ \t]*+(?:#.*)?\n)*+[ \t]*%%(\w+)(.*)")
@@ -14,6 +17,28 @@ _MAGIC = re.compile(
     r"|(?:pip3?|conda|cd|ls|mkdir|rm|cat|wget|unzip) ++[\w~/.-])(?:.*\\\n)*.*)",
     re.MULTILINE,
 )
+_JUPYTER_EXPORT = re.compile(r"get_ipython\(\)\.run_cell_magic\('(\w+)', '[^']*', (['\"].*)\)")
+_COLAB_EXPORT = "# Commented out IPython magic to ensure Python compatibility."
+
+
+def exported_cells(lines: list[str]) -> Iterator[tuple[int, str]]:
+    """Numbered lines, with the `%%time` bodies that an export to `.py` hid made code again."""
+    commented = False
+    for number, line in enumerate(lines, 1):
+        call = _JUPYTER_EXPORT.fullmatch(line)
+        if call and call[1] in _PYTHON_BODY and len(line) < PARSED_CHARACTERS // 10:
+            try:
+                body = syntax_tree(call[2]).body[0]
+            except SyntaxError:
+                body = ast.Pass()
+            if isinstance(body, ast.Expr) and isinstance(body.value, ast.Constant):
+                text = str(body.value.value).encode(errors="replace").decode()
+                yield from ((number, part) for part in re.split(r"\r\n?|\n", text))
+                continue
+        commented = commented and line.startswith("#")
+        yield number, line[2:] if commented else line
+        if line.startswith("# %%") and lines[number - 2] == _COLAB_EXPORT:
+            commented = line[4:].partition(" ")[0] in _PYTHON_BODY
 
 
 def plain_python(text: str, *, cell: bool) -> tuple[str, list[int]]:

@@ -4,13 +4,15 @@ import ast
 import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from svmgrade.submission.documents import Document
+from svmgrade.submission.limits import Budget
 from svmgrade.submission.names import Names, bound_name, names_in
 from svmgrade.submission.naming import kind_of
 from svmgrade.submission.parsing import Parsed
-from svmgrade.submission.syntax import DEFINITIONS, is_literal
+from svmgrade.submission.syntax import DEFINITIONS, is_literal, is_stub
 
 NUMERICS = {"numpy", "cvxopt"}
 PROVIDED = sys.stdlib_module_names | NUMERICS
@@ -22,9 +24,15 @@ Kind = Literal["definition", "literal", "import", "link", "other"]
 class Module:
     document: Document
     parsed: Parsed
+    budget: Budget
     statements: list["Statement"] = field(default_factory=list)
     # For each name, the statements that bind it, in order.
     binders: dict[str, list["Statement"]] = field(default_factory=lambda: defaultdict(list))
+
+    @cached_property
+    def finds_subclasses(self) -> bool:
+        """Whether merely defining a subclass may register it."""
+        return any(word in self.document.text for word in ("_subclass", "metaclass"))
 
     def index(self) -> None:
         self.binders.clear()
@@ -78,10 +86,11 @@ class Statement:
         return "*" in self.names.binds
 
 
-def build_module(document: Document, parsed: Parsed) -> Module:
-    module = Module(document, parsed)
+def build_module(document: Document, parsed: Parsed, budget: Budget) -> Module:
+    module = Module(document, parsed, budget)
     _flatten(module, parsed.body, None, set(), False)
-    regular = {name for s in module.statements if not s.script_only for name in s.names.binds}
+    always = [s for s in module.statements if not s.script_only and not is_stub(s.node)]
+    regular = {name for statement in always for name in statement.names.binds}
     for statement in module.statements:
         # An import does not run this part, so it only supplies what is otherwise missing.
         if statement.script_only and not statement.is_star and statement.names.binds & regular:
@@ -94,6 +103,7 @@ def _flatten(
     module: Module, body: list[ast.stmt], block: ast.stmt | None, guards: set[str], script: bool
 ) -> None:
     for node in body:
+        module.budget.spend(1 + len(guards) // 20)
         if isinstance(node, ast.If) and not block and _is_main_test(node.test):
             notebook = kind_of(module.document.name) == "ipynb"
             _flatten(module, node.body, None, guards, not notebook)
@@ -109,6 +119,7 @@ def _flatten(
                 _flatten(module, part, block or node, reads, script)
         else:
             for statement in _statements(module, node):
+                module.budget.spend(len(guards) // 20)
                 statement.block, statement.script_only = block, script
                 statement.names.now |= guards
                 module.statements.append(statement)
@@ -126,11 +137,13 @@ def _statements(module: Module, node: ast.stmt) -> list[Statement]:
         case ast.Assign([ast.Name()], value) | ast.AnnAssign(ast.Name(), value=value):
             kind = "literal" if is_literal(value) else "other"
     names = names_in([node])
+    module.budget.spend(len(names.imports))
     inner = [statement for found in names.imports for statement in _imports(module, found)]
     return [Statement(module, node, kind, names, inner=inner)]
 
 
 def _imports(module: Module, node: ast.Import | ast.ImportFrom) -> list[Statement]:
+    module.budget.spend(len(node.names) - 1)
     statements = []
     for alias in node.names:
         imported, code = alias.name, f"import {ast.unparse(alias)}"

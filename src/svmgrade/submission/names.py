@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from svmgrade.submission.syntax import root_name
 
 _CHANGING_METHODS = {"update", "setdefault", "append", "extend", "add", "insert", "pop", "clear"}
+_CHANGING_METHODS |= {"remove", "discard", "sort", "reverse", "fill"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _LEAVES = {ast.Constant, ast.Load, ast.Store, ast.Pass, str, type(None)}
 
@@ -80,9 +81,7 @@ def _note(node: ast.AST, names: Names) -> None:
     match node:
         case ast.Call(function, arguments):
             names.calls.add(root_name(function))
-            if isinstance(function, ast.Attribute) and function.attr in _CHANGING_METHODS:
-                names.changes.add(root_name(function))
-            elif isinstance(function, ast.Name) and function.id == "setattr" and arguments:
+            if isinstance(function, ast.Name) and function.id == "setattr" and arguments:
                 names.changes.add(root_name(arguments[0]))
         case ast.Subscript(ctx=ast.Store() | ast.Del()):
             names.changes.add(root_name(node))
@@ -109,7 +108,7 @@ def _called_for_effect(call: ast.expr, names: Names) -> None:
         call = call.func
     names.calls.add(root_name(call))
     if isinstance(call, ast.Attribute):
-        names.receivers.add(root_name(call))
+        (names.changes if call.attr in _CHANGING_METHODS else names.receivers).add(root_name(call))
 
 
 def _function(

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from svmgrade.submission import limits
 from svmgrade.submission.documents import Document
 from svmgrade.submission.magics import plain_python
-from svmgrade.submission.syntax import next_statement, quiet_compile
+from svmgrade.submission.syntax import next_statement, syntax_error, syntax_tree
 
 # A `return` at the margin has slipped out of the function above it.
 _CONTINUES = re.compile(r"[\s#)\]}]|(?:else|elif|except|finally|return)\b")
@@ -42,42 +42,28 @@ class Parsed:
 
 
 def parse(document: Document, effort: limits.Budget) -> Parsed:
-    if not document.cells:
-        try:
-            body = quiet_compile(document.text + "\n", check=True).body
-            return Parsed(body, document.lines, document.lines)
-        except SyntaxError:
-            pass
     parsed = Parsed()
     for text in document.parts():
-        if _error(text + "\n"):
+        if syntax_error(text + "\n"):
             text, dropped = plain_python(text, cell=bool(document.cells))
             parsed.magics += [len(parsed.lines) + line + 1 for line in dropped]
             _salvage(text + "\n", document, parsed, effort)
         else:
             parsed.lines += text.split("\n")
         parsed.plain += text.split("\n")
-    parsed.body = quiet_compile("\n".join(parsed.lines) + "\n").body
+    parsed.body = syntax_tree("\n".join(parsed.lines) + "\n").body
     return parsed
-
-
-def _error(text: str) -> SyntaxError | None:
-    try:
-        quiet_compile(text, check=True)
-    except SyntaxError as error:
-        return error
-    return None
 
 
 def _salvage(text: str, document: Document, parsed: Parsed, effort: limits.Budget) -> None:
     position = 0
     while position < len(text):
         piece = text[position : _end_of_statement(text, position)]
-        effort.spend(20 + len(piece) // 10)
-        error = _error(piece)
+        effort.spend(50 + len(piece) // 2)
+        error = syntax_error(piece)
         if error and (cut := _cut(piece, error)):
             piece = piece[:cut]
-            error = _error(piece)
+            error = syntax_error(piece)
         lines = piece.split("\n")[:-1]
         if error:
             parsed.broken.append(_describe(piece, error, len(parsed.lines) + 1, document))
@@ -107,7 +93,7 @@ def _cut(piece: str, error: SyntaxError) -> int:
         stray = piece[before:].lstrip(" \t")
         method = header and "class " in header[0] and not stray.startswith("class ")
         apart = not header or (stray.startswith(("def ", "class ")) and not method)
-        if apart and 0 < before < len(piece) and not _error(piece[:before]):
+        if apart and 0 < before < len(piece) and not syntax_error(piece[:before]):
             return before
     # An open bracket or string swallows the statements after it.
     fresh = _FRESH_START.search(piece, header.end() if header else 1)

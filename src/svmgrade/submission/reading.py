@@ -4,11 +4,12 @@ from pathlib import Path
 
 from svmgrade.course import Course
 from svmgrade.errors import UnreadableSubmission
-from svmgrade.submission import documents, limits, naming, notes
+from svmgrade.submission import documents, naming, notes
 from svmgrade.submission.choosing import Chooser
 from svmgrade.submission.definitions import protect
 from svmgrade.submission.documents import DamagedFile, Document
 from svmgrade.submission.emitting import Emitter
+from svmgrade.submission.findings import findings
 from svmgrade.submission.handin import HandIn
 from svmgrade.submission.linking import Project
 from svmgrade.submission.magics import plain_python
@@ -30,7 +31,7 @@ def read_submission(path: Path, course: Course) -> Program:
 def _read(path: Path, course: Course) -> Program:
     handin = HandIn()
     found = _documents(handin, path, course)
-    project = Project(found, course)
+    project = Project(found, course, handin.left)
     chooser = Chooser(project)
     _require_work(handin, found, chooser, course)
     sources = _sources(found, project, chooser)
@@ -38,29 +39,28 @@ def _read(path: Path, course: Course) -> Program:
     homes = {task: found.module for task, found in chooser.chosen.items() if not found.error}
     slicer = Slicer(project, homes)
     needed = slicer.needed()
-    findings = {task: chooser.finding(task, slicer) for task in project.tasks}
+    states = findings(project, chooser.chosen, slicer)
     emitter = Emitter(project, needed)
-    code = emitter.code(homes, {t: f.message for t, f in findings.items() if t not in homes})
-    remarks = [*handin.damaged.values(), *handin.notes, *chooser.notes]
+    code = emitter.code(homes, {t: f.message for t, f in states.items() if t not in homes})
+    remarks = [*handin.damaged.values(), *handin.notes[:10], *chooser.notes]
     used = {statement.module for statement in needed} | chooser.working
     for module in project.modules:
         if module in used:
             remarks += notes.skipped(module, needed)
-    return Program(code, findings, emitter.descriptions, remarks, sources)
+    return Program(code, states, emitter.descriptions, remarks, sources)
 
 
 def _documents(handin: HandIn, path: Path, course: Course) -> list[Document]:
     tasks = [task.name for task in course.all_tasks]
-    size = limits.Budget(limits.SOURCE_CHARACTERS, "characters of Python")
     found: list[Document] = []
     notebooks = []
     for name, content in handin.files(path):
         try:
             if naming.kind_of(name) == "py":
-                size.spend(len(content))
+                handin.left.source.spend(len(content))
                 found.append(documents.read_python(name, content))
             else:
-                notebooks.append((name, documents.notebook_json(name, content, size)))
+                notebooks.append((name, documents.notebook_json(name, content, handin.left)))
         except DamagedFile as error:
             handin.damaged[name] = str(error)
     has_modules = any(f"def {task}(" in document.text for document in found for task in tasks)
@@ -112,6 +112,8 @@ def _sources(found: list[Document], project: Project, chooser: Chooser) -> dict[
             written = [s.node for s in module.statements if s.kind == "definition"]
             if module not in chooser.working and written and all(map(is_stub, written)):
                 continue
+        elif naming.stem(document.name) == "__init__" and not project.defines[document]:
+            continue
         elif document.cells:
             lines = [plain_python(text, cell=True)[0] for text in document.parts()]
         if text := "\n".join(lines).rstrip():

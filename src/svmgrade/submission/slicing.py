@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 
 from svmgrade.submission.linking import Project
 from svmgrade.submission.modules import NUMERICS, PROVIDED, Link, Module, Statement
@@ -10,6 +11,7 @@ from svmgrade.submission.modules import NUMERICS, PROVIDED, Link, Module, Statem
 Variable = tuple[Module, str]
 
 _LOOKS_UP_ANY_NAME = {"globals", "eval", "exec", "vars"}
+_MOST_LINKS = 10
 _SETTINGS = {("sys", "setrecursionlimit")}
 
 
@@ -71,6 +73,7 @@ class Slicer:
         while more:
             needed |= self.reach(more)
             active = {statement.module for statement in needed}
+            self._project.effort.spend(sum(len(module.statements) for module in active))
             active |= {
                 s.link.module for m in active for s in m.statements if s.link and s.link.module
             }
@@ -78,7 +81,7 @@ class Slicer:
             for statement, (module, name) in self._remote:
                 if statement.module in active and needed.intersection(module.binders.get(name, [])):
                     more.add(statement)
-            more |= {probe for module in active for probe in self._probes(module, needed)}
+            more |= {probe for module in active for probe in _probes(module, needed)}
             more -= needed
         return needed
 
@@ -113,6 +116,7 @@ class Slicer:
         name = path.rpartition(".")[2] or name
         if name in reader.names.bare:
             yield from self._everything(source)
+        self._project.effort.spend(1 + len(reader.names.attributes) // 10)
         for owner, attribute in reader.names.attributes:
             for provider in self.providers(source, attribute) if owner == name else []:
                 yield provider
@@ -129,7 +133,7 @@ class Slicer:
                 yield from self.providers(module, name)
 
     def _origin(self, module: Module, name: str) -> Variable:
-        for _ in self._project.modules:
+        for _ in range(_MOST_LINKS):
             binders = module.binders.get(name)
             link = binders[-1].link if binders else None
             if not (link and link.name and (source := self.target(link))):
@@ -139,9 +143,8 @@ class Slicer:
 
     def _changed_by(self, statement: Statement) -> set[Variable]:
         module, names = statement.module, statement.names
-        changed = {name for name in names.receivers if not self._packages(module, name)}
-        changed |= names.changes
-        if isinstance(statement.node, ast.ClassDef) and "_subclass" in module.document.text:
+        changed = names.changes | {n for n in names.receivers if self._is_own_object(module, n)}
+        if isinstance(statement.node, ast.ClassDef) and module.finds_subclasses:
             changed |= {base.id for base in statement.node.bases if isinstance(base, ast.Name)}
         variables = {(module, name) for name in changed}
         called = {self._origin(module, name) for name in names.calls}
@@ -163,37 +166,46 @@ class Slicer:
         if trains or statement.script_only:
             # A try-out is not set-up. It counts only for a name that nothing else provides.
             effects = {(source, name) for source, name in effects if name not in source.binders}
-            variables = set() if statement.script_only else variables
+            if statement.script_only or isinstance(statement.node, ast.For | ast.While):
+                variables = set()
         return {(source, name) for source, name in variables | effects if name}
 
-    def _packages(self, module: Module, name: str) -> set[str]:
-        """The packages that the name is imported from. "" stands for an own module."""
+    def _binders(self, module: Module, name: str) -> list[Statement]:
         module, name = self._origin(module, name)
-        binders = module.binders.get(name) or module.binders.get("*", [])
-        return {s.package if s.kind == "import" else "" for s in binders if s.alias}
+        binders = module.binders.get(name, [])
+        self._project.effort.spend(len(binders))
+        return binders
+
+    def _is_own_object(self, module: Module, name: str) -> bool:
+        """A method of the student's own may set something up. One of `plt` or a logger does not."""
+        binders = self._binders(module, name)
+        makers = [m for s in binders for n in s.names.calls for m in self._binders(s.module, n)]
+        return any(statement.kind == "definition" for statement in binders + makers)
+
+    def _is_numerics(self, module: Module, name: str) -> bool:
+        binders = self._binders(module, name) or module.binders.get("*", [])
+        return bool(name) and any(s.kind == "import" and s.package in NUMERICS for s in binders)
 
     def _is_setting(self, statement: Statement) -> bool:
         """Such as `solvers.options[...] = ...`, which acts under whatever name it is reached."""
         if statement.kind != "other" or statement.script_only or statement.names.binds:
             return False
         return bool(statement.names.attributes & _SETTINGS) or any(
-            self._packages(statement.module, name) & NUMERICS for name in statement.names.changes
+            self._is_numerics(statement.module, name) for name in statement.names.changes
         )
 
-    def _probes(self, module: Module, needed: set[Statement]) -> Iterator[Statement]:
-        """The body of a `try` decides whether a needed handler or `else` runs."""
-        decides = {
-            s.block
-            for s in module.statements
-            if s in needed and isinstance(s.block, ast.Try) and s.node.lineno > _body_end(s.block)
-        }
-        for statement in module.statements:
-            if statement.block in decides and statement.node.lineno <= _body_end(statement.block):
-                yield statement
 
-
-def _body_end(block: ast.Try) -> int:
-    return block.body[-1].end_lineno or 0
+def _probes(module: Module, needed: set[Statement]) -> Iterator[Statement]:
+    """What a `try` tries decides which of its needed parts run."""
+    for block, group in groupby(module.statements, lambda statement: statement.block):
+        if not isinstance(block, ast.Try):
+            continue
+        members = list(group)
+        body = [s for s in members if s.node.lineno <= (block.body[-1].end_lineno or 0)]
+        if needed.intersection(members[len(body) :]):
+            yield from body
+        elif any(s in needed and s.kind in ("literal", "other") for s in body):
+            yield from (s for s in body if not s.names.calls and not hasattr(s.node, "body"))
 
 
 def _position(statement: Statement) -> int:

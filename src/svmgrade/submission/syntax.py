@@ -5,6 +5,7 @@ import re
 import threading
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -18,14 +19,27 @@ _TOKEN = re.compile(
 _OPENS_DEFINITION = re.compile(r"(?:def|class|import) ")
 
 
-def quiet_compile(source: str, *, check: bool = False) -> ast.Module:
-    """Parse, never run. `check` also finds the errors that only the compiler sees."""
+def syntax_tree(source: str) -> ast.Module:
+    with _quietly():
+        return ast.parse(source, "<hand-in>")
+
+
+def syntax_error(source: str) -> SyntaxError | None:
+    """Compiles, and never runs: the parser alone lets a stray `return` or `break` through."""
+    try:
+        with _quietly():
+            compile(source, "<hand-in>", "exec", dont_inherit=True)
+    except SyntaxError as error:
+        return error
+    return None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
     with _WARNING_FILTERS, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            if check:
-                compile(source, "<hand-in>", "exec", dont_inherit=True)
-            return ast.parse(source, "<hand-in>")
+            yield
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
         except ValueError as error:

@@ -17,6 +17,13 @@ from typing import Any
 Step = dict[str, Any]
 
 _LOADS = itertools.count()
+_PYTHON_2 = {
+    "xrange": "range",
+    "unicode": "str",
+    "basestring": "str",
+    "long": "int",
+    "reduce": "functools.reduce",
+}
 _LOOPS = (ast.For, ast.While)
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
@@ -31,12 +38,13 @@ class _File:
     def __init__(self, data: dict[str, Any], name: str) -> None:
         self.file: str = data["file"]
         self.cells: list[list[int]] = data["cells"]
+        self.origins: list[int] = data["origins"]
         self.steps: list[Step] = data["steps"]
-        self.pending = {step["number"]: step for step in self.steps}
+        self.pending = {step["number"] for step in self.steps}
         self.causes: dict[str, str] = dict(data["broken"])
         self.started = False
         self.lines: list[str] = data["text"].split("\n")
-        self.filename = f"{name}/{self.file}"
+        self.filename = f"<{self.file} in {name}>"  # pdb looks for any other form on disk
         self.module = sys.modules[name] = ModuleType(name)
         self.module.__file__ = self.file
         self.names = vars(self.module)
@@ -85,7 +93,8 @@ class Loaded:
             return None
         first, cell = max((cell for cell in file.cells if cell[0] <= lineno), default=(1, None))
         text = file.lines[lineno - 1].strip()
-        return {"file": file.file, "line": lineno - first + 1, "cell": cell, "text": text}
+        line = file.origins[lineno - 1] if file.origins else lineno - first + 1
+        return {"file": file.file, "line": line, "cell": cell, "text": text}
 
     def loop_start(self, filename: str, lineno: int) -> int:
         """The line of the outermost loop around that line, within its function."""
@@ -108,7 +117,11 @@ class Loaded:
         for file in self._files:
             if name in file.causes and name not in file.names:
                 return file.causes[name]
-        return None
+        if name in _PYTHON_2:
+            return f"{name} is Python 2. In Python 3, write {_PYTHON_2[name]}."
+        # After `from numpy import *`, a name that NumPy has dropped is simply not there.
+        advice = getattr(sys.modules.get("numpy"), "__expired_attributes__", {}).get(name)
+        return f"NumPy 2 removed {name}. {advice}" if advice else None
 
     def _start(self, file: _File) -> None:
         if not file.started:
@@ -117,8 +130,9 @@ class Loaded:
                 self._run(file, step)
 
     def _run(self, file: _File, step: Step) -> None:
-        if file.pending.pop(step["number"], None) is None:
+        if step["number"] not in file.pending:
             return
+        file.pending.remove(step["number"])
         if "unless" in step and all(name in file.names for name in step["unless"]):
             return
         if step["number"] in self._skip:
@@ -168,8 +182,10 @@ class Loaded:
         """Define a name from further down now, as running cells out of order would have."""
         if name in file.names:
             return False
-        for step in list(file.pending.values()):
+        for step in file.steps:
             if name in step["binds"] and name not in file.names:
+                if step.get("link") and self._running.count(step) == 1:
+                    file.pending.add(step["number"])  # a circular import has come round to it
                 self._run(file, step)
         return name in file.names
 
@@ -190,7 +206,7 @@ class Loaded:
             cause = f"{step['about']}\n    This needs {earlier}"[:1000]
         elif "unless" not in step and cause not in self.notes and len(self.notes) < 20:
             self.notes.append(cause)
-        for name in step["binds"]:
+        for name in step.get("unless") or step["binds"]:
             file.causes.setdefault(name, cause)
 
     def _attribute(self, file: _File, name: str) -> object:

@@ -1,0 +1,66 @@
+"""Making hand-ins, and loading them in this process."""
+
+import io
+import json
+import zipfile
+from textwrap import dedent
+
+from svmgrade.submission import read_submission
+from svmgrade.worker.loading import load
+
+
+def notebook(*cells):
+    """A cell that starts with "# " and has one line is Markdown. All cells share one id."""
+    made = []
+    for text in map(dedent, cells):
+        cell = {"id": "copied", "metadata": {}, "source": text.splitlines(keepends=True)}
+        if text.startswith("# ") and "\n" not in text:
+            made.append({**cell, "cell_type": "markdown"})
+        else:
+            made.append({**cell, "cell_type": "code", "outputs": [], "execution_count": None})
+    whole = {"cells": made, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole).encode()
+
+
+def _bytes(content):
+    return dedent(content).lstrip("\n").encode() if isinstance(content, str) else content
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, _bytes(content))
+    return buffer.getvalue()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(_bytes(content))
+    return folder
+
+
+def answer(value, task="rbf_kernel"):
+    return f"def {task}():\n    return {value}\n"
+
+
+def stub(task="rbf_kernel"):
+    return f'def {task}():\n    """To do."""\n    raise NotImplementedError\n'
+
+
+class Work:
+    """A hand-in, read and loaded. `ran` describes each statement that was announced."""
+
+    def __init__(self, path, course, skip=()):
+        self.program = read_submission(path, course)
+        self.findings = self.program.findings
+        self.announced = []
+        code = json.loads(json.dumps(self.program.code))
+        self.loaded = load(code, skip, lambda *what: self.announced.append(what))
+        self.ran = [self.program.statements[number] for number, _ in self.announced]
+        self.notes = self.program.notes + self.loaded.notes
+
+    def __call__(self, task="rbf_kernel"):
+        assert self.findings[task].state == "found", self.findings[task]
+        return self.loaded.lookup(task)()

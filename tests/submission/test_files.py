@@ -1,0 +1,204 @@
+"""Shapes, junk, unreadable hand-ins and limits."""
+
+import io
+import json
+import os
+import stat
+import sys
+import zipfile
+
+import pytest
+
+from svmgrade.submission import limits, read_submission
+from tests.submission.support import Work, answer, notebook, stub, write, zipped
+from tests.support import REFERENCE, python
+
+JUNK = {
+    "__MACOSX/hw/._kernels.py": b"\0\5\x16\7",
+    "hw/._kernels.py": b"\0\5\x16\7",
+    "hw/.ipynb_checkpoints/kernels.py": answer(0),
+    "hw/.git/hooks/kernels.py": answer(0),
+    "hw/.venv/kernels.py": answer(0),
+    "hw/env/pyvenv.cfg": "",
+    "hw/env/bin/kernels.py": answer(0),
+    "hw/env/lib/python3.11/site-packages/x/kernels.py": answer(0),
+    "hw/conftest.py": answer(0),
+    "hw/sitecustomize.py": answer(0),
+    "hw/report.pdf": b"%PDF-1.7",
+    "hw/kernels.py": answer(7),
+}
+posix = pytest.mark.skipif(os.name != "posix", reason="needs links and FIFOs")
+
+
+@pytest.mark.parametrize(
+    ("files", "name"),
+    [
+        (JUNK, ""),
+        ({"a.ZIP": zipped(JUNK)}, "a.ZIP"),
+        ({"upload": zipped(JUNK)}, "upload"),
+        ({"in/a.zip": zipped({"b.zip": zipped(JUNK)})}, ""),
+        ({"a.zip": zipped({k.replace("/", "\\"): v for k, v in JUNK.items()})}, "a.zip"),
+        ({"a.py": answer(7), "another_student.py": answer(0)}, "a.py"),
+        ({"a.IPYNB": notebook(answer(7))}, "a.IPYNB"),
+        ({"a.ipynb.json": notebook(answer(7))}, "a.ipynb.json"),
+    ],
+)
+def test_shapes(tmp_path, course, files, name):
+    work = Work(write(tmp_path, files) / name, course)
+    assert (work(), work.notes) == (7, [])
+    assert list(work.program.sources.values()) == [answer(7)]
+
+
+def _with_flag(content, bit):
+    at = content.index(b"PK\x01\x02") + 8
+    return content[:at] + bytes([content[at] | bit]) + content[at + 1 :]
+
+
+UNREADABLE = {
+    "cut.ipynb": (notebook(answer(7))[:-40], "cut short"),
+    "empty.ipynb": (b"", "it is empty"),
+    "merge.ipynb": (b'{\n<<<<<<< HEAD\n"cells": []}', "merge conflict"),
+    "page.ipynb": (b"<html>", "another kind of file"),
+    "list.ipynb": (b"[]", "no cells"),
+    "odd.ipynb": (b'{"cells": [3]}', "damaged"),
+    "empty.zip": (zipped({}), "it is empty"),
+    "cut.zip": (zipped(JUNK)[:-30], "cut short"),
+    "flipped.zip": (zipped({"a.py": answer(7)}, 0).replace(b"n 7", b"n 8"), "damaged"),
+    "locked.zip": (_with_flag(zipped({"a.py": answer(7)}), 1), "password"),
+    "bzip.zip": (zipped({"a.py": answer(7)}, zipfile.ZIP_BZIP2), "unusual method"),
+    "report.zip": (zipped({"report.docx": "x"}), "only report.docx"),
+    "report.pdf": (b"%PDF-1.7", "PDF cannot be graded"),
+    "report.py": (b"%PDF-1.7", "is a PDF"),
+    "wide.py": (answer(7).encode("utf-16"), "UTF-8"),
+    "other.py": (b"print('hello')", "None of the assignment's names"),
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_unreadable(refusal, name):
+    content, cause = UNREADABLE[name]
+    assert cause in refusal({name: content}, name)
+    assert cause in refusal({})
+
+
+def test_no_such_path(refusal):
+    assert refusal({}, "absent") == "There is no file or folder absent."
+
+
+@pytest.mark.parametrize("beside", [stub(), answer(7)])
+def test_a_damaged_notebook_may_hold_the_missing_work(refusal, beside):
+    assert "cut short" in refusal({"kernels.py": beside, "a.ipynb": UNREADABLE["cut.ipynb"][0]})
+
+
+def test_a_damaged_scratch_file_is_only_noted(hand_in):
+    work = hand_in({"kernels.py": answer(7), "Untitled.ipynb": b""})
+    assert work() == 7
+    assert work.notes[0].startswith("Untitled.ipynb is not a readable notebook")
+
+
+@posix
+def test_links_and_fifos_are_not_followed(tmp_path, course):
+    folder = write(tmp_path / "work", {"a.py": answer(7, "SVM")})
+    (folder / "kernels.py").symlink_to(REFERENCE / "kernels.py")
+    (folder / "more").symlink_to(REFERENCE)
+    (folder / "loop.py").symlink_to("loop.py")
+    os.mkfifo(folder / "smo.py")
+    program = read_submission(folder, course)
+    assert [task for task, found in program.findings.items() if found.state == "found"] == ["SVM"]
+    assert [note.split()[0] for note in program.notes] == ["kernels.py", "loop.py", "smo.py"]
+
+
+@posix
+def test_a_fifo_as_the_hand_in(tmp_path, refusal):
+    os.mkfifo(tmp_path / "a.py")
+    assert "not an ordinary file" in refusal({}, "a.py")
+
+
+def test_zip_entries_stay_inside(tmp_path, course):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name in (
+            "../../up.py",
+            "/root.py",
+            "C:\\drive.py",
+            "A.py",
+            "a.py",
+            "nul.py",
+            "\x1b.py",
+        ):
+            archive.writestr(name, answer(7))
+        link = zipfile.ZipInfo("smo.py")
+        link.external_attr = stat.S_IFLNK << 16
+        archive.writestr(link, str(REFERENCE / "smo.py"))
+    program = read_submission(write(tmp_path, {"a.zip": buffer.getvalue()}), course)
+    names = {name.removeprefix("a_zip/") for name in program.sources}
+    assert names == {"up.py", "root.py", "C_/drive.py", "A.py", "a_2.py", "nul_.py", "_.py"}
+    assert program.findings["solve_smo"].state == "missing"
+    assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
+
+
+def _plots(megabytes):
+    whole = json.loads(notebook(answer(7)))
+    plot = {"output_type": "display_data", "data": {"image/png": "A" * limits.MB}, "metadata": {}}
+    whole["cells"][0]["outputs"] = [plot] * megabytes
+    return json.dumps(whole).encode()
+
+
+def _nested(levels):
+    return zipped({"a.zip": _nested(levels - 1)} if levels else {"a.py": answer(7)})
+
+
+LARGE = {
+    "plots.ipynb": (lambda: _plots(50), "found"),
+    "big.ipynb": (lambda: _plots(101), "limit of 100 MB"),
+    "values.ipynb": (lambda: b"[" + b"[]," * 10**7, "JSON values"),
+    "cells.ipynb": (lambda: notebook(*["1"] * 10_001), "10,000 cells"),
+    "bomb.zip": (lambda: zipped({"a.py": b" " * 50 * limits.MB}), "limit of 5 MB"),
+    "files.zip": (lambda: zipped({f"{n}.py": b"" for n in range(1001)}), "1,000 Python files"),
+    "names.zip": (lambda: zipped({f"{n:060000}": b"" for n in range(400)}), "too many files"),
+    "deep.zip": (lambda: zipped({"a/" * 30_000 + "a.py": b""}), "40 levels"),
+    "nested.zip": (lambda: _nested(4), "3 levels"),
+    "long.py": (lambda: answer("1," * 10**6).encode(), "characters of code"),
+    "many.py": (lambda: (answer(7) + "x = 1\n" * 11_000).encode(), "10,000 top-level"),
+    "lines.py": (lambda: (answer(7) + "\n" * 50_000).encode(), "20,000 lines"),
+    "tangle.py": (lambda: (answer("x") + "x += 1\n" * 9_000).encode(), "steps"),
+}
+CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (600_000_000,) * 2)"
+READ = """
+import sys
+from pathlib import Path
+from svmgrade.assignment import load_course
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.submission import read_submission
+for path in sys.argv[1:]:
+    try:
+        print(read_submission(Path(path), load_course()).findings["rbf_kernel"].state)
+    except UnreadableSubmission as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+def test_limits_hold_under_a_memory_cap(tmp_path):
+    for name, (make, _) in LARGE.items():
+        (tmp_path / name).write_bytes(make())
+    done = python("-c", CAP + READ, *(tmp_path / name for name in LARGE))
+    for name in LARGE:
+        (tmp_path / name).unlink()
+    assert done.returncode == 0, done.stderr
+    for line, (_, expected) in zip(done.stdout.splitlines(), LARGE.values(), strict=True):
+        assert expected in line
+
+
+@pytest.mark.parametrize("limit", ["ENTRIES", "UNPACKED_BYTES", "SOURCE_CHARACTERS"])
+@pytest.mark.parametrize("packed", [False, True])
+def test_totals_count_across_files(refusal, monkeypatch, limit, packed):
+    monkeypatch.setattr(limits, limit, 30)
+    files = {f"{number}/a.py": "x" for number in range(31)}
+    assert "past the limit of 30 " in refusal({"a.zip": zipped(files)} if packed else files)
+
+
+def test_an_untouched_notebook_beside_the_modules_does_not_import_nbformat(tmp_path):
+    write(tmp_path, {"kernels.py": answer(7), "a.ipynb": notebook("import numpy", stub())})
+    script = READ + "print('nbformat' in sys.modules)"
+    assert python("-c", script, tmp_path).stdout.split() == ["found", "False"]
