@@ -40,7 +40,7 @@ def build_qp(K: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, ...]:
     P = np.outer(y, y) * K
     q = -np.ones(n)
     G, h = -np.eye(n), np.zeros(n)
-    if np.inf > C:
+    if np.isfinite(C):
         G, h = np.vstack([G, np.eye(n)]), np.concatenate([h, np.full(n, C)])
     return P, q, G, h, y.reshape(1, n), np.zeros(1)
 

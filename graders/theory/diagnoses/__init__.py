@@ -1,1 +1,6 @@
-"""Recognises a mistake from what the code returns. One module a stage, loaded on a failure."""
+"""Recognises a mistake from what the code returns, never from its text.
+
+The engine loads the module of a stage when one of its checks fails. There it looks up the task in
+`DIAGNOSES` (for a `Mistake`) and in `PICTURES` (for figures), and calls what it finds with the
+student and the failure. A diagnosis that is not sure returns None.
+"""

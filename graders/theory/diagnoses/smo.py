@@ -1,0 +1,60 @@
+"""Mistakes in stage `smo`."""
+
+import numpy as np
+
+from graders.theory import optima
+from graders.theory.certificates import TOL, read_solution
+from graders.theory.diagnoses import solvers, steps
+from graders.theory.diagnoses.matching import holds
+from graders.theory.problems import Problem
+from graders.theory.sweeps import expect_keeps_going, simplified
+from svmgrade.checks import Failure, Mistake, Student
+from svmgrade.results import Figure
+
+ENOUGH_PASSES = 40
+FIXED_SWEEPS = Mistake(
+    "sweeps-counted-not-quiet",
+    "It does well with many passes, but with few it stops while pairs still move. A sweep in "
+    "which a pair moved must not count towards max_passes.",
+    solvers.STOPPING,
+)
+
+
+def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
+    def solve(p: Problem) -> tuple[np.ndarray, float]:
+        return simplified(student, p, ENOUGH_PASSES if p.n <= 16 else 2)
+
+    found = solvers.diagnose(student, failure, solve, may_miss=2)
+    medium = optima.medium(student.bank)
+    if failure.subject in medium and not holds(
+        student, [medium], lambda m: expect_keeps_going(student, m)
+    ):
+        alpha, b = simplified(student, medium[0], 200)
+        if abs(solvers.shortfall(alpha, medium[0])) < 0.01 * medium[0].dual:
+            return FIXED_SWEEPS
+    return found
+
+
+def solve_smo(student: Student, p: Problem, tol: float = TOL) -> tuple[np.ndarray, float]:
+    return read_solution(student.solve_smo(p.K, p.y, p.C, tol), p)
+
+
+def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
+    return solvers.diagnose_exact(student, failure, lambda p, tol: solve_smo(student, p, tol))
+
+
+def draw_simplified(student: Student, failure: Failure) -> list[Figure]:
+    return solvers.draw(student, lambda p: simplified(student, p, ENOUGH_PASSES))
+
+
+def draw_solve(student: Student, failure: Failure) -> list[Figure]:
+    return solvers.draw(student, lambda p: solve_smo(student, p))
+
+
+DIAGNOSES = {
+    "pair_bounds": steps.diagnose_bounds,
+    "pair_step": steps.diagnose_step,
+    "simplified_smo": diagnose_simplified,
+    "solve_smo": diagnose_solve,
+}
+PICTURES = {"simplified_smo": draw_simplified, "solve_smo": draw_solve}
