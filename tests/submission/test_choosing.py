@@ -61,6 +61,7 @@ def test_a_sign_decides(hand_in, files):
     [
         {"a.py": answer(1), "b.py": answer(2)},
         {"kernels.py": answer(1), "assignment.ipynb": notebook(answer(2))},
+        {"kernels.py": answer(1), "kernels_final.py": answer(2)},
         {"kernels-1.py": answer(1), "kernels-2.py": answer(2)},
         {"a.py": "X = 1\n" + answer("X"), "b.py": "X = 2\n" + answer("X")},
         {

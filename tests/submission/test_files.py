@@ -161,6 +161,7 @@ LARGE = {
     "long.py": (lambda: answer("1," * 10**6).encode(), "characters of code"),
     "many.py": (lambda: (answer(7) + "x = 1\n" * 11_000).encode(), "10,000 top-level"),
     "lines.py": (lambda: (answer(7) + "\n" * 50_000).encode(), "20,000 lines"),
+    "functions.py": (lambda: answer(7).encode() * 3_001, "3,000 functions"),
     "tangle.py": (lambda: (answer("x") + "x += 1\n" * 9_000).encode(), "steps"),
 }
 CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (600_000_000,) * 2)"

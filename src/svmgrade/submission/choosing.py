@@ -69,10 +69,13 @@ class Chooser:
         return naming.import_name(claim.module.document.name) == self._project.tasks[task].stage
 
     def _is_in_place(self, task: str, claim: Definition, rivals: list[Definition]) -> bool:
-        """The stage's module beats any other file. A notebook is as good a place as that."""
-        notebook = naming.kind_of(claim.module.document.name) == "ipynb"
-        at_home = [rival for rival in rivals if self._is_home(task, rival)]
-        return notebook or claim in at_home or not at_home
+        """The stage's module beats other files, but not a notebook or `smo_final.py`."""
+        name = claim.module.document.name
+        return (
+            naming.kind_of(name) == "ipynb"
+            or self._project.tasks[task].stage in naming.import_name(name)
+            or not any(self._is_home(task, rival) for rival in rivals)
+        )
 
     def _is_imported(self, task: str, claim: Definition, rivals: list[Definition]) -> bool:
         """Whether other work uses this copy. `import smo` says nothing against `smo (1).py`."""

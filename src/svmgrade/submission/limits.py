@@ -17,6 +17,7 @@ SOURCE_CHARACTERS = 5 * MB
 PARSED_CHARACTERS = 1 * MB
 PARSED_LINES = 20_000
 STATEMENTS = 10_000
+FUNCTIONS = 3_000  # Python compiles many identical ones in quadratic time
 STEPS = 2_000_000
 
 
@@ -43,6 +44,7 @@ class Allowance:
         self.source = Budget(SOURCE_CHARACTERS, "characters of Python")
         self.parsed = Budget(PARSED_CHARACTERS, "characters of code that the tasks may use")
         self.lines = Budget(PARSED_LINES, "lines of code that the tasks may use")
+        self.functions = Budget(FUNCTIONS, "functions and classes")
         self.statements = Budget(STATEMENTS, "top-level statements and imports")
         self.steps = Budget(STEPS, "steps to sort its code out")
 

@@ -14,6 +14,7 @@ from svmgrade.submission.modules import PROVIDED, Link, Module, Statement, build
 from svmgrade.submission.names import Names
 from svmgrade.submission.parsing import parse
 
+_FUNCTION = re.compile(r"(?:def|class|lambda)[\s:]")
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)", re.MULTILINE)
 
 
@@ -53,6 +54,7 @@ class Project:
         if document not in self._opened:
             self._left.parsed.spend(len(document.text))
             self._left.lines.spend(len(document.lines))
+            self._left.functions.spend(len(_FUNCTION.findall(document.text)))
             parsed = parse(document, self.effort)
             self._opened[document] = module = build_module(document, parsed, self._left.statements)
             self.modules.append(module)

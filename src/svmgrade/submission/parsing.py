@@ -11,7 +11,7 @@ from svmgrade.submission.magics import plain_python
 from svmgrade.submission.syntax import next_statement, syntax_error, syntax_tree
 
 # A `return` at the margin has slipped out of the function above it.
-_CONTINUES = re.compile(r"[\s#)\]}]|(?:else|elif|except|finally|return)\b")
+_CONTINUES = re.compile(r"[\s#]|(?:else|elif|except|finally|return)\b")
 _FRESH_START = re.compile(r"^(?:def |class |@\w|import |from \S+ import |\w+ = .*[^,\n]$)", re.M)
 _DEFINES = re.compile(r"^[ \t]*+(?:async +)?(?:def|class) +(\w+)", re.M | re.I)
 _ASSIGNS = re.compile(r"\s*(\w+) *(?::[^=\n]*)?=")
