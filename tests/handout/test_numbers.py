@@ -7,9 +7,10 @@ import re
 import numpy as np
 import pytest
 
-from graders.theory import samples
+from graders.theory import examples, fits, optima, samples, strategies
 from handout.experiments import definitions
 from reference import kernels, kkt, qp, smo
+from svmgrade.checks import Bank
 from tests.handout.pages import CORE, HANDOUT, NUMBER, SENTENCES, pattern, prose, read, stated
 
 X = np.array([[0.0], [1.0], [1.5], [2.0], [4.0]])
@@ -20,8 +21,8 @@ K, y = X @ X.T, np.array([-1.0, -1.0, 1.0, 1.0, 1.0])
 def test_the_examples_show_what_the_reference_returns(page):
     text = re.sub(r"^```.*", "", read(page), flags=re.M)
     names = definitions("reference")
-    examples = doctest.DocTestParser().get_doctest(text, names, page, f"{page}.md", 0)
-    failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
+    parsed = doctest.DocTestParser().get_doctest(text, names, page, f"{page}.md", 0)
+    failed, tried = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(parsed)
     assert not failed
     assert tried == text.count(">>> ") > 0
 
@@ -40,6 +41,18 @@ def test_no_number_stands_outside_an_example_or_a_tested_sentence():
 def test_the_rules_give_the_limits_of_the_course(course):
     call, check, memory = (getattr(course.limits, name) for name in course.limits.__struct_fields__)
     assert stated("limits") == [call, 3 * call, check, memory]
+
+
+def test_the_rules_give_the_ranges_of_the_problems(course):
+    bank = Bank(course, 0)
+    sources = [optima.well_posed, optima.mixed, optima.none_free, optima.for_cvxopt]
+    sources += [optima.demanding, examples.sampled_problems, examples.degenerate_problems]
+    problems = [problem for source in sources for problem in source(bank)]
+    penalties = [*strategies.PENALTIES, *(problem.C for problem in problems)]
+    assert stated("C") == [min(penalties), max(penalties)]
+    random, real, large = stated("sizes")
+    assert [problem.n for problem in problems if problem.n > random] == [large]
+    assert max(len(fit.X) for fit in fits.real(bank)) <= real
 
 
 def test_the_pages_agree_with_the_stubs():
