@@ -49,7 +49,7 @@ def test_canvas(read, download):
                 "namesake_11_502_kernels.py": "b",
                 "namesake_LATE_12_503_2026_1_hw.ipynb": "c",
                 "学生_13_text.html": "d",
-                "LATE_anon_aB3xY_505_hw.py": "e",
+                "LATE_anon_aB3xY_505_x_1_assignsubmission_file_hw.py": "e",
                 "by-mail.py": "f",
             }
         )
@@ -58,7 +58,7 @@ def test_canvas(read, download):
         "namesake_11": {"smo-1.py": b"a", "kernels.py": b"b"},
         "namesake_12": {"2026_1_hw.ipynb": b"c"},
         "学生_13": {"text.html": b""},
-        "anon_aB3xY": {"hw.py": b"e"},
+        "anon_aB3xY": {"x_1_assignsubmission_file_hw.py": b"e"},
         "by-mail": {"by-mail.py": b"f"},
     }
     assert [student.late for student in students.values() if student.number < "13"] == [
@@ -138,11 +138,16 @@ submission_1:
     :email: b@example.org
   :created_at: 2026-05-01 12:00:00.000000000 -08:00
   :results: {score: 1}
+submission_0:
+  :submitters:
+  - {":name": Same Name, ":sid": 007, ":email": a@example.org}
+  :created_at: 2026-04-01 12:00:00.000000000 -08:00
 """
     files, _, _ = read(
         download(
             {
                 "submission_metadata.yml": metadata,
+                "submission_0/hw.py": "old",
                 "submission_1/hw.py": "a",
                 "submission_2/hw.py": "b",
             }

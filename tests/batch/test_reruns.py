@@ -185,7 +185,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
 
 
 def test_a_killed_run_keeps_its_results_and_ends_as_an_undisturbed_one(course, tmp_path):
-    path = write_folder(tmp_path / "class", numbered(12))
+    dawdles = f"import time\ndef {TASK}(A, B):\n    time.sleep(0.5)\n    raise ValueError\n"
+    path = write_folder(tmp_path / "class", {**numbered(7), "the-last.py": dawdles})
     calm = Batch(
         course=course.select([TASK]), path=path, out=tmp_path / "calm", seed=3, confine=CONFINE
     )
@@ -200,7 +201,7 @@ def test_a_killed_run_keeps_its_results_and_ends_as_an_undisturbed_one(course, t
     finished = {path: path.read_bytes() for path in out.glob("results/*.json")}
     assert not (out / "grades.csv").exists()
 
-    assert run_batch(replace(calm, out=out, seed=None, jobs=2)).judged <= 12 - len(finished)
+    assert run_batch(replace(calm, out=out, seed=None, jobs=2)).judged <= 8 - len(finished)
     assert finished == {path: path.read_bytes() for path in finished}
     assert outputs(out) == outputs(calm.out)
     assert not list(out.rglob("*.partial"))

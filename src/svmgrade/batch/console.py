@@ -12,6 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from svmgrade.batch.run import GRADEBOOK, Batch, Outcome
 from svmgrade.batch.totals import written
+from svmgrade.course import Course
 from svmgrade.reports.text import harmless
 
 _CASES_SHOWN = 20
@@ -58,7 +59,7 @@ def summary(batch: Batch, outcome: Outcome) -> str:
     ]
     if scores:
         lines.append(
-            f"Out of {batch.course.max_score}: lowest {written(min(scores))}, "
+            f"Out of {batch.course.max_score}{_part(batch.course)}: lowest {written(min(scores))}, "
             f"median {written(statistics.median(scores))}, highest {written(max(scores))}."
         )
     if any(outcome.attention.values()):
@@ -73,6 +74,11 @@ def summary(batch: Batch, outcome: Outcome) -> str:
     files |= {"To upload": GRADEBOOK} if outcome.filled else {}
     lines += ["", *(f"{label:<13} {batch.out / name}" for label, name in files.items())]
     return harmless("\n".join(lines))
+
+
+def _part(course: Course) -> str:
+    whole = [t for stage in course.all_stages if stage.enabled for t in stage.tasks if t.points]
+    return "" if all(task.name in course.chosen for task in whole) else " (only some tasks)"
 
 
 def _one_line(case: str) -> str:

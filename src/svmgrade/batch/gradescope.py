@@ -25,15 +25,20 @@ class _Submission(Struct):
 
 
 def submitters(items: Sequence[Item]) -> list[tuple[Item, list[Student]]]:
-    """Each submission with its team. One that the metadata does not name is left out."""
+    """Each submission that the metadata names, with those whose latest it is."""
     by_name = {item.name: item for item in items}
     if METADATA not in by_name:
         return []
     teams = []
-    for name, submission in _read(by_name[METADATA]).items():
+    seen: set[tuple[str, ...]] = set()
+    latest_first = sorted(
+        _read(by_name[METADATA]).items(), key=lambda e: e[1].created, reverse=True
+    )
+    for name, submission in latest_first:
         if name in by_name and isinstance(submission.submitters, list) and submission.submitters:
             students = [_student(one, submission.created) for one in submission.submitters]
-            teams.append((by_name[name], students))
+            teams.append((by_name[name], [one for one in students if one.logins not in seen]))
+            seen |= {one.logins for one in students if one.logins}
     return teams
 
 

@@ -59,7 +59,7 @@ def take_in(
         used = {upload.item.name for upload in uploads}
     elif teams := gradescope.submitters(items):
         intake.platform = "a Gradescope export"
-        intake.hand_ins += [HandIn(students, {"": item}) for item, students in teams]
+        intake.hand_ins += [HandIn(students, {"": item}) for item, students in teams if students]
         used = {gradescope.METADATA, *(item.name for item, _ in teams)}
     elif clones := _clones(folder, items):
         intake.platform = "cloned repositories"

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from svmgrade.batch.download import Item
 from svmgrade.batch.student import Student
+from svmgrade.errors import UnreadableSubmission
 
 _CANVAS = re.compile(
     r"(?:(?P<name>\S*?)_)??(?P<late>LATE_)?(?P<number>\d+|anon_[A-Za-z0-9]{5})_"
@@ -38,10 +40,8 @@ class Upload:
 
 def recognise(items: Sequence[Item]) -> list[Upload]:
     """The items that an LMS named. There may be others: the instructor can add a hand-in."""
-    for uploads in (_moodle, _blackboard, _brightspace, _canvas):
-        if found := uploads(items):
-            return found
-    return []
+    # The most, not the first: a student's own file name can look like another LMS's.
+    return max((lms(items) for lms in (_moodle, _blackboard, _brightspace, _canvas)), key=len)
 
 
 def _canvas(items: Sequence[Item]) -> list[Upload]:
@@ -99,10 +99,11 @@ def _blackboard(items: Sequence[Item]) -> list[Upload]:
 def _assignment_title(owners: set[str], receipts: dict[str, Item]) -> str:
     """Both the title and a user name can hold underscores. A receipt names the user in brackets."""
     for owner, receipt in receipts.items():
-        first_line = receipt.read(1000).decode(errors="replace").partition("\n")[0].strip()
-        login = first_line.rpartition("(")[2].removesuffix(")")
-        if owner.endswith(f"_{login}"):
-            return owner.removesuffix(login)
+        with suppress(OSError, UnreadableSubmission):
+            text = receipt.read(min(receipt.size or 0, 1000)).decode(errors="replace")
+            login = text.partition("\n")[0].strip().rpartition("(")[2].removesuffix(")")
+            if owner.endswith(f"_{login}"):
+                return owner.removesuffix(login)
     return _shared_start(owners, "_")
 
 

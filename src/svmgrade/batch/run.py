@@ -9,6 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from svmgrade.batch import adjustments, roster, sample
+from svmgrade.batch.attention import about_class
 from svmgrade.batch.download import DiskItem, open_download
 from svmgrade.batch.gradebook import Gradebook, read_gradebook
 from svmgrade.batch.grading import Grading, is_fault
@@ -99,7 +100,7 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
                         progress(done, len(changed))
 
         totals.sort(key=lambda total: (plain(total.student.name), total.student.name))
-        attention = _about(totals, absent, intake, adjusted, attention)
+        attention = about_class(batch.course, totals, intake, adjusted) | attention
         write_if_changed(out / "grades.csv", grades_csv(batch.course, totals))
         if gradebook and matching:
             scores = {t.student.name: t.score for t in totals if t.score is not None}
@@ -156,29 +157,3 @@ def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def _about(
-    totals: Sequence[Total],
-    absent: Sequence[Record],
-    intake: Intake,
-    adjusted: dict[str, list[adjustments.Adjustment]],
-    of_intake: Attention,
-) -> Attention:
-    attention: Attention = defaultdict(list)
-    ungraded = [total for total in totals if total.score is None]
-    attention["Ungraded"] += (f"{total.student.name}: {total.note}" for total in ungraded)
-    attention['Ungraded, so not adjusted ("set 70" gives a mark)'] += (
-        total.student.name for total in ungraded if total.student.name in adjusted
-    )
-    attention["Missing from this download, and kept (delete the file in results/ to drop)"] += (
-        record.student.name for record in absent
-    )
-    attention["Late, with no line in adjustments.csv"] += (
-        t.student.name for t in totals if t.student.late and t.student.name not in adjusted
-    )
-    attention["Not taken as a hand-in"] += (
-        item.name for item in intake.paperwork if item.name not in roster.FILES
-    )
-    attention |= of_intake
-    return attention

@@ -1,0 +1,32 @@
+"""What a person should look at before the grades go out."""
+
+from collections import defaultdict
+from collections.abc import Container, Sequence
+
+from svmgrade.batch import roster
+from svmgrade.batch.intake import Intake
+from svmgrade.batch.totals import Attention, Total
+from svmgrade.course import Course
+
+
+def about_class(
+    course: Course, totals: Sequence[Total], intake: Intake, adjusted: Container[str]
+) -> Attention:
+    present = {student.name for hand_in in intake.hand_ins for student in hand_in.students}
+    attention: Attention = defaultdict(list, Ungraded=[])
+    for total in totals:
+        name = total.student.name
+        if total.score is None:
+            attention["Ungraded"].append(f"{name}: {total.note}")
+            if name in adjusted:
+                attention['Ungraded, so not adjusted ("set 70" gives a mark)'].append(name)
+        elif total.score > course.max_score:
+            attention["Above full marks, which an LMS may refuse"].append(name)
+        if name not in present:
+            attention["Missing from this download, and kept from an earlier one"].append(name)
+        if total.student.late and name not in adjusted:
+            attention["Late, with no line in adjustments.csv"].append(name)
+    attention["Not taken as a hand-in"] += (
+        item.name for item in intake.paperwork if item.name not in roster.FILES
+    )
+    return attention
