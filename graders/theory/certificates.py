@@ -1,4 +1,4 @@
-"""What makes an answer to the dual right, judged without a solver. docs/checks.md has the reasons."""
+"""What makes an answer to the dual right, judged without a solver."""
 
 from collections.abc import Callable
 
@@ -51,7 +51,7 @@ def expect_balanced(alpha: np.ndarray, problem: Problem) -> None:
 def expect_in_box(alpha: np.ndarray, problem: Problem) -> None:
     if (outside := outside_box(alpha, problem)).any():
         k = int(outside.argmax())
-        side = "below 0" if alpha[k] < 0 else f"above C = {problem.C:g}"
+        side = "below 0" if alpha[k] < 0 else f"above C = {np.broadcast_to(problem.C, problem.n)[k]:g}"
         raise Failure(f"alpha[{k}] is {alpha[k]:.6g}, which is {side}.")
 
 
@@ -101,4 +101,5 @@ def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]
 
 
 def _scale(alpha: np.ndarray, problem: Problem) -> float:
-    return max(1.0, problem.C if np.isfinite(problem.C) else float(alpha.max()))
+    largest = float(np.max(problem.C))  # C may hold a bound for each point
+    return max(1.0, largest if np.isfinite(largest) else float(alpha.max()))

@@ -1,0 +1,166 @@
+"""Stage `imbalance`: class weights, the weighted dual, recall, the ROC curve and a threshold."""
+
+import numpy as np
+
+from graders.theory import formulas, imbalance
+from graders.theory.certificates import (
+    expect_feasible,
+    expect_kkt,
+    expect_optimal_value,
+    read_solution,
+)
+from graders.theory.imbalance import Scored, Weighted, scored, tied_scores, untidy_scores
+from svmgrade.checks import Bank, Student, expect, expect_close, given, parts, scalar, show, vector
+
+DUAL_ERROR = 1e-4
+KKT_ERROR = 0.05
+
+on_distinct_scores = given(scored(ties=False), also=untidy_scores)
+on_tied_scores = given(scored(ties=True), also=tied_scores)
+
+
+@on_distinct_scores
+def test_balanced_weights_values(student: Student, p: Scored) -> None:
+    """A point's weight is n / (2 * the size of its class)."""
+    weights = vector(student.balanced_weights(p.y), len(p.y))
+    expect_close(weights, len(p.y) / 2 / imbalance.class_sizes(p.y), "weights")
+
+
+@on_distinct_scores
+def test_balanced_weights_equal_totals(student: Student, p: Scored) -> None:
+    """The two classes weigh the same in all."""
+    weights = vector(student.balanced_weights(p.y), len(p.y))
+    minus, plus = weights[p.y < 0].sum(), weights[p.y > 0].sum()
+    seen = f"Class -1 weighs {minus:.6g} in all and class +1 {plus:.6g}: not one positive total."
+    expect(plus > 0 and abs(minus - plus) <= 1e-6 * plus, seen)
+
+
+def solve(student: Student, p: Weighted) -> np.ndarray:
+    """alpha alone, so that a wrong b costs only the checks of b."""
+    alpha, _ = parts(student.solve_weighted_dual(p.K, p.y, p.C), "alpha", "b")
+    return vector(alpha, p.n, "alpha")
+
+
+def expect_optimal_pair(student: Student, problems: list[Weighted]) -> None:
+    for p in student.each(problems):
+        alpha, b = read_solution(student.solve_weighted_dual(p.K, p.y, p.C), p)
+        expect_kkt(alpha, b, p, KKT_ERROR, slack=0.01 * p.C.min())
+
+
+def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
+    """The multipliers satisfy 0 <= alpha[i] <= C[i] and sum(alpha * y) = 0."""
+    climbs = False
+    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
+        alpha = solve(student, p)
+        expect_feasible(alpha, p)
+        climbs |= formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual
+    seen = f"alpha = {show(alpha)} is feasible, but earns points only for a solver that climbs."
+    expect(climbs, seen)
+
+
+def test_solve_weighted_dual_optimum(student: Student, bank: Bank) -> None:
+    """D(alpha) agrees with the CVXOPT optimum, with equal points and a singular K too."""
+    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
+        expect_optimal_value(solve(student, p), p, DUAL_ERROR * max(1, p.dual))
+
+
+def test_solve_weighted_dual_kkt(student: Student, bank: Bank) -> None:
+    """KKT: only a point whose multiplier is at its own bound lies inside the margin."""
+    expect_optimal_pair(student, imbalance.clear(bank))
+
+
+def test_solve_weighted_dual_none_free(student: Student, bank: Bank) -> None:
+    """With no free multiplier, b still meets every point's KKT condition."""
+    expect_optimal_pair(student, imbalance.none_free(bank))
+
+
+def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> None:
+    """Balanced bounds find more new points of the rare class than equal bounds do."""
+    found = []
+    for p in student.each(imbalance.plain_and_balanced(bank)):
+        alpha = solve(student, p)
+        expect_feasible(alpha, p)
+        found.append(imbalance.rare_recall(p, alpha, imbalance.best_bias(p, alpha, p.C)))
+        expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) has hardly climbed.")
+    expect(
+        found[1] - found[0] >= imbalance.CLEAR_GAIN,
+        f"Your multipliers find {found[0]:.0%} of the rare class with equal bounds, and "
+        f"{found[1]:.0%} with balanced ones. The optimum gains {100 * imbalance.CLEAR_GAIN:g} "
+        "percentage points or more.",
+    )
+
+
+def expect_recalls(student: Student, y: np.ndarray, predicted: np.ndarray) -> None:
+    found = vector(student.class_recalls(y, predicted), 2)
+    for side, got, wanted in zip(("-1", "+1"), found, imbalance.recalls(y, predicted), strict=True):
+        expect_close(got, wanted, f"The recall of class {side}")
+
+
+def test_class_recalls_values(student: Student, bank: Bank) -> None:
+    """A class's recall is the share of its points that are predicted right."""
+    for p in student.each(untidy_scores(bank)):
+        expect_recalls(student, p.y, np.where(p.scores > np.median(p.scores), 1.0, -1.0))
+
+
+@on_distinct_scores
+def test_class_recalls_one_sided(student: Student, p: Scored) -> None:
+    """Predicting one class everywhere recalls all of it, and none of the other."""
+    for side in (-1.0, 1.0):
+        student.about(p)
+        expect_recalls(student, p.y, np.full(len(p.y), side))
+
+
+def curve(student: Student, p: Scored) -> tuple[np.ndarray, np.ndarray]:
+    fpr, tpr = parts(student.roc_points(p.y, p.scores), "fpr", "tpr")
+    fpr = vector(fpr, None, "fpr")
+    return fpr, vector(tpr, len(fpr), "tpr")
+
+
+def expect_curve(student: Student, p: Scored) -> None:
+    (fpr, tpr), wanted = curve(student, p), p.curve
+    count = wanted.shape[1]
+    seen = f"You return {len(fpr)} points, but (0, 0) and one for each distinct score make {count}."
+    expect(len(fpr) == count, seen)
+    expect_close(fpr, wanted[0], "fpr")
+    expect_close(tpr, wanted[1], "tpr")
+
+
+@on_distinct_scores
+def test_roc_points_values(student: Student, p: Scored) -> None:
+    """The curve starts at (0, 0), and has the rates of each score as the threshold."""
+    expect_curve(student, p)
+
+
+@on_tied_scores
+def test_roc_points_ties(student: Student, p: Scored) -> None:
+    """No threshold parts equal scores, so they make one point together."""
+    expect_curve(student, p)
+
+
+@on_tied_scores
+def test_roc_points_area(student: Student, p: Scored) -> None:
+    """The area under the curve is the share of pairs that are ranked right; a tie counts half."""
+    fpr, tpr = curve(student, p)
+    ranked = np.sign(p.scores[p.y > 0, None] - p.scores[p.y < 0])
+    area = np.diff(fpr) @ (tpr[1:] + tpr[:-1]) / 2
+    expect_close(area, (ranked.mean() + 1) / 2, "The area under your curve")
+
+
+def expect_best_threshold(student: Student, p: Scored) -> None:
+    best = max(map(p.lead, p.scores))
+    if best > 1e-9:
+        t = scalar(student.best_threshold(p.y, p.scores), "The threshold")
+        seen = f"At scores >= {t + 0:.6g}, tpr - fpr is {p.lead(t):.4g}, but it can be {best:.4g}."
+        expect(p.lead(t) >= best - 1e-9, seen)
+
+
+@on_distinct_scores
+def test_best_threshold_optimum(student: Student, p: Scored) -> None:
+    """No other threshold has a larger tpr - fpr."""
+    expect_best_threshold(student, p)
+
+
+@on_tied_scores
+def test_best_threshold_ties(student: Student, p: Scored) -> None:
+    """The threshold is the best one also when scores are equal."""
+    expect_best_threshold(student, p)

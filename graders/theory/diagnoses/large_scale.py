@@ -1,0 +1,304 @@
+"""Mistakes in stage `large_scale`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graders.theory import formulas, large_scale
+from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
+from graders.theory.large_scale import FOURIER_ERROR, FOURIER_FEATURES, Landmarks, Linear, cosines
+from graders.theory.problems import Points
+from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
+from svmgrade.results import Figure, Layer
+
+DESCENT = "handout/large_scale.md#coordinate-descent"
+GAP = "handout/large_scale.md#the-duality-gap"
+L1 = "handout/large_scale.md#sparse-weights"
+COSINE = "handout/large_scale.md#the-cosine-kernel"
+FOURIER = "handout/large_scale.md#random-fourier-features"
+NYSTROEM = "handout/large_scale.md#nystroem-features"
+
+UNCLIPPED = Mistake("descent-unclipped", "A step is not clipped to both ends of [0, C].", DESCENT)
+STALE_WEIGHTS = Mistake(
+    "descent-stale-weights",
+    "w no longer belongs to alpha. After each step, w moves by y_i x_i times the change that "
+    "alpha_i really made, after clipping.",
+    DESCENT,
+)
+STOPS_EARLY = Mistake(
+    "descent-stops-early",
+    "The loop ends while the gap is still open. Only P - D <= tol * P may end it: not a number "
+    "of sweeps, a small step, or P - D <= tol.",
+    GAP,
+)
+ZERO_ROW = Mistake(
+    "descent-zero-row",
+    "It works until a row is all zeros. Its step cannot divide by x . x, and its hinge loss is "
+    "1 whatever w is, so the gap closes only if its multiplier is right too.",
+    DESCENT,
+)
+L1_NO_NEGATIVES = Mistake(
+    "l1-no-negative-weights",
+    "No weight is ever negative. A weight needs two variables, or a bound from both sides.",
+    L1,
+)
+L1_BIAS_SIGN = Mistake("l1-bias-sign", "w is right, but b has the opposite sign.", L1)
+L1_BIAS_HELD = Mistake(
+    "l1-bias-held-back",
+    "b is held near 0. It is a variable that may have either sign, and it costs nothing.",
+    L1,
+)
+L1_PENALTY = Mistake(
+    "l1-misplaced-c",
+    "Your answer is the optimum for another C. C multiplies the sum of the slacks, and only that.",
+    L1,
+)
+COSINE_ZERO = Mistake(
+    "cosine-zero-row", "A row of zeros has no direction. Its entries are 0 by agreement.", COSINE
+)
+SCALE = Mistake(
+    "fourier-scale",
+    "Z @ Z.T has the kernel's shape, but not its height. A squared cosine is 1/2 on average, and "
+    "the squares of a row must add up to about 1.",
+    FOURIER,
+)
+BANDWIDTH = Mistake(
+    "fourier-bandwidth",
+    "Z @ Z.T is an RBF kernel with another gamma. The frequencies have the variance 2 * gamma, "
+    "and NumPy asks for the standard deviation.",
+    FOURIER,
+)
+NO_PHASE = Mistake(
+    "fourier-no-phase",
+    "Cosines alone give k(a, b) + k(a, -b). A random phase, or a sine for each, cancels the second.",
+    FOURIER,
+)
+SEED = Mistake(
+    "fourier-seed-unused",
+    "The map has to come from seed, and from nothing else. Training points and new points are "
+    "mapped in separate calls, and must meet the same frequencies and phases.",
+    FOURIER,
+)
+SINGULAR = Mistake(
+    "nystroem-singular",
+    "It works until a landmark repeats. Then k(L, L) has eigenvalues that are 0 but for "
+    "round-off, of either sign. Leave those out.",
+    NYSTROEM,
+)
+
+
+def descend(student: Student, p: Linear) -> tuple[np.ndarray, np.ndarray]:
+    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, 0.01, 0), "w", "alpha")
+    return vector(w, p.X.shape[1]), vector(alpha, len(p.y))
+
+
+def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
+    runs = [(p, *descend(student, p)) for p in large_scale.untidy_linear(student.bank)[:5]]
+    if any(alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C for p, _, alpha in runs):
+        is_signed = all(agree(w, alpha @ p.X) for p, w, alpha in runs)
+        return None if is_signed else UNCLIPPED
+    if not all(agree(w, p.weights(alpha)) for p, w, alpha in runs):
+        return STALE_WEIGHTS if all(alpha.any() for _, _, alpha in runs) else None
+    gaps = [1 - p.dual(alpha) / p.primal(w) for p, w, alpha in runs]
+    if not isinstance(failed := failure.subject, Linear) or min(gaps) > 0.5:
+        return None
+    if not failed.X.any(axis=1).all():
+        return ZERO_ROW if max(gaps) <= 0.01 + 1e-9 and _meets_tight_tol(student) else None
+    return STOPS_EARLY if "The gap is" in failure.seen and min(gaps) <= 0.02 else None
+
+
+def _meets_tight_tol(student: Student) -> bool:
+    p = large_scale.untidy_linear(student.bank)[0]
+    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, 1e-4, 0), "w", "alpha")
+    return p.dual(vector(alpha, len(p.y))) >= (1 - 2e-4) * p.primal(vector(w, p.X.shape[1]))
+
+
+def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
+    w, b = parts(student.l1_svm(p.X, p.y, C), "w", "b")
+    return vector(w, p.X.shape[1]), scalar(b)
+
+
+def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
+    probes = large_scale.sparse(student.bank)[:5]
+
+    def solves(given: Callable[[Linear], float], sign: int = 1) -> bool:
+        """Whether the answer for that C is optimal for the real one."""
+
+        def is_optimal(best: large_scale.Sparse) -> bool:
+            w, b = fit_l1(student, best.problem, given(best.problem))
+            return agree(best.problem.l1_objective(w, sign * b), best.objective, 1e-4)
+
+        return holds(student, probes, is_optimal)
+
+    if solves(lambda p: p.C):
+        return None
+    if solves(lambda p: p.C, -1):
+        return L1_BIAS_SIGN
+    undoings: list[Callable[[Linear], float]] = [
+        lambda p: 1 / p.C,
+        lambda p: p.C * len(p.y),
+        lambda p: p.C * 2,
+        lambda p: p.C / 2,
+    ]
+    if any(map(solves, undoings)):
+        return L1_PENALTY
+    runs = [(best, *fit_l1(student, best.problem, best.problem.C)) for best in probes]
+    if not any(np.abs(w).max() > 0.1 for _, w, _ in runs):
+        return None
+    if all(w.min() > -1e-5 for _, w, _ in runs):
+        return L1_NO_NEGATIVES
+    return L1_BIAS_HELD if _holds_bias_back(student, probes) else None
+
+
+def _holds_bias_back(student: Student, probes: list[large_scale.Sparse]) -> bool:
+    """Moving all points moves only b. So this is right where b = 0 is best, and not elsewhere."""
+
+    def is_optimal_when_centred(best: large_scale.Sparse) -> bool:
+        p = best.problem
+        centred = Linear(p.X + best.b * best.w / (best.w @ best.w), p.y, p.C)
+        return agree(centred.l1_objective(*fit_l1(student, centred, p.C)), best.objective, 1e-4)
+
+    return holds(student, probes, is_optimal_when_centred)
+
+
+def draw_l1(student: Student, failure: Failure) -> list[Figure]:
+    best = large_scale.sparse(student.bank)[-3]
+    w, _ = fit_l1(student, best.problem, best.problem.C)
+    if agree(w, best.w, 0.01):
+        return []
+    features = np.arange(len(w), dtype=float).tolist()
+    layers = [
+        Layer("bars", features, w.round(3).tolist(), "yours", "blue"),
+        Layer("points", features, best.w.round(3).tolist(), "the optimum", "black", "ring"),
+    ]
+    caption = f"For {best.problem.summary}. Only the first three features tell the classes apart."
+    return [Figure("Your weights", layers, "feature", "weight", caption)]
+
+
+def _lengths(X: np.ndarray) -> np.ndarray:
+    return np.asarray(np.linalg.norm(X, axis=1))
+
+
+COSINES: Suspects[Points] = {
+    Mistake("cosine-squared-lengths", "You divide by the squares of the lengths.", COSINE): [
+        lambda p: cosines(p.A, p.B) / np.outer(_lengths(p.A), _lengths(p.B))
+    ],
+    Mistake(
+        "cosine-wrong-axis", "A length belongs to one row, not to a column or the matrix.", COSINE
+    ): [
+        lambda p: p.A @ p.B.T / np.linalg.norm(p.A) / np.linalg.norm(p.B),
+        lambda p: (p.A / _lengths(p.A.T)) @ (p.B / _lengths(p.B.T)).T,
+    ],
+    Mistake("cosine-distance", "That is the cosine distance, 1 - K.", COSINE): [
+        lambda p: 1 - cosines(p.A, p.B)
+    ],
+}
+
+
+def diagnose_cosine(student: Student, failure: Failure) -> Mistake | None:
+    def ask(p: Points) -> np.ndarray:
+        return matrix(student.cosine_kernel(p.A, p.B), (len(p.A), len(p.B)))
+
+    def is_right(p: Points) -> bool:
+        return agree(ask(p), cosines(p.A, p.B))
+
+    probes = large_scale.cosine_point_sets(student.bank)
+    if holds(student, probes, is_right):
+        zero = Points(np.zeros((1, 2)), np.ones((1, 2)), 1, 1, 0)
+        return None if holds(student, [zero], is_right) else COSINE_ZERO
+    return recognise(student, probes[:2], ask, lambda p: cosines(p.A, p.B), COSINES)
+
+
+def fourier(student: Student, p: Points, count: int, seed: int) -> np.ndarray:
+    return matrix(student.fourier_features(p.A, count, p.gamma, seed), (len(p.A), count))
+
+
+def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
+    probes = large_scale.fourier_point_sets(student.bank)[:2]
+    first, again, other = (fourier(student, probes[0], 50, seed) for seed in (1, 1, 2))
+    features = [fourier(student, p, FOURIER_FEATURES, 1) for p in probes]
+    runs = [(p, Z @ Z.T) for p, Z in zip(probes, features, strict=True)]
+
+    def k(p: Points, factor: float = 1, side: int = 1) -> np.ndarray:
+        return formulas.gram(p.A, side * p.A, "rbf", factor * p.gamma)
+
+    def is_near(estimate: np.ndarray, wanted: np.ndarray) -> bool:
+        return bool(np.abs(estimate - wanted).max() <= FOURIER_ERROR / 2)
+
+    if all(is_near(G, k(p)) for p, G in runs):
+        return None if agree(first, again) and not agree(first, other) else SEED
+    if all(is_near(G / G.diagonal().mean(), k(p)) for p, G in runs):
+        return SCALE
+    if all(is_near(G, k(p) + k(p, side=-1)) for p, G in runs):
+        return NO_PHASE
+    factors = np.geomspace(1 / 64, 64, 121)
+    if all(any(is_near(G, k(p, factor)) for factor in factors) for p, G in runs):
+        return BANDWIDTH
+    return None
+
+
+def draw_fourier(student: Student, failure: Failure) -> list[Figure]:
+    distances = np.linspace(0, 2, 11)
+    line = Points(distances[:, None], distances[:1, None], 2.0, 1, 0)
+    Z, kernel = fourier(student, line, FOURIER_FEATURES, 1), np.exp(-line.gamma * distances**2)
+    if np.abs(Z @ Z[0] - kernel).max() <= FOURIER_ERROR:
+        return []
+    layers = [
+        Layer("line", distances.tolist(), kernel.tolist(), "the kernel", "grey", "dashed"),
+        Layer("points", distances.tolist(), (Z @ Z[0]).tolist(), "yours", "blue", "disc"),
+    ]
+    return [Figure("Your estimate of k(0, x)", layers, "x", "z(0) . z(x)", "With gamma = 2.")]
+
+
+def _through(p: Landmarks, power: int) -> np.ndarray:
+    """k(A, L) @ k(L, L) ** power @ k(L, A)."""
+    return np.asarray(p.k(p.A, p.L) @ np.linalg.matrix_power(p.k(p.L, p.L), power) @ p.k(p.L, p.A))
+
+
+PRODUCTS: Suspects[Landmarks] = {
+    Mistake(
+        "nystroem-rows-of-k",
+        "Your features are the kernel values themselves. Their inner products are not the kernel.",
+        NYSTROEM,
+    ): [lambda p: _through(p, 0)],
+    Mistake(
+        "nystroem-wrong-power",
+        "The factor after k(X, L) comes twice in Z @ Z.T, and the two together must invert k(L, L).",
+        NYSTROEM,
+    ): [lambda p: _through(p, -2), lambda p: _through(p, 1)],
+    Mistake(
+        "nystroem-factor-transposed",
+        "A factor M of the inverse is the wrong way round: M @ M.T must be the inverse, not M.T @ M.",
+        NYSTROEM,
+    ): [lambda p: _with_cholesky(p) @ _with_cholesky(p).T],
+}
+
+
+def _with_cholesky(p: Landmarks) -> np.ndarray:
+    return np.asarray(p.k(p.A, p.L) @ np.linalg.inv(np.linalg.cholesky(p.k(p.L, p.L))))
+
+
+def diagnose_nystroem(student: Student, failure: Failure) -> Mistake | None:
+    probes = large_scale.landmarks(student.bank)[1:4]
+    features = [matrix(student.nystroem_features(p.A, p.L, p.gamma), (3, None)) for p in probes]
+    products = [Z @ Z.T for Z in features]
+    if all(agree(G, _through(p, -1), 1e-3) for p, G in zip(probes, products, strict=True)):
+        p = failure.subject
+        has_repeats = isinstance(p, Landmarks) and len(np.unique(p.L, axis=0)) < len(p.L)
+        is_only_there = has_repeats and _maps_alike(student, probes[0], features[0])
+        return SINGULAR if is_only_there else None
+    return match(probes, products, lambda p: _through(p, -1), PRODUCTS, 1e-3)
+
+
+def _maps_alike(student: Student, p: Landmarks, Z: np.ndarray) -> bool:
+    return agree(matrix(student.nystroem_features(p.A[1:], p.L, p.gamma), (2, None)), Z[1:])
+
+
+DIAGNOSES = {
+    "dual_coordinate_descent": diagnose_descent,
+    "l1_svm": diagnose_l1,
+    "cosine_kernel": diagnose_cosine,
+    "fourier_features": diagnose_fourier,
+    "nystroem_features": diagnose_nystroem,
+}
+PICTURES = {"l1_svm": draw_l1, "fourier_features": draw_fourier}
