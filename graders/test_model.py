@@ -25,7 +25,7 @@ from svmgrade.checks import (
     vector,
 )
 
-on_any_points = given(point_sets(), examples=15, also=untidy_point_sets)
+on_any_points = given(point_sets(), also=untidy_point_sets)
 
 
 def varied(p: Points) -> np.ndarray:

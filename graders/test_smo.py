@@ -37,19 +37,19 @@ from graders.theory.strategies import (
     states_with_duplicates,
 )
 from graders.theory.sweeps import expect_keeps_going, expect_nearly_always_optimal, simplified
-from svmgrade.checks import Bank, Student, expect, expect_close, given
+from svmgrade.checks import Bank, Student, expect, expect_close, given, parts, vector
 
-on_any_problem = given(problems(), also=sampled_problems)
+on_any_problem = given(problems(), examples=30, also=sampled_problems)
 on_any_state = given(states(), also=untidy_states)
 
 
-@given(pairs(1.0), examples=10, also=lambda bank: all_pairs(1.0))
+@given(pairs(1.0), examples=8, also=lambda bank: all_pairs(1.0))
 def test_pair_bounds_equal_labels(student: Student, p: Pair) -> None:
     """With y_i = y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
     expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
 
 
-@given(pairs(-1.0), examples=10, also=lambda bank: all_pairs(-1.0))
+@given(pairs(-1.0), examples=8, also=lambda bank: all_pairs(-1.0))
 def test_pair_bounds_opposite_labels(student: Student, p: Pair) -> None:
     """With y_i != y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
     expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
@@ -76,7 +76,7 @@ def test_pair_step_bias(student: Student, p: State) -> None:
 def test_pair_step_duplicates(student: Student) -> None:
     """With eta = 0 the answer is finite, feasible and no worse."""
 
-    @given(states_with_duplicates(), examples=15, also=twin_states)
+    @given(states_with_duplicates(), also=twin_states)
     def always(student: Student, p: State) -> None:
         alpha, _ = step(student, p)
         expect_in_box(alpha, p)
@@ -94,7 +94,7 @@ def test_pair_step_duplicates(student: Student) -> None:
 def test_simplified_smo_balance(student: Student) -> None:
     """The multipliers satisfy sum(alpha * y) = 0, on any problem."""
 
-    @given(problems_with_duplicates(), examples=15, also=degenerate_problems)
+    @given(problems_with_duplicates(), also=degenerate_problems)
     def always(student: Student, p: Problem) -> None:
         expect_balanced(simplified(student, p, max_passes=3)[0], p)
 
@@ -127,6 +127,11 @@ def solve(student: Student, p: Problem, tol: float = TOL) -> tuple[np.ndarray, f
     return read_solution(student.solve_smo(p.K, p.y, p.C, tol), p)
 
 
+def solve_for_alpha(student: Student, p: Problem) -> np.ndarray:
+    """A wrong b is for other checks to find."""
+    return vector(parts(student.solve_smo(p.K, p.y, p.C, TOL), "alpha", "b")[0], p.n, "alpha")
+
+
 def expect_solves(student: Student, p: Problem, tol: float = TOL) -> None:
     expect_kkt(*solve(student, p, tol), p, TOL_ALLOWANCE * tol)
 
@@ -134,12 +139,12 @@ def expect_solves(student: Student, p: Problem, tol: float = TOL) -> None:
 def test_solve_smo_balance(student: Student) -> None:
     """The multipliers satisfy sum(alpha * y) = 0."""
 
-    @given(problems())
+    @given(problems(), examples=30)
     def always(student: Student, p: Problem) -> None:
-        expect_balanced(solve(student, p)[0], p)
+        expect_balanced(solve_for_alpha(student, p), p)
 
     always(student)
-    expect_real_attempt(student, lambda p: solve(student, p)[0])
+    expect_real_attempt(student, lambda p: solve_for_alpha(student, p))
 
 
 def test_solve_smo_box(student: Student) -> None:
@@ -147,10 +152,10 @@ def test_solve_smo_box(student: Student) -> None:
 
     @on_any_problem
     def always(student: Student, p: Problem) -> None:
-        expect_in_box(solve(student, p)[0], p)
+        expect_in_box(solve_for_alpha(student, p), p)
 
     always(student)
-    expect_real_attempt(student, lambda p: solve(student, p)[0])
+    expect_real_attempt(student, lambda p: solve_for_alpha(student, p))
 
 
 @on_any_problem
@@ -183,7 +188,7 @@ def test_solve_smo_every_point(student: Student, bank: Bank) -> None:
 
 @given(
     problems_with_duplicates(),
-    examples=15,
+    examples=20,
     also=lambda bank: [*degenerate_problems(bank), *optima.none_free(bank)],
 )
 def test_solve_smo_degenerate(student: Student, p: Problem) -> None:

@@ -95,7 +95,8 @@ class SVM:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         """Return a label for each row of X: classes_[1] where f(x) > 0, and classes_[0] if not."""
-        return np.where(self.decision_function(X) > 0, self.classes_[1], self.classes_[0])
+        is_positive = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_positive.astype(int)])
 
     def _gram(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
         if self.kernel == "linear":

@@ -51,7 +51,9 @@ def expect_balanced(alpha: np.ndarray, problem: Problem) -> None:
 def expect_in_box(alpha: np.ndarray, problem: Problem) -> None:
     if (outside := outside_box(alpha, problem)).any():
         k = int(outside.argmax())
-        side = "below 0" if alpha[k] < 0 else f"above C = {np.broadcast_to(problem.C, problem.n)[k]:g}"
+        side = (
+            "below 0" if alpha[k] < 0 else f"above C = {np.broadcast_to(problem.C, problem.n)[k]:g}"
+        )
         raise Failure(f"alpha[{k}] is {alpha[k]:.6g}, which is {side}.")
 
 

@@ -1,6 +1,8 @@
 """Seeded examples that Hypothesis would seldom draw: larger, with untidy numbers, or rare."""
 
 import itertools
+from collections import defaultdict
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from graders.theory import formulas
 from graders.theory.problems import Pair, Plane, Points, Problem, State
 from graders.theory.samples import GENERATORS
 from graders.theory.strategies import KERNELS, PENALTIES, balanced
-from svmgrade.checks import Bank, shared
+from svmgrade.checks import Bank, shared, stored
 
 
 def cloud(rng: np.random.Generator, n: int, width: int) -> np.ndarray:
@@ -95,24 +97,39 @@ def degenerate_problems(bank: Bank) -> list[Problem]:
     return found
 
 
-@shared
-def untidy_states(bank: Bank) -> list[State]:
-    """Enough of them that every way of clipping occurs, and then some very small best moves."""
-    rng = bank.rng("states")
-    found = []
-    for C in itertools.islice(itertools.cycle(PENALTIES), 70):
-        problem = any_problem(rng, int(rng.integers(4, 7)), C)
+@stored
+def _steps(rng: np.random.Generator) -> list[dict[str, Any]]:
+    """For each pair of labels: a step that is not clipped, one that each of the four bounds
+    clips, and a pair that cannot move. Two of each, which takes too many draws to do each time.
+    """
+    found: dict[tuple[object, ...], list[dict[str, Any]]] = defaultdict(list)
+    while len(found) < 24 or min(map(len, found.values())) < 2:
+        problem = any_problem(rng, 4, float(rng.choice(PENALTIES)))
         shares = rng.uniform(-0.2, 1.2, problem.n).round(2).clip(0, 1)
         i, j = rng.choice(problem.n, 2, replace=False).tolist()
-        alpha = (C * balanced(shares, problem.y)).round(6)
-        found.append(State(problem, alpha, round(rng.normal(), 2), i, j))
-    found = [state for state in found if state.eta > 1e-3]
+        alpha, b = (problem.C * balanced(shares, problem.y)).round(6), round(rng.normal(), 2)
+        p = State(problem, alpha, b, i, j)
+        if p.eta < 0.01 or abs(b) < 0.1:
+            continue
+        ends = np.append(p.best[[i, j]], p.C - p.best[[i, j]]) < 1e-9
+        distance = abs(p.best[j] - alpha[j]) / p.C
+        if distance == 0 or (distance > 0.1 and ends.sum() <= 1):
+            outcome = (p.y[i], p.y[j], tuple(ends) if distance else None)
+            found[outcome].append({"problem": p.to_data(), "at": [alpha, b, i, j]})
+    return [kind[copy] for copy in (0, 1) for kind in found.values()]
+
+
+@shared
+def untidy_states(bank: Bank) -> list[State]:
+    """Every way in which a step can end, and then some very small best moves."""
+    found = [State(Problem(**data["problem"]), *data["at"]) for data in _steps(bank)]
     for state in list(found):
         low, high = state.interval
-        if state.C <= 2 and low + 1e-3 < state.best[state.j] < high - 1e-3:
+        if low + 1e-3 < state.best[state.j] < high - 1e-3 and state.best.max() <= 2:
             almost = state.moved_to(state.best[state.j] + 8e-5)
             found.append(State(state, almost, state.b, state.i, state.j))
-    return found
+    pair = Problem([[1.0], [-1.0]], [1, -1], 1.0)
+    return [*found, State(pair, np.full(2, 0.49992), 0.0, 0, 1)]
 
 
 @shared
@@ -146,14 +163,14 @@ def kkt_states(bank: Bank) -> list[State]:
     """Exact bounds, bounds with round-off, and free multipliers close to a bound."""
     rng = bank.rng("kkt states")
     found = []
-    for C in (1.0, 10.0, 0.01, 2.0):
+    for C in (1.0, 10.0, 0.01):
         # Each multiplier occurs on both sides of the margin, for both labels.
         X = np.repeat(np.array([[3.0], [0.2], [-0.2], [-3.0]]) + rng.normal(0, 0.05, (4, 1)), 5, 0)
         problem = Problem(X.round(2), np.repeat([1, 1, -1, -1], 5), C, "rbf", gamma=0.5)
         alpha = np.tile([0, 0.002, C / 2, C - 0.002, C], 4)
         for variant, b in itertools.product((alpha, with_round_off(alpha, C)), (-30.0, 0.3, 30.0)):
             found.append(State(problem, variant, b, 0, 1))
-    return [*untidy_states(bank)[:15], *found]
+    return found
 
 
 @shared

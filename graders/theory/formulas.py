@@ -39,7 +39,8 @@ def violations(
     m: np.ndarray, alpha: np.ndarray, C: float | np.ndarray, slack: float | np.ndarray
 ) -> np.ndarray:
     """A multiplier within `slack` of a bound counts as at it."""
-    return np.maximum(np.maximum(1 - m, 0) * (alpha < C - slack), (m - 1) * (alpha > slack))
+    too_small = np.maximum(1 - m, 0) * (alpha < C - slack)
+    return np.asarray(np.maximum(too_small, (m - 1) * (alpha > slack)))
 
 
 def bias_interval(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> tuple[float, float]:

@@ -112,7 +112,8 @@ def _mixed(rng: Rng) -> Data:
             and suits_cvxopt(problem)
         )
 
-    return gather(8, make, keep)
+    # Only |b| > 1 tells a b that is always 0 from one that went through sign().
+    return gather(7, make, keep) + gather(1, make, lambda p: abs(p.b) > 1.1 and keep(p))
 
 
 @stored
@@ -126,7 +127,7 @@ def _none_free(rng: Rng) -> Data:
 
 @stored
 def _for_cvxopt(rng: Rng) -> Data:
-    """Twelve well-posed problems, then awkward ones: equal points, singular K, small and large C."""
+    """Twelve well-posed problems, then awkward ones: equal points, singular K, extreme C."""
 
     def awkward() -> Problem:
         problem = any_problem(rng, int(rng.integers(4, 30)), float(rng.choice([0.01, 0.3, 10])))

@@ -149,8 +149,8 @@ class State(Problem):
 
     @property
     def interval(self) -> tuple[float, float]:
-        pair = [self.i, self.j]
-        return Pair(*self.alpha[pair], *self.y[pair], self.C).interval
+        i, j = self.i, self.j
+        return Pair(self.alpha[i], self.alpha[j], self.y[i], self.y[j], self.C).interval
 
     def moved_to(self, alpha_j: float) -> np.ndarray:
         alpha = self.alpha.copy()

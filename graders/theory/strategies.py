@@ -1,7 +1,10 @@
-"""Hypothesis strategies. Coordinates are multiples of 1/2, so a failure shrinks to a few points
-that you can work through by hand. Each is cached, so that checks share their examples.
+"""Hypothesis strategies, cached so that checks share their examples.
+
+Coordinates are multiples of 1/2. One number stands for a point with its label and multiplier, so
+that Hypothesis can delete any of them, and a failure shrinks to a few points to work by hand.
 """
 
+import itertools
 from functools import cache
 from typing import Any
 
@@ -20,48 +23,59 @@ KERNELS: tuple[dict[str, Any], ...] = (
     {"kernel": "rbf", "gamma": 2.0},
 )
 _SHARES = (0.0, 0.5, 1.0, 0.25, 0.75)
+# A row is a label, a multiplier as a share of C, and three coordinates.
+_ROWS = np.array(list(itertools.product(*[COORDINATES] * 3, _SHARES, (1.0, -1.0))))[:, ::-1]
 
-_widths = st.integers(1, 3)
+_widths = st.sampled_from((1, 2, 3))
 _biases = st.sampled_from((0.0, 1.0, -0.5, 2.0))
 _penalties = st.sampled_from(PENALTIES)
+_kernels = st.sampled_from(KERNELS)
 
 
 @cache
-def _rows(
-    width: int, fewest: int, most: int, unique: bool = False
-) -> st.SearchStrategy[np.ndarray]:
-    """One draw a point, not one a coordinate, which would take three times as long."""
-    grid = np.array(COORDINATES)[np.indices((len(COORDINATES),) * width).reshape(width, -1).T]
-    picks = st.integers(0, len(grid) - 1)
-    return st.lists(picks, min_size=fewest, max_size=most, unique=unique).map(lambda k: grid[k])
+def _rows(fewest: int, most: int) -> st.SearchStrategy[np.ndarray]:
+    picks = st.lists(st.integers(0, len(_ROWS) - 1), min_size=fewest, max_size=most)
+    return picks.map(lambda chosen: _ROWS[chosen])
 
 
-def _labels(draw: st.DrawFn, n: int) -> np.ndarray:
-    """The bits of a number that has both a 0 and a 1."""
-    bits = draw(st.integers(1, 2**n - 2))
-    return np.array([1.0 if bits >> k & 1 else -1.0 for k in range(n)])
-
-
-def _problem(draw: st.DrawFn, X: np.ndarray) -> Problem:
-    return Problem(X, _labels(draw, len(X)), draw(_penalties), **draw(st.sampled_from(KERNELS)))
-
-
-def _distinct(draw: st.DrawFn) -> np.ndarray:
+def _labelled(draw: st.DrawFn, *, twins: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X, y with both labels, and shares. With `twins` the first two are equal; without, no two."""
     width = draw(_widths)
-    return draw(_rows(width, 2, 5 if width == 1 else 10, unique=True))
+    rows = draw(_rows(2, 10))[:, : 2 + width]
+    if twins:
+        rows[1, 2:] = rows[0, 2:]
+    else:
+        if (rows[0, 2:] == rows[1, 2:]).all():
+            rows[1, 2] += 1 if rows[1, 2] < 1 else -1
+        rows = rows[np.sort(np.unique(rows[:, 2:], axis=0, return_index=True)[1])]
+    if (rows[:, 0] == rows[0, 0]).all():
+        rows[-1, 0] *= -1
+    return rows[:, 2:].copy(), rows[:, 0].copy(), rows[:, 1]
 
 
-def _state(draw: st.DrawFn, problem: Problem, i: int, j: int) -> State:
-    shares = draw(st.lists(st.sampled_from(_SHARES), min_size=problem.n, max_size=problem.n))
-    return State(problem, problem.C * balanced(np.array(shares), problem.y), draw(_biases), i, j)
+def _problem(draw: st.DrawFn, *, twins: bool) -> Problem:
+    X, y, _ = _labelled(draw, twins=twins)
+    return Problem(X, y, draw(_penalties), **draw(_kernels))
+
+
+def _state(draw: st.DrawFn, *, twins: bool) -> State:
+    """The pair is the first two points, which may then change places or move along."""
+    X, y, shares = _labelled(draw, twins=twins)
+    shift, is_swapped = divmod(draw(st.integers(0, 9)), 2)
+    order = np.roll(np.arange(len(y)), shift)
+    problem = Problem(X[order], y[order], draw(_penalties), **draw(_kernels))
+    i, j = ((first + shift) % len(y) for first in (is_swapped, 1 - is_swapped))
+    return State(problem, problem.C * balanced(shares, y)[order], draw(_biases), i, j)
 
 
 def balanced(alpha: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Takes from the heavier class, last point first, until sum(alpha * y) = 0."""
-    alpha = alpha.copy()
+    excess, lowered = float(alpha @ y), alpha.copy()
     for k in reversed(range(len(y))):
-        alpha[k] -= np.clip(y[k] * (alpha @ y), 0, alpha[k])
-    return np.where(alpha < 1e-12, 0, alpha)
+        taken = min(max(y[k] * excess, 0), alpha[k])
+        lowered[k] -= taken
+        excess -= y[k] * taken
+    return np.where(lowered < 1e-12, 0, lowered)
 
 
 @cache
@@ -69,8 +83,8 @@ def balanced(alpha: np.ndarray, y: np.ndarray) -> np.ndarray:
 def point_sets(draw: st.DrawFn) -> Points:
     width = draw(_widths)
     return Points(
-        A=draw(_rows(width, 1, 5)),
-        B=draw(_rows(width, 1, 4)),
+        A=draw(_rows(1, 5))[:, 2 : 2 + width],
+        B=draw(_rows(1, 4))[:, 2 : 2 + width],
         gamma=draw(st.sampled_from((1.0, 0.5, 2.0, 0.25))),
         degree=draw(st.sampled_from((2, 1, 3, 4))),
         coef0=draw(st.sampled_from((0.0, 1.0, -1.0, 0.5))),
@@ -80,43 +94,38 @@ def point_sets(draw: st.DrawFn) -> Points:
 @cache
 @st.composite
 def planes(draw: st.DrawFn) -> Plane:
-    width = draw(_widths)
-    X = draw(_rows(width, 2, 6))
-    w = draw(_rows(width, 1, 1))[0]
+    X, y, _ = _labelled(draw, twins=False)
+    w = draw(_rows(1, 1))[0, 2 : 2 + X.shape[1]]
     w[0] = w[0] if w.any() else 2.0
-    return Plane(X, _labels(draw, len(X)), w, draw(_biases), draw(_penalties))
+    return Plane(X, y, w, draw(_biases), draw(_penalties))
 
 
 @cache
 @st.composite
 def problems(draw: st.DrawFn) -> Problem:
     """No two points are equal. K may still be singular."""
-    return _problem(draw, _distinct(draw))
+    return _problem(draw, twins=False)
 
 
 @cache
 @st.composite
 def problems_with_duplicates(draw: st.DrawFn) -> Problem:
-    """The last point repeats the first, with the same label or the other one."""
-    X = draw(_rows(draw(_widths), 1, 8))
-    return _problem(draw, np.vstack([X, X[0]]))
+    """The second point repeats the first, with the same label or the other one."""
+    return _problem(draw, twins=True)
 
 
 @cache
 @st.composite
 def states(draw: st.DrawFn) -> State:
     """The pair has eta > 0."""
-    problem = _problem(draw, _distinct(draw))
-    i = draw(st.integers(0, problem.n - 1))
-    return _state(draw, problem, i, (i + draw(st.integers(1, problem.n - 1))) % problem.n)
+    return _state(draw, twins=False)
 
 
 @cache
 @st.composite
 def states_with_duplicates(draw: st.DrawFn) -> State:
     """The pair has eta = 0."""
-    problem = draw(problems_with_duplicates())
-    return _state(draw, problem, 0, problem.n - 1)
+    return _state(draw, twins=True)
 
 
 @cache

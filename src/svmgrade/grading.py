@@ -39,7 +39,7 @@ class Grading:
     def run(
         self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
     ) -> CheckResult:
-        """Run one check. An exception that is not a failure is raised, and is the grader's fault."""
+        """Run one check. An exception that is no failure is raised: it is the grader's fault."""
         worth = task.points[check]
         verdict = CheckResult(check, title, "passed", worth, worth)
         finding = self._program.findings[task.name]

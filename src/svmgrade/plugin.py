@@ -64,21 +64,16 @@ class ChecksPlugin:
 
     def require_checks(self, stages: set[str]) -> None:
         """Every check with points in these stages must exist."""
-        for task in self.course.tasks:
-            for check in task.points:
-                if (
-                    task.stage in stages
-                    and (task.stage, task.function_name(check)) not in self.collected
-                ):
-                    prefix = task.function_name("")
-                    names = [
-                        n.removeprefix(prefix) for _, n in self.collected if n.startswith(prefix)
-                    ]
-                    raise CourseError(
-                        f"assignment.toml: stages.{task.stage}.tasks.{task.name}.{check} needs a "
-                        f"function {task.function_name(check)} in graders/test_{task.stage}.py. "
-                        f"Allowed: {', '.join(sorted(names)) or 'none, for this task has no checks'}."
-                    )
+        for task in (task for task in self.course.tasks if task.stage in stages):
+            prefix = task.function_name("")
+            names = {name for stage, name in self.collected if stage == task.stage}
+            present = sorted(name.removeprefix(prefix) for name in names if name.startswith(prefix))
+            if missing := [check for check in task.points if check not in present]:
+                raise CourseError(
+                    f"assignment.toml: stages.{task.stage}.tasks.{task.name}.{missing[0]} needs "
+                    f"a function {prefix}{missing[0]} in graders/test_{task.stage}.py. "
+                    f"Allowed: {', '.join(present) or 'none yet'}."
+                )
 
     @pytest.fixture
     def student(self) -> Student:

@@ -11,7 +11,7 @@ ONE_THREAD = dict.fromkeys(
 
 
 def python_command(module: str, *flags: str, folders: Sequence[str] = ()) -> list[str]:
-    """Runs `module.main()`. Nothing is imported from the working folder, which may be a student's."""
+    """Runs `module.main()`. It imports nothing from the working folder: it may be a student's."""
     start = f"import sys; sys.path += sys.argv[1:]; from {module} import main; main()"
     engine = str(Path(__file__).resolve().parents[1])
     return [sys.executable, "-P", *flags, "-c", start, *folders, engine]

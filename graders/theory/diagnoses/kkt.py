@@ -111,7 +111,7 @@ def diagnose_violations(student: Student, failure: Failure) -> Mistake | None:
     def ask(p: State) -> np.ndarray:
         return vector(student.kkt_violations(p.K, p.y, p.alpha, p.b, p.C), p.n)
 
-    return recognise(student, kkt_states(student.bank)[15:21], ask, by_kind(), VIOLATIONS)
+    return recognise(student, kkt_states(student.bank)[:6], ask, by_kind(), VIOLATIONS)
 
 
 def draw_bias(student: Student, failure: Failure) -> list[Figure]:

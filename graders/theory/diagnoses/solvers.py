@@ -18,12 +18,11 @@ from graders.theory.certificates import (
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import agree, holds, match
 from graders.theory.diagnoses.steps import ETA_ZERO, INTERVAL, STEP
-from graders.theory.problems import Problem, Solved
+from graders.theory.problems import Problem
 from svmgrade.checks import Failure, Mistake, Student
 from svmgrade.results import Figure
 
 Solve = Callable[[Problem], tuple[np.ndarray, float]]
-Run = tuple[Solved, np.ndarray, float]
 STOPPING = "handout/smo.md#stopping-rules"
 
 NEVER_MOVES = Mistake(
@@ -92,40 +91,37 @@ def has_optimal_alpha(alpha: np.ndarray, p: Problem) -> bool:
 
 
 def diagnose(student: Student, failure: Failure, solve: Solve, may_miss: int) -> Mistake | None:
-    """What goes for both solvers. None if they are right on `may_miss` fewer than all probes."""
+    """What goes for both solvers. A right one may miss the optimum on `may_miss` probes."""
     runs = [(p, *solve(p)) for p in student.each(optima.mixed(student.bank))]
     if not any(alpha.any() for _, alpha, _ in runs):
         return NEVER_MOVES
-    answers = [(p, alpha) for p, alpha, _ in runs]
-    failed = failure.subject
-    if isinstance(failed, Problem) and holds(student, [failed], solve):
-        answers.append((failed, solve(failed)[0]))  # type: ignore[arg-type]
-    elif isinstance(failed, Problem):
-        is_sound = all(is_feasible(alpha, p) for p, alpha in answers)
-        return _diagnose_breakdown(failed, failure) if is_sound else None
+    answers: list[tuple[Problem, np.ndarray]] = [(p, alpha) for p, alpha, _ in runs]
+    if isinstance(failed := failure.subject, Problem):
+        if not holds(student, [failed], solve):
+            return _diagnose_breakdown(student, failure, failed, solve)
+        answers.append((failed, solve(failed)[0]))
     if not all(is_feasible(alpha, p) for p, alpha in answers):
         return _diagnose_infeasible(answers)
-    wrong = [run for run in runs if not is_solved(run[1], run[2], run[0])]
-    if len(wrong) <= may_miss:
+    optimal = [(p, alpha, b) for p, alpha, b in runs if has_optimal_alpha(alpha, p)]
+    if len(optimal) < len(runs) - may_miss:
+        return STOPS_EARLY
+    if sum(not is_solved(alpha, b, p) for p, alpha, b in optimal) <= may_miss:
         return None
-    optimal = [run for run in runs if has_optimal_alpha(run[1], run[0])]
-    if (
-        len(optimal) >= len(runs) - may_miss
-        and sum(run[0] in [w[0] for w in wrong] for run in optimal) > may_miss
-    ):
-        probes, found = [p for p, _, _ in optimal], [b for _, _, b in optimal]
-        return match(probes, found, lambda p: p.b, bias.SUSPECTS, 0.02) or WRONG_BIAS
-    return None if len(optimal) >= len(runs) - may_miss else STOPS_EARLY
+    probes, found = [p for p, _, _ in optimal], [b for _, _, b in optimal]
+    return match(probes, found, lambda p: p.b, bias.SUSPECTS, 0.02) or WRONG_BIAS
 
 
-def _diagnose_breakdown(p: Problem, failure: Failure) -> Mistake | None:
-    """It raised, or returned NaN, on this problem, though it runs on ordinary ones."""
-    if "ZeroDivisionError" in failure.seen or failure.seen.startswith("alpha holds nan"):
-        return ETA_ZERO if p.has_duplicates else None
-    return None
+def _diagnose_breakdown(
+    student: Student, failure: Failure, failed: Problem, solve: Solve
+) -> Mistake | None:
+    """It raised, or returned no number, on this problem, though it runs on ordinary ones."""
+    if not holds(student, optima.none_free(student.bank)[:8], solve):
+        return bias.NO_FREE_CASE
+    divides = "ZeroDivisionError" in failure.seen or failure.seen.startswith("alpha holds nan")
+    return ETA_ZERO if divides and failed.has_duplicates else None
 
 
-def _diagnose_infeasible(answers: list[tuple[Solved, np.ndarray]]) -> Mistake | None:
+def _diagnose_infeasible(answers: list[tuple[Problem, np.ndarray]]) -> Mistake | None:
     if all(is_balanced(alpha, p) for p, alpha in answers):
         return LEAVES_BOX
     drift = np.array([(alpha @ p.y, p.y.sum(), p.C) for p, alpha in answers[:8]]).T
@@ -153,9 +149,6 @@ def diagnose_exact(
         return OVERLOOKS_POINT
     if general or any(missed):
         return general
-    if not holds(student, [failed], lambda p: solve(p, TOL)):
-        is_none_free = isinstance(failed, Solved) and not failed.free.any()
-        return bias.NO_FREE_CASE if is_none_free and not failed.has_duplicates else None
     alpha, _ = solve(failed, TOL)
     if not violators(failed):
         return TOL_NOT_REACHED if violators(failed, 1e-6) else None

@@ -151,7 +151,7 @@ BIAS_FORMULA = Mistake(
 
 
 def diagnose_step(student: Student, failure: Failure) -> Mistake | None:
-    probes = untidy_states(student.bank)[:60]
+    probes = untidy_states(student.bank)[:48]
     answers = [step(student, p) for p in probes]
     # Clipped like the suspects, since many solutions snap a multiplier back into the box.
     moves = [alpha.clip(0, p.C) for p, (alpha, _) in zip(probes, answers, strict=True)]

@@ -95,6 +95,7 @@ class _Worker:
 class _Tail(io.BufferedIOBase):
     """Takes any amount of output and keeps the end."""
 
+    name = "<output>"
     tail = b""
 
     def write(self, data: Any) -> int:

@@ -137,10 +137,9 @@ class ProcessWorker:
             try:
                 reply = self._exchange(load_request(self._course, self._program, skip), budget)
             except WorkerLost as lost:
-                if lost.statement not in range(len(statements)) or lost.statement in skip:
+                if lost.statement is None or lost.statement in skip:
                     self._cannot_load = WorkerLost("loading", Budget(0))
                     break
-                assert lost.statement is not None
                 why = {"time": "took too long", "memory": "took too much memory"}
                 outcome = why.get(lost.reason, "ended the process")
                 self._skipped[lost.statement] = (
@@ -186,7 +185,7 @@ class ProcessWorker:
 
 
 def _ending(code: int) -> str:
-    if code < 0 and -code in iter(signal.Signals):
+    if code < 0 and -code in list(signal.Signals):
         name = signal.Signals(-code).name
         return f"crashed with {name}" + (" (a segmentation fault)" if name == "SIGSEGV" else "")
     return f"exited with code {code}"

@@ -1,0 +1,72 @@
+"""`svmgrade audit`: how well the checks tell right from wrong."""
+
+import os
+from collections import Counter
+from typing import Annotated
+
+import typer
+
+from svmgrade.cli.common import CourseOption, OnlyOption
+
+_COLUMNS = {
+    "mistakes": "mistakes",
+    "caught": "caught",
+    "named": "named",
+    "misnamed": "misnamed",
+    "right": "right solutions",
+    "failed": "failed",
+}
+_MUTANT_COLUMNS = {"mutants": "mutants", "killed": "caught", "harmless": "harmless"}
+
+
+def audit(
+    only: OnlyOption = None,
+    seeds: Annotated[int, typer.Option(metavar="N", min=1, help="Use seeds 0 to N - 1.")] = 1,
+    mutants: Annotated[
+        bool, typer.Option("--mutants", help="Also grade mechanical mutants of the reference.")
+    ] = False,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer right solutions, and no mistake that hangs.")
+    ] = False,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Default: all cores.")
+    ] = None,
+    course: CourseOption = None,
+) -> None:
+    """Grade known mistakes and right solutions in every stage, and report each miss."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from svmgrade.assignment import load_course
+    from svmgrade.authoring.audit import run_audit
+    from svmgrade.reports.text import harmless
+
+    whole = load_course(course)
+    chosen = whole.select(only or [task.name for task in whole.all_tasks if task.points])
+    console = Console(stderr=True)
+    found = run_audit(
+        chosen,
+        range(seeds),
+        jobs or os.cpu_count() or 1,
+        quick=quick,
+        with_mutants=mutants,
+        track=lambda results, total: iter(
+            track(results, "Auditing", total, console=console, disable=not console.is_terminal)
+        ),
+    )
+    columns = _COLUMNS | (_MUTANT_COLUMNS if mutants else {})
+    rows = {task.name: found.counts[task.name] for task in chosen.tasks} | {"Total": found.total}
+    print(_table(rows, columns))
+    for line in (*found.remarks, *found.misses):
+        print(harmless(line))
+    print(f"{len(found.misses)} miss(es) on {seeds} seed(s).")
+    raise typer.Exit(1 if found.misses else 0)
+
+
+def _table(rows: dict[str, Counter[str]], columns: dict[str, str]) -> str:
+    width = max(map(len, rows))
+    lines = [" " * width + "".join(f"  {title}" for title in columns.values())]
+    for name, counts in rows.items():
+        cells = (f"  {counts[key]:>{len(title)}d}" for key, title in columns.items())
+        lines.append(f"{name:<{width}}{''.join(cells)}")
+    return "\n".join(lines)
