@@ -155,6 +155,14 @@ def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, fa
     assert scores(batch.out)["b"] == "2"
 
 
+def test_a_fault_that_lasts_is_not_retried_for_everyone(batch, monkeypatch):
+    calls = []
+    fault = Verdicts(Result.ungraded(batch.course, 5, f"{GRADER_FAULT}: test"))
+    monkeypatch.setattr(Judges, "grade", lambda *_: calls.append(1) or fault)
+    assert len(run_batch(replace(batch, seed=5)).faults) == 3
+    assert len(calls) == 3 + 1 + 1
+
+
 def outputs(out):
     paths = [out / "grades.csv", out / "index.html", *out.glob("feedback/*"), *out.glob("code/*/*")]
     return {path.relative_to(out): path.read_bytes() for path in paths}
@@ -175,7 +183,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
         writes = count()
         try:
             assert run_batch(batch).judged == 0
-        except OSError:
+        except SvmgradeError:
             assert (batch.out / "grades.csv").read_bytes() == b"an older one"
             assert failures < 50
         else:

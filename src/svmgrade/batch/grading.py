@@ -38,6 +38,7 @@ class Grading:
     def __post_init__(self) -> None:
         self.key = _digest(self.course.fingerprint(), self.seed, self.confine)
         self._stopping = threading.Event()
+        self._lasting_faults: set[str | None] = set()
 
     def unchanged(self, hand_in: HandIn) -> list[Total] | None:
         """Publishes a hand-in that needs no judge. None if it does."""
@@ -95,7 +96,10 @@ class Grading:
                 raise CancelledError
             if not is_fault(verdicts.result.reason):
                 self._save(key, verdicts)
-                break
+                return verdicts
+            if verdicts.result.reason in self._lasting_faults:
+                break  # a broken check would cost the whole class three times over
+        self._lasting_faults.add(verdicts.result.reason)
         return verdicts
 
     def _save(self, key: str, verdicts: Verdicts) -> None:

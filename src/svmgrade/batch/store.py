@@ -1,5 +1,6 @@
 """What a rerun needs, kept in the output folder: the lock, the seed, verdicts and students."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -135,7 +136,14 @@ def open_store(out: Path, inputs: Collection[Path] = ()) -> Iterator[Store]:
                 left_by_a_crash.unlink()
         store.staging.mkdir(exist_ok=True)
         stack.callback(shutil.rmtree, store.staging, ignore_errors=True)
-        yield store
+        try:
+            yield store
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            raise SvmgradeError(
+                f"The disk is full. What is finished is kept in {out}. Make room and run again."
+            ) from None
 
 
 def write_if_changed(path: Path, content: bytes | str) -> None:
