@@ -70,7 +70,8 @@ class Grading:
             if checks := [self._verdicts[key] for key in keys if key in self._verdicts]:
                 score, worth = sum(c.score for c in checks), sum(c.max_score for c in checks)
                 tasks[task.name] = TaskResult(task.name, task.stage, score, worth, checks)
-                tasks[task.name].figures = self._figures.get(task.name, [])
+                drawn = self.student.figures[task.name]
+                tasks[task.name].figures = self._figures.get(task.name) or drawn
         for outcome in tasks.values():
             if outcome.status == "failed":
                 self._point_upstream(outcome, tasks)

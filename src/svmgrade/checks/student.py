@@ -12,6 +12,7 @@ from svmgrade.checks.bank import Bank
 from svmgrade.checks.calls import Call, as_python
 from svmgrade.checks.failures import CHANGES_ARGUMENT, FORBIDDEN, Failure, Unanswered
 from svmgrade.course import Course, Task
+from svmgrade.results import Figure
 from svmgrade.worker.client import Reply, Worker, WorkerLost
 from svmgrade.worker.watchdog import Budget
 from svmgrade.worker.wire import MAX_REPLY_ARRAYS, Handle
@@ -35,6 +36,7 @@ class Student:
         self._is_probing = self._arguments_may_change = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
         self.cpu = 0.0
+        self.figures: dict[str, list[Figure]] = defaultdict(list)
         self.about(None)
 
     def __getattr__(self, name: str) -> Any:
@@ -51,6 +53,14 @@ class Student:
         for subject in subjects:
             self.about(subject)
             yield subject
+
+    def draw(self, figure: Figure) -> None:
+        """Show a figure with the task at hand, even if it passes."""
+        self.figures[self._task.name].append(figure)
+
+    def restart(self) -> None:
+        """Go on in a new process and scratch folder. Every object made so far is lost."""
+        self._worker.stop()
 
     def begin_check(self, task: Task, *, is_large: bool, arguments_may_change: bool) -> None:
         self._task, self._arguments_may_change = task, arguments_may_change

@@ -79,16 +79,23 @@ class Bans:
 
     def _wrap(self, owner: Any, attribute: str, ban: str, shown: str) -> None:
         function = vars(owner).get(attribute)
-        if attribute.startswith("_") or not callable(function) or isinstance(function, type):
+        if attribute.startswith("_") or not callable(function):
             return
+        if isinstance(function, type):
+            if shown == ban:  # only a class that is named: a module's classes hold its errors too
+                start = self._guarded_call(function.__init__, ban, shown)  # type: ignore[misc]
+                setattr(owner, attribute, type(attribute, (function,), {"__init__": start}))
+        else:
+            setattr(owner, attribute, self._guarded_call(function, ban, shown))
 
+    def _guarded_call(self, function: Any, ban: str, shown: str) -> Any:
         @functools.wraps(function)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             if ban in self._active:
                 self.refuse(shown)
             return function(*args, **kwargs)
 
-        setattr(owner, attribute, guarded)
+        return guarded
 
 
 class _Placeholder:
