@@ -67,7 +67,7 @@ def _steady_points(problem: Solved, rng: Rng) -> np.ndarray:
     return np.vstack([points[values > CLEAR_DECISION][:3], points[values < -CLEAR_DECISION][:2]])
 
 
-def _fit(rng: Rng, stretch: float = 1.0, **asked: Any) -> dict[str, Any]:
+def _fit(rng: Rng, stretch: float = 1.0, least_bias: float = 0.15, **asked: Any) -> dict[str, Any]:
     """Well posed, with all three kinds of multiplier, each of them a clear case."""
     options = {"C": 1.0, "kernel": "rbf", **asked}
     new = np.zeros(0)
@@ -80,7 +80,7 @@ def _fit(rng: Rng, stretch: float = 1.0, **asked: Any) -> dict[str, Any]:
     def keep(problem: Solved) -> bool:
         nonlocal new
         has_all_kinds = problem.margins.max() >= 1.15 and problem.alpha.max() == problem.C
-        if not (has_all_kinds and abs(problem.b) > 0.15 and optima.is_well_posed(problem)):
+        if not (has_all_kinds and abs(problem.b) > least_bias and optima.is_well_posed(problem)):
             return False
         new = _steady_points(problem, rng)
         alpha = optima.oracle().by_default_settings(problem.K, problem.y, problem.C)[1]
@@ -93,11 +93,11 @@ def _fit(rng: Rng, stretch: float = 1.0, **asked: Any) -> dict[str, Any]:
 @stored
 def _explicit(rng: Rng) -> Data:
     return [
-        _fit(rng, kernel="linear", C=2.0),
+        _fit(rng, least_bias=1.1, kernel="linear", C=2.0),
         _fit(rng, kernel="rbf", C=3.0, gamma=0.3),
         _fit(rng, kernel="poly", C=0.5, gamma=0.6, degree=2, coef0=1.5),
         _fit(rng, kernel="linear", C=0.5),
-        _fit(rng, kernel="rbf", C=0.6, gamma=1.5),
+        _fit(rng, kernel="rbf", C=1.5, gamma=0.8),
         _fit(rng, kernel="poly", C=2.0, gamma=0.3, degree=4, coef0=0.5),
     ]
 

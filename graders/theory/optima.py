@@ -18,6 +18,7 @@ from svmgrade.checks import Bank, shared, stored
 Data = list[dict[str, Any]]
 Rng = np.random.Generator
 CLEARLY_FREE = 2e-3
+_MOST_TRIES = 20_000  # the choosiest builder takes about one problem in a hundred
 
 
 def oracle() -> Any:
@@ -31,7 +32,7 @@ def solved(problem: Problem) -> Solved | None:
 
 def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], object]) -> Data:
     found: Data = []
-    for _ in range(400 * count):
+    for _ in range(_MOST_TRIES):
         if (candidate := solved(make())) is not None and keep(candidate):
             found.append(candidate.to_data())
             if len(found) == count:
@@ -192,18 +193,13 @@ def _medium(rng: Rng) -> Data:
 
 @stored
 def _demanding(rng: Rng) -> Data:
-    """A small problem that takes many steps, and one of 500 points."""
-    found = []
-    for name, n, C, kernel, fewest, most in [
-        ("overlap", 50, 10.0, KERNELS[2], 2200, 3200),
-        ("moons", 500, 1.0, KERNELS[3], 100, 400),
-    ]:
-        while True:
-            problem = Problem.sample(name, n, int(rng.integers(10**6)), C, **kernel)
-            if fewest <= oracle().steps_needed(problem.K, problem.y, C, 1e-2) <= most:
-                found.append(problem.to_data())
-                break
-    return found
+    """A small problem that takes even the best pair selection many steps, and one of 500 points."""
+    steep = {**KERNELS[2], "gamma": 1.0}
+    while True:
+        long = Problem.sample("overlap", 60, int(rng.integers(10**6)), 10.0, **steep)
+        if 2050 <= oracle().steps_needed(long.K, long.y, long.C, 1e-2) <= 3000:
+            large = Problem.sample("moons", 500, int(rng.integers(10**6)), 1.0, **KERNELS[3])
+            return [long.to_data(), large.to_data()]
 
 
 well_posed = restored(_well_posed)

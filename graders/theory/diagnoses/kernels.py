@@ -26,6 +26,7 @@ ONLY_ONE_SET = Mistake(
 )
 NO_GAMMA = Mistake("kernel-without-gamma", "gamma has no effect on your kernel.", VALUES)
 FIXED_COEF0 = Mistake("kernel-fixed-coef0", "coef0 has no effect on your kernel.", VALUES)
+COEF0_SIGN = Mistake("kernel-coef0-sign", "coef0 is subtracted. Here it is added.", VALUES)
 GAMMA_MISPLACED = Mistake(
     "kernel-gamma-misplaced", "gamma multiplies the inner product, and nothing else.", VALUES
 )
@@ -55,6 +56,7 @@ LINEAR: Suspects[Points] = {
 }
 POLYNOMIAL: Suspects[Points] = {
     NO_GAMMA: [lambda p: (dot(p) + p.coef0) ** p.degree],
+    COEF0_SIGN: [lambda p: (p.gamma * dot(p) - p.coef0) ** p.degree],
     FIXED_COEF0: [
         lambda p: (p.gamma * dot(p)) ** p.degree,
         lambda p: (p.gamma * dot(p) + 1) ** p.degree,
@@ -127,9 +129,7 @@ SIGMOID: Suspects[Points] = {
     FIXED_COEF0: [lambda p: np.tanh(p.gamma * dot(p)), lambda p: np.tanh(p.gamma * dot(p) + 1)],
     GAMMA_MISPLACED: [lambda p: np.tanh(p.gamma * (dot(p) + p.coef0))],
     COEF0_OUTSIDE: [lambda p: np.tanh(p.gamma * dot(p)) + p.coef0],
-    Mistake("sigmoid-coef0-sign", "coef0 is subtracted. Here it is added.", VALUES): [
-        lambda p: np.tanh(p.gamma * dot(p) - p.coef0)
-    ],
+    COEF0_SIGN: [lambda p: np.tanh(p.gamma * dot(p) - p.coef0)],
     Mistake("sigmoid-logistic", "That is the logistic function. This kernel uses tanh.", VALUES): [
         lambda p: 1 / (1 + np.exp(-p.gamma * dot(p) - p.coef0))
     ],

@@ -179,12 +179,11 @@ def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
         return NO_CLASS_TEST
     probes, plain = fits.explicit(student.bank), fits.by_default(student.bank)
     answers = [values(p) for p in probes]
-    if all(
-        agree(np.abs(a), np.abs(p.expected), CLOSE) for a, p in zip(answers, probes, strict=True)
-    ):
-        if found := _diagnose_labels(student, probes[0]):
-            return found
-    if not all(agree(a, p.expected, CLOSE) for a, p in zip(answers, probes, strict=True)):
+    runs = list(zip(answers, probes, strict=True))
+    is_right_but_for_sign = all(agree(np.abs(a), np.abs(p.expected), CLOSE) for a, p in runs)
+    if is_right_but_for_sign and (found := _diagnose_labels(student, probes[0])):
+        return found
+    if not all(agree(a, p.expected, CLOSE) for a, p in runs):
         return match(probes, answers, lambda p: p.expected, DECISIONS, CLOSE)
     if failure.subject in plain:
         if not holds(student, plain, lambda p: agree(values(p), p.expected, CLOSE)):

@@ -29,7 +29,7 @@ def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
     if failure.subject in medium and not holds(
         student, [medium], lambda m: expect_keeps_going(student, m)
     ):
-        alpha, b = simplified(student, medium[0], 200)
+        alpha, _ = simplified(student, medium[0], 200)
         if abs(solvers.shortfall(alpha, medium[0])) < 0.01 * medium[0].dual:
             return FIXED_SWEEPS
     return found

@@ -115,7 +115,7 @@ def _diagnose_breakdown(
     student: Student, failure: Failure, failed: Problem, solve: Solve
 ) -> Mistake | None:
     """It raised, or returned no number, on this problem, though it runs on ordinary ones."""
-    if not holds(student, optima.none_free(student.bank)[:8], solve):
+    if not any(holds(student, [p], solve) for p in optima.none_free(student.bank)[:4]):
         return bias.NO_FREE_CASE
     divides = "ZeroDivisionError" in failure.seen or failure.seen.startswith("alpha holds nan")
     return ETA_ZERO if divides and failed.has_duplicates else None

@@ -96,7 +96,7 @@ MOVES: Suspects[State] = {
     ],
     Mistake(
         "eta-cross-term",
-        "The term with K[i, j] in eta is wrong. eta is the pair's squared distance in feature space.",
+        "The K[i, j] term of eta is wrong. eta is the pair's squared distance in feature space.",
         STEP,
     ): [move(eta=lambda p: p.eta + p.K[p.i, p.j]), move(eta=lambda p: p.eta + 4 * p.K[p.i, p.j])],
     Mistake(
