@@ -35,7 +35,7 @@ class Scored:
 
     @property
     def z(self) -> np.ndarray:
-        return self.A * self.scores + self.B
+        return np.asarray(self.A * self.scores + self.B)
 
     @property
     def counts(self) -> np.ndarray:

@@ -41,8 +41,13 @@ class Duels:
         return np.asarray((np.where(self.values > 0, 1, -1) @ self.signs + self.k - 1) / 2)
 
     @property
+    def won(self) -> np.ndarray:
+        """The sum of |f| over the duels that each class wins."""
+        return np.asarray((np.abs(self.values) @ np.abs(self.signs) + self.sums) / 2)
+
+    @property
     def is_tied(self) -> np.ndarray:
-        return lead(self.wins) == 0
+        return np.asarray(lead(self.wins) == 0)
 
 
 def lead(table: np.ndarray) -> np.ndarray:
@@ -163,13 +168,14 @@ class Trained(Sample):
 
 
 def _shows_every_rule(p: Trained) -> bool:
-    """Ties occur, the two rules disagree, and some points are claimed by no class or by two."""
+    """The two rules disagree, with a tie and without, and some points are claimed by no class."""
     is_firm = np.abs(p.duels.values).min(axis=1) > 0.02
     by_vote, by_sum = p.duels.wins.argmax(axis=1), p.duels.sums.argmax(axis=1)
     differ = is_firm & (by_vote != by_sum) & (lead(p.duels.sums) > 0.05)
     best, is_clear = p.winners()
     unclaimed = is_clear & (best > 0) & (p.rest.max(axis=1) < -TOLERANCE)
-    kinds = (differ & p.duels.is_tied, differ & ~p.duels.is_tied, unclaimed)
+    is_tied, is_last = p.duels.is_tied, by_sum == p.k - 1 - p.duels.wins[:, ::-1].argmax(axis=1)
+    kinds = (differ & is_tied, differ & ~is_tied, is_firm & is_tied & ~is_last, unclaimed)
     return all(kind.any() for kind in kinds)
 
 

@@ -126,7 +126,7 @@ class Folded:
             self.folds = np.repeat([0, 1, 2], [12, 3, 6])
             self.y = np.resize([1.0, -1.0, -1.0], 21)
             X = np.outer(self.y, [0.7, 0.1]) + rng.normal(0, 0.8, (21, 2))
-            X, names, grid = X * [0.1, 30] + [1, 100], ["no", "yes"], ([1, 8], [0.2, 1, 5])
+            X, names, grid = X * [0.1, 30] + [1, 100], ["no", "yes"], ([1.0, 8.0], [0.2, 1, 5])
         elif name == "outlier":
             # Two columns tell the class. So does a third, but in fold 0 it lies. One row of fold 0
             # is so far out that statistics which include it flatten the two honest columns.
@@ -135,7 +135,7 @@ class Folded:
             X = self.y[:, None] + rng.normal(0, 0.2, (30, 3))
             X[self.folds == 0, 2] *= -1
             X[1, :2] *= 100
-            names, grid = ["0", "1"], ([2], [0.1, 500])
+            names, grid = ["0", "1"], ([2.0], [0.1, 500])
         else:
             X, labels = datasets.load(name)
             names = np.unique(labels)[-2:].tolist()
@@ -152,7 +152,7 @@ class Folded:
 
 
 class Search(Folded):
-    """`by_fold[way]` has axes (lowest or highest, C, gamma, fold). So has `ranges`, but the last."""
+    """`by_fold[way]` has axes (lowest or highest, C, gamma, fold), and `ranges[way]` no fold."""
 
     def __init__(self, name: str, seed: int, by_fold: dict[str, np.ndarray]) -> None:
         super().__init__(name, seed)
@@ -251,7 +251,7 @@ class Raw:
 def _raw(rng: Rng, options: list[Any], classes: list[Any], scales: list[float]) -> dict[str, Any]:
     """b is far from 0, each new point is a clear case, and each wrong way shows."""
     decisions = import_module("reference._splits").decisions
-    C, gamma = [*options, *[1.0, "scale"][len(options) :]]
+    C, gamma = options or [1.0, "scale"]
     y = np.resize([1.0, -1.0, -1.0], 15)
     while True:
         points = (0.7 * y[:, None] + rng.normal(0, 0.8, (15, len(scales)))) * scales + 5

@@ -1,0 +1,249 @@
+"""Mistakes in stage `calibration`."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graders.theory import calibration
+from graders.theory.calibration import LOSS_TOLERANCE, Calibrated, Scored, sigmoid
+from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
+from svmgrade.checks import Failure, Mistake, Student, scalar, vector
+from svmgrade.results import Figure, Layer
+
+SIGMOID = "handout/calibration.md#the-sigmoid"
+TARGETS = "handout/calibration.md#smoothed-targets"
+LOSS = "handout/calibration.md#the-loss"
+FIT = "handout/calibration.md#the-fit"
+HELD_OUT = "handout/calibration.md#held-out-scores"
+
+TURNED = Mistake(
+    "sigmoid-turned", "That is for 1 / (1 + exp(-(A f + B))). Platt's has no minus.", SIGMOID
+)
+HARD = Mistake("hard-targets", "The targets are 0 and 1, not the smoothed ones.", TARGETS)
+SMOOTHINGS: Suspects[Scored] = {
+    HARD: [lambda p: (p.y + 1) / 2],
+    Mistake("targets-other-count", "Each class must use its own count.", TARGETS): [
+        lambda p: 0.5 + p.y * (0.5 - 1 / (len(p.y) - p.counts + 2)),
+        lambda p: 0.5 + p.y * (0.5 - 1 / (len(p.y) + 2)),
+        lambda p: 0.5 + p.y * (0.5 - 1 / (np.sum(p.y > 0) + 2)),
+    ],
+    Mistake("targets-turned", "The positive points get the low target.", TARGETS): [
+        lambda p: 1 - p.targets
+    ],
+}
+PROBABILITIES: Suspects[Scored] = {
+    TURNED: [lambda p: sigmoid(-p.z)],
+    Mistake("sigmoid-offset", "B is missing from A f + B, or has the wrong sign.", SIGMOID): [
+        lambda p: sigmoid(p.z - p.B),
+        lambda p: sigmoid(p.z - 2 * p.B),
+    ],
+}
+OVERFLOWS = Mistake(
+    "sigmoid-overflows",
+    "Small scores are right, but exp overflows on large ones. Choose the form by the sign of "
+    "A f + B, so that exp never gets a positive number.",
+    SIGMOID,
+)
+LOSSES: Suspects[Scored] = {
+    TURNED: [lambda p: p.loss(-p.z)],
+    Mistake("loss-is-mean", "That is the mean. The loss is the sum.", LOSS): [
+        lambda p: p.loss(p.z) / len(p.y)
+    ],
+    Mistake("loss-is-likelihood", "That is the log-likelihood. Negate it.", LOSS): [
+        lambda p: -p.loss(p.z)
+    ],
+    Mistake("loss-one-term", "The term (1 - t) log(1 - p) is missing.", LOSS): [
+        lambda p: p.targets @ np.logaddexp(0, p.z)
+    ],
+}
+LOG_OF_P = Mistake(
+    "loss-from-rounded-p",
+    "Small scores are right. On large ones exp overflows, or p rounds to 0 or 1 before its log is "
+    "taken, and clipping only hides that. Write the loss in terms of A f + B.",
+    LOSS,
+)
+
+
+def right_unless_large(
+    student: Student,
+    ask: Callable[[Scored], object],
+    right: Callable[[Scored], object],
+    suspects: Suspects[Scored],
+    when_large: Mistake,
+) -> Mistake | None:
+    def is_right(p: Scored) -> bool:
+        return agree(ask(p), right(p))
+
+    if not holds(student, calibration.untidy(student.bank), is_right):
+        return recognise(student, calibration.untidy(student.bank), ask, right, suspects)
+    return None if holds(student, calibration.extreme(student.bank), is_right) else when_large
+
+
+def diagnose_targets(student: Student, failure: Failure) -> Mistake | None:
+    return recognise(
+        student,
+        calibration.untidy(student.bank),
+        lambda p: vector(student.platt_targets(p.y), len(p.y)),
+        lambda p: p.targets,
+        SMOOTHINGS,
+    )
+
+
+def diagnose_probabilities(student: Student, failure: Failure) -> Mistake | None:
+    def ask(p: Scored) -> np.ndarray:
+        return vector(student.platt_probabilities(p.scores, p.A, p.B), len(p.y))
+
+    return right_unless_large(student, ask, lambda p: sigmoid(p.z), PROBABILITIES, OVERFLOWS)
+
+
+def diagnose_loss(student: Student, failure: Failure) -> Mistake | None:
+    def ask(p: Scored) -> float:
+        return scalar(student.platt_loss(p.scores, p.targets, p.A, p.B))
+
+    return right_unless_large(student, ask, lambda p: p.loss(p.z), LOSSES, LOG_OF_P)
+
+
+SWAPPED = Mistake("sigmoid-swapped", "That is (B, A).", FIT)
+NO_OFFSET = Mistake("offset-not-fitted", "A is the best for this B, but B never moves.", FIT)
+STOPS_EARLY = Mistake(
+    "fit-stops-early",
+    "It heads for the optimum, but stops short. Go on until the gradient is 0.",
+    FIT,
+)
+SINGULAR = Mistake(
+    "fit-singular-hessian",
+    "It fails only where all scores are equal. The Hessian is then singular: add a tiny number to "
+    "its diagonal.",
+    FIT,
+)
+OVERSHOOTS = Mistake(
+    "fit-overshoots",
+    "Ordinary scores are right, but with a rare class the loss ends higher than it began. Halve a "
+    "step until the loss falls.",
+    FIT,
+)
+SCALE = Mistake(
+    "fit-depends-on-scale",
+    "It fails only on large scores. Something overflows there, or a step or stopping rule assumes "
+    "scores near 1.",
+    FIT,
+)
+
+
+def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
+    def is_least(p: Scored, A: float, B: float) -> bool:
+        return p.loss(A * p.scores + B) <= p.loss(p.z) + LOSS_TOLERANCE
+
+    def solves(problems: list[Scored]) -> bool:
+        return holds(student, problems, lambda p: is_least(p, *p.fitted(student)))
+
+    def is_flat(p: Scored, A: float, B: float, t: np.ndarray, *weights: np.ndarray) -> bool:
+        return all(abs((t - sigmoid(A * p.scores + B)) @ w) < 0.01 for w in weights)
+
+    def is_on_the_way(p: Scored, A: float, B: float) -> bool:
+        return 0 < A / p.A < 1.01 and p.loss(A * p.scores + B) < p.loss(0 * p.scores)
+
+    ordinary = calibration.ordinary(student.bank)
+    if not solves(ordinary):
+        seen = [(p, *p.fitted(student)) for p in ordinary]
+        signs: dict[Mistake, Callable[[Scored, float, float], bool]] = {
+            TURNED: lambda p, A, B: is_least(p, -A, -B),
+            SWAPPED: lambda p, A, B: is_least(p, B, A),
+            HARD: lambda p, A, B: is_flat(p, A, B, (p.y + 1) / 2, p.scores, np.ones(len(p.y))),
+            NO_OFFSET: lambda p, A, B: B == 0 and is_flat(p, A, B, p.targets, p.scores),
+            STOPS_EARLY: is_on_the_way,
+        }
+        return next((m for m, sign in signs.items() if all(sign(*each) for each in seen)), None)
+    *uneven, zeros, equal = calibration.awkward(student.bank)
+    if not solves(uneven):
+        ends = [(p, *p.fitted(student)) for p in uneven]
+        climbs = any(p.loss(A * p.scores + B) > p.loss(0 * p.scores) for p, A, B in ends)
+        return OVERSHOOTS if climbs else None
+    verdicts = solves([zeros, equal]), solves(calibration.large(student.bank))
+    return {(False, True): SINGULAR, (True, False): SCALE}.get(verdicts)
+
+
+def draw_fit(student: Student, failure: Failure) -> list[Figure]:
+    if not isinstance(p := failure.subject, Scored) or np.ptp(p.scores) == 0:
+        return []
+    f = np.linspace(p.scores.min(), p.scores.max(), 60)
+    A, B = p.fitted(student)
+    layers = [
+        Layer("points", p.scores.tolist(), p.targets.round(3).tolist(), "targets", "blue", "disc"),
+        Layer("line", f.round(3).tolist(), sigmoid(A * f + B).round(3).tolist(), "your sigmoid"),
+    ]
+    return [Figure("Your fit", layers, "f", "p", f"A = {A:.4g} and B = {B:.4g}.")]
+
+
+SCORES: Suspects[Calibrated] = {
+    Mistake(
+        "scores-not-held-out", "Each row is scored by a machine that was trained on it.", HELD_OUT
+    ): [lambda p: p.seen],
+    Mistake(
+        "scores-in-fold-order", "The scores come fold by fold, not in the order of X.", HELD_OUT
+    ): [lambda p: p.held_out[np.argsort(p.folds, kind="stable")]],
+    Mistake("scores-miss-a-fold", "One fold is never scored.", HELD_OUT): [
+        lambda p: p.held_out * (p.folds != p.folds.max()),
+        lambda p: p.held_out * (p.folds != 0),
+    ],
+}
+SIGNS = Mistake("scores-are-signs", "These are predictions, not decision values.", HELD_OUT)
+NOT_SELF = Mistake("fit-not-self", "fit has to end with `return self`.", HELD_OUT)
+CALIBRATIONS: Suspects[Calibrated] = {
+    Mistake(
+        "sigmoid-on-training-scores",
+        "The sigmoid is fitted on scores of rows that the machine was trained on. Those look "
+        "better than new ones do, so it is too sure.",
+        HELD_OUT,
+    ): [lambda p: p.through(p.final, *p.overfit)],
+    Mistake(
+        "machine-of-one-fold",
+        "New points are scored by a fold's machine. Train on all rows.",
+        HELD_OUT,
+    ): [
+        lambda p: p.through(p.by_fold[0], *p.sigmoid),
+        lambda p: p.through(p.by_fold[-1], *p.sigmoid),
+    ],
+    Mistake("probability-of-negative", "That is the probability of -1.", SIGMOID): [
+        lambda p: 1 - p.expected
+    ],
+    Mistake("sigmoid-not-fitted", "That is 1 / (1 + exp(-f)), with no A and B.", SIGMOID): [
+        lambda p: sigmoid(-p.final)
+    ],
+}
+
+
+def samples(student: Student) -> list[Calibrated]:
+    return [*calibration.in_the_plane(student.bank), calibration.by_heart(student.bank)]
+
+
+def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
+    if holds(student, samples(student)[:1], lambda p: set(p.scores(student)) == {-1, 1}):
+        return SIGNS
+    return recognise(
+        student, samples(student), lambda p: p.scores(student), lambda p: p.held_out, SCORES, 0.05
+    )
+
+
+def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
+    if "return self" in failure.seen:
+        return NOT_SELF
+    return recognise(
+        student,
+        samples(student),
+        lambda p: vector(p.model(student).probability(p.new), len(p.new)),
+        lambda p: p.expected,
+        CALIBRATIONS,
+        0.02,
+    )
+
+
+DIAGNOSES = {
+    "platt_targets": diagnose_targets,
+    "platt_probabilities": diagnose_probabilities,
+    "platt_loss": diagnose_loss,
+    "fit_platt": diagnose_fit,
+    "held_out_scores": diagnose_scores,
+    "CalibratedSVM": diagnose_model,
+}
+PICTURES = {"fit_platt": draw_fit}
