@@ -20,6 +20,7 @@ from svmgrade.reports import outline, terminal
 from svmgrade.reports.page import feedback_page
 from svmgrade.results import Result
 
+_SESSION = "session.ipynb"
 _DEFINED = re.compile(r"^(?:def|class)\s+(\w+)", re.MULTILINE)
 _IMPORTS = re.compile(r"^\s*(?:from|import)\s.*", re.MULTILINE)
 
@@ -81,7 +82,7 @@ def _write_session(folder: Path, shell: Any) -> None:
         for run in _without_mended_cells(runs, shell)
     ]
     document = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
-    (folder / "session.ipynb").write_text(json.dumps(document), encoding="utf-8")
+    (folder / _SESSION).write_text(json.dumps(document), encoding="utf-8")
     _copy_imported_modules("\n".join(runs), folder)
 
 
@@ -111,7 +112,7 @@ def _copy_imported_modules(source: str, folder: Path) -> None:
 def _show(result: Result) -> None:
     # A session is full of cells that no task needs, these checks among them.
     result.notes = [note for note in result.notes if "not run" not in note]
-    report = terminal.render(result)
+    report = re.sub(rf"{_SESSION}, cell (\d+)", r"cell [\1]", terminal.render(result))
     if task := outline.next_task(result):
         report = report.replace(outline.command(task), f'svmgrade.notebook.check("{task}")')
     print(report)

@@ -70,7 +70,7 @@ def test_checks_follow_the_kernel_and_not_the_file(tmp_path):
     wrong, broken, right, mistyped = (printed(cells[number]) for number in (2, 4, 6, 7))
     assert re.search(r"Total +0/3", wrong)
     assert "Try it:" in wrong
-    assert "cell 4, line 1" in broken
+    assert "cell [4], line 1" in broken
     assert re.search(r"Total +3/3", right)
     assert "Note" not in right
     assert "There is no stage or task 'kernals'" in mistyped

@@ -48,7 +48,7 @@ def assert_no_solver(files):
         (ROOT / "reference" / name).read_text(encoding="utf-8")
         for name in ("smo.py", "qp.py", "model.py")
     )
-    marks = ("cannot_rise", "quiet_sweeps", "solvers.qp(", "self.coefficients_", "self.scale_")
+    marks = ("cannot_rise", "quiet_sweeps", "_separates(", "self.coefficients_", "self.scale_")
     assert all(mark in source for mark in marks)
     assert len(files) > 50
     for name, content in unpacked(files):

@@ -38,7 +38,7 @@ def installed(image):
         or run("/usr/bin/python3", "-c", fit, cwd="/").returncode
     ):
         pytest.skip("setup.sh would install system packages, or download a Python")
-    done = run("bash", image / "source" / "setup.sh", cwd="/", env={"PIP_COMPILE": "0"})
+    done = run("bash", image / "source" / "setup.sh", cwd="/")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -120,17 +120,21 @@ def test_there_is_a_result_even_without_a_python(image, tmp_path):
     assert run_autograder(tmp_path)["extra_data"]["status"] == "ungraded"
 
 
-def test_at_the_deadline_a_stuck_task_costs_only_itself(image, submission):
+def test_at_the_deadline_a_stuck_task_costs_only_itself(image, submission, monkeypatch):
     solve(submission, "kkt")
     stuck = "import time\ndef linear_kernel(A, B):\n    time.sleep(999)\n"
     (submission / "kernels.py").write_text(stuck, encoding="utf-8")
-    limits = image / "source" / "course" / "assignment.toml"
-    before = limits.read_text(encoding="utf-8")
-    limits.write_text(f"{before}\n[limits]\ncall_seconds = 900\ncheck_seconds = 900\n", "utf-8")
-    try:
-        gradescope.grade(image, seconds=24)
-    finally:
-        limits.write_text(before, encoding="utf-8")
+    within, shares = gradescope._within, []
+
+    def hurried(seconds, judge, handin, seed, only):
+        shares.append(seconds)
+        is_stuck = only in ([], ["linear_kernel"])
+        return within(0.2 if is_stuck else seconds, judge, handin, seed, only)
+
+    monkeypatch.setattr(gradescope, "_within", hurried)
+    gradescope.grade(image)
+    assert len(shares) == 5  # the whole, each of three tasks, and the stuck one again
+    assert max(shares[:2]) <= gradescope.DEADLINE_SECONDS / 3
     found = results(image)
     assert (found["score"], found["extra_data"]["status"]) == (4, "incomplete")
     assert found["output"].startswith("INCOMPLETE: linear_kernel could not be graded.")

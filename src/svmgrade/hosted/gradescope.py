@@ -36,8 +36,8 @@ def fallback(course: Course) -> str:
     return render(Result.ungraded(course, PUBLIC_SEED, f"{GRADER_FAULT}: it did not finish."))
 
 
-def grade(root: Path, seconds: float = DEADLINE_SECONDS) -> None:
-    deadline = time.monotonic() + seconds
+def grade(root: Path) -> None:
+    deadline = time.monotonic() + DEADLINE_SECONDS
     seed = int((root / "source" / SEED_FILE).read_text(encoding="utf-8"))
     results = root / "results" / "results.json"
     with _judge(root) as judge:

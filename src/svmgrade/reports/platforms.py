@@ -4,7 +4,7 @@ from textwrap import indent
 
 from svmgrade.reports import outline
 from svmgrade.reports.text import harmless
-from svmgrade.results import TaskResult
+from svmgrade.results import CheckResult, TaskResult
 
 
 def task_name(task: TaskResult) -> str:
@@ -14,11 +14,17 @@ def task_name(task: TaskResult) -> str:
 def task_feedback(task: TaskResult) -> str:
     if task.status == "not_started":
         return harmless(f"Not started. {task.checks[0].message}".strip())
-    blocks = [
-        "\n".join(f"{check.score}/{check.max_score}  {check.title}" for check in checks)
-        + "\n"
-        + indent(checks[0].message.strip(), "     ")
-        for checks in [*outline.failures(task), [c for c in task.checks if c.status == "passed"]]
-        if checks
-    ]
-    return harmless("\n\n".join(block.rstrip() for block in blocks))
+    blocks = [_points(checks) + _explanation(checks[0]) for checks in outline.failures(task)]
+    blocks.append(_points([check for check in task.checks if check.status == "passed"]))
+    return harmless("\n".join(blocks).strip())
+
+
+def _points(checks: list[CheckResult]) -> str:
+    return "".join(f"{check.score}/{check.max_score}  {check.title}\n" for check in checks)
+
+
+def _explanation(check: CheckResult) -> str:
+    text = f"{check.message.strip()}\n"
+    if check.location and str(check.location) not in text:
+        text += f"Where:   {check.location}\n"
+    return indent(text, "     ")

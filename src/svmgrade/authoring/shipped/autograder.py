@@ -25,6 +25,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         Path(folder).chmod(0o755)  # in a container that runs as root, student code is another user
         python = Path(folder, "Scripts" if os.name == "nt" else "bin", "python")
-        run(sys.executable, "venv", folder)
-        run(python, "pip", "install", "--quiet", "--no-compile", "-r", "requirements.txt")
+        install = ("install", "--quiet", "--no-compile", "-r", "requirements.txt")
+        run(sys.executable, "venv", "--without-pip", folder)
+        run(sys.executable, "pip", "--python", python, *install)
         run(python, "svmgrade.hosted.classroom50", BUNDLE / "course", Path.cwd())

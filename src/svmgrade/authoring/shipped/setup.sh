@@ -18,11 +18,11 @@ fi
 # home, because student code runs as a user who cannot enter there.
 export PATH=/usr/bin:/bin UV_PYTHON_INSTALL_DIR=$home/downloaded UV_NO_CACHE=1
 "$home/tools/bin/uv" venv --clear --python '>=3.11,<3.15' "$home/venv"
-"$home/venv/bin/python" -I -m ensurepip
-"$home/venv/bin/python" -I -m pip install --quiet --no-cache-dir -r requirements.txt
+"$home/tools/bin/uv" pip install --python "$home/venv" -r requirements.txt
 rm -r "$home/tools"
 
 chmod o+x "$root"
 chmod go= "$source"
 # A broken image should fail now, in front of the instructor, and not on the first hand-in.
+# This also leaves the imported modules compiled.
 "$home/venv/bin/python" -I -m svmgrade.hosted.gradescope "$root" --self-test
