@@ -135,13 +135,14 @@ def test_the_sample_class_never_gets_in_the_way_of_a_real_one(tmp_path):
     ("arguments", "cause"),
     [
         (["nowhere.zip"], "nowhere.zip: No such file"),
-        (["class", "--out", "thesis"], "holds grades.csv, which svmgrade did not write"),
+        (["class", "--out", "thesis"], "holds code, which svmgrade did not write"),
         (["class", "--out", "class"], "holds student-01.py, which svmgrade did not write"),
+        (["thesis/code", "--out", "thesis"], "would write over"),
         (["class", "--column", "SVM"], "--gradebook"),
     ],
 )
 def test_a_slip_gets_one_line_and_changes_nothing(tmp_path, arguments, cause):
-    write_folder(tmp_path, {"class/student-01.py": RIGHT, "thesis/grades.csv": "mine"})
+    write_folder(tmp_path, {"class/student-01.py": RIGHT, "thesis/code/a.py": "mine"})
     before = sorted(tmp_path.rglob("*"))
     run = svmgrade("batch", *arguments, cwd=tmp_path)
     assert run.returncode == 1

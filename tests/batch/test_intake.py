@@ -4,12 +4,13 @@ from collections import defaultdict
 
 import pytest
 
-from svmgrade.batch.download import open_download
+from svmgrade.batch.download import DiskItem, open_download
 from svmgrade.batch.intake import take_in
 from svmgrade.batch.parcel import pack
 from svmgrade.batch.student import file_stem, plain
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
-from tests.batch.classes import write_folder, write_zip
+from svmgrade.submission import read_submission
+from tests.batch.classes import RIGHT, write_folder, write_zip
 
 
 @pytest.fixture
@@ -166,6 +167,14 @@ def test_clones_are_named_by_user_and_only_their_own_work_travels(read, tmp_path
     repositories = {f"ml-svm-{user}/{name}": user for user in ("u-1", "u-2") for name in clone}
     files, _, _ = read(write_folder(tmp_path / folder, repositories))
     assert files == {user: {"student_template/smo.py": user.encode()} for user in ("u-1", "u-2")}
+
+
+def test_the_loader_says_of_a_parcel_what_it_says_of_the_folder(course, tmp_path):
+    clone = {"student_template/kernels.py": RIGHT, "graders/test_kernels.py": "", "mine.py": RIGHT}
+    folder = write_folder(tmp_path / "clone", clone)
+    program = read_submission(pack({"": DiskItem(folder)}).unpack(tmp_path / "copy"), course)
+    assert program == read_submission(folder, course)
+    assert "mine.py was left out" in program.notes[0]
 
 
 def test_a_plain_folder_accounts_for_every_file(read, tmp_path):

@@ -5,8 +5,9 @@ from collections.abc import Container, Sequence
 
 from svmgrade.batch import roster
 from svmgrade.batch.intake import Intake
-from svmgrade.batch.totals import Attention, Total
+from svmgrade.batch.student import Attention
 from svmgrade.course import Course
+from svmgrade.reports.totals import Total
 
 
 def about_class(
@@ -15,7 +16,7 @@ def about_class(
     present = {student.name for hand_in in intake.hand_ins for student in hand_in.students}
     attention: Attention = defaultdict(list, Ungraded=[])
     for total in totals:
-        name = total.student.name
+        name = total.student
         if total.score is None:
             attention["Ungraded"].append(f"{name}: {total.note}")
             if name in adjusted:
@@ -24,7 +25,7 @@ def about_class(
             attention["Above full marks, which an LMS may refuse"].append(name)
         if name not in present:
             attention["Missing from this download, and kept from an earlier one"].append(name)
-        if total.student.late and name not in adjusted:
+        if total.late and name not in adjusted:
             attention["Late, with no line in adjustments.csv"].append(name)
     attention["Not taken as a hand-in"] += (
         item.name for item in intake.paperwork if item.name not in roster.FILES

@@ -11,9 +11,9 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from svmgrade.batch.run import GRADEBOOK, Batch, Outcome
-from svmgrade.batch.totals import written
 from svmgrade.course import Course
 from svmgrade.reports.text import harmless
+from svmgrade.reports.totals import written
 
 _CASES_SHOWN = 20
 _CASE_WIDTH = 300

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from svmgrade.batch.exports import EXPECTED, Column, Export, recognise
 from svmgrade.batch.matching import Matching, match
-from svmgrade.batch.student import Student, plain
+from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.batch.table import SAVE_AS_UTF8, Table, is_garbled, number, read_table
-from svmgrade.batch.totals import Attention, written
 from svmgrade.errors import SvmgradeError
+from svmgrade.reports.totals import written
 
 _EXCUSED = {"ex", "excused", "exempt", "exempted", "n/a"}
 

@@ -14,9 +14,9 @@ from svmgrade.batch.judges import Panel
 from svmgrade.batch.parcel import Parcel, pack
 from svmgrade.batch.publish import publish
 from svmgrade.batch.store import Record, Store, Verdicts
-from svmgrade.batch.totals import Total
 from svmgrade.course import Course
 from svmgrade.errors import UnreadableSubmission
+from svmgrade.reports.totals import Total
 from svmgrade.results import GRADER_FAULT, Result
 
 TRIES = 3

@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from svmgrade.batch import gradescope, platforms
 from svmgrade.batch.download import DiskItem, Item
 from svmgrade.batch.platforms import Upload
-from svmgrade.batch.student import Student
-from svmgrade.batch.totals import Attention
+from svmgrade.batch.student import Attention, Student
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.submission import naming

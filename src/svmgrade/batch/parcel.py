@@ -10,9 +10,8 @@ from pathlib import Path
 from svmgrade.batch.download import DiskItem, Item
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import handin, limits
-from svmgrade.submission.naming import kind_of, printable
+from svmgrade.submission.naming import printable
 
-_OTHERS_NAMED = 100
 _LONGEST_NAME = 200
 _LONGEST_PATH = 800
 
@@ -45,35 +44,32 @@ class Parcel:
 
 def pack(items: Mapping[str, Item]) -> Parcel:
     """Just the files that the loader would read, within its limits."""
+    loader = handin.HandIn()
     try:
-        found = _walk(items)
-        wanted = handin.HandIn().wanted(found)
-        count = limits.Budget(limits.CODE_FILES, "Python files, notebooks and zips")
-        size = limits.Budget(limits.UNPACKED_BYTES, "bytes of code, notebooks and zips")
-        count.spend(len(wanted))
+        found = _walk(items, loader.left.entries)
+        wanted = loader.wanted(found)
+        loader.left.files.spend(len(wanted))
         files: dict[str, bytes | None] = {}
         for parts in wanted:
             item, name = found[parts], _path(parts)
             files[name] = None
             if item.size is not None:
                 limits.check_size(name, item.size)
-                size.spend(item.size)
+                loader.left.unpacked.spend(item.size)
                 files[name] = item.read(item.size)
     except OSError as error:
         name = printable(Path(error.filename or "A file").name)
         raise UnreadableSubmission(f"{name} cannot be read: {error.strerror}.") from None
     if found and all(item.size is None for item in found.values()):
         raise UnreadableSubmission("The hand-in is a link, and links are not followed. Copy it.")
-    if not files:  # their names tell the student what arrived
-        others = [parts for parts in found if not kind_of(parts[-1])]
-        files = {_path(parts[-1:]): b"" for parts in others[:_OTHERS_NAMED]}
+    if loader.notes or not files:  # the loader needs the other names, to say what it left out
+        files = dict.fromkeys(map(_path, found), b"") | files
     if any(folder.as_posix() in files for name in files for folder in Path(name).parents):
         raise UnreadableSubmission("A file and a folder of the hand-in have the same name.")
     return Parcel(files)
 
 
-def _walk(items: Mapping[str, Item]) -> dict[handin.Parts, Item]:
-    entries = limits.Budget(limits.ENTRIES, "files and folders")
+def _walk(items: Mapping[str, Item], entries: limits.Budget) -> dict[handin.Parts, Item]:
     todo = [(tuple(filter(None, name.split("/"))), item, item) for name, item in items.items()]
     found = {}
     while todo:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from svmgrade.batch import totals
 from svmgrade.batch.adjustments import Adjustment, applied
 from svmgrade.batch.store import Record, Verdicts, write_if_changed
 from svmgrade.batch.student import file_stem, plain
-from svmgrade.batch.totals import Total
+from svmgrade.reports import totals
 from svmgrade.reports.page import feedback_page
+from svmgrade.reports.totals import Total
 
 
 def publish(
@@ -33,8 +33,10 @@ def publish(
     write_if_changed(_feedback_path(out, record), page)
     _write_code(out / "code" / record.stem, verdicts.sources)
     return Total(
-        student=record.student,
+        student=record.student.name,
         stem=record.stem,
+        late=record.student.late,
+        submitted=record.student.submitted,
         score=score,
         adjustment=sum((points for points, _ in steps), Decimal(0)) if steps else None,
         note=" ".join(f"{note} {result.reason or ''}".split()),

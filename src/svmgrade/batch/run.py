@@ -18,12 +18,12 @@ from svmgrade.batch.judges import Judges, Panel
 from svmgrade.batch.publish import result_path, withdraw
 from svmgrade.batch.register import enrol
 from svmgrade.batch.store import Export, Record, Store, open_store, write_if_changed
-from svmgrade.batch.student import Student, plain
-from svmgrade.batch.totals import Attention, Total
+from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.overview import overview_page
 from svmgrade.reports.spreadsheet import grades_csv
+from svmgrade.reports.totals import Total
 
 GRADEBOOK = "gradebook.csv"
 
@@ -99,11 +99,11 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
                         totals += graded
                         progress(done, len(changed))
 
-        totals.sort(key=lambda total: (plain(total.student.name), total.student.name))
+        totals.sort(key=lambda total: (plain(total.student), total.student))
         attention = about_class(batch.course, totals, intake, adjusted) | attention
         write_if_changed(out / "grades.csv", grades_csv(batch.course, totals))
         if gradebook and matching:
-            scores = {t.student.name: t.score for t in totals if t.score is not None}
+            scores = {t.student: t.score for t in totals if t.score is not None}
             filled = gradebook.filled(matching, scores, batch.course.max_score, attention)
             store.save_export(Export(gradebook.table.content, gradebook.column.index))
             write_if_changed(out / GRADEBOOK, filled)

@@ -23,6 +23,7 @@ from svmgrade.results import Result
 
 STATE = ".svmgrade"
 _MAY_COME_FIRST = {adjustments.FILE, roster.FILE, ".DS_Store", ".gitkeep", "desktop.ini"}
+_OVERWRITTEN = ("results", "feedback", "code", "grades.csv")
 _Kept = TypeVar("_Kept")
 
 
@@ -114,6 +115,9 @@ class Store:
 @contextmanager
 def open_store(out: Path, inputs: Collection[Path] = ()) -> Iterator[Store]:
     """Holds the folder for one run. It may be new, an earlier output, or hold just the inputs."""
+    for path in inputs:
+        if any(path.is_relative_to(out / name) for name in _OVERWRITTEN):
+            raise SvmgradeError(f"The run would write over {path}. Move it, or give another --out.")
     if out.exists() and not (out / STATE).is_dir():
         for path in out.iterdir():
             if not (path.name in _MAY_COME_FIRST or path in inputs or (path / STATE).is_dir()):

@@ -3,9 +3,12 @@
 import hashlib
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Container
 
 from msgspec import Struct
+
+Attention = defaultdict[str, list[str]]  # who needs a person, by heading
 
 _LONGEST_STEM = 120  # bytes; file systems allow 255, and Windows little more for a whole path
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 
-from svmgrade.batch.totals import Mistake, Total, written
 from svmgrade.course import Course
 from svmgrade.reports.page import templates
+from svmgrade.reports.totals import Mistake, Total, written
 
 _BINS = 10
 

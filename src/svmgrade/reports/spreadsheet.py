@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Sequence
 
-from svmgrade.batch.totals import Total, written
 from svmgrade.course import Course
 from svmgrade.reports.text import spelled_out
+from svmgrade.reports.totals import Total, written
 
 
 def grades_csv(course: Course, totals: Sequence[Total]) -> str:
@@ -18,14 +18,14 @@ def grades_csv(course: Course, totals: Sequence[Total]) -> str:
     for total in totals:
         writer.writerow(
             [
-                as_text(total.student.name),
+                as_text(total.student),
                 "" if total.score is None else written(total.score),
                 course.max_score,
                 total.status,
                 *([task.score for task in total.tasks] or [""] * len(tasks)),
                 "" if total.adjustment is None else written(total.adjustment),
-                {None: "", False: "no", True: "yes"}[total.student.late],
-                as_text(total.student.submitted),
+                {None: "", False: "no", True: "yes"}[total.late],
+                as_text(total.submitted),
                 as_text(total.note),
             ]
         )

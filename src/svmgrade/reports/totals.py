@@ -1,17 +1,12 @@
-"""The little that is kept of each result while a class is graded."""
+"""The little of each result that the class's reports need."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
 
 from msgspec import Struct
 
-from svmgrade.batch.student import Student
 from svmgrade.results import CheckStatus, Result
-
-Attention = defaultdict[str, list[str]]
-"""What needs a person: cases by heading."""
 
 
 class TaskTotal(Struct, frozen=True, gc=False):
@@ -31,8 +26,10 @@ class Total(Struct, frozen=True, kw_only=True):
     `code` is the same for hand-ins with the same code. `origin` is the same within a team.
     """
 
-    student: Student
+    student: str
     stem: str
+    late: bool | None
+    submitted: str
     score: Decimal | None
     adjustment: Decimal | None
     note: str
