@@ -1,5 +1,7 @@
 """Stage `large_scale`: solvers with no Gram matrix, and explicit features for a kernel."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -10,6 +12,7 @@ from graders.theory.large_scale import (
     FOURIER_ERROR,
     FOURIER_FEATURES,
     GAP_ALLOWANCE,
+    LOOSE_TOL,
     NYSTROEM_ERROR,
     Landmarks,
     Linear,
@@ -65,8 +68,9 @@ def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
 def test_dual_coordinate_descent_invariants(student: Student, bank: Bank) -> None:
     """0 <= alpha <= C, and w = sum of alpha_i y_i x_i."""
     climbs = False
-    for p in student.each(large_scale.untidy_linear(bank)):
-        w, alpha = descend(student, p, 0.01)
+    for tol, p in itertools.product((LOOSE_TOL, 0.01), large_scale.untidy_linear(bank)):
+        student.about(p)
+        w, alpha = descend(student, p, tol)
         expect_in_box(alpha, p)
         expect_close(w, p.weights(alpha), "Given your alpha, w")
         climbs |= p.dual(alpha) > 0.25 * p.primal(w) and len(set(alpha.tolist())) > 1

@@ -159,7 +159,10 @@ def _lopsided(rng: Rng, n: int, k: int) -> Problem:
 
 @stored
 def _clear(rng: Rng) -> Data:
-    """All three kinds of multiplier, b away from 0, and a smaller bound that binds."""
+    """All three kinds of multiplier, b away from 0, and a smaller bound that binds.
+
+    Every other one has a bound for each class, and the rest one for each point.
+    """
 
     def make(k: int) -> Weighted | None:
         p = _lopsided(rng, 8 + k, k)
@@ -185,7 +188,9 @@ def _none_free(rng: Rng) -> Data:
 
     def make(k: int) -> Weighted | None:
         p = _lopsided(rng, 8, k)
-        found = _solved(p, rng.choice([1, 2, 3], p.n) * rng.choice([0.05, 0.2]), sharp=True)
+        by_class = np.where(class_sizes(p.y) < p.n / 2, 3, 1)
+        C = by_class * 0.25 if k % 2 else rng.choice([1, 2, 3], p.n) * rng.choice([0.05, 0.2])
+        found = _solved(p, C, sharp=True)
         if found is None or found.free.any():
             return None
         b = sum(formulas.bias_interval(p.K, p.y, found.alpha)) / 2 if k % 2 else 0

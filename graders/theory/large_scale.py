@@ -18,6 +18,9 @@ from graders.theory.strategies import KERNELS, problems
 from svmgrade.checks import Bank, Mistake, shared, stored
 
 GAP_ALLOWANCE = 2
+LOOSE_TOL = (
+    0.5  # even a faulty solver often gets this far, and then shows its fault and does not hang
+)
 FOURIER_FEATURES = 20_000
 FOURIER_ERROR = 0.1
 NYSTROEM_ERROR = 1e-3
@@ -43,13 +46,15 @@ class Linear:
 
     @property
     def summary(self) -> str:
-        return f"{len(self.X)} points with {self.X.shape[1]} features (C = {self.C:g})"
+        zeros = "" if self.X.any(axis=1).all() else ", some of them all zeros"
+        return f"{len(self.X)} points of width {self.X.shape[1]}{zeros} (C = {self.C:g})"
 
     @property
     def recipe(self) -> str:
-        name = "sample" if self.origin else "Linear"
+        if self.origin:
+            return f"from {__name__} import sample\np = sample({self.origin})"
         listed = f"np.array({self.X.tolist()}), np.array({self.y.tolist()}), {self.C}"
-        return f"from graders.theory.large_scale import {name}\np = {name}({self.origin or listed})"
+        return f"from {__name__} import Linear\np = Linear({listed})"
 
     def weights(self, alpha: np.ndarray) -> np.ndarray:
         return np.asarray((alpha * self.y) @ self.X)
@@ -89,7 +94,8 @@ def linear_problems() -> st.SearchStrategy[Linear]:
 def untidy_linear(bank: Bank) -> list[Linear]:
     rng = bank.rng("linear problems")
     shapes = [(12, 3, 1.0), (20, 4, 0.3), (9, 2, 2.0), (8, 20, 10.0), (60, 5, 0.01), (7, 1, 0.5)]
-    return [sample(n, d, C, _seed(rng)) for n, d, C in shapes]
+    found = [sample(n, d, C, _seed(rng)) for n, d, C in shapes]
+    return [*found, sample(3, 80, 1.0, _seed(rng), 1.5)]  # P is far below 1, and falls slowly
 
 
 @shared

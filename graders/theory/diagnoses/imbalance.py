@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import imbalance, pictures
+from graders.theory import formulas, imbalance, pictures
 from graders.theory.certificates import is_balanced, outside_box, read_solution, shortfall
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import Suspects, agree, match, recognise
@@ -140,9 +140,8 @@ UNWEIGHTED_BIAS = Mistake(
     DUAL,
 )
 BIASES: Suspects[Weighted] = {
-    **{mistake: list(formulas) for mistake, formulas in bias.SUSPECTS.items()},
+    **{mistake: list(wrong) for mistake, wrong in bias.SUSPECTS.items()},
     FREE_BY_ONE_BOUND: [lambda p: bias.own_bias(p)[(p.alpha > 0) & (p.alpha < p.C.max())].mean()],
-    UNWEIGHTED_BIAS: [lambda p: imbalance.best_bias(p, p.alpha, np.ones(p.n))],
 }
 
 
@@ -213,8 +212,11 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
             p = failure.subject
             is_about_b = p in imbalance.none_free(student.bank)
             return bias.NO_FREE_CASE if is_about_b else None
+        intervals = np.array([formulas.bias_interval(p.K, p.y, alpha) for p, alpha in runs])
+        if agree(np.array(biases), np.clip(biases, *intervals.T), 1e-6):
+            return UNWEIGHTED_BIAS
         return match(probes, biases, lambda p: p.b, BIASES, 2e-3)
-    if all(is_right[::2]) and not any(is_right[1::2]):  # every other probe has a bound a class
+    if all(is_right[::2]) and sum(is_right[1::2]) <= 2:  # the even ones have a bound for each class
         return BOUND_BY_CLASS
     choices: list[Callable[[np.ndarray], float]] = [np.max, np.min, np.mean, lambda C: C[0]]
     for choose in choices:

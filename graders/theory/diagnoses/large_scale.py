@@ -1,6 +1,8 @@
 """Mistakes in stage `large_scale`."""
 
+import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -87,30 +89,30 @@ SINGULAR = Mistake(
 )
 
 
-def descend(student: Student, p: Linear) -> tuple[np.ndarray, np.ndarray]:
-    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, 0.01, 0), "w", "alpha")
+def descend(student: Student, p: Linear, tol: float) -> tuple[np.ndarray, np.ndarray]:
+    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, tol, 0), "w", "alpha")
     return vector(w, p.X.shape[1]), vector(alpha, len(p.y))
 
 
 def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
-    runs = [(p, *descend(student, p)) for p in large_scale.untidy_linear(student.bank)[:5]]
-    if any(alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C for p, _, alpha in runs):
-        is_signed = all(agree(w, alpha @ p.X) for p, w, alpha in runs)
-        return None if is_signed else UNCLIPPED
-    if not all(agree(w, p.weights(alpha)) for p, w, alpha in runs):
-        return STALE_WEIGHTS if all(alpha.any() for _, _, alpha in runs) else None
-    gaps = [1 - p.dual(alpha) / p.primal(w) for p, w, alpha in runs]
-    if not isinstance(failed := failure.subject, Linear) or min(gaps) > 0.5:
+    probes = large_scale.untidy_linear(student.bank)[:5]
+    for tol, p in itertools.product((large_scale.LOOSE_TOL, 0.01), probes):
+        w, alpha = descend(student, p, tol)
+        if alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C:
+            return UNCLIPPED if agree(w, p.weights(alpha)) else None
+        if not agree(w, p.weights(alpha)):
+            return STALE_WEIGHTS if alpha.any() else None
+
+    def gap(p: Linear, tol: float) -> float:
+        w, alpha = descend(student, p, tol)
+        return 1 - p.dual(alpha) / p.primal(w)
+
+    if not isinstance(failed := failure.subject, Linear):
         return None
     if not failed.X.any(axis=1).all():
-        return ZERO_ROW if max(gaps) <= 0.01 + 1e-9 and _meets_tight_tol(student) else None
-    return STOPS_EARLY if "The gap is" in failure.seen and min(gaps) <= 0.02 else None
-
-
-def _meets_tight_tol(student: Student) -> bool:
-    p = large_scale.untidy_linear(student.bank)[0]
-    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, 1e-4, 0), "w", "alpha")
-    return p.dual(vector(alpha, len(p.y))) >= (1 - 2e-4) * p.primal(vector(w, p.X.shape[1]))
+        return ZERO_ROW if gap(probes[0], 1e-4) <= 2e-4 else None
+    can_converge = gap(probes[4], 0.01) <= 0.02
+    return STOPS_EARLY if can_converge and "The gap is" in failure.seen else None
 
 
 def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
@@ -215,7 +217,8 @@ def fourier(student: Student, p: Points, count: int, seed: int) -> np.ndarray:
 
 def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
     probes = large_scale.fourier_point_sets(student.bank)[:2]
-    first, again, other = (fourier(student, probes[0], 50, seed) for seed in (1, 1, 2))
+    first, other = (fourier(student, probes[0], 50, seed) for seed in (1, 2))
+    again = fourier(student, replace(probes[0], A=probes[0].A[1:]), 50, 1)
     features = [fourier(student, p, FOURIER_FEATURES, 1) for p in probes]
     runs = [(p, Z @ Z.T) for p, Z in zip(probes, features, strict=True)]
 
@@ -226,7 +229,7 @@ def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
         return bool(np.abs(estimate - wanted).max() <= FOURIER_ERROR / 2)
 
     if all(is_near(G, k(p)) for p, G in runs):
-        return None if agree(first, again) and not agree(first, other) else SEED
+        return None if agree(first[1:], again) and not agree(first, other) else SEED
     if all(is_near(G / G.diagonal().mean(), k(p)) for p, G in runs):
         return SCALE
     if all(is_near(G, k(p) + k(p, side=-1)) for p, G in runs):
