@@ -111,9 +111,9 @@ def test_held_out_scores_real_data(student: Student, bank: Bank) -> None:
     expect_near(p.scores(student), p.held_out, "scores", SCORE_TOLERANCE)
 
 
-def expect_calibrated(model: Any, p: Calibrated, rows: slice = slice(None)) -> None:
-    found = vector(model.probability(p.new[rows]), len(p.new[rows]))
-    expect_near(found, p.expected[rows], "probability(new)", PROBABILITY_TOLERANCE)
+def expect_calibrated(model: Any, p: Calibrated, new: np.ndarray) -> None:
+    found = vector(model.probability(new), len(new))
+    expect_near(found, p.expected[: len(new)], "probability(new)", PROBABILITY_TOLERANCE)
 
 
 def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
@@ -122,11 +122,11 @@ def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
         model = instance(student.CalibratedSVM(p.C, p.gamma))
         model.fit(p.X, -p.y, p.folds)
         expect(model.fit(p.X, p.y, p.folds) is model, "fit does not return self.")
-        expect_calibrated(model, p)
-        expect_calibrated(model, p, slice(1))
+        expect_calibrated(model, p, p.new)
+        expect_calibrated(model, p, p.new[:1])
 
 
 def test_calibratedsvm_held_out(student: Student, bank: Bank) -> None:
     """A machine that learns its training set by heart does not make the sigmoid too sure."""
     student.about(p := calibration.by_heart(bank))
-    expect_calibrated(p.model(student), p)
+    expect_calibrated(p.model(student), p, p.new)

@@ -80,9 +80,9 @@ def test_summed_confidence_upsets(student: Student, bank: Bank) -> None:
             expect(found.argmax() == right.argmax(), seen)
 
 
-def decided(model: Any, p: Trained, wanted: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
-    found = matrix(model.decision_function(p.new[rows]), (len(p.new[rows]), wanted.shape[1]))
-    expect_near(found, wanted[rows], "decision_function(new)", TOLERANCE)
+def decided(model: Any, new: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    found = matrix(model.decision_function(new), (len(new), wanted.shape[1]))
+    expect_near(found, wanted[: len(new)], "decision_function(new)", TOLERANCE)
     return found
 
 
@@ -104,8 +104,8 @@ def test_onevsrest_decision_values(student: Student, bank: Bank) -> None:
     """Column c agrees with the CVXOPT optimum for class c against all others."""
     for p in student.each(multiclass.clouds(bank)):
         model = p.model(student)
-        decided(model, p, p.rest)
-        decided(model, p, p.rest, slice(1))
+        decided(model, p.new, p.rest)
+        decided(model, p.new[:1], p.rest)
 
 
 def test_onevsrest_labels(student: Student, bank: Bank) -> None:
@@ -124,15 +124,15 @@ def test_onevsone_decision_values(student: Student, bank: Bank) -> None:
     """Each column agrees with the CVXOPT optimum on the points of its two classes."""
     for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "vote")
-        decided(model, p, p.duels.values)
-        decided(model, p, p.duels.values, slice(1))
+        decided(model, p.new, p.duels.values)
+        decided(model, p.new[:1], p.duels.values)
 
 
 def test_onevsone_vote(student: Student, bank: Bank) -> None:
     """With "vote", predict follows the vote of the model's own decision values, ties included."""
     for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "vote")
-        own = Duels(decided(model, p, p.duels.values), p.k)
+        own = Duels(decided(model, p.new, p.duels.values), p.k)
         is_clear = np.abs(own.values).min(axis=1) > 1e-6
         expect_labels(model.predict(p.new), own.wins.argmax(axis=1), "predict(new)", is_clear)
 
@@ -141,7 +141,7 @@ def test_onevsone_confidence(student: Student, bank: Bank) -> None:
     """With "confidence", predict follows the largest sum of the model's own decision values."""
     for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "confidence")
-        sums = Duels(decided(model, p, p.duels.values), p.k).sums
+        sums = Duels(decided(model, p.new, p.duels.values), p.k).sums
         expect_labels(model.predict(p.new), sums.argmax(axis=1), "predict(new)", lead(sums) > 1e-6)
 
 

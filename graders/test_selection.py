@@ -31,8 +31,8 @@ on_any_labels = given(selection.deals(), examples=15, also=selection.awkward_dea
 
 def folds_of(student: Student, p: Deal) -> np.ndarray:
     folds = vector(student.stratified_folds(p.labels, p.k, p.seed), len(p.labels))
-    seen = f"The folds are {show(folds)}, but should use each number from 0 to {p.k - 1}, no other."
-    expect(set(folds) == set(range(p.k)), seen)
+    seen = f"The folds are {show(folds)}, but should be whole numbers from 0 to {p.k - 1}."
+    expect(set(folds) <= set(range(p.k)), seen)
     return folds.astype(int)
 
 
@@ -48,7 +48,7 @@ def test_stratified_folds_classes(student: Student, p: Deal) -> None:
 @on_any_labels
 def test_stratified_folds_sizes(student: Student, p: Deal) -> None:
     """The sizes of the folds differ by at most 1."""
-    sizes = np.bincount(folds_of(student, p))
+    sizes = np.bincount(folds_of(student, p), minlength=p.k)
     expect(np.ptp(sizes) <= 1, f"The folds have {show(sizes)} rows.")
 
 

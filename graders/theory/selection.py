@@ -223,8 +223,10 @@ def _outlier(rng: Rng) -> list[dict[str, Any]]:
 
 @stored
 def _wine(rng: Rng) -> list[dict[str, Any]]:
+    """Raw columns give other scores, and so does C = 1 in every row."""
+    searches = _searches(rng, "wine", ("raw",))
     return [
-        next(data for data, search in _searches(rng, "wine", ("raw",)) if search.exposes("raw"))
+        next(data for data, p in searches if p.exposes("raw") and any(p.high[0] < p.low[1] - 0.01))
     ]
 
 

@@ -107,7 +107,8 @@ SWAPPED = Mistake("sigmoid-swapped", "That is (B, A).", FIT)
 NO_OFFSET = Mistake("offset-not-fitted", "A is the best for this B, but B never moves.", FIT)
 STOPS_EARLY = Mistake(
     "fit-stops-early",
-    "It heads for the optimum, but stops short. Go on until the gradient is 0.",
+    "It heads for the optimum, but falls short. Go on until the gradient is 0, and add no penalty "
+    "to the loss.",
     FIT,
 )
 SINGULAR = Mistake(
