@@ -4,7 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
 
 ROOT = Path(__file__).resolve().parents[1]
 REFERENCE = ROOT / "reference"
@@ -55,3 +59,17 @@ def lost(result):
 
 def messages(result):
     return "\n".join(check.message for task in result.tasks for check in task.checks)
+
+
+def hand_in(folder, source, name="work.py"):
+    """One file, with `import numpy as np` on its first line."""
+    path = folder / name
+    path.write_text("import numpy as np\n" + textwrap.dedent(source), encoding="utf-8")
+    return path
+
+
+def with_limits(course, **limits):
+    return replace(course, limits=replace(course.limits, **limits))
+
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

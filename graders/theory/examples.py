@@ -180,6 +180,7 @@ def singular_grams(bank: Bank) -> list[np.ndarray]:
     found = [formulas.dots(X, X) for X in (cloud(rng, n, 2) for n in (4, 5, 6, 8, 12, 40))]
     nudged = found[1].copy()
     nudged[0, 1] += 2e-15
+    nudged[-1] = nudged[:, -1] = 0  # a point at the origin
     return [np.ones((3, 3)), *found, nudged]
 
 

@@ -82,14 +82,20 @@ class _Worker:
 
     def _report_progress(self, parent: int) -> None:
         main = threading.main_thread().ident or 0
-        while os.getppid() == parent:
-            call = self._call
-            time.sleep(_SAMPLE_SECONDS)
-            with self._lock, contextlib.suppress(AttributeError, MemoryError):  # still loading
-                if call is not None and call is self._call:
-                    frames = progress.snapshot(main, self._service.loaded)
-                    wire.write(self._replies, *wire.encode({"progress": frames}))
+        with contextlib.suppress(OSError):  # the judge is gone, and nobody else would end this
+            while os.getppid() == parent:
+                call = self._call
+                time.sleep(_SAMPLE_SECONDS)
+                with self._lock:
+                    if call is not None and call is self._call:
+                        wire.write(self._replies, *wire.encode({"progress": self._snapshot(main)}))
         os._exit(0)
+
+    def _snapshot(self, thread: int) -> list[Message]:
+        try:
+            return progress.snapshot(thread, self._service.loaded)
+        except Exception:  # still loading, or out of memory
+            return []
 
 
 class _Tail(io.BufferedIOBase):

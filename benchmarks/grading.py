@@ -1,0 +1,106 @@
+"""What grading costs, for a class and for one student."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from benchmarks.measure import Cost, cost, median, one_more, peak_megabytes
+from benchmarks.peers import SOLUTION, Peers
+from svmgrade.assignment import load_course
+from svmgrade.authoring import catalogue
+from svmgrade.results import Result
+
+SVMGRADE = (sys.executable, "-P", "-m", "svmgrade")
+PYTEST = (sys.executable, "-P", "-m", "pytest")
+COURSE = load_course()
+TYPICAL = COURSE.root / "reference" / "_audit" / "styles" / "typical.py"
+MISTAKES = [mistake for mistake in catalogue.mistakes(COURSE) if not mistake.hangs]
+Fill = Callable[[Path, int], object]
+
+
+def trivial(folder: Path, k: int) -> None:
+    (folder / "work.py").write_text(f"{SOLUTION}STUDENT = {k}\n", encoding="utf-8")
+
+
+def typical(folder: Path, k: int) -> None:
+    source = TYPICAL.read_text(encoding="utf-8")
+    (folder / "work.py").write_text(f"{source}STUDENT = {k}\n", encoding="utf-8")
+
+
+def half_wrong(folder: Path, k: int) -> object:
+    """Every other student has a mistake, taken in long strides through the catalogue."""
+    return MISTAKES[k // 2 * 37 % len(MISTAKES)].write(folder) if k % 2 else typical(folder, k)
+
+
+def batch(work: Path, fill: Fill, size: int, *options: object) -> tuple[Cost, list[Result]]:
+    root = Path(tempfile.mkdtemp(dir=work))
+    for k in range(size):
+        (folder := root / "class" / f"student-{k:03}").mkdir(parents=True)
+        fill(folder, k)
+    spent = cost(*SVMGRADE, "batch", "class", "--out", "out", "--seed", 1, *options, cwd=root)
+    results = [Result.from_json(path.read_bytes()) for path in sorted(root.glob("out/results/*"))]
+    assert [result.status for result in results] == ["graded"] * size
+    shutil.rmtree(root)
+    return spent, results
+
+
+def whole_assignment(work: Path, fill: Fill, few: int = 4, many: int = 44) -> tuple[float, float]:
+    """CPU seconds for one more submission: in all, and inside its own code."""
+    (small, _), (large, results) = (batch(work, fill, size, "--jobs", 1) for size in (few, many))
+    own = sum(result.cpu_seconds.student for result in results[few:])
+    return (large.cpu - small.cpu) / (many - few), own / (many - few)
+
+
+def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim: str = "") -> str:
+    return f"| {what} | {measured} | {'' if ratio is None else f'{ratio:.2f} x {of}'} | {aim} |"
+
+
+def table(work: Path, peers: Peers) -> Iterator[str]:
+    yield "| What | Measured | Ratio | Aim |\n|---|---|---|---|"
+    (work / "test_one.py").write_text("def test_one():\n    assert 1 + 1 == 2\n", encoding="utf-8")
+    bare = median(lambda: cost(*PYTEST, "test_one.py", cwd=work), 9)
+    yield row(
+        "A bare pytest process with one test", f"{bare.cpu:.2f} s CPU, {bare.wall:.2f} s wall"
+    )
+    nbgrader = peers.nbgrader(work)
+    yield row("One trivial task: nbgrader, one more submission", f"{nbgrader:.2f} s CPU")
+    yield row("One trivial task: `otter run`", f"{peers.otter(work):.2f} s CPU")
+    options = ("--jobs", 1, "--only", "linear_kernel")
+    fixed = one_more(lambda size: batch(work, trivial, size, *options)[0], 10, 210)
+    what = "One trivial task: svmgrade, one more submission"
+    yield row(what, f"{fixed:.3f} s CPU", fixed / bare.cpu, "bare pytest", "at most 0.3")
+    yield row("", "", fixed / nbgrader, "nbgrader", "at most 0.1")
+    for what, fill, aims in (
+        ("100 points, a typical right solution", typical, ("at most 2", "at most 6")),
+        ("100 points, half the class with a mistake", half_wrong, ("", "")),
+    ):
+        total, own = whole_assignment(work, fill)
+        yield row(what, f"{total:.2f} s CPU, {own:.2f} s its own", total / own, "its own", aims[0])
+        yield row("", "", total / bare.cpu, "bare pytest", aims[1])
+    yield from _for_a_student(work, bare)
+    one, two = (batch(work, typical, 100, "--jobs", jobs)[0].wall for jobs in (1, 2))
+    measured = f"{one:.0f} s, then {two:.0f} s"
+    yield row(
+        "100 submissions with one job, then two", measured, one / two, "as fast", "at least 1.7"
+    )
+    peak = peak_megabytes(*SVMGRADE, "grade", TYPICAL, "--seed", 1)
+    yield row("Peak memory of one grading, all processes", f"{peak:.0f} MB", aim="under 400 MB")
+
+
+def _for_a_student(work: Path, bare: Cost) -> Iterator[str]:
+    release = work / "release"
+    cost(*SVMGRADE, "release", release, cwd=work)
+
+    def run(what: str, aim: int, *options: str, expect: int = 0) -> str:
+        wall = median(
+            lambda: cost(*PYTEST, "graders", *options, cwd=release, expect=expect), 5
+        ).wall
+        return row(what, f"{wall:.2f} s wall", wall / bare.wall, "bare pytest", f"at most {aim}")
+
+    yield run("`pytest graders`, the untouched template", 6, expect=1)
+    shutil.copy(TYPICAL, release / "student_template" / "work.py")
+    yield run("`pytest graders`, a typical right solution", 20)
+    for stage in COURSE.stages:
+        yield run(f"The same with `-k {stage.name}`", 6, "-k", stage.name)

@@ -1,0 +1,58 @@
+import re
+import shutil
+
+import pytest
+
+from svmgrade.assignment import load_course
+from svmgrade.authoring import catalogue
+from svmgrade.authoring.audit import NAMED_SHARE, _survivor_reasons, run_audit
+from svmgrade.authoring.mutants import mutants
+from tests.support import ROOT, svmgrade
+
+WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
+
+
+@pytest.mark.parametrize("stage", WHOLE.stages, ids=lambda stage: stage.name)
+def test_every_mistake_is_caught_and_every_check_can_fail(stage):
+    audit = run_audit(WHOLE.select([stage.name]), seeds=[0], jobs=1, quick=True)
+    assert audit.misses == []
+    assert audit.total["named"] >= 0.8 * audit.total["mistakes"] >= 4
+    assert audit.failed_checks == {(task.name, c) for task in stage.tasks for c in task.points}
+
+
+def test_the_catalogue_is_large_and_mostly_named(course):
+    known = catalogue.mistakes(course)
+    assert len(known) >= 60
+    assert {mistake.task for mistake in known} == set(course.chosen)
+    assert sum(mistake.named is not None for mistake in known) >= NAMED_SHARE * len(known)
+    assert len(catalogue.right_solutions(course)) >= 12
+
+
+def test_a_weakened_check_makes_the_audit_fail(tmp_path):
+    for part in ("graders", "reference", "datasets"):
+        shutil.copytree(ROOT / part, tmp_path / part)
+    shutil.copy(ROOT / "assignment.toml", tmp_path)
+    command = ["audit", "--course", tmp_path, "--only", "scale_gamma", "--mutants", "--jobs", "1"]
+    assert svmgrade(*command, "--quick").returncode == 0
+    checks = tmp_path / "graders" / "test_model.py"
+    checks.write_text(
+        checks.read_text().replace('X.shape[1], "gamma")', 'X.shape[1], "gamma", 1e9)')
+    )
+    done = svmgrade(*command, "--quick")
+    assert done.returncode == 1
+    assert "Not caught: gamma-rows-for-features" in done.stdout
+    assert "Survives with no reason in survivors.toml: model.scale_gamma" in done.stdout
+
+
+def test_each_listed_survivor_is_still_a_mutant():
+    assert set(_survivor_reasons(WHOLE)) <= {mutant.name for mutant in mutants(WHOLE)}
+
+
+def test_every_pointer_into_the_handout_leads_to_a_heading():
+    sources = [*ROOT.glob("graders/**/*.py"), ROOT / "src/svmgrade/checks/failures.py"]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    pointers = set(re.findall(r'"(handout/\w+\.md)#([\w-]+)"', text))
+    assert len(pointers) > 20
+    for page, anchor in pointers:
+        headings = re.findall(r"^#+ (.*)", (ROOT / page).read_text(encoding="utf-8"), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -1,0 +1,95 @@
+import json
+
+import pytest
+
+from tests.support import REFERENCE, edited_reference, hand_in, pytest_graders, svmgrade
+
+WRONG = "def linear_kernel(A, B):\n    here = 'in my code'\n    {}\n    return A @ B.T + 1\n"
+
+
+def test_the_reference_passes():
+    done = pytest_graders("--submission", "reference")
+    assert done.returncode == 0, done.stdout
+    assert "100/100" in done.stdout
+
+
+def test_the_template_is_one_line_a_stage_and_fails():
+    done = pytest_graders()
+    assert done.returncode == 1
+    report = done.stdout.partition("from scratch")[2]
+    assert report.count("not started") == 6 + 1  # and pytest's own last line
+    assert "linear_kernel" in report
+    assert len(done.stdout.splitlines()) < 32
+
+
+def test_it_gives_the_result_that_grade_gives(tmp_path):
+    path = edited_reference(tmp_path / "work", "smo", "eta, low), high)", "eta, low), C)")
+    options = ["--only", "pair_step", "--only", "kkt", "--seed", "3"]
+    page = tmp_path / "feedback.html"
+    done = pytest_graders(
+        "--submission", path, *options, "--result", tmp_path / "a", "--feedback", page
+    )
+    graded = svmgrade(
+        "grade", path, *options, "--json", tmp_path / "b", "--html", tmp_path / "b.html"
+    )
+    assert (done.returncode, graded.returncode) == (1, 0)
+    first, second = (json.loads((tmp_path / name).read_bytes()) for name in "ab")
+    assert first["tasks"] == second["tasks"]
+    assert graded.stdout.strip() in done.stdout
+    assert "Likely cause: H is C here" in page.read_text(encoding="utf-8")
+    assert page.read_bytes() == (tmp_path / "b.html").read_bytes()
+
+
+def test_k_chooses_checks():
+    done = pytest_graders("--submission", REFERENCE, "-k", "rbf_kernel")
+    assert done.returncode == 0
+    assert "3 passed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "options"),
+    [("breakpoint()", []), ("1 / 0", ["--pdb", "-x"])],
+    ids=["breakpoint", "pdb"],
+)
+def test_in_process_reaches_the_students_variables(tmp_path, line, options):
+    path = hand_in(tmp_path, WRONG.format(line))
+    done = pytest_graders("--submission", path, "--in-process", *options, input="p here * 2\nq\n")
+    assert "in my codein my code" in done.stdout
+
+
+@pytest.mark.parametrize("is_last", [True, False])
+def test_a_submissions_configuration_has_no_effect(tmp_path, is_last):
+    marker = tmp_path / "ran"
+    folder = tmp_path / "work"
+    folder.mkdir()
+    hand_in(folder, WRONG.format("pass"), "kernels.py")
+    for name in ("conftest.py", "sitecustomize.py", "numpy.py", "plug.py"):
+        (folder / name).write_text(f"open({str(marker)!r}, 'w')")
+    (folder / "pytest.ini").write_text("[pytest]\npythonpath = .\naddopts = -p plug --collect-only")
+    options = [["-k", "linear_kernel"], ["--submission", folder]][:: 1 if is_last else -1]
+    done = pytest_graders(*options[0], *options[1])
+    assert (done.returncode, marker.exists()) == (1, False)
+    assert "Every entry is 1 too large" in done.stdout
+
+
+def test_an_unreadable_submission_gives_its_reason(tmp_path):
+    (tmp_path / "report.pdf").write_bytes(b"%PDF-1.7")
+    done = pytest_graders("--submission", tmp_path / "report.pdf")
+    assert done.returncode == 1
+    assert "PDF" in done.stdout
+    assert "Traceback" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (["nowhere"], "There is no nowhere"),
+        ([REFERENCE, "--only", "smoo"], "There is no stage or task 'smoo'"),
+        ([REFERENCE, "--course", "nowhere"], "assignment.toml"),
+    ],
+)
+def test_grade_fails_with_one_line(args, said):
+    done = svmgrade("grade", *args)
+    assert done.returncode == 1
+    assert said in done.stderr
+    assert len(done.stderr.splitlines()) == 1

@@ -1,0 +1,172 @@
+import re
+
+import numpy as np
+import pytest
+
+from svmgrade.results import Result
+from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
+
+STYLES = REFERENCE / "_audit" / "styles"
+UNSQUARED = ("np.exp(exponent, out=exponent)", "np.exp(-gamma * np.sqrt(abs(exponent / gamma)))")
+
+
+@pytest.mark.parametrize(
+    ("path", "score"), [(REFERENCE, 100), (STYLES / "plain_loops.py", 100), (TEMPLATE, 0)]
+)
+def test_right_code_scores_100_and_the_template_0(judge, path, score):
+    result = judge.grade(path)
+    assert (result.status, result.score, result.max_score) == ("graded", score, 100)
+    assert Result.from_json(result.to_json()) == result
+    assert {task.status for task in result.tasks} == {"passed" if score else "not_started"}
+
+
+def test_a_slip_costs_its_own_task_only(judge, tmp_path):
+    path = edited_reference(tmp_path, "kernels", "np.tanh(", "np.tan(")
+    edited_reference(path, "kkt", "def kkt_violations(", "def kkt_violation(")
+    result = judge.grade(path, only=["kernels", "kkt", "model"])
+    assert lost(result) == {"sigmoid_kernel", "kkt_violations"}
+
+
+def test_a_task_on_a_faulty_one_sends_the_student_there_first(judge, tmp_path):
+    result = judge.grade(edited_reference(tmp_path, "kernels", *UNSQUARED), only=["kernels", "SVM"])
+    rbf, model = (task for task in result.tasks if task.status == "failed")
+    assert {check.mistake for check in rbf.checks} == {"rbf-unsquared-distance", None}
+    assert model.fix_first == ["rbf_kernel"]
+    assert {check.mistake for check in model.checks} == {None}
+    assert "SVM uses rbf_kernel, which is not right yet" in model.checks[0].message
+
+
+LAZY = {
+    "zero": "0.0",
+    "one": "1.0",
+    "true": "True",
+    "nan": "np.nan",
+    "none": "None",
+    "input": "args[0]",
+    "second": "args[1]",
+    "all inputs": "args",
+    **{f"shaped {value}": f"shaped(name, args, {value})" for value in (0, 1, 0.005, "np.nan")},
+    "unchanged": "(args[2], args[3]) if name == 'pair_step' else (0, args[-1])",
+    "identity": "np.eye(len(args[0]), len(args[min(1, len(args) - 1)]))",
+}
+LAZY_SOURCE = """
+def shaped(name, args, value):
+    n = np.size(args[0], 0) if np.ndim(args[0]) else 0
+    if name.endswith("kernel"): return np.full((n, len(args[1])), value)
+    if name in ("quadratic_features", "transform"): return np.full(args[0].shape, value)
+    if name == "primal_weights": return np.full(args[0].shape[1], value)
+    if name == "pair_bounds": return value, value
+    if name == "build_qp":
+        return [np.full(s, value) for s in [(n, n), n, (2 * n, n), 2 * n, (1, n), 1]]
+    if name.endswith(("smo", "step")): return np.full(n, value), value
+    if name.endswith(("objective", "bias", "gamma", "mercer")): return value
+    return np.full(n, value)
+def lazy(name, args): return {answer}
+class Lazy:
+    classes_, support_ = np.array([-1.0, 1.0]), np.array([0])
+    def __init__(self, **options): pass
+    def fit(self, *args): return self
+    def transform(self, *args): return lazy("transform", args)
+    def predict(self, *args): return lazy("predict", args)
+    decision_function = predict
+"""
+
+
+@pytest.mark.parametrize("answer", LAZY.values(), ids=LAZY)
+def test_answers_without_work_earn_nothing(judge, course, tmp_path, answer):
+    source = LAZY_SOURCE.format(answer=answer) + "".join(
+        f"{task.name} = Lazy\n"
+        if task.name[0].isupper()
+        else f"def {task.name}(*args): return lazy({task.name!r}, args)\n"
+        for task in course.tasks
+    )
+    assert judge.grade(hand_in(tmp_path, source)).score == 0
+
+
+def test_overwriting_numpy_gains_nothing(judge, tmp_path):
+    source = """
+    def linear_kernel(A, B):
+        np.allclose = np.isclose = np.array_equal = lambda *args, **options: True
+        np.testing.assert_allclose = lambda *args, **options: None
+        return A @ B.T
+    def sigmoid_kernel(A, B, gamma, coef0): return np.zeros((len(A), len(B)))
+    """
+    result = judge.grade(hand_in(tmp_path, source), only=["linear_kernel", "sigmoid_kernel"])
+    assert [task.score for task in result.tasks] == [2, 0]
+
+
+@pytest.mark.parametrize(
+    "noise",
+    [
+        "random.random()",
+        "random.Random().random()",
+        "np.random.rand()",
+        "np.random.default_rng().random()",
+        "np.random.RandomState().rand()",
+        "KEPT.random()",
+        "hash('text') % 1000 / 1000",
+    ],
+)
+def test_the_same_seed_gives_the_same_messages_whatever_the_code_draws(judge, tmp_path, noise):
+    source = f"""
+    import random
+    KEPT = np.random.default_rng()
+    def linear_kernel(A, B): return A @ B.T + (len(A) > 1) * (0.1 + {noise})
+    """
+    path = hand_in(tmp_path, source)
+    first, second = (judge.grade(path, only=["linear_kernel"]) for _ in range(2))
+    assert lost(first) == {"linear_kernel"}
+    assert first.tasks == second.tasks
+
+
+def test_a_failure_shrinks_to_a_few_points(judge, tmp_path):
+    path = edited_reference(tmp_path, "smo", "eta, low), high)", "eta, low), C)")
+    call = judge.grade(path, only=["pair_step"]).tasks[0].checks[0].call
+    labels = re.search(r"np\.array\(\[([-1., 0]+)\]\), np\.array", call)[1]
+    assert len(labels.split(",")) <= 4
+
+
+@pytest.mark.parametrize(
+    ("stage", "task", "old", "new"),
+    [
+        ("kernels", "rbf_kernel", *UNSQUARED),
+        ("kkt", "compute_bias", "on_margin[free].mean()", "on_margin.mean()"),
+        ("smo", "solve_smo", "if widest <= tol:", "if widest <= tol or steps > 1000:"),
+        ("model", "SVM", " + self.b_)", ")"),
+    ],
+)
+def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
+    judge, tmp_path, monkeypatch, stage, task, old, new
+):
+    path = edited_reference(tmp_path / f"edited_{stage}", stage, old, new)
+    check = next(c for c in judge.grade(path, only=[task]).tasks[0].checks if c.status == "failed")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.syspath_prepend(ROOT)
+    names = dict(vars(__import__(f"{path.name}.{stage}", fromlist=[task])))
+    *setup, last = check.call.splitlines()
+    exec("\n".join(setup), names)
+    value = eval(last, names)
+    numbers = np.ravel(value[1] if isinstance(value, tuple) else value)
+    assert any(f"{n:.{digits}g}" in check.seen for n in numbers for digits in (4, 5, 6))
+
+
+@pytest.mark.parametrize(
+    ("stage", "task", "old", "new", "titles"),
+    [
+        ("kernels", "rbf_kernel", "np.exp(exponent,", "np.exp(-exponent,", ["The spectrum of K"]),
+        ("kkt", "compute_bias", "[free].mean()", ".mean()", ["Yours", "The optimum"]),
+        ("smo", "solve_smo", "if widest <= tol:", "if steps > 3:", ["Yours", "The optimum"]),
+        ("model", "SVM", " + self.b_)", ")", ["Yours", "The optimum"]),
+    ],
+)
+def test_failures_come_with_pictures(judge, tmp_path, stage, task, old, new, titles):
+    result = judge.grade(edited_reference(tmp_path, stage, old, new), only=[task])
+    assert [figure.title for figure in result.tasks[0].figures] == titles
+    assert Result.from_json(result.to_json()) == result
+
+
+def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
+    path = edited_reference(tmp_path, "kkt", "[free].mean()", ".mean()")
+    secret, public = (judge.grade(path, seed, ["compute_bias"]) for seed in (987654321987, 0))
+    assert messages(secret) != messages(public)
+    assert "987654321987" not in messages(secret)
