@@ -126,8 +126,7 @@ class Grading:
         """An explanation that itself goes wrong is left out. It must never cost a grade."""
         explain = getattr(diagnoses_of(task.stage), table, {}).get(task.name)
         if explain is not None:
-            quietly = contextlib.suppress(Failure, ArithmeticError, ValueError)
-            with self.student.probing(), np.errstate(all="ignore"), quietly:
+            with self.student.probing(), np.errstate(all="ignore"), contextlib.suppress(Exception):
                 return explain(self.student, failure)
         return None
 
@@ -158,11 +157,7 @@ class Grading:
 def diagnoses_of(stage: str) -> object:
     """The course's module of diagnoses for a stage, if it has one. Only a failure needs it."""
     name = f"{_DIAGNOSES}.{stage}"
-    with contextlib.suppress(ModuleNotFoundError):
-        if find_spec(name) is None:
-            return None
-        return import_module(name)
-    return None
+    return import_module(name) if find_spec(_DIAGNOSES) and find_spec(name) else None
 
 
 def _message(verdict: CheckResult) -> str:

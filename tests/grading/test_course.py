@@ -102,6 +102,5 @@ def test_a_bug_in_a_check_is_ungraded_not_zero(own, tmp_path, body):
 
 
 def test_checks_that_do_not_load_are_refused(own):
-    with Judge(add_task(own, "import missing_package")) as judge:
-        with pytest.raises(CourseError, match=r"test_margins\.py do not load.*missing_package"):
-            judge.start()
+    with pytest.raises(CourseError, match=r"test_margins\.py do not load.*missing_package"):
+        Judge(add_task(own, "import missing_package")).start()

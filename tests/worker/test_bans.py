@@ -13,7 +13,7 @@ def mistakes(result):
     "source",
     [
         "from sklearn.metrics.pairwise import linear_kernel",
-        "import sklearn.metrics as m\ndef linear_kernel(A, B): return m.pairwise.linear_kernel(A, B)",
+        "import sklearn.metrics as m\ndef linear_kernel(A, B): return m.pairwise.dot(A, B)",
         "def linear_kernel(A, B):\n    from libsvm.svmutil import svm_train\n    svm_train(A)",
         "import importlib\ndef linear_kernel(A, B):\n    importlib.import_module('sklearn').f()",
         """
@@ -31,7 +31,7 @@ def test_a_banned_package_fails_the_task_that_calls_it(judge, tmp_path, source):
 
 
 def test_inheriting_the_work_is_refused(judge, tmp_path):
-    source = "from sklearn.preprocessing import StandardScaler\nclass Standardizer(StandardScaler): x = 1"
+    source = "from sklearn.preprocessing import StandardScaler as S\nclass Standardizer(S): x = 1"
     result = judge.grade(hand_in(tmp_path, source), only=["Standardizer"])
     assert (result.score, mistakes(result)) == (0, {"ready-made-solver"})
 

@@ -6,6 +6,7 @@ import pytest
 
 from svmgrade.checks.allowance import Allowance
 from svmgrade.grade import Judge
+from svmgrade.worker.watchdog import Budget
 from tests.support import hand_in, linux_only, lost, messages, scores, with_limits
 
 TASKS = ["linear_kernel", "polynomial_kernel", "sigmoid_kernel"]
@@ -130,9 +131,11 @@ def test_the_time_outs_of_one_task_stay_under_30_seconds(course, is_large):
     allowance = Allowance(course.limits, is_large=is_large, has_answered=True)
     while not allowance.is_used_up:
         allowance.check_spent = 0
-        allowance.check_spent = allowance.for_call()[0]
-        allowance.timed_out()
-    assert 20 < allowance.wasted + allowance.for_probe() < 30
+        seconds = allowance.for_call()[0]
+        allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=False)
+    while (seconds := allowance.for_probe()) > 0:
+        allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=True)
+    assert 20 < allowance.wasted + allowance.probes_spent < 29
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

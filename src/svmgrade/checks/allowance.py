@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from svmgrade.course import Limits
 from svmgrade.worker.client import LARGE_FACTOR
+from svmgrade.worker.watchdog import Budget
 
-_PROBE_SHARE = 0.2  # of a call's time, for all the calls that only explain a failure
+# Shares of a call's time, for the calls that only explain a failure: for one, and for them all.
+_PROBE_SHARE, _ALL_PROBES_SHARE = 0.2, 0.6
 
 
 @dataclass
@@ -16,7 +18,7 @@ class Allowance:
     is_large: bool = False
     check_spent: float = 0
     wasted: float = 0
-    probes_wasted: float = 0
+    probes_spent: float = 0
     has_answered: bool = False
     time_outs: int = 0
 
@@ -32,11 +34,17 @@ class Allowance:
         )
 
     def for_probe(self) -> float:
-        return self.limits.call_seconds * _PROBE_SHARE - self.probes_wasted
+        call = self.limits.call_seconds
+        return min(call * _PROBE_SHARE, call * _ALL_PROBES_SHARE - self.probes_spent)
 
-    def timed_out(self) -> None:
-        self.wasted += self.check_spent
-        self.time_outs += 1
+    def charge(self, budget: Budget, *, is_probe: bool) -> None:
+        if is_probe:
+            self.probes_spent += budget.spent
+            return
+        self.check_spent += budget.spent
+        if budget.exceeded == "time":
+            self.wasted += self.check_spent
+            self.time_outs += 1
 
     @property
     def is_used_up(self) -> bool:

@@ -122,19 +122,13 @@ class Student:
             "stage": self._task.stage,
         }
         try:
-            reply = self._worker.request(request, budget)
+            return self._worker.request(request, budget)
         except WorkerLost as loss:
-            if self._is_probing:
-                allowance.probes_wasted += budget.spent
-            elif loss.reason == "time":
-                allowance.check_spent += budget.spent
-                allowance.timed_out()
             about = f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
             memory_mb = self._course.limits.memory_mb
             raise mishaps.lost(loss, call.name, about, limit, memory_mb) from None
-        if not self._is_probing:
-            allowance.check_spent += budget.spent
-        return reply
+        finally:
+            allowance.charge(budget, is_probe=self._is_probing)
 
     def _refuse_mishaps(self, call: Call, reply: Reply) -> None:
         if reply.banned is not None:
