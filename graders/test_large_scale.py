@@ -54,7 +54,7 @@ def expect_in_box(alpha: np.ndarray, p: Linear) -> None:
 
 
 def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
-    """The optimum lies between D and P for any w and any alpha in the box: they are a certificate."""
+    """For any w and any alpha in the box, the optimum lies between D and P."""
     w, alpha = descend(student, p, tol)
     expect_in_box(alpha, p)
     primal, dual = p.primal(w), p.dual(alpha)

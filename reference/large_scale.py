@@ -146,4 +146,5 @@ def nystroem_features(X: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.
 
 def _rbf(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
     """One landmark at a time: no (n, m, d) array, and equal landmarks get equal columns."""
-    return np.exp(-gamma * np.column_stack([np.sum((A - point) ** 2, axis=1) for point in B]))
+    squares = np.column_stack([np.sum((A - point) ** 2, axis=1) for point in B])
+    return np.asarray(np.exp(-gamma * squares))

@@ -65,7 +65,7 @@ def scored(draw: st.DrawFn, *, ties: bool) -> Scored:
 
 def _rare_labels(rng: Rng, n: int, rare: int) -> np.ndarray:
     """The class `rare` has a quarter of the points."""
-    return rng.permutation(np.where(np.arange(n) < n // 4, 1.0, -1.0)) * rare
+    return rng.permutation(np.where(np.arange(n) < n // 4, float(rare), -rare))
 
 
 @shared
@@ -77,13 +77,14 @@ def untidy_scores(bank: Bank) -> list[Scored]:
         y = _rare_labels(rng, n, (-1) ** k)
         ranks = np.argsort(np.argsort(0.5 * y + rng.normal(size=n)))
         step, centre = [(0.13, 0.0), (0.37, 2.0), (0.0002, 0.0), (0.21, -1.5)][k % 4]
-        found.append(Scored(y, (centre + step * (ranks - n / 2 + 0.25)).round(5)))
+        outlier = 9 * (ranks == n - 1)  # so that no even grid of thresholds parts all the scores
+        found.append(Scored(y, (centre + step * (ranks - n / 2 + 0.25) + outlier).round(5)))
     return found
 
 
 @shared
 def tied_scores(bank: Bank) -> list[Scored]:
-    """In the first two, the middle score is shared by one point of one class and four of the other."""
+    """In the first two, one positive point and four negative ones share the middle score."""
     y, scores = np.array([1.0, 1, 1, -1, -1, -1, -1, -1]), np.array([2.0, 2, 1, 1, 1, 1, 1, 0])
     rounded = [Scored(p.y, p.scores.round() + 0) for p in untidy_scores(bank)]
     return [Scored(y, scores), Scored(y[::-1], scores[::-1]), *rounded]

@@ -113,7 +113,7 @@ def twenty_thousand(bank: Bank) -> Linear:
 
 @stored
 def _slow(rng: Rng) -> list[Any]:
-    """The arguments of a sample whose gap is still above 1e-5 after 1200 sweeps, but not for long."""
+    """A sample whose gap is above 1e-5 after 1200 sweeps, and below 1e-6 after 3000."""
     for _ in range(2000):
         arguments: Any = [8, 3, 10.0, _seed(rng), 1.0]
         p = sample(*arguments)
@@ -146,7 +146,7 @@ class Sparse:
 
 
 def _certified(p: Linear) -> dict[str, Any] | None:
-    """The dual maximises sum(alpha) in the box, with sum(alpha * y) = 0 and |weights(alpha)| <= 1."""
+    """The dual maximises sum(alpha) in the box and in balance, with |weights(alpha)| <= 1."""
     with contextlib.suppress(ValueError, ArithmeticError):
         w, b, alpha = import_module("reference.large_scale")._l1_programme(p.X, p.y, p.C)
         alpha = alpha.clip(0, p.C)
@@ -159,7 +159,7 @@ def _certified(p: Linear) -> dict[str, Any] | None:
 
 @stored
 def _sparse(rng: Rng) -> Data:
-    """Each has weights of both signs and a b far from 0. The last three have many useless features."""
+    """Weights of both signs, and b far from 0. The last three have many useless features."""
     found = []
     shapes = [(8, 2, 2.0), (12, 3, 10.0), (16, 3, 0.7), (20, 2, 3.0), (30, 4, 0.4)]
     for k, (n, d, C) in enumerate([*shapes, (30, 10, 0.3), (20, 30, 0.5), (60, 20, 0.15)]):

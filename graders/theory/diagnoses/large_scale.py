@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from graders.theory import formulas, large_scale
+from graders.theory.certificates import TOL
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
 from graders.theory.large_scale import FOURIER_ERROR, FOURIER_FEATURES, Landmarks, Linear, cosines
 from graders.theory.problems import Points
@@ -72,7 +73,7 @@ BANDWIDTH = Mistake(
 )
 NO_PHASE = Mistake(
     "fourier-no-phase",
-    "Cosines alone give k(a, b) + k(a, -b). A random phase, or a sine for each, cancels the second.",
+    "Cosines alone give k(a, b) + k(a, -b). A random phase cancels the second term.",
     FOURIER,
 )
 SEED = Mistake(
@@ -109,8 +110,11 @@ def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
 
     if not isinstance(failed := failure.subject, Linear):
         return None
-    if not failed.X.any(axis=1).all():
-        return ZERO_ROW if gap(probes[0], 1e-4) <= 2e-4 else None
+    is_zero = ~failed.X.any(axis=1)
+    if is_zero.any() and not holds(
+        student, [failed], lambda p: agree(descend(student, p, TOL)[1][is_zero].min(), p.C, 0.1)
+    ):
+        return ZERO_ROW if gap(probes[0], 0.01) <= 0.02 else None
     can_converge = gap(probes[4], 0.01) <= 0.02
     return STOPS_EARLY if can_converge and "The gap is" in failure.seen else None
 
@@ -230,6 +234,8 @@ def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
 
     if all(is_near(G, k(p)) for p, G in runs):
         return None if agree(first[1:], again) and not agree(first, other) else SEED
+    if not agree(first[1:], again):
+        return None
     if all(is_near(G / G.diagonal().mean(), k(p)) for p, G in runs):
         return SCALE
     if all(is_near(G, k(p) + k(p, side=-1)) for p, G in runs):
@@ -266,12 +272,12 @@ PRODUCTS: Suspects[Landmarks] = {
     ): [lambda p: _through(p, 0)],
     Mistake(
         "nystroem-wrong-power",
-        "The factor after k(X, L) comes twice in Z @ Z.T, and the two together must invert k(L, L).",
+        "The factor after k(X, L) comes twice in Z @ Z.T. The two together must invert k(L, L).",
         NYSTROEM,
     ): [lambda p: _through(p, -2), lambda p: _through(p, 1)],
     Mistake(
         "nystroem-factor-transposed",
-        "A factor M of the inverse is the wrong way round: M @ M.T must be the inverse, not M.T @ M.",
+        "Your factor M is the wrong way round: M @ M.T must invert k(L, L), not M.T @ M.",
         NYSTROEM,
     ): [lambda p: _with_cholesky(p) @ _with_cholesky(p).T],
 }
@@ -282,7 +288,7 @@ def _with_cholesky(p: Landmarks) -> np.ndarray:
 
 
 def diagnose_nystroem(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.landmarks(student.bank)[1:4]
+    probes = large_scale.landmarks(student.bank)[1:]
     features = [matrix(student.nystroem_features(p.A, p.L, p.gamma), (3, None)) for p in probes]
     products = [Z @ Z.T for Z in features]
     if all(agree(G, _through(p, -1), 1e-3) for p, G in zip(probes, products, strict=True)):
