@@ -124,6 +124,12 @@ OWN_STATISTICS = Mistake(
     "The rows to predict are standardised by their own statistics, not by the training rows'.",
     LEAKAGE,
 )
+SEEN_ROWS = Mistake(
+    "training-accuracy",
+    "The accuracy is taken on rows that the machine was trained on. Train on the other folds "
+    "alone, and test on this one.",
+    SEARCH,
+)
 WAYS = {
     "leaky": Mistake(
         "standardised-before-split",
@@ -133,11 +139,11 @@ WAYS = {
     ),
     "raw": NOT_STANDARDISED,
     "own": OWN_STATISTICS,
-    "seen": Mistake("trained-on-held-out", "The machine is also trained on the fold.", LEAKAGE),
+    "seen": SEEN_ROWS,
     "swapped": Mistake(
         "fold-roles-swapped", "It trains on the fold and tests on the rest.", SEARCH
     ),
-    "training": Mistake("training-accuracy", "That is the accuracy on the training rows.", SEARCH),
+    "training": SEEN_ROWS,
     "pooled": Mistake(
         "scores-pooled", "Each row counts the same. Here each fold does, whatever its size.", SEARCH
     ),
@@ -152,7 +158,8 @@ def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
     probes = [*selection.clouds(student.bank), selection.outlier(student.bank)]
     seen = [(p, p.scores(student)) for p in student.each(probes)]
     fitting = [w for w in ("right", *WAYS) if all(p.excess(s, w).max() <= 0 for p, s in seen)]
-    return WAYS.get(fitting[0]) if len(fitting) == 1 else None
+    found = set(map(WAYS.get, fitting))
+    return found.pop() if len(found) == 1 else None
 
 
 def draw_scores(student: Student, failure: Failure) -> list[Figure]:
