@@ -150,7 +150,7 @@ def diagnose_weights(student: Student, failure: Failure) -> Mistake | None:
         return vector(student.balanced_weights(p.y), None)
 
     def right(p: Scored) -> np.ndarray:
-        return len(p.y) / 2 / class_sizes(p.y)
+        return np.asarray(len(p.y) / 2 / class_sizes(p.y))
 
     return recognise(student, untidy_scores(student.bank)[:4], ask, right, WEIGHT_FORMULAS)
 
