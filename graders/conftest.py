@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.local import activate
+from svmgrade.activation import activate
 
 
 def pytest_configure(config: pytest.Config) -> None:

@@ -26,7 +26,7 @@ def below(name, *packages):
 @pytest.mark.parametrize(
     ("pattern", "allowed"),
     [
-        ("graders/**/*.py", ["checks", "results", "local"]),
+        ("graders/**/*.py", ["checks", "results", "activation"]),
         ("reference/*.py", []),
         ("student_template/*.py", []),
         ("src/svmgrade/reports/*.py", ["reports", "results", "course"]),

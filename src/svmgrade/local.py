@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.assignment import load_course
 from svmgrade.checks import Bank
 from svmgrade.course import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError, UnreadableSubmission
 from svmgrade.files import write_atomically
 from svmgrade.grading import Grading
-from svmgrade.plugin import CHECK, NAME, VERDICT, ChecksPlugin
+from svmgrade.plugin import CHECK, VERDICT, ChecksPlugin
 from svmgrade.reports.terminal import render
 from svmgrade.reports.text import harmless
 from svmgrade.results import CheckResult, Result
@@ -20,25 +19,10 @@ from svmgrade.worker.client import ProcessWorker, Worker
 from svmgrade.worker.launch import Launcher
 
 
-def activate(config: pytest.Config, folder: Path) -> None:
-    """Grade with the course in `folder`. Its graders/conftest.py calls this."""
-    if config.pluginmanager.has_plugin(NAME) or config.option.help:
-        return
-    if not hasattr(config.option, "submission"):
-        raise pytest.UsageError("svmgrade's pytest plugin is not installed. See the README.")
-    try:
-        course = load_course(folder)
-        files = {Path(arg.partition("::")[0]).name for arg in config.args}
-        named = [stage.name for stage in course.all_stages if f"test_{stage.name}.py" in files]
-        course = course.select(config.option.only or named)
-    except CourseError as error:
-        raise pytest.UsageError(str(error)) from None
-    config.pluginmanager.register(LocalRun(config, course), NAME)
-
-
 class LocalRun(ChecksPlugin):
-    def __init__(self, config: pytest.Config, course: Course) -> None:
+    def __init__(self, config: pytest.Config, course: Course, launcher: Launcher) -> None:
         super().__init__(course)
+        self._launcher = launcher
         self._options = options = config.option
         self._result: Result | None = None
         self._written: list[str] = []
@@ -56,10 +40,6 @@ class LocalRun(ChecksPlugin):
                 f"pytest took its settings from the submission's {ini.name}. "
                 "Write it as one word: --submission=PATH"
             )
-        self._launcher = Launcher(course.limits.memory_mb, confine=True, hidden=[course.root])
-        config.add_cleanup(self._launcher.close)
-        if not options.in_process:
-            self._launcher.warm_up()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:

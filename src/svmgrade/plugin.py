@@ -15,7 +15,6 @@ from svmgrade.errors import CourseError
 from svmgrade.grading import Grading
 from svmgrade.results import CheckResult
 
-NAME = "svmgrade-checks"
 CHECK = pytest.StashKey[tuple[Task, str]]()
 VERDICT = pytest.StashKey[CheckResult]()
 

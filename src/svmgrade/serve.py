@@ -12,11 +12,12 @@ from typing import IO
 import msgspec
 import pytest
 
+from svmgrade.activation import PLUGIN_NAME
 from svmgrade.checks import Bank
 from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
 from svmgrade.grading import Grading, diagnoses_of
 from svmgrade.jobs import Answer, Job, Setup
-from svmgrade.plugin import CHECK, NAME, VERDICT, ChecksPlugin
+from svmgrade.plugin import CHECK, VERDICT, ChecksPlugin
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 from svmgrade.worker.client import ProcessWorker, greet
@@ -30,6 +31,8 @@ _OWN_CPU_SECONDS = 600
 
 
 class JudgeRun(ChecksPlugin):
+    __name__ = PLUGIN_NAME  # what pytest registers it as
+
     def __init__(self, setup: Setup, jobs: "queue.Queue[bytes]", answers: IO[bytes]) -> None:
         super().__init__(setup.course)
         self._jobs, self._answers = jobs, answers
@@ -114,7 +117,6 @@ def main() -> None:
     jobs: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=[requests, jobs], daemon=True).start()
     run = JudgeRun(setup, jobs, answers)
-    run.__name__ = NAME  # type: ignore[attr-defined]
     root = setup.course.root
     options = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root / 'graders'}"]
     options += ["--assert=plain", "--capture=no", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]

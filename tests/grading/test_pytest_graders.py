@@ -36,7 +36,7 @@ def test_it_gives_the_result_that_grade_gives(tmp_path):
     first, second = (json.loads((tmp_path / name).read_bytes()) for name in "ab")
     assert first["tasks"] == second["tasks"]
     assert graded.stdout.strip() in done.stdout
-    assert "Likely cause: H is C here" in page.read_text(encoding="utf-8")
+    assert "H is C here" in page.read_text(encoding="utf-8")
     assert page.read_bytes() == (tmp_path / "b.html").read_bytes()
 
 

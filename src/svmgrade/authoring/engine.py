@@ -11,7 +11,7 @@ from svmgrade.authoring.tree import Files, read_tree, under
 from svmgrade.course import Course
 
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "authoring", "batch", "cli"}
-_INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pyyaml", "rich", "tox", "typer"}
+_INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pillow", "pyyaml", "rich", "tox", "typer"}
 
 _PYPROJECT = """\
 [build-system]

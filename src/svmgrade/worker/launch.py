@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from svmgrade.processes import ONE_THREAD, python_command
-from svmgrade.worker import wire
 
 _NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
 
@@ -127,7 +126,8 @@ class Launcher:
         )
         assert process.stdin is not None
         settings: dict[str, Any] = {**self._settings, "folder": folder, "control": control}
-        wire.write(process.stdin, *wire.encode(settings))
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.flush()
         return process
 
 

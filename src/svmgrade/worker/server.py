@@ -18,14 +18,14 @@ from typing import Any
 import cvxopt
 import numpy as np
 
-from svmgrade.worker import child, wire
+from svmgrade.worker import child
 from svmgrade.worker.confine import Confinement
 
 _COMMON_IMPORTS = ("collections", "copy", "dataclasses", "itertools", "numpy.ma", "numpy.typing")
 
 
 def main() -> None:
-    settings: dict[str, Any] = wire.decode(*wire.read(sys.stdin.buffer, trusted=True))
+    settings: dict[str, Any] = json.loads(sys.stdin.buffer.readline())
     del sys.argv[1:]
     _warm_up()
     walls = Confinement(settings["hidden"], settings["packages"]) if settings["confine"] else None
