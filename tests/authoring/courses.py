@@ -27,6 +27,7 @@ compute_bias = { some_free = 4 }
 
 def small_course(folder, assignment=SMALL):
     copy_course(load_course(), folder)
+    shutil.rmtree(folder / "graders" / "theory" / "diagnoses")  # they load every stage's bank
     (folder / "assignment.toml").write_text(assignment, encoding="utf-8")
     return load_course(folder)
 

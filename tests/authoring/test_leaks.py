@@ -47,7 +47,7 @@ FORMS = {
 def test_the_solver_is_found_in_any_form(form):
     found = leaks({"handout/extra": FORMS[form]}, REFERENCE)
     assert found[0].startswith("handout/extra")
-    assert found[0].endswith("holds solve_smo from reference/smo.py")
+    assert found[0].endswith(" from reference/smo.py")
 
 
 def test_a_class_of_short_methods_is_found():

@@ -7,7 +7,7 @@ import pytest
 
 from svmgrade.authoring.leaks import unpacked
 from svmgrade.authoring.tree import write_tree
-from tests.support import ROOT
+from tests.support import REFERENCE, TEMPLATE
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the platform runs Linux")
 
@@ -44,13 +44,15 @@ def add_stray_modules(checkout):
 
 def assert_no_solver(files):
     """This search shares only the unpacking with the one that guards a build."""
-    source = "".join(
-        (ROOT / "reference" / name).read_text(encoding="utf-8")
-        for name in ("smo.py", "qp.py", "model.py")
-    )
-    marks = ("cannot_rise", "quiet_sweeps", "_separates(", "self.coefficients_", "self.scale_")
-    assert all(mark in source for mark in marks)
-    assert len(files) > 50
-    for name, content in unpacked(files):
-        assert not re.search(r"reference/|_audit|\.pyc$|(^|/)seed", name)
-        assert not [mark for mark in marks if mark.encode() in content], name
+    contents = dict(unpacked(files))
+    assert len(contents) > 50
+    assert not [name for name in contents if re.search(r"reference/|_audit|\.pyc$|(^|/)seed", name)]
+    for module in ("qp.py", "smo.py", "model.py"):
+        stubs = (TEMPLATE / module).read_bytes()
+        lines = {
+            x.partition(b"#")[0].strip() for x in (REFERENCE / module).read_bytes().splitlines()
+        }
+        telling = [line for line in lines if len(line) > 30 and line not in stubs]
+        assert len(telling) > 15
+        for name, content in contents.items():
+            assert sum(line in content for line in telling) < 4, (name, module)

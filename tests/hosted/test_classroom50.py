@@ -7,6 +7,7 @@ import pytest
 from svmgrade.authoring.release import build_release
 from svmgrade.authoring.tree import read_tree
 from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, linux_only, run
+from tests.support import TEMPLATE
 
 pytestmark = linux_only
 
@@ -25,6 +26,13 @@ def bundle(small, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bundle")
     build_release(small, folder, "classroom50")
     return folder
+
+
+@pytest.fixture
+def clone(bundle, tmp_path):
+    shutil.copytree(bundle / "course", tmp_path / "clone")
+    shutil.copytree(TEMPLATE, tmp_path / "clone" / "student_template")
+    return tmp_path / "clone"
 
 
 def grade(clone, *command):
@@ -76,9 +84,9 @@ def test_the_bundle_grades_a_checkout_and_trusts_nothing_in_it(bundle, clone):
     assert (clone.parent / "elsewhere").read_text(encoding="utf-8") == "kept"
 
 
-def test_an_unreadable_hand_in_is_an_error_out_of_no_points(bundle, clone, student_bin):
+def test_an_unreadable_hand_in_is_an_error_out_of_no_points(bundle, clone):
     shutil.rmtree(clone / "student_template")
-    entry = (student_bin / "python", "-I", "-m", "svmgrade.hosted.classroom50")
+    entry = (sys.executable, "-I", "-m", "svmgrade.hosted.classroom50")
     done, result = grade(clone, *entry, bundle / "course", clone)
     assert done.returncode == 0, done.stderr
     assert (result["score"], result["max-score"], result["tests"]) == (0, 0, [])
@@ -86,10 +94,10 @@ def test_an_unreadable_hand_in_is_an_error_out_of_no_points(bundle, clone, stude
     assert "Not graded" in (clone / "release-body.md").read_text(encoding="utf-8")
 
 
-def test_a_fault_of_the_grader_is_an_infrastructure_error(bundle, clone, student_bin):
+def test_a_fault_of_the_grader_is_an_infrastructure_error(bundle, clone):
     course = shutil.copytree(bundle / "course", clone.parent / "course")
     shutil.rmtree(course / "graders" / "bank")
     (clone / "student_template" / "kkt.py").write_text("def compute_bias(*_): return 0", "utf-8")
-    entry = (student_bin / "python", "-I", "-m", "svmgrade.hosted.classroom50")
+    entry = (sys.executable, "-I", "-m", "svmgrade.hosted.classroom50")
     done, result = grade(clone, *entry, course, clone)
     assert (done.returncode, result["max-score"]) == (1, 0)

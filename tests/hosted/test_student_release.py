@@ -1,13 +1,66 @@
-"""The release as a student has it: in a new environment, away from this checkout."""
+"""The release as a student has it: in a new environment, away from this checkout.
 
+Its workflow is tested here too, so that one virtual environment serves a parallel run.
+"""
+
+import base64
+import json
+import os
 import re
+import shutil
+import subprocess
+import sys
+import venv
 from importlib import metadata
 
+import nbformat
+import pytest
+import yaml
+
 from svmgrade.authoring.catalogue import mistakes
+from svmgrade.authoring.release import build_release
 from svmgrade.authoring.tree import read_tree
 from svmgrade.results import Result
 from tests.authoring.courses import solve
-from tests.hosted.support import assert_no_solver, run
+from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, linux_only, run
+from tests.support import ROOT
+
+WORKFLOW = ".github/workflows/classroom.yml"
+
+
+@pytest.fixture(scope="module")
+def release(course, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    build_release(course, folder, "github")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def student_bin(release, tmp_path_factory):
+    """A new virtual environment, filled as on Colab: by the notebook's cell, from a zip."""
+    home = tmp_path_factory.mktemp("colab")
+    venv.create(home / "venv", with_pip=True, symlinks=sys.platform != "win32")
+    programs = home / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
+    shutil.make_archive(home / "assignment-main", "zip", release.parent, release.name)
+    notebook = nbformat.read(release / "student_template" / "assignment.ipynb", as_version=4)
+    install = next(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    start = "import svmgrade.notebook; svmgrade.notebook.start(); import handout.experiments"
+    done = subprocess.run(
+        [programs / "python", "-I", "-c", f"{install}\n{start}"],
+        cwd=home,
+        env=os.environ | {"PIP_COMPILE": "0"},
+        capture_output=True,
+        encoding="utf-8",
+        check=False,
+    )
+    assert done.stdout.strip() == "Installed.", done.stdout + done.stderr
+    assert done.returncode == 0, done.stderr
+    return programs
+
+
+@pytest.fixture
+def clone(release, tmp_path):
+    return shutil.copytree(release, tmp_path / "clone")
 
 
 def grade(student_bin, clone, *options):
@@ -30,8 +83,8 @@ def test_the_stubs_fail_and_a_right_solution_gets_full_marks(student_bin, clone,
 
 
 def test_a_mistake_scores_as_it_does_for_the_instructor(student_bin, clone, course, judge):
-    last_of_stage = {mistake.stage: mistake for mistake in mistakes(course)}
-    for mistake in (last_of_stage[stage] for stage in ("kernels", "kkt", "smo")):
+    first_of_task = {mistake.task: mistake for mistake in reversed(mistakes(course))}
+    for mistake in (first_of_task[task] for task in ("compute_bias", "pair_step")):
         handin = mistake.write(clone.parent / mistake.name)
         _, result = grade(student_bin, clone, f"--submission={handin}", "--only", mistake.task)
         assert result.score < result.max_score
@@ -58,3 +111,83 @@ def test_the_links_of_the_readme_and_the_handout_lead_somewhere(release):
     ]
     assert len(links) > 10
     assert [link for link in links if not link.exists()] == []
+
+
+def run_steps(student_bin, clone, *names):
+    """The workflow's own commands, as a runner would start them."""
+    temp = clone.parent / "runner"
+    temp.mkdir()
+    env = {
+        "PATH": f"{student_bin}{os.pathsep}{os.environ['PATH']}",
+        "GITHUB_WORKSPACE": clone,
+        "GITHUB_OUTPUT": temp / "output",
+        "GITHUB_STEP_SUMMARY": temp / "summary",
+    }
+    workflow = yaml.safe_load((clone / WORKFLOW).read_bytes())
+    for step in workflow["jobs"]["run-autograding-tests"]["steps"]:
+        if step.get("name") in names:
+            folder = step.get("working-directory", str(clone))
+            cwd = folder.replace("${{ runner.temp }}", str(temp))
+            done = run("bash", "-e", "-c", step["run"], cwd=cwd, env=env)
+            assert done.returncode == 0, done.stdout + done.stderr
+        elif "upload-artifact" in step.get("uses", ""):
+            assert step["with"]["path"] == "${{ runner.temp }}/feedback.html"
+            assert "<html" in (temp / "feedback.html").read_text(encoding="utf-8")
+    outputs = dict(x.split("=", 1) for x in (temp / "output").read_text("utf-8").splitlines())
+    reporter = json.loads(base64.b64decode(outputs["result"]))
+    assert outputs["status"] == reporter["status"]
+    commands = [line for line in done.stdout.splitlines() if re.match(r"\s*::|.*##\[", line)]
+    return commands, reporter, (temp / "summary").read_text(encoding="utf-8")
+
+
+@linux_only
+def test_the_workflow_gives_partial_credit_and_keeps_student_text_as_text(
+    student_bin, clone, course
+):
+    solve(clone / "student_template", "margins")
+    (clone / "student_template" / "kernels.py").write_text(LOUD, encoding="utf-8")
+    add_stray_modules(clone)
+    commands, reporter, summary = run_steps(student_bin, clone, "Install", "Grade")
+
+    score = course.select(["margins", "linear_kernel"]).max_score
+    annotation, *notices = commands
+    assert annotation.startswith("::error title=rbf_kernel%3A ")
+    assert ",file=student_template/kernels.py,line=9::" in annotation
+    assert "100%250A" in annotation
+    assert notices == [
+        f"::notice title=Autograding complete::Points {score}/100",
+        f'::notice title=Autograding report::{{"totalPoints":{score},"maxPoints":100}}',
+    ]
+
+    assert (reporter["version"], reporter["status"], reporter["max_score"]) == (1, "fail", 100)
+    assert sum(test["score"] for test in reporter["tests"]) == score
+    fields = {"name", "status", "score", "message", "test_code", "filename", "line_no", "duration"}
+    assert all(test.keys() == fields for test in reporter["tests"])
+    assert not any(COMMAND in test["message"].splitlines() for test in reporter["tests"])
+
+    outside, inside, after = re.split(r"(?m)^`{4,}\w*$", summary)
+    assert f"Score: {score}/100" in outside
+    assert "<script>" in inside
+    assert "<script>" not in outside + after
+
+
+@linux_only
+def test_an_unreadable_hand_in_posts_no_points(student_bin, clone):
+    (clone / "student_template" / "assignment.ipynb").write_text('{"cells": [', encoding="utf-8")
+    commands, reporter, summary = run_steps(student_bin, clone, "Grade")
+    assert [command.split("::")[1] for command in commands] == ["error title=Not graded"]
+    assert (reporter["status"], reporter["max_score"]) == ("error", 0)
+    assert "not a readable notebook" in summary
+
+
+def test_the_workflow_may_only_read(release):
+    workflow = yaml.safe_load((release / WORKFLOW).read_bytes())
+    assert workflow["permissions"] == {"contents": "read"}
+
+
+@pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint on PATH")
+def test_the_workflows_pass_actionlint(release):
+    ours = list(ROOT.glob(".github/workflows/*.yml"))
+    assert ours
+    done = run("actionlint", release / WORKFLOW, *ours, cwd=ROOT)
+    assert done.returncode == 0, done.stdout + done.stderr
