@@ -45,13 +45,13 @@ on_any_state = given(states(), also=untidy_states)
 
 @given(pairs(1.0), examples=8, also=lambda bank: all_pairs(1.0))
 def test_pair_bounds_equal_labels(student: Student, p: Pair) -> None:
-    """With y_i = y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
+    """Equal labels: [L, H] keeps both multipliers in the box."""
     expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
 
 
 @given(pairs(-1.0), examples=8, also=lambda bank: all_pairs(-1.0))
 def test_pair_bounds_opposite_labels(student: Student, p: Pair) -> None:
-    """With y_i != y_j, [L, H] is all that keeps both multipliers inside [0, C]."""
+    """Opposite labels: [L, H] keeps both multipliers in the box."""
     expect_interval(student.pair_bounds(p.alpha_i, p.alpha_j, p.y_i, p.y_j, p.C), p)
 
 

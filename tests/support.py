@@ -1,6 +1,7 @@
 """What many tests need: the course's folders, edited submissions and the command line."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -66,6 +67,12 @@ def hand_in(folder, source, name="work.py"):
     path = folder / name
     path.write_text("import numpy as np\n" + textwrap.dedent(source), encoding="utf-8")
     return path
+
+
+def anchors(page):
+    """The link targets that GitHub makes of a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def with_limits(course, **limits):

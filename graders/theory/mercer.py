@@ -43,8 +43,11 @@ def expect_symmetric(kernel: Kernel, A: np.ndarray, B: np.ndarray, right: np.nda
     # Reversed, so that an entry is tied to its two points and not to its place.
     swapped = kernel(B, A[::-1]).T[::-1]
     i, j = np.unravel_index(np.abs(swapped - K).argmax(), K.shape)
-    seen = f"With a = A[{i}] and b = B[{j}], k(a, b) is {K[i, j]:.6g} and k(b, a) is {swapped[i, j]:.6g}."
-    expect(abs(swapped[i, j] - K[i, j]) <= 1e-6 * max(1, abs(K[i, j])), seen)
+    expect(
+        abs(swapped[i, j] - K[i, j]) <= 1e-6 * max(1, abs(K[i, j])),
+        f"With a = A[{i}] and b = B[{j}], k(a, b) is {K[i, j]:.6g}, "
+        f"but k(b, a) is {swapped[i, j]:.6g}.",
+    )
     expect(
         np.ptp(K) > 0 or np.ptp(right) < 0.1, f"Every entry is {K[0, 0]:g}, whatever the points."
     )

@@ -104,8 +104,13 @@ def ties(bank: Bank) -> list[Duels]:
 
 @shared
 def with_zeros(bank: Bank) -> list[Duels]:
-    every = Duels(np.array(list(product((0.0, 1.0, -1.0), repeat=3))), 3)
-    return _in_fives(every.values[~every.is_tied & (every.values == 0).any(axis=1)], 3)
+    """With three classes, a zero that counts for both sides would change no clear winner."""
+    found = []
+    for k, duels, stride in ((3, 3, 1), (4, 6, 13)):
+        every = Duels(np.array(list(product((0.0, 1.0, -1.0), repeat=duels))), k)
+        rows = every.values[~every.is_tied & (every.values == 0).any(axis=1)]
+        found += _in_fives(rows[::stride], k)
+    return found
 
 
 @shared

@@ -141,7 +141,7 @@ class Folded:
             names = np.unique(labels)[-2:].tolist()
             rows = [rng.permutation(np.flatnonzero(labels == each)) for each in names]
             X = X[np.concatenate([rows[0][:27], rows[1][:18]])]
-            self.folds, self.y = np.arange(45) % 3, np.repeat([-1.0, 1.0], [27, 18])
+            self.folds, self.y = np.arange(45) % 2, np.repeat([-1.0, 1.0], [27, 18])
             grid = [0.1, 1, 10], [0.001, 0.01, 0.1, 1]
         order = rng.permutation(len(X))
         self.X, self.y, self.folds = X[order].round(4), self.y[order], self.folds[order]

@@ -1,13 +1,13 @@
 import re
-import shutil
 
 import pytest
 
 from svmgrade.assignment import load_course
 from svmgrade.authoring import catalogue
-from svmgrade.authoring.audit import NAMED_SHARE, _survivor_reasons, run_audit
+from svmgrade.authoring.audit import _survivor_reasons, run_audit
 from svmgrade.authoring.mutants import mutants
-from tests.support import ROOT, svmgrade
+from svmgrade.authoring.own_course import copy_course
+from tests.support import ROOT, anchors, svmgrade
 
 WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
 
@@ -24,14 +24,12 @@ def test_the_catalogue_is_large_and_mostly_named(course):
     known = catalogue.mistakes(course)
     assert len(known) >= 60
     assert {mistake.task for mistake in known} == set(course.chosen)
-    assert sum(mistake.named is not None for mistake in known) >= NAMED_SHARE * len(known)
+    assert sum(mistake.named is not None for mistake in known) >= 0.9 * len(known)
     assert len(catalogue.right_solutions(course)) >= 12
 
 
 def test_a_weakened_check_makes_the_audit_fail(tmp_path):
-    for part in ("graders", "reference", "datasets"):
-        shutil.copytree(ROOT / part, tmp_path / part)
-    shutil.copy(ROOT / "assignment.toml", tmp_path)
+    copy_course(WHOLE, tmp_path)
     command = ["audit", "--course", tmp_path, "--only", "scale_gamma", "--mutants", "--jobs", "1"]
     assert svmgrade(*command, "--quick").returncode == 0
     checks = tmp_path / "graders" / "test_model.py"
@@ -54,5 +52,4 @@ def test_every_pointer_into_the_handout_leads_to_a_heading():
     pointers = set(re.findall(r'"(handout/\w+\.md)#([\w-]+)"', text))
     assert len(pointers) > 20
     for page, anchor in pointers:
-        headings = re.findall(r"^#+ (.*)", (ROOT / page).read_text(encoding="utf-8"), re.M)
-        assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
+        assert anchor in anchors(ROOT / page)

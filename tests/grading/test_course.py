@@ -1,28 +1,23 @@
 """An instructor's own course: `assignment.toml`, a new task, and a check with a bug."""
 
-import shutil
-
 import pytest
 
 from svmgrade.assignment import load_course
+from svmgrade.authoring.own_course import copy_course
 from svmgrade.errors import CourseError
 from svmgrade.grade import Judge
-from tests.support import REFERENCE, ROOT, hand_in, messages
+from tests.authoring import courses
+from tests.support import REFERENCE, hand_in, messages
 
 
 @pytest.fixture
-def own(tmp_path):
-    folder = tmp_path / "course"
-    for part in ("graders", "reference", "datasets"):
-        shutil.copytree(ROOT / part, folder / part)
-    shutil.copy(ROOT / "assignment.toml", folder)
-    return folder
+def own(course, tmp_path):
+    copy_course(course, tmp_path / "course")
+    return tmp_path / "course"
 
 
 def edit(folder, old, new):
-    text = (folder / "assignment.toml").read_text(encoding="utf-8")
-    assert old in text
-    (folder / "assignment.toml").write_text(text.replace(old, new, 1), encoding="utf-8")
+    courses.edit(folder / "assignment.toml", old, new)
 
 
 @pytest.mark.parametrize(

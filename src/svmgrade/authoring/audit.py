@@ -25,8 +25,7 @@ from svmgrade.submission import read_submission
 
 T = TypeVar("T")
 Track = Callable[[Iterator[T], int], Iterator[T]]
-NAMED_SHARE = 0.9
-_MUTANT_SECONDS = 2.0  # the reference needs a tenth of it, and many mutants never end
+_MUTANT_SECONDS = 1.0  # the reference needs a fraction of it, and many mutants never end
 
 
 @dataclass
@@ -69,7 +68,7 @@ class Audit:
     def add_mutant(self, mutant: Mutant, result: Result, reason: str | None) -> None:
         is_caught = _graded(result).score != result.max_score
         counts = self.counts[mutant.tasks[0]]
-        counts.update(mutants=1, killed=is_caught, harmless=not is_caught and bool(reason))
+        counts.update(mutants=1, killed=is_caught, listed=not is_caught and bool(reason))
         if not is_caught and reason:
             self.remarks.append(f"Survives: {mutant.name}\n    {reason}")
         elif not is_caught:
@@ -102,9 +101,6 @@ def run_audit(
             grade = partial(Judge.grade, path=path, seed=seed, only=tasks)
             work.append((grade, partial(audit.add_solution, path)))
     _run(course, work, jobs, track)
-    total = audit.total
-    if total["named"] < NAMED_SHARE * total["mistakes"]:
-        audit.remarks.append(f"Fewer than {NAMED_SHARE:.0%} of the mistakes are named.")
     for task in course.tasks:
         for check in task.points:
             if (task.name, check) not in audit.failed_checks:
@@ -178,10 +174,10 @@ def _judges(course: Course, count: int) -> Iterator["queue.Queue[Judge]"]:
 def _survivor_reasons(course: Course) -> dict[str, str]:
     path = course.root / "reference" / "_audit" / "survivors.toml"
     try:
-        groups = tomllib.loads(path.read_text("utf-8-sig"))["harmless"] if path.is_file() else []
+        groups = tomllib.loads(path.read_text("utf-8-sig"))["survivor"] if path.is_file() else []
         return {name: group["reason"] for group in groups for name in group["mutants"]}
     except (ValueError, KeyError, TypeError) as error:
-        raise CourseError(f"{path} needs [[harmless]] with reason and mutants: {error}") from None
+        raise CourseError(f"{path} needs [[survivor]] with reason and mutants: {error}") from None
 
 
 def _graded(result: Result) -> Result:

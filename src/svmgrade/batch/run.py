@@ -1,6 +1,5 @@
 """One batch from start to end. Whatever can be refused is refused before grading begins."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
@@ -21,6 +20,7 @@ from svmgrade.batch.store import Export, Record, Store, open_store, write_if_cha
 from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
+from svmgrade.processes import cores
 from svmgrade.reports.overview import overview_page
 from svmgrade.reports.spreadsheet import grades_csv
 from svmgrade.reports.totals import Total
@@ -144,16 +144,10 @@ def _as_in_rosters(students: list[Student], intake: Intake, out: Path) -> list[S
 def _panel(batch: Batch, store: Store, hidden: list[Path]) -> Panel:
     if batch.scheduler is None:
         return Judges(
-            batch.course, store.staging, seats=_cores(), confine=batch.confine, hidden=hidden
+            batch.course, store.staging, seats=cores(), confine=batch.confine, hidden=hidden
         )
     if not find_spec("distributed"):
         raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
     from svmgrade.batch.cluster import Cluster
 
     return Cluster(batch.scheduler, batch.course, confine=batch.confine, hidden=hidden)
-
-
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1

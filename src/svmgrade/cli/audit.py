@@ -1,6 +1,5 @@
 """`svmgrade audit`: how well the checks tell right from wrong."""
 
-import os
 from collections import Counter
 from typing import Annotated
 
@@ -16,7 +15,7 @@ _COLUMNS = {
     "right": "right solutions",
     "failed": "failed",
 }
-_MUTANT_COLUMNS = {"mutants": "mutants", "killed": "caught", "harmless": "harmless"}
+_MUTANT_COLUMNS = {"mutants": "mutants", "killed": "caught", "listed": "explained"}
 
 
 def audit(
@@ -39,6 +38,7 @@ def audit(
 
     from svmgrade.assignment import load_course
     from svmgrade.authoring.audit import run_audit
+    from svmgrade.processes import cores
     from svmgrade.reports.text import harmless
 
     whole = load_course(course)
@@ -47,7 +47,7 @@ def audit(
     found = run_audit(
         chosen,
         range(seeds),
-        jobs or os.cpu_count() or 1,
+        jobs or cores(),
         quick=quick,
         with_mutants=mutants,
         track=lambda results, total: iter(
