@@ -28,6 +28,11 @@ compute_bias = { some_free = 4 }
 def small_course(folder, assignment=SMALL):
     copy_course(load_course(), folder)
     shutil.rmtree(folder / "graders" / "theory" / "diagnoses")  # they load every stage's bank
+    for checks in folder.glob("graders/test_*.py"):
+        stage = checks.stem.removeprefix("test_")
+        if f"stages.{stage}." not in assignment:
+            checks.unlink()
+            (folder / "handout" / f"{stage}.md").unlink(missing_ok=True)
     (folder / "assignment.toml").write_text(assignment, encoding="utf-8")
     return load_course(folder)
 

@@ -15,6 +15,8 @@ ONE_TASK = "[stages.kernels.tasks]\nlinear_kernel = { values = 1 }\n"
 def test_a_release_holds_what_is_on_and_has_points(tmp_path):
     course = small_course(tmp_path / "course")
     append(course.root / "student_template" / "kernels.py", "# the instructor's own try\n")
+    for name in ("graders/test_deleted.py", "handout/deleted.md"):
+        append(course.root / name, "# of a stage that assignment.toml no longer has\n")
     append(course.root / "requirements.txt", "scipy\n")
     done = svmgrade("release", tmp_path / "out", "--course", course.root)
     assert done.returncode == 0, done.stderr
