@@ -87,7 +87,8 @@ def expect_decisions(model: Any, p: Fit, rows: slice = slice(None)) -> None:
     off = np.abs(found - p.expected[rows]).max()
     expect(
         off <= DECISION_TOLERANCE,
-        f"The decision values are {show(found)}, but the optimum's are {show(p.expected[rows])}.",
+        f"With the {p.kernel} kernel, the decision values are {show(found)}, but the optimum's "
+        f"are {show(p.expected[rows])}.",
     )
 
 

@@ -23,13 +23,15 @@ class Standardizer:
         X = _arguments.finite("X", X, 2)
         self.mean_ = X.mean(axis=0)
         deviation = X.std(axis=0)
-        self.scale_ = np.where(deviation > 0, deviation, 1.0)
+        # Not deviation > 0: round-off leaves a column of 0.1 a tiny one.
+        self.scale_ = np.where(np.ptp(X, axis=0) > 0, deviation, 1.0)
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
         """Return (X - mean) / deviation, with the statistics from `fit`, in the shape of X.
 
         A column that was constant in `fit` has deviation 0. Centre it, and do not scale it.
+        The checks fill such a column with a whole number, so that its deviation is exactly 0.
         """
         X, _ = _arguments.points(X, self.mean_[None])
         return np.asarray((X - self.mean_) / self.scale_)

@@ -22,6 +22,7 @@ class Standardizer:
         """Return (X - mean) / deviation, with the statistics from `fit`, in the shape of X.
 
         A column that was constant in `fit` has deviation 0. Centre it, and do not scale it.
+        The checks fill such a column with a whole number, so that its deviation is exactly 0.
         """
         raise NotImplementedError
 

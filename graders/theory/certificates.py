@@ -71,13 +71,11 @@ def expect_kkt(
     k = int(violations.argmax())
     if not violations[k] <= allowed:
         m = formulas.margins(problem.K, problem.y, alpha, b)[k]
-        need = (
-            "below C, so its margin must be at least" if m < 1 else "above 0, so it can be at most"
-        )
+        side, need = ("below C", "at least") if m < 1 else ("above 0", "at most")
         raise Failure(
-            f"With b = {b + 0:.6g}, point {k} has the margin y f(x) = {m + 0:.7g}. Its alpha = "
-            f"{alpha[k]:.4g} is {need} 1. {np.sum(violations > allowed)} of {problem.n} points "
-            f"miss their KKT condition by more than {allowed:g}."
+            f"Point {k} has alpha = {alpha[k]:.4g}, which is {side}, so its margin y f(x) must be "
+            f"{need} 1. With b = {b + 0:.6g} it is {m + 0:.7g}. Points that miss their condition "
+            f"by more than {allowed:g}: {np.sum(violations > allowed)} of {problem.n}."
         )
 
 

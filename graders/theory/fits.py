@@ -124,7 +124,13 @@ def _real(rng: Rng) -> Data:
 
 @shared
 def explicit(bank: Bank) -> list[Fit]:
-    return [Fit(**data) for data in _explicit(bank)]
+    """The first label is +1 and -1 by turns, so that nothing can lean on it."""
+    found = []
+    for k, data in enumerate(_explicit(bank)):
+        start = int(np.argmax(data["y"] == (-1) ** k))
+        turned = {name: np.roll(data[name], -start, axis=0) for name in ("X", "y", "alpha")}
+        found.append(Fit(**{**data, **turned}))
+    return found
 
 
 @shared

@@ -99,18 +99,14 @@ def ties(bank: Bank) -> list[Duels]:
     found = [Duels(p.values[p.is_tied], p.k) for p in every_outcome(bank) if p.is_tied.any()]
     # Each tie again with each duel as the surest, so that no rule by confidence fits by luck.
     circle = np.array([1.0, -1.0, 1.0]) * (1 + 2 * np.eye(3))
-    return [Duels(circle, 3), *found]
+    through_a_zero = np.array([[1.0, 0.0, 1.0]])
+    return [Duels(circle, 3), *found, Duels(through_a_zero, 3)]
 
 
 @shared
 def with_zeros(bank: Bank) -> list[Duels]:
-    """With three classes, a zero that counts for both sides would change no clear winner."""
-    found = []
-    for k, duels, stride in ((3, 3, 1), (4, 6, 13)):
-        every = Duels(np.array(list(product((0.0, 1.0, -1.0), repeat=duels))), k)
-        rows = every.values[~every.is_tied & (every.values == 0).any(axis=1)]
-        found += _in_fives(rows[::stride], k)
-    return found
+    every = Duels(np.array(list(product((0.0, 1.0, -1.0), repeat=3))), 3)
+    return _in_fives(every.values[~every.is_tied & (every.values == 0).any(axis=1)], 3)
 
 
 @shared

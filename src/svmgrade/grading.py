@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from msgspec.structs import replace
 
 from svmgrade.checks import Bank, Failure, Student, Unanswered
+from svmgrade.checks.failures import NEVER_ENDS
 from svmgrade.course import Course, Task
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import GRADER_FAULT, CheckResult, Figure, Result, Seconds, TaskResult
@@ -30,7 +32,7 @@ class Grading:
         self.course, self.bank, self.worker, self._program = course, bank, worker, program
         self.student = Student(course, worker, bank, shrink=explain)
         self.fault: str | None = None
-        self.raised_in_student_code: BaseException | None = None
+        self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explains = explain
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
         self._figures: dict[str, list[Figure]] = {}
@@ -109,7 +111,10 @@ class Grading:
         return None
 
     def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
-        self.raised_in_student_code = self.worker.last_error
+        error = self.worker.last_error or failure
+        self.last_traceback = error.__traceback__
+        if failure.mistake is NEVER_ENDS:
+            failure.mistake = _table(task, "WHEN_STUCK") or NEVER_ENDS
         if self._explains and not isinstance(failure, Unanswered):
             if failure.mistake is None:
                 failure.mistake = self._consult("DIAGNOSES", task, failure)
@@ -124,8 +129,7 @@ class Grading:
 
     def _consult(self, table: str, task: Task, failure: Failure) -> Any:
         """An explanation that itself goes wrong is left out. It must never cost a grade."""
-        explain = getattr(diagnoses_of(task.stage), table, {}).get(task.name)
-        if explain is not None:
+        if (explain := _table(task, table)) is not None:
             with self.student.probing(), np.errstate(all="ignore"), contextlib.suppress(Exception):
                 return explain(self.student, failure)
         return None
@@ -158,6 +162,10 @@ def diagnoses_of(stage: str) -> object:
     """The course's module of diagnoses for a stage, if it has one. Only a failure needs it."""
     name = f"{_DIAGNOSES}.{stage}"
     return import_module(name) if find_spec(_DIAGNOSES) and find_spec(name) else None
+
+
+def _table(task: Task, name: str) -> Any:
+    return getattr(diagnoses_of(task.stage), name, {}).get(task.name)
 
 
 def _message(verdict: CheckResult) -> str:

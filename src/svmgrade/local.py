@@ -80,8 +80,7 @@ class LocalRun(ChecksPlugin):
     def report(self, verdict: CheckResult) -> None:
         if verdict.status != "passed":
             failure = pytest.fail.Exception(harmless(verdict.message), pytrace=False)
-            error = self.grading.raised_in_student_code
-            raise failure.with_traceback(error.__traceback__ if error else None)
+            raise failure.with_traceback(self.grading.last_traceback)
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_label(

@@ -57,6 +57,11 @@ def test_in_process_reaches_the_students_variables(tmp_path, line, options):
     assert "in my codein my code" in done.stdout
 
 
+def test_pdb_opens_in_the_check_for_a_wrong_answer(tmp_path):
+    options = ["--submission", hand_in(tmp_path, WRONG.format("pass")), "--in-process", "--pdb"]
+    assert "test_linear_kernel_values()" in pytest_graders(*options, "-x", input="q\n").stdout
+
+
 @pytest.mark.parametrize("is_last", [True, False])
 def test_a_submissions_configuration_has_no_effect(tmp_path, is_last):
     marker = tmp_path / "ran"

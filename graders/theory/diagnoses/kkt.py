@@ -55,17 +55,17 @@ def by_kind(
     free: Rule = off,
     at_c: Rule = over,
     margin: Callable[[State], np.ndarray] = lambda p: p.y * p.errors + 1,
-    slack: float = 1e-7,
+    slack: tuple[float, float] = (1e-7, 1e-7),
 ) -> Callable[[State], np.ndarray]:
     def violations(p: State) -> np.ndarray:
-        m = margin(p)
-        return np.select([p.alpha <= slack, p.alpha >= p.C - slack], [at_zero(m), at_c(m)], free(m))
+        m, kinds = margin(p), [p.alpha <= slack[0], p.alpha >= p.C - slack[1]]
+        return np.select(kinds, [at_zero(m), at_c(m)], free(m))
 
     return violations
 
 
 VIOLATIONS: Suspects[State] = {
-    bias.ROUND_OFF: [by_kind(slack=0)],
+    bias.ROUND_OFF: [by_kind(slack=slack) for slack in ((0, 0), (0, 1e-7), (1e-7, 0))],
     Mistake("kkt-cases-swapped", "The conditions for 0 and for C are swapped.", KINDS): [
         by_kind(at_zero=over, at_c=short)
     ],
@@ -82,6 +82,11 @@ VIOLATIONS: Suspects[State] = {
         by_kind(free=lambda m: m - 1),
         by_kind(free=lambda m: 1 - m),
     ],
+    Mistake(
+        "kkt-upper-side-untested",
+        "A margin above 1 never counts. It must wherever alpha is above 0.",
+        KINDS,
+    ): [by_kind(free=short, at_c=np.zeros_like), by_kind(free=short, at_c=short)],
     Mistake("kkt-negative", "A condition that holds gives 0, not a negative number.", KINDS): [
         by_kind(at_zero=lambda m: 1 - m),
         by_kind(at_c=lambda m: m - 1),
@@ -103,7 +108,7 @@ VIOLATIONS: Suspects[State] = {
         "kkt-threshold-too-wide",
         "A multiplier that is 0.002 from a bound is free, but your threshold puts it at the bound.",
         KINDS,
-    ): [by_kind(slack=0.0025), by_kind(slack=0.01)],
+    ): [by_kind(slack=(0.01, 0.01))],
 }
 
 

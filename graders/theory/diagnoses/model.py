@@ -108,7 +108,14 @@ def with_bias(formula: Any) -> Any:
     return lambda p: p.expected - p.b + formula(p)
 
 
+ONLY_FREE = Mistake("support-only-free", "The points at C are missing. They count too.", ESTIMATOR)
 DECISIONS: Suspects[Fit] = {
+    ONLY_FREE: [lambda p: p.decisions(p.new, p.alpha * p.free, p.b)],
+    Mistake(
+        "positive-class-by-order",
+        "Which class is positive depends on which label comes first. It is classes_[1].",
+        LABELS,
+    ): [lambda p: p.y[0] * p.expected, lambda p: -p.y[0] * p.expected],
     **{mistake: [with_bias(f) for f in found] for mistake, found in bias.SUSPECTS.items()},
     Mistake(
         "linear-weights-with-kernel",
@@ -134,9 +141,7 @@ GAMMA_FROM_NEW: Suspects[Fit] = {
     ): [lambda p: gram(p.new, p.X, "rbf", 0.5 / p.new.var()) @ (p.y * p.alpha) + p.b],
 }
 SUPPORT: Suspects[Fit] = {
-    Mistake("support-only-free", "The points at C are missing. They count too.", ESTIMATOR): [
-        lambda p: np.flatnonzero(p.free)
-    ],
+    ONLY_FREE: [lambda p: np.flatnonzero(p.free)],
     Mistake("support-all-points", "Points with alpha = 0 are listed too.", ESTIMATOR): [
         lambda p: np.arange(p.n)
     ],
@@ -184,7 +189,8 @@ def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
     if is_right_but_for_sign and (found := _diagnose_labels(student, probes[0])):
         return found
     if not all(agree(a, p.expected, CLOSE) for a, p in runs):
-        return match(probes, answers, lambda p: p.expected, DECISIONS, CLOSE)
+        found = match(probes, answers, lambda p: p.expected, DECISIONS, CLOSE)
+        return found or _diagnose_options(student, runs)
     if failure.subject in plain:
         if not holds(student, plain, lambda p: agree(values(p), p.expected, CLOSE)):
             return recognise(
@@ -198,6 +204,24 @@ def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
         lambda p: np.flatnonzero(p.alpha),
         SUPPORT,
     )
+
+
+def _diagnose_options(student: Student, runs: list[tuple[np.ndarray, Fit]]) -> Mistake | None:
+    wrong = [p for values, p in runs if not agree(values, p.expected, CLOSE)]
+    before, p = runs[2]  # "poly" has every option
+    for option, other in {"C": 0.05, "gamma": 0.2, "degree": 3, "coef0": 0.3}.items():
+        model = instance(student.SVM(**{**p.asked, option: other}))
+        model.fit(p.X, p.y)
+        if np.ptp(before) > 0 and np.array_equal(decide(model, p.new), before):
+            cause = f"With the polynomial kernel, changing {option} changes nothing."
+            return Mistake("svm-ignores-option", cause, ESTIMATOR)
+    if wrong == [p for _, p in runs if p.kernel == wrong[0].kernel]:
+        cause = (
+            f'Only kernel="{wrong[0].kernel}" goes wrong. Look at the options that it is given, '
+            "and their order, both in fit and for new points."
+        )
+        return Mistake("svm-one-kernel-wrong", cause, ESTIMATOR)
+    return None
 
 
 def _diagnose_labels(student: Student, p: Fit) -> Mistake | None:

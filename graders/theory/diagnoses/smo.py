@@ -57,4 +57,5 @@ DIAGNOSES = {
     "simplified_smo": diagnose_simplified,
     "solve_smo": diagnose_solve,
 }
+WHEN_STUCK = {"solve_smo": solvers.STUCK}
 PICTURES = {"simplified_smo": draw_simplified, "solve_smo": draw_solve}

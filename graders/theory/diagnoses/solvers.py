@@ -18,6 +18,7 @@ from graders.theory.certificates import (
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import agree, holds, match
 from graders.theory.diagnoses.steps import ETA_ZERO, INTERVAL, STEP
+from graders.theory.examples import sampled_problems
 from graders.theory.problems import Problem
 from svmgrade.checks import Failure, Mistake, Student
 from svmgrade.results import Figure
@@ -53,9 +54,21 @@ WRONG_BIAS = Mistake(
 )
 STOPS_EARLY = Mistake(
     "stops-while-kkt-violated",
-    "It stops at a feasible alpha that is not optimal. Recompute the errors from alpha just "
-    "before you return. If they differ from yours, they went wrong on the way; if not, the rule "
-    "for stopping gives up too soon.",
+    "It stops at a feasible alpha that is not optimal, so some violator never gets its step. At "
+    "the end, hold your errors against fresh ones. If they agree, ask whether your KKT test sees "
+    "both sides of the margin, whether other partners get a turn, and what ends the loop.",
+    STOPPING,
+)
+STOPS_AT_TWINS = Mistake(
+    "solver-stops-at-equal-points",
+    "It solves problems with distinct points. Two equal ones have eta = 0, and such a pair must "
+    "still move, or give way to another pair, before the solver may stop.",
+    "handout/smo.md#duplicate-points",
+)
+STUCK = Mistake(
+    "never-ends",
+    "The same pair is chosen again and again, and does not move. Print it: is eta = 0, is the "
+    "step skipped as too small, or is a multiplier a hair from its bound and so has no room?",
     STOPPING,
 )
 OVERLOOKS_POINT = Mistake(
@@ -155,7 +168,12 @@ def diagnose_exact(
     if has_optimal_alpha(alpha, failed):
         is_free = (alpha > 1e-6 * failed.C) & (alpha < (1 - 1e-6) * failed.C)
         return WRONG_BIAS if is_free.any() else bias.NO_FREE_CASE
-    return STEP_LIMIT if failed in optima.demanding(student.bank) else STOPS_EARLY
+    if failed in optima.demanding(student.bank):
+        return STEP_LIMIT
+    is_about_twins = failed.has_duplicates and not any(
+        map(violators, sampled_problems(student.bank))
+    )
+    return STOPS_AT_TWINS if is_about_twins else STOPS_EARLY
 
 
 def draw(student: Student, solve: Solve) -> list[Figure]:

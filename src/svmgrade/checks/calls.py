@@ -58,7 +58,8 @@ def as_python(calls: list[Call], subject: object) -> str:
             name = call.name.lower() if call.name[:1].isupper() else "made"
             variables[call.made] = name + (str(len(variables) + 1) if variables else "")
             line = f"{variables[call.made]} = {line}"
-        lines.append(line)
+        if lines[-1:] != [line]:
+            lines.append(line)
     if "too large" in used:
         return ""
     if "recipe" in used:

@@ -139,6 +139,13 @@ class Student:
             )
         if reply.unavailable is not None:
             raise Unanswered(reply.unavailable[:1000])
+        # Before an error, which is often just its consequence.
+        if reply.changed in range(len(call.args)) and not self._arguments_may_change:
+            raise Failure(
+                f"{call.name} changed the array that it was given as argument "
+                f"{(reply.changed or 0) + 1}. No function may change its arguments.",
+                CHANGES_ARGUMENT,
+            )
         if reply.error is not None:
             failure = mishaps.raised(reply.error, self._course.limits.memory_mb)
             if isinstance(failure, Unanswered):
@@ -146,12 +153,6 @@ class Student:
             raise failure
         if reply.too_large:
             raise Unanswered(f"The answer is larger than the limit of {MAX_REPLY_ARRAYS >> 20} MB.")
-        if reply.changed in range(len(call.args)) and not self._arguments_may_change:
-            raise Failure(
-                f"{call.name} changed the array that it was given as argument "
-                f"{(reply.changed or 0) + 1}. No function may change its arguments.",
-                CHANGES_ARGUMENT,
-            )
 
     def _stand_in(self, value: Any) -> Any:
         if not isinstance(value, Handle):
