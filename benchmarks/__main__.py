@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("--only", choices=["grading", "solver"])
     options = parser.parse_args()
     os.environ.update(ONE_THREAD)  # for every side alike, and before NumPy is imported
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow a bare pytest most of all
     from benchmarks import grading, peers, solver
 
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")

@@ -46,7 +46,7 @@ def batch(work: Path, fill: Fill, size: int, *options: object) -> tuple[Cost, li
     return spent, results
 
 
-def whole_assignment(work: Path, fill: Fill, few: int = 4, many: int = 44) -> tuple[float, float]:
+def whole_assignment(work: Path, fill: Fill, few: int = 4, many: int = 28) -> tuple[float, float]:
     """CPU seconds for one more submission: in all, and inside its own code."""
     (small, _), (large, results) = (batch(work, fill, size, "--jobs", 1) for size in (few, many))
     own = sum(result.cpu_seconds.student for result in results[few:])
@@ -80,10 +80,10 @@ def table(work: Path, peers: Peers) -> Iterator[str]:
         yield row(what, f"{total:.2f} s CPU, {own:.2f} s its own", total / own, "its own", aims[0])
         yield row("", "", total / bare.cpu, "bare pytest", aims[1])
     yield from _for_a_student(work, bare)
-    one, two = (batch(work, typical, 100, "--jobs", jobs)[0].wall for jobs in (1, 2))
+    one, two = (batch(work, typical, 60, "--jobs", jobs)[0].wall for jobs in (1, 2))
     measured = f"{one:.0f} s, then {two:.0f} s"
     yield row(
-        "100 submissions with one job, then two", measured, one / two, "as fast", "at least 1.7"
+        "60 submissions with one job, then two", measured, one / two, "as fast", "at least 1.7"
     )
     peak = peak_megabytes(*SVMGRADE, "grade", TYPICAL, "--seed", 1)
     yield row("Peak memory of one grading, all processes", f"{peak:.0f} MB", aim="under 400 MB")

@@ -56,7 +56,7 @@ class Peers:
         (root / "tests").mkdir()
         (root / "tests/kernel.py").write_text(OTTER_TEST.format(TEST), encoding="utf-8")
         self._run(root, "otter", "generate")
-        spent = median(lambda: self._run(root, "otter", "run", "work.ipynb"), 3)
+        spent = median(lambda: self._run(root, "otter", "run", "work.ipynb"), 1)
         assert '"score": 1' in (root / "results.json").read_text(encoding="utf-8")
         return spent.cpu
 

@@ -12,7 +12,7 @@ from reference.qp import solve_qp
 from reference.smo import solve_smo
 
 
-def seconds(work: Callable[[], object], times: int = 5) -> float:
+def seconds(work: Callable[[], object], times: int) -> float:
     spans = []
     for _ in range(times):
         start = time.perf_counter()
@@ -25,8 +25,9 @@ def compare(n: int, d: int, C: float) -> str:
     """Two Gaussian clouds whose centres are two deviations apart, with gamma = 1 / d."""
     y = np.resize([1.0, -1.0], n)
     X = np.random.default_rng(0).normal(size=(n, d)) + y[:, None] / np.sqrt(d)
-    ours = seconds(lambda: solve_smo(rbf_kernel(X, X, 1 / d), y, C, 1e-3))
-    theirs = seconds(lambda: SVC(C=C, gamma=1 / d, tol=1e-3).fit(X, y))
+    times = 21 if n <= 1000 else 3
+    ours = seconds(lambda: solve_smo(rbf_kernel(X, X, 1 / d), y, C, 1e-3), times)
+    theirs = seconds(lambda: SVC(C=C, gamma=1 / d, tol=1e-3).fit(X, y), times)
     qp = (
         f"{seconds(lambda: solve_qp(rbf_kernel(X, X, 1 / d), y, C), 1) / ours:.0f}"
         if n <= 1000

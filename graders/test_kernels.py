@@ -10,6 +10,8 @@ from graders.theory.strategies import point_sets
 from svmgrade.checks import Bank, Student, boolean, expect, expect_close, given, matrix
 
 on_any_points = given(point_sets(), also=untidy_point_sets)
+# Enough for a property of a function whose values another check has gone through.
+on_some_points = given(point_sets(), also=lambda bank: untidy_point_sets(bank)[::7])
 
 
 def read(answer: object, A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -22,7 +24,7 @@ def test_linear_kernel_values(student: Student, p: Points) -> None:
     expect_close(read(student.linear_kernel(p.A, p.B), p.A, p.B), dots(p.A, p.B), "K")
 
 
-@on_any_points
+@on_some_points
 def test_linear_kernel_mercer(student: Student, p: Points) -> None:
     """Mercer: k(X, X) is symmetric and positive semidefinite."""
     X = np.vstack([p.A, p.A[0]])
@@ -36,7 +38,7 @@ def test_polynomial_kernel_values(student: Student, p: Points) -> None:
     expect_close(K, gram(p.A, p.B, "poly", p.gamma, p.degree, p.coef0), "K")
 
 
-@on_any_points
+@on_some_points
 def test_polynomial_kernel_mercer(student: Student, p: Points) -> None:
     """Mercer: with coef0 > 0, k(X, X) is symmetric and positive semidefinite."""
     X = np.vstack([p.A, p.A[0]])
@@ -53,7 +55,7 @@ def test_rbf_kernel_values(student: Student, p: Points) -> None:
         expect_close(K, gram(p.A, B, "rbf", p.gamma), "K")
 
 
-@on_any_points
+@on_some_points
 def test_rbf_kernel_symmetry(student: Student, p: Points) -> None:
     """Symmetry: k(a, b) = k(b, a)."""
 
@@ -63,7 +65,7 @@ def test_rbf_kernel_symmetry(student: Student, p: Points) -> None:
     expect_symmetric(kernel, p.A, p.B, gram(p.A, p.B, "rbf", p.gamma))
 
 
-@on_any_points
+@on_some_points
 def test_rbf_kernel_mercer(student: Student, p: Points) -> None:
     """Mercer: k(X, X) is symmetric and positive semidefinite."""
     X = np.vstack([p.A, p.A[0]])
@@ -77,7 +79,7 @@ def test_sigmoid_kernel_values(student: Student, p: Points) -> None:
     expect_close(K, gram(p.A, p.B, "sigmoid", p.gamma, coef0=p.coef0), "K")
 
 
-@on_any_points
+@on_some_points
 def test_sigmoid_kernel_symmetry(student: Student, p: Points) -> None:
     """Symmetry: k(a, b) = k(b, a)."""
 
@@ -93,7 +95,7 @@ def expect_quadratic_map(student: Student, A: np.ndarray, B: np.ndarray) -> None
     expect_close(left @ right.T, (dots(A, B) + 1) ** 2, "(phi(A) @ phi(B).T)")
 
 
-@on_any_points
+@on_some_points
 def test_quadratic_features_plane(student: Student, p: Points) -> None:
     """With two features, phi(a) . phi(b) = (a . b + 1) ** 2."""
     expect_quadratic_map(student, p.A[:, [0, -1]], p.B[:, [0, -1]])

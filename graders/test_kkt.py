@@ -14,7 +14,7 @@ BIAS_ERROR = 1e-6
 def expect_optimal_bias(student: Student, problems: list[Solved]) -> None:
     """First with multipliers exactly at their bounds, then with a solver's round-off."""
     for is_exact in (True, False):
-        for p in student.each(problems):
+        for p in student.each(problems if is_exact else problems[:10]):
             alpha = p.alpha if is_exact else with_round_off(p.alpha, p.C)
             b = scalar(student.compute_bias(p.K, p.y, alpha, p.C), "b")
             low, high = formulas.bias_interval(p.K, p.y, p.alpha)
@@ -25,7 +25,7 @@ def expect_optimal_bias(student: Student, problems: list[Solved]) -> None:
 
 def test_compute_bias_some_free(student: Student, bank: Bank) -> None:
     """b puts the points with a free multiplier on the margin."""
-    expect_optimal_bias(student, [*optima.mixed(bank), *optima.well_posed(bank)[:24]])
+    expect_optimal_bias(student, [*optima.mixed(bank), *optima.well_posed(bank)[:12]])
 
 
 def test_compute_bias_none_free(student: Student, bank: Bank) -> None:

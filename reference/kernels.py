@@ -8,6 +8,8 @@ import numpy as np
 
 from . import _arguments
 
+_BAND = 48  # rows at a time
+
 
 def linear_kernel(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """Return the (n, m) matrix with K[i, j] = A[i] . B[j]."""
@@ -30,7 +32,19 @@ def rbf_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
     left = np.column_stack([2 * A, -np.sum(A * A, axis=1), -np.ones(len(A))])
     right = np.column_stack([B, np.ones(len(B)), np.sum(B * B, axis=1)])
     exponent = (gamma * left) @ right.T
-    return np.asarray(np.exp(exponent, out=exponent))
+    return _exp(exponent, is_symmetric=A is B)
+
+
+def _exp(matrix: np.ndarray, is_symmetric: bool) -> np.ndarray:
+    """In place. exp is most of the kernel's cost, and a symmetric matrix needs half of it."""
+    if not is_symmetric:
+        return np.asarray(np.exp(matrix, out=matrix))
+    for start in range(0, len(matrix), _BAND):
+        end = start + _BAND
+        band = matrix[start:end, start:]
+        np.exp(band, out=band)
+        matrix[end:, start:end] = band[:, _BAND:].T
+    return matrix
 
 
 def sigmoid_kernel(A: np.ndarray, B: np.ndarray, gamma: float, coef0: float) -> np.ndarray:

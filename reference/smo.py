@@ -139,29 +139,33 @@ def _second_order_smo(
 ) -> tuple[np.ndarray, float, int]:
     """Return alpha, b and the number of steps."""
     # Work in beta = alpha * y. A step then raises one entry and lowers another by as much.
-    beta = np.zeros(len(y))
-    lowest, highest = np.minimum(0, C * y), np.maximum(0, C * y)
+    # What is read one entry at a time is kept in lists, which are quicker at that than arrays.
+    beta, labels = [0.0] * len(y), y.tolist()
+    lowest, highest = np.minimum(0, C * y).tolist(), np.maximum(0, C * y).tolist()
     errors = -y  # cached without b, which cancels in every step
-    diagonal = K.diagonal().copy()
+    half_diagonal = K.diagonal() / 2
     # Adding an infinite penalty hides a point from the search faster than a mask does.
     cannot_rise, cannot_fall = np.where(y > 0, 0, np.inf), np.where(y < 0, 0, np.inf)
     steps = 0
     while True:
         i = int((errors + cannot_rise).argmin())
-        gaps = errors - cannot_fall - errors[i]
-        widest = gaps.max()
+        row = K[i]
+        gaps = errors - cannot_fall - errors.item(i)
+        widest = gaps.item(gaps.argmax())
         if widest <= tol:
             # Every b between these two ends leaves each point within tol of its condition.
             return np.abs(beta), float(-errors[i] - widest / 2), steps
-        # Second-order selection (Fan, Chen and Lin 2005): the partner that gains most.
-        eta = np.maximum(diagonal[i] + diagonal - 2 * K[i], _FLAT)
-        j = int((gaps / np.sqrt(eta)).argmax())
-        step = min(gaps[j] / eta[j], highest[i] - beta[i], beta[j] - lowest[j])
+        # Second-order selection (Fan, Chen and Lin 2005): a step of gap / eta gains in proportion
+        # to gap^2 / eta, so take the partner for which that is largest.
+        half_eta = half_diagonal - row + (half_diagonal.item(i) + _FLAT)
+        double_steps = np.abs(gaps / half_eta)
+        j = int((gaps * double_steps).argmax())
+        step = min(double_steps.item(j) / 2, highest[i] - beta[i], beta[j] - lowest[j])
         steps += 1
         beta[i] += step
         beta[j] -= step
-        errors += step * (K[i] - K[j])
+        errors += step * (row - K[j])
         for k in (i, j):
-            beta[k] = y[k] * _snapped(y[k] * beta[k], C)
+            beta[k] = labels[k] * _snapped(labels[k] * beta[k], C)
             cannot_rise[k] = 0 if beta[k] < highest[k] else np.inf
             cannot_fall[k] = 0 if beta[k] > lowest[k] else np.inf

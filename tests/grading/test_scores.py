@@ -7,7 +7,10 @@ from svmgrade.results import Result
 from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
 
 STYLES = REFERENCE / "_audit" / "styles"
-UNSQUARED = ("np.exp(exponent, out=exponent)", "np.exp(-gamma * np.sqrt(abs(exponent / gamma)))")
+UNSQUARED = (
+    "_exp(exponent, is_symmetric=A is B)",
+    "np.exp(-gamma * np.sqrt(abs(exponent / gamma)))",
+)
 
 
 @pytest.mark.parametrize(
@@ -153,7 +156,7 @@ def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
 @pytest.mark.parametrize(
     ("stage", "task", "old", "new", "titles"),
     [
-        ("kernels", "rbf_kernel", "np.exp(exponent,", "np.exp(-exponent,", ["The spectrum of K"]),
+        ("kernels", "rbf_kernel", "_exp(exponent,", "_exp(-exponent,", ["The spectrum of K"]),
         ("kkt", "compute_bias", "[free].mean()", ".mean()", ["Yours", "The optimum"]),
         ("smo", "solve_smo", "if widest <= tol:", "if steps > 3:", ["Yours", "The optimum"]),
         ("model", "SVM", " + self.b_)", ")", ["Yours", "The optimum"]),

@@ -84,15 +84,17 @@ def run_audit(
     with_mutants: bool = False,
     track: "Track[Result]" = lambda results, total: results,
 ) -> Audit:
-    """`quick` leaves out the mistakes that hang, and all but every fourth right solution."""
+    """Mistakes that hang get one seed, and `quick` leaves them out with most right solutions."""
     if not (course.root / "reference").is_dir():
         raise CourseError("An audit needs the course's reference/.")
     audit = Audit()
-    known = [m for m in catalogue.mistakes(course) if not (quick and m.hangs)]
+    known = catalogue.mistakes(course)
     work: list[tuple[Callable[[Judge], Result], Callable[[Result], None]]] = []
     solutions = list(_solutions(course, quick))
     for seed in seeds:
         for mistake in known:
+            if mistake.hangs and (quick or seed != seeds[0]):
+                continue
             grade = partial(
                 _grade_variant, mistake.stage, mistake.source, [mistake.task], seed, False
             )

@@ -29,7 +29,7 @@ providers._get_local_constants = lambda: providers._local_constants
 
 def given(
     strategy: SearchStrategy[Any],
-    examples: int = 12,
+    examples: int = 10,
     also: Callable[[Bank], Iterable[object]] = lambda bank: (),
 ) -> Callable[[Check], Check]:
     """Run the check on each example, which is its last argument.

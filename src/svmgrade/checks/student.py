@@ -20,6 +20,7 @@ from svmgrade.worker.wire import MAX_REPLY_ARRAYS, Handle
 T = TypeVar("T")
 _SHRINK_TRIES = 480
 _PRINTED_LIMIT = 600
+_METHOD = object()
 
 
 class Student:
@@ -33,6 +34,7 @@ class Student:
         self._names = {task.name for task in course.all_tasks}
         self._allowances: dict[str, Allowance] = defaultdict(lambda: Allowance(course.limits))
         self._objects: dict[Handle, Remote] = {}
+        self._methods: set[tuple[str, str]] = set()
         self._is_probing = self._arguments_may_change = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
         self.cpu = 0.0
@@ -93,9 +95,8 @@ class Student:
         self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
         self._printed = (self._printed + reply.printed)[-_PRINTED_LIMIT:]
         self._refuse_mishaps(call, reply)
-        if reply.is_method and call.owner is not None:
-            self._calls.pop()
-            return functools.partial(self._call_method, call.owner, call.name)
+        if reply.is_method:
+            return _METHOD
         if isinstance(reply.value, Handle):
             call.made = reply.value
         else:
@@ -103,6 +104,15 @@ class Student:
         if isinstance(reply.value, list):
             return [self._stand_in(item) for item in reply.value]
         return self._stand_in(reply.value)
+
+    def _attribute(self, owner: Handle, name: str) -> Any:
+        """What was a method once is taken to be one for all objects of that class."""
+        if (owner.kind, name) not in self._methods:
+            if (value := self._ask(Call(owner, name, (), {}, is_call=False))) is not _METHOD:
+                return value
+            self._calls.pop()
+            self._methods.add((owner.kind, name))
+        return functools.partial(self._call_method, owner, name)
 
     def _call_method(self, owner: Handle, name: str, /, *args: Any, **kwargs: Any) -> Any:
         return self._ask(Call(owner, name, args, kwargs, is_call=True))
@@ -169,4 +179,4 @@ class Remote:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        return self._student._ask(Call(self.handle, name, (), {}, is_call=False))
+        return self._student._attribute(self.handle, name)

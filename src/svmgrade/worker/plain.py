@@ -18,6 +18,8 @@ _SHORT_LIST = 8  # may be the parts of an answer, such as [alpha, b], and not on
 
 def plain(value: Any, keep: Callable[[object], Handle], depth: int = 0) -> object:
     """Whatever is not data is given to `keep`, and stays in the worker."""
+    if type(value) is np.ndarray and value.dtype == float:
+        return value
     if isinstance(value, np.generic):
         value = value.item() if value.dtype.kind != "f" else float(value)
     if value is None or isinstance(value, bool | int | float | str):
