@@ -29,9 +29,12 @@ def typical(folder: Path, k: int) -> None:
     (folder / "work.py").write_text(f"{source}STUDENT = {k}\n", encoding="utf-8")
 
 
-def half_wrong(folder: Path, k: int) -> object:
+def half_wrong(folder: Path, k: int) -> None:
     """Every other student has a mistake, taken in long strides through the catalogue."""
-    return MISTAKES[k // 2 * 37 % len(MISTAKES)].write(folder) if k % 2 else typical(folder, k)
+    if k % 2:
+        MISTAKES[k // 2 * 37 % len(MISTAKES)].write(folder)
+    else:
+        typical(folder, k)
 
 
 def batch(work: Path, fill: Fill, size: int, *options: object) -> tuple[Cost, list[Result]]:

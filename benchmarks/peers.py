@@ -69,7 +69,7 @@ def _write_notebook(path: Path, *, with_test: bool = True) -> None:
     def cell(name: str, source: str, **role: object) -> dict[str, object]:
         flags = {"grade": False, "solution": False, "locked": False, "schema_version": 3}
         metadata = {"nbgrader": {**flags, "grade_id": name, **role}}
-        empty = {"cell_type": "code", "execution_count": None, "outputs": []}
+        empty: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
         return {**empty, "id": name, "source": source, "metadata": metadata}
 
     cells = [cell("answer", SOLUTION, solution=True), cell("test", TEST, grade=True, points=1)]

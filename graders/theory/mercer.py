@@ -44,7 +44,7 @@ def expect_symmetric(kernel: Kernel, A: np.ndarray, B: np.ndarray, right: np.nda
     swapped = kernel(B, A[::-1]).T[::-1]
     i, j = np.unravel_index(np.abs(swapped - K).argmax(), K.shape)
     expect(
-        abs(swapped[i, j] - K[i, j]) <= 1e-6 * max(1, abs(K[i, j])),
+        abs(swapped[i, j] - K[i, j]) <= 1e-6 * max(1.0, abs(float(K[i, j]))),
         f"With a = A[{i}] and b = B[{j}], k(a, b) is {K[i, j]:.6g}, "
         f"but k(b, a) is {swapped[i, j]:.6g}.",
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from graders.theory import optima
-from graders.theory.certificates import TOL, read_solution
+from graders.theory.certificates import TOL, read_solution, shortfall
 from graders.theory.diagnoses import solvers, steps
 from graders.theory.diagnoses.matching import holds
 from graders.theory.problems import Problem
@@ -30,7 +30,7 @@ def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
         student, [medium], lambda m: expect_keeps_going(student, m)
     ):
         alpha, _ = simplified(student, medium[0], 200)
-        if abs(solvers.shortfall(alpha, medium[0])) < 0.01 * medium[0].dual:
+        if abs(shortfall(alpha, medium[0])) < 0.01 * medium[0].dual:
             return FIXED_SWEEPS
     return found
 

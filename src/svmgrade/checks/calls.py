@@ -48,7 +48,7 @@ def as_python(calls: list[Call], subject: object) -> str:
             return "np.inf" if value > 0 else "-np.inf"
         return repr(value.item() if isinstance(value, np.generic) else value)
 
-    lines = []
+    lines: list[str] = []
     for call in _relevant(calls):
         line = call.name if call.owner is None else f"{spell(call.owner)}.{call.name}"
         if call.is_call:

@@ -22,7 +22,7 @@ def grades_csv(course: Course, totals: Sequence[Total]) -> str:
                 "" if total.score is None else written(total.score),
                 course.max_score,
                 total.status,
-                *([task.score for task in total.tasks] or [""] * len(tasks)),
+                *([str(task.score) for task in total.tasks] or [""] * len(tasks)),
                 "" if total.adjustment is None else written(total.adjustment),
                 {None: "", False: "no", True: "yes"}[total.late],
                 as_text(total.submitted),

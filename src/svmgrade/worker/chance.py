@@ -16,7 +16,7 @@ def tame() -> None:
         _seed(self, _entropy.getrandbits(64) if a is None else a, version)
 
     random.Random.seed = seed  # type: ignore[method-assign]
-    random.seed = random._inst.seed  # type: ignore[attr-defined]
+    random.seed = random._inst.seed
     random._urandom = _entropy.randbytes  # type: ignore[attr-defined]
     np.random.bit_generator.randbits = _entropy.getrandbits  # type: ignore[attr-defined]
 
