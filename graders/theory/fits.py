@@ -84,7 +84,7 @@ def _fit(rng: Rng, stretch: float = 1.0, least_bias: float = 0.15, **asked: Any)
             return False
         new = _steady_points(problem, rng)
         alpha = optima.oracle().by_default_settings(problem.K, problem.y, problem.C)[1]
-        is_clear = alpha[problem.alpha == 0].max() < 1e-6
+        is_clear = alpha[problem.alpha == 0].max() < 3e-7
         return bool(len(new) == 5 and is_clear and np.abs(alpha - problem.alpha).max() < 1e-4)
 
     return {**optima.gather(1, make, keep)[0], "asked": asked, "new": new}

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator
 from pathlib import Path
+from types import TracebackType
 
 import pytest
 
@@ -80,7 +81,7 @@ class LocalRun(ChecksPlugin):
     def report(self, verdict: CheckResult) -> None:
         if verdict.status != "passed":
             failure = pytest.fail.Exception(harmless(verdict.message), pytrace=False)
-            raise failure.with_traceback(self.grading.last_traceback)
+            raise failure.with_traceback(_before_engine(self.grading.last_traceback))
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_label(
@@ -132,3 +133,15 @@ class LocalRun(ChecksPlugin):
             except OSError as error:
                 self._written.append(f"Cannot write {name}: {error.strerror}")
                 session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+
+def _before_engine(trace: TracebackType | None) -> TracebackType | None:
+    """Without the engine's frames at its end, so that --pdb opens in the check."""
+    last_outside, step = None, trace
+    while step is not None:
+        if not step.tb_frame.f_globals.get("__name__", "").startswith("svmgrade."):
+            last_outside = step
+        step = step.tb_next
+    if last_outside is not None:
+        last_outside.tb_next = None
+    return trace

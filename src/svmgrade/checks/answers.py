@@ -8,7 +8,6 @@ from svmgrade.checks.failures import NOTHING_RETURNED, TRANSPOSED, Failure
 from svmgrade.checks.student import Remote
 from svmgrade.worker.wire import Handle
 
-__tracebackhide__ = True  # so that --pdb opens in the check
 _LARGEST = 1e100  # beyond this the checks' own arithmetic would overflow
 
 

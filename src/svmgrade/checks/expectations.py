@@ -7,7 +7,6 @@ import numpy as np
 
 from svmgrade.checks.failures import Failure, StudentError
 
-__tracebackhide__ = True  # so that --pdb opens in the check
 _ENTRIES_SHOWN = 12
 
 
