@@ -103,6 +103,10 @@ class Grading:
                 body()
         except Failure as failure:
             return self.student.explain(failure)
+        except TypeError as error:
+            if misuse := self.student.not_a_method(error):
+                return misuse
+            raise
         except (AssertionError, pytest.fail.Exception) as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             if Path(frame.filename).is_relative_to(Path(__file__).parent):

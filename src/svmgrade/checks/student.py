@@ -88,6 +88,12 @@ class Student:
             failure.call = as_python(self._calls, self._subject)
         return failure
 
+    def not_a_method(self, error: TypeError) -> Failure | None:
+        """If the check's error came from calling an attribute that turned out to be data."""
+        if self._calls and not self._calls[-1].is_call and "not callable" in str(error):
+            return self.explain(Failure(f"{self._calls[-1].name} should be a method, but is data."))
+        return None
+
     def _ask(self, call: Call) -> Any:
         call.args = tuple(a.handle if isinstance(a, Remote) else a for a in call.args)
         self._calls.append(call)
