@@ -17,7 +17,8 @@ import numpy as np
 def _spoiled(v):
     if isinstance(v, tuple):
         return tuple(map(_spoiled, v))
-    return {garbage} if isinstance(v, (float, np.ndarray)) and np.asarray(v).dtype.kind in "fi" else v
+    is_numbers = isinstance(v, (float, np.ndarray)) and np.asarray(v).dtype.kind in "fi"
+    return {garbage} if is_numbers else v
 
 def _spoiling(task):
     if isinstance(task, type):
@@ -54,7 +55,12 @@ def test_answers_of_the_right_form_and_absurd_content_are_graded(whole, tmp_path
 
 
 def test_data_in_place_of_a_method_fails_the_check(judge, tmp_path):
-    source = "class Standardizer:\n    def fit(self, X):\n        self.transform = X\n        return self"
+    source = """
+    class Standardizer:
+        def fit(self, X):
+            self.transform = X
+            return self
+    """
     result = judge.grade(hand_in(tmp_path, source), only=["Standardizer"])
     assert result.score == 0
     assert "transform should be a method" in messages(result)
