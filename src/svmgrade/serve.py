@@ -104,7 +104,7 @@ class JudgeRun(ChecksPlugin):
             elif job.fail_fast and item.stash[VERDICT].status != "passed":
                 break
         result = self.grading.finish()
-        result.confinement = self._confinement
+        result.confinement = worker.confinement or self._confinement  # stubs need no worker
         result.cpu_seconds.total = round(time.process_time() - started + worker.cpu, 3)
         return Answer(result, program.sources)
 

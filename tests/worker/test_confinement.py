@@ -234,6 +234,15 @@ class TestAsRoot:
             assert f"done: ({NOBODY}, {can_read})" in done.stdout, done.stderr
             assert ('"files"' in (folder / "result.json").read_text()) != can_read
 
+    def test_a_python_in_a_closed_home_can_still_import(self, public):
+        folder, program, environment = public
+        os.chown(folder, 4321, 4321)
+        folder.chmod(0o700)
+        path = hand_in(folder, ATTEMPT.format("__import__('numpy.polynomial') and os.getuid()"))
+        command = [program, "-m", "svmgrade", "grade", path, "--only", "linear_kernel"]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        assert "done: 4321" in done.stdout, done.stderr
+
 
 def link_or_copy(source, target):
     try:

@@ -54,7 +54,7 @@ class Confinement:
     def apply(self, scratch: Path) -> list[str]:
         enforced: set[str] = set()
         if sys.platform == "linux":
-            if os.geteuid() == 0 and self._become_nobody(scratch):
+            if os.geteuid() == 0 and self._leave_root(scratch):
                 enforced.add("user")
             with contextlib.suppress(OSError):
                 enforced |= self._landlock(scratch)
@@ -73,16 +73,18 @@ class Confinement:
 
     if sys.platform == "linux":
 
-        def _become_nobody(self, scratch: Path) -> bool:
-            """Only where that user can still import from Python's folders."""
-            folders = {folder for path in self._python for folder in (path, *path.parents)}
-            if not all(folder.stat().st_mode & stat.S_IXOTH for folder in folders):
+        def _leave_root(self, scratch: Path) -> bool:
+            """For a user who can still import from Python's folders: nobody, or their owner."""
+            folders = {folder.stat() for path in self._python for folder in (path, *path.parents)}
+            owners = {folder.st_uid for folder in folders if not folder.st_mode & stat.S_IXOTH}
+            if 0 in owners or len(owners) > 1:
                 return False
+            user = owners.pop() if owners else NOBODY
             try:
                 os.setgroups([])
                 os.setgid(NOBODY)
-                os.chown(scratch, NOBODY, NOBODY)
-                os.setuid(NOBODY)
+                os.chown(scratch, user, NOBODY)
+                os.setuid(user)
             except OSError:  # a container that maps root alone
                 return False
             return True

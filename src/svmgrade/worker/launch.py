@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import site
 import socket
 import subprocess
 import sys
@@ -134,7 +135,8 @@ class Launcher:
 def _package_folders() -> list[str]:
     """Where the worker's libraries are, which a clean environment would not always find."""
     specs = (find_spec(name) for name in ("numpy", "cvxopt", "landlockpy"))
-    return sorted({str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin})
+    folders = {str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin}
+    return sorted(folders | ({site.getusersitepackages()} & set(sys.path)))
 
 
 def _close(*pipes: IO[bytes]) -> None:
