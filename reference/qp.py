@@ -68,10 +68,13 @@ def solve_qp(K: np.ndarray, y: np.ndarray, C: float) -> np.ndarray:
 
 
 _QUIET = {"show_progress": False}
+_RUNAWAY = 1e10  # with such multipliers the scores are round-off, which can look like any gap
 
 
 def _separates(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> bool:
     """Whether the classes lie a full margin apart: at a hard-margin optimum the gap is 2."""
     y = np.asarray(y)
+    if alpha.max() > _RUNAWAY:
+        return False
     scores = K @ (alpha * y)
     return bool(abs(scores[y > 0].min() - scores[y < 0].max() - 2) < 0.01)

@@ -173,3 +173,8 @@ def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
     secret, public = (judge.grade(path, seed, ["compute_bias"]) for seed in (987654321987, 0))
     assert messages(secret) != messages(public)
     assert "987654321987" not in messages(secret)
+
+
+def test_the_reference_is_not_fooled_by_round_off_on_inseparable_classes(judge):
+    """On this seed, runaway multipliers give scores whose gap is 2 by chance."""
+    assert lost(judge.grade(REFERENCE, 8, ["solve_qp"])) == set()
