@@ -67,12 +67,15 @@ def load_course(folder: Path | None = None) -> Course:
     )
 
 
+def stages_with_checks(root: Path) -> set[str]:
+    return {path.stem.removeprefix("test_") for path in root.glob("graders/test_*.py")}
+
+
 def _stage(root: Path, name: str, value: object) -> Stage:
     key = f"stages.{name}"
     table = _table(_value(value, key, _TABLE), f"{key}.", _STAGE)
     enabled = table.get("enabled", True)
-    with_checks = [path.stem.removeprefix("test_") for path in root.glob("graders/test_*.py")]
-    if enabled and name not in with_checks:
+    if enabled and name not in (with_checks := stages_with_checks(root)):
         raise CourseError(
             f"{FILE}: {key} has no graders/test_{name}.py. "
             f"Allowed: {', '.join(sorted(with_checks))}."

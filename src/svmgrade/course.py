@@ -4,14 +4,20 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
-from svmgrade import __version__
 from svmgrade.errors import CourseError
+from svmgrade.files import Files, read_tree, under
 
 PUBLIC_SEED = 0
+TEMPLATE_FOLDER = "student_template"
+
+_PACKAGE = Path(__file__).resolve().parent
+_JUDGING_PARTS = (
+    *("checks", "submission", "worker"),
+    *("explaining.py", "grading.py", "plugin.py", "results.py", "serve.py"),
+)
 
 
 class Limits(Struct, frozen=True):
@@ -89,21 +95,22 @@ class Course(Struct, frozen=True):
             chosen += [task.name for task in tasks if task.points]
         return replace(self, chosen=tuple(chosen)) if chosen else self
 
+    def sources(self) -> Files:
+        """The checks, and all that they may read."""
+        solved = {path.name for path in self.root.glob("reference/*")} - {"_audit"}
+        return read_tree(self.root, "graders", "datasets", *(f"reference/{n}" for n in solved))
+
     def fingerprint(self) -> str:
         """Changes with anything that can change a verdict. Points and `enabled` cannot."""
         bans = {stage.name: stage.forbidden for stage in self.all_stages if stage.forbidden}
-        digest = hashlib.sha256(
-            msgspec.json.encode([__version__, self.limits, self.forbidden, bans])
-        )
-        for pattern in ("graders/**/*.py", "reference/*.py", "datasets/*.csv"):
-            for path in sorted(self.root.glob(pattern)):
-                digest.update(path.relative_to(self.root).as_posix().encode())
-                digest.update(path.read_bytes())
-        return digest.hexdigest()[:16]
+        # The engine's code and not its version, which an install from Git need not change.
+        files = self.sources() | under("engine", read_tree(_PACKAGE, *_JUDGING_PARTS))
+        digests = sorted((name, hashlib.sha256(file).hexdigest()) for name, file in files.items())
+        everything = ascii([astuple(self.limits), self.forbidden, bans, digests])
+        return hashlib.sha256(everything.encode()).hexdigest()[:16]
 
 
 def default_course_folder() -> Path:
     """The course inside the wheel, or in an editable install the checkout. Never the cwd."""
-    package = Path(__file__).resolve().parent
-    bundled = package / "_course"
-    return bundled if bundled.is_dir() else package.parents[1]
+    bundled = _PACKAGE / "_course"
+    return bundled if bundled.is_dir() else _PACKAGE.parents[1]

@@ -14,8 +14,7 @@ from svmgrade.course import PUBLIC_SEED, Course
 from svmgrade.errors import ConfinementError, CourseError
 from svmgrade.jobs import Answer, Job, Setup
 from svmgrade.processes import ONE_THREAD, python_command
-from svmgrade.results import GRADER_FAULT, Result
-from svmgrade.submission.program import Program
+from svmgrade.results import Result
 
 
 class Judge:
@@ -71,16 +70,6 @@ class Judge:
         """Also returns the hand-in as plain Python files, so that the caller need not parse it."""
         return self._grade(Job(seed, path=os.fsencode(path.absolute())))
 
-    def grade_program(
-        self,
-        program: Program,
-        seed: int = PUBLIC_SEED,
-        only: Sequence[str] = (),
-        *,
-        fail_fast: bool = False,
-    ) -> Result:
-        return self._grade(Job(seed, list(only), fail_fast, program=program))[0]
-
     def write_bank(self, seed: int, folder: Path) -> None:
         self.start()
         self._ask(Job(seed, bank_folder=str(folder.absolute())))
@@ -97,9 +86,9 @@ class Judge:
         try:
             answer = self._ask(job)
         except CourseError as error:
-            return Result.ungraded(course, job.seed, f"{GRADER_FAULT}: {error}"), {}
+            return Result.grader_fault(course, job.seed, error), {}
         assert answer.result is not None
-        if (answer.result.reason or "").startswith(GRADER_FAULT):
+        if answer.result.is_grader_fault:
             self.close()  # whatever went wrong may have left the process unfit
         return answer.result, answer.sources
 

@@ -1,33 +1,36 @@
 """One submission on its way through the checks: a verdict for each, then the result."""
 
-import contextlib
 import time
 import traceback
 from collections.abc import Callable, Collection
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from types import TracebackType
-from typing import Any
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from svmgrade.checks import Bank, Failure, Student, Unanswered
 from svmgrade.checks.failures import NEVER_ENDS
 from svmgrade.course import Course, Task
 from svmgrade.errors import SvmgradeError
-from svmgrade.results import GRADER_FAULT, CheckResult, Figure, Result, Seconds, TaskResult
+from svmgrade.explaining import consult, look_up, message, point_upstream
+from svmgrade.results import CheckResult, Figure, Result, Seconds, TaskResult, encodable
 from svmgrade.submission.program import Program
 from svmgrade.worker.client import Worker
 
-_DIAGNOSES = "graders.theory.diagnoses"
-
 
 class Grading:
+    """`started` is the process time before the hand-in was read."""
+
     def __init__(
-        self, course: Course, program: Program, worker: Worker, bank: Bank, *, explain: bool = True
+        self,
+        course: Course,
+        program: Program,
+        worker: Worker,
+        bank: Bank,
+        started: float,
+        *,
+        explain: bool,
     ) -> None:
         self.course, self.bank, self.worker, self._program = course, bank, worker, program
         self.student = Student(course, worker, bank, shrink=explain)
@@ -36,7 +39,7 @@ class Grading:
         self._explains = explain
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
         self._figures: dict[str, list[Figure]] = {}
-        self._started = time.process_time()
+        self._started = started
 
     def run(
         self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
@@ -51,7 +54,7 @@ class Grading:
         elif failure := self._attempt(task, marks, body):
             verdict.status, verdict.score = "failed", 0
             self._describe(task, failure, verdict)
-        verdict.message = _message(verdict)
+        verdict.message = message(verdict)
         earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
         if earlier is None or earlier.status == "passed":
             self._verdicts[task.name, check] = verdict
@@ -59,13 +62,13 @@ class Grading:
 
     def blame_grader(self, where: str, error: BaseException) -> None:
         text = str(error) if isinstance(error, SvmgradeError) else repr(error)
-        self.fault = self.fault or _encodable(f"{GRADER_FAULT}: {where}: {text}")[:1000]
+        self.fault = self.fault or f"{where}: {text}"
 
     def finish(self) -> Result:
         """The result of the checks that ran."""
         self.worker.stop()
         if self.fault:
-            return Result.ungraded(self.course, self.bank.seed, self.fault)
+            return Result.grader_fault(self.course, self.bank.seed, self.fault)
         tasks: dict[str, TaskResult] = {}
         for task in self.course.tasks:
             keys = [(task.name, check) for check in task.points]
@@ -76,7 +79,7 @@ class Grading:
                 tasks[task.name].figures = self._figures.get(task.name) or drawn
         for outcome in tasks.values():
             if outcome.status == "failed":
-                self._point_upstream(outcome, tasks)
+                point_upstream(outcome, tasks, self._program.findings)
         total = time.process_time() - self._started + self.worker.cpu
         return Result(
             status="graded",
@@ -85,7 +88,7 @@ class Grading:
             seed=self.bank.seed,
             title=self.course.title,
             tasks=list(tasks.values()),
-            notes=[_encodable(note) for note in (*self._program.notes, *self.worker.notes)],
+            notes=[encodable(note) for note in (*self._program.notes, *self.worker.notes)],
             confinement=self.worker.confinement,
             cpu_seconds=Seconds(round(self.student.cpu, 3), round(total, 3)),
         )
@@ -118,71 +121,15 @@ class Grading:
         error = self.worker.last_error or failure
         self.last_traceback = error.__traceback__
         if failure.mistake is NEVER_ENDS:
-            failure.mistake = _table(task, "WHEN_STUCK") or NEVER_ENDS
+            failure.mistake = look_up("WHEN_STUCK", task) or NEVER_ENDS
         if self._explains and not isinstance(failure, Unanswered):
             if failure.mistake is None:
-                failure.mistake = self._consult("DIAGNOSES", task, failure)
+                failure.mistake = consult("DIAGNOSES", task, self.student, failure)
             if not self._figures.get(task.name):
-                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
-        verdict.seen, verdict.printed = _encodable(failure.seen), _encodable(failure.printed)
-        verdict.call, verdict.location = _encodable(failure.call or ""), failure.location
+                self._figures[task.name] = consult("PICTURES", task, self.student, failure) or []
+        verdict.seen, verdict.printed = encodable(failure.seen), encodable(failure.printed)
+        verdict.call, verdict.location = encodable(failure.call or ""), failure.location
         verdict.location = verdict.location or self._program.findings[task.name].location
         if failure.mistake is not None:
             verdict.mistake = failure.mistake.name
             verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
-
-    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
-        """An explanation that itself goes wrong is left out. It must never cost a grade."""
-        if (explain := _table(task, table)) is not None:
-            with self.student.probing(), np.errstate(all="ignore"), contextlib.suppress(Exception):
-                return explain(self.student, failure)
-        return None
-
-    def _point_upstream(self, outcome: TaskResult, tasks: dict[str, TaskResult]) -> None:
-        """A task that stands on a faulty one gets no diagnosis: it would name the wrong code."""
-        uses = self._program.findings[outcome.name].uses
-        outcome.fix_first = [
-            task.name
-            for task in self.course.all_tasks
-            if task.name in uses
-            and (
-                self._program.findings[task.name].state in ("stub", "broken")
-                or (task.name in tasks and tasks[task.name].status != "passed")
-            )
-        ]
-        if not outcome.fix_first:
-            return
-        names = " and ".join(outcome.fix_first)
-        cause = f"{outcome.name} uses {names}, which is not right yet. Fix that first."
-        if len(outcome.fix_first) > 1:
-            cause = f"{outcome.name} uses {names}, which are not right yet. Fix those first."
-        for position, check in enumerate(outcome.checks):
-            if check.status == "failed":
-                check = replace(check, mistake=None, cause=cause, reading="")
-                outcome.checks[position] = replace(check, message=_message(check))
-
-
-def diagnoses_of(stage: str) -> object:
-    """The course's module of diagnoses for a stage, if it has one. Only a failure needs it."""
-    name = f"{_DIAGNOSES}.{stage}"
-    return import_module(name) if find_spec(_DIAGNOSES) and find_spec(name) else None
-
-
-def _table(task: Task, name: str) -> Any:
-    return getattr(diagnoses_of(task.stage), name, {}).get(task.name)
-
-
-def _message(verdict: CheckResult) -> str:
-    lines = [verdict.seen]
-    if verdict.cause:
-        lines.append(f"Likely cause: {verdict.cause}")
-    if verdict.reading:
-        lines.append(f"Read:    {verdict.reading}")
-    if verdict.call:
-        lines.append("Try it:  " + verdict.call.replace("\n", "\n         "))
-    return "\n".join(lines)
-
-
-def _encodable(text: str) -> str:
-    """Student text can hold lone surrogates, which no file can."""
-    return text.encode(errors="replace").decode()

@@ -4,7 +4,6 @@ from msgspec import Struct
 
 from svmgrade.course import Course
 from svmgrade.results import Result
-from svmgrade.submission.program import Program
 
 
 class Setup(Struct):
@@ -14,13 +13,12 @@ class Setup(Struct):
 
 
 class Job(Struct):
-    """Grades `program`, or else the hand-in at `path`. With `bank_folder`, writes the bank."""
+    """Grades the hand-in at `path`. With `bank_folder`, writes the bank."""
 
     seed: int
     only: list[str] = []
     fail_fast: bool = False
     path: bytes = b""
-    program: Program | None = None
     bank_folder: str = ""
 
 

@@ -1,5 +1,6 @@
 """`pytest graders`: grades one submission and ends with the score table."""
 
+import time
 from collections.abc import Generator
 from pathlib import Path
 from types import TracebackType
@@ -7,7 +8,7 @@ from types import TracebackType
 import pytest
 
 from svmgrade.checks import Bank
-from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.course import PUBLIC_SEED, TEMPLATE_FOLDER, Course
 from svmgrade.errors import CourseError, UnreadableSubmission
 from svmgrade.files import write_atomically
 from svmgrade.grading import Grading
@@ -31,7 +32,7 @@ class LocalRun(ChecksPlugin):
         self._is_whole = not any("::" in arg for arg in config.args)
         # A clone is read whole, because the work may be in its modules or in its notebook.
         has_reference = (course.root / "reference").is_dir()
-        default = course.root / "student_template" if has_reference else course.root
+        default = course.root / TEMPLATE_FOLDER if has_reference else course.root
         self._path = Path(options.submission or default).resolve()
         if options.submission and not self._path.exists():
             raise pytest.UsageError(f"--submission: there is no {options.submission}")
@@ -66,6 +67,7 @@ class LocalRun(ChecksPlugin):
             self._result = self.grading.finish()
 
     def _begin(self) -> Grading:
+        started = time.process_time()
         program = read_submission(self._path, self.course)
         worker: Worker
         if self._options.in_process:
@@ -76,7 +78,8 @@ class LocalRun(ChecksPlugin):
             worker = ProcessWorker(self._launcher, self.course, program)
         bank = Bank(self.course, self._seed)
         # In a debugger, only the call that failed should reach a breakpoint.
-        return Grading(self.course, program, worker, bank, explain=not self._options.in_process)
+        explain = not self._options.in_process
+        return Grading(self.course, program, worker, bank, started, explain=explain)
 
     def report(self, verdict: CheckResult) -> None:
         if verdict.status != "passed":

@@ -3,7 +3,6 @@
 import ast
 import atexit
 import html
-import json
 import re
 import sys
 from functools import cache
@@ -16,6 +15,7 @@ from svmgrade.assignment import FILE, load_course
 from svmgrade.course import PUBLIC_SEED, Course, default_course_folder
 from svmgrade.errors import CourseError, SvmgradeError
 from svmgrade.grade import Judge
+from svmgrade.ipynb import as_notebook
 from svmgrade.reports import outline, terminal
 from svmgrade.reports.page import feedback_page
 from svmgrade.results import Result
@@ -77,12 +77,8 @@ def _shell() -> Any:
 def _write_session(folder: Path, shell: Any) -> None:
     """Cell n of the file is the run that the notebook shows as [n]."""
     runs: list[str] = shell.history_manager.input_hist_raw[1:]
-    cells: list[dict[str, object]] = [
-        {"cell_type": "code", "metadata": {}, "execution_count": None, "outputs": [], "source": run}
-        for run in _without_mended_cells(runs, shell)
-    ]
-    document = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
-    (folder / _SESSION).write_text(json.dumps(document), encoding="utf-8")
+    notebook = as_notebook(("code", run) for run in _without_mended_cells(runs, shell))
+    (folder / _SESSION).write_text(notebook, encoding="utf-8", errors="replace")
     _copy_imported_modules("\n".join(runs), folder)
 
 

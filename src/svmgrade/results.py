@@ -9,7 +9,12 @@ from msgspec.structs import replace
 from svmgrade.course import Course
 
 CheckStatus = Literal["passed", "failed", "not_started"]
-GRADER_FAULT = "The grader failed, not the hand-in"
+_GRADER_FAULT = "The grader failed, not the hand-in: "
+
+
+def encodable(text: str) -> str:
+    """Student text can hold lone surrogates, which no file can."""
+    return text.encode(errors="replace").decode()
 
 
 class Location(Struct, frozen=True):
@@ -108,6 +113,11 @@ class Result(Struct, kw_only=True):
     confinement: list[str] = []
     cpu_seconds: Seconds = msgspec.field(default_factory=Seconds)
 
+    @property
+    def is_grader_fault(self) -> bool:
+        """Such a result says nothing of the hand-in, so it is worth another try."""
+        return (self.reason or "").startswith(_GRADER_FAULT)
+
     def to_json(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
 
@@ -122,9 +132,13 @@ class Result(Struct, kw_only=True):
             score=None,
             max_score=course.max_score,
             seed=seed,
-            reason=reason,
+            reason=encodable(reason),
             title=course.title,
         )
+
+    @classmethod
+    def grader_fault(cls, course: Course, seed: int, cause: object) -> "Result":
+        return cls.ungraded(course, seed, f"{_GRADER_FAULT}{cause}"[:1000])
 
     def rescaled(self, course: Course) -> "Result | None":
         """The same verdicts at the course's points, or None if it has a check that never ran."""

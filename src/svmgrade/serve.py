@@ -15,7 +15,8 @@ import pytest
 from svmgrade.activation import PLUGIN_NAME
 from svmgrade.checks import Bank
 from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
-from svmgrade.grading import Grading, diagnoses_of
+from svmgrade.explaining import diagnoses_of
+from svmgrade.grading import Grading
 from svmgrade.jobs import Answer, Job, Setup
 from svmgrade.plugin import CHECK, VERDICT, ChecksPlugin
 from svmgrade.results import Result
@@ -86,12 +87,11 @@ class JudgeRun(ChecksPlugin):
         if not set(course.chosen) <= set(self.course.chosen):
             raise CourseError(f"This judge was not started for {', '.join(job.only)}.")
         try:
-            program = job.program or read_submission(Path(os.fsdecode(job.path)), course)
+            program = read_submission(Path(os.fsdecode(job.path)), course)
         except UnreadableSubmission as error:
-            reason = str(error).encode(errors="replace").decode()
-            return Answer(Result.ungraded(course, job.seed, reason))
-        worker = ProcessWorker(self._launcher, course, program)
-        self.grading = Grading(course, program, worker, bank, explain=not job.fail_fast)
+            return Answer(Result.ungraded(course, job.seed, str(error)))
+        worker = ProcessWorker(self._launcher, course, program, self._confinement)
+        self.grading = Grading(course, program, worker, bank, started, explain=not job.fail_fast)
         items = [
             i for i in session.items if CHECK in i.stash and i.stash[CHECK][0].name in course.chosen
         ]
@@ -103,10 +103,7 @@ class JudgeRun(ChecksPlugin):
                 self.grading.blame_grader(item.name, CourseError("it gave no verdict"))
             elif job.fail_fast and item.stash[VERDICT].status != "passed":
                 break
-        result = self.grading.finish()
-        result.confinement = worker.confinement or self._confinement  # stubs need no worker
-        result.cpu_seconds.total = round(time.process_time() - started + worker.cpu, 3)
-        return Answer(result, program.sources)
+        return Answer(self.grading.finish(), program.sources)
 
 
 def main() -> None:

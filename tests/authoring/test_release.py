@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from svmgrade.authoring.release import build_release
-from svmgrade.authoring.tree import read_tree
 from svmgrade.errors import CourseError, SvmgradeError
+from svmgrade.files import read_tree
 from tests.authoring.courses import append, edit, small_course
 from tests.support import REFERENCE, pytest_graders, svmgrade
 

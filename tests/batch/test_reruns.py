@@ -17,7 +17,7 @@ from svmgrade.batch.judges import Judges
 from svmgrade.batch.run import Batch, run_batch
 from svmgrade.batch.store import Verdicts, open_store
 from svmgrade.errors import SvmgradeError
-from svmgrade.results import GRADER_FAULT, Result
+from svmgrade.results import Result
 from tests.batch.classes import RIGHT, TASK, WRONG, grades, numbered, scores, write_folder
 from tests.batch.exports import BRIGHTSPACE
 from tests.support import ROOT
@@ -143,7 +143,7 @@ def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, fa
 
     def flaky(judges, parcel, seed):
         if next(calls) < faults:
-            return Verdicts(Result.ungraded(batch.course, seed, f"{GRADER_FAULT}: test"))
+            return Verdicts(Result.grader_fault(batch.course, seed, "test"))
         return grade(judges, parcel, seed)
 
     monkeypatch.setattr(Judges, "grade", flaky)
@@ -157,7 +157,7 @@ def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, fa
 
 def test_a_fault_that_lasts_is_not_retried_for_everyone(batch, monkeypatch):
     calls = []
-    fault = Verdicts(Result.ungraded(batch.course, 5, f"{GRADER_FAULT}: test"))
+    fault = Verdicts(Result.grader_fault(batch.course, 5, "test"))
     monkeypatch.setattr(Judges, "grade", lambda *_: calls.append(1) or fault)
     assert len(run_batch(replace(batch, seed=5)).faults) == 3
     assert len(calls) == 3 + 1 + 1

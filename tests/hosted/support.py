@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from svmgrade.authoring.leaks import unpacked
-from svmgrade.authoring.tree import write_tree
+from svmgrade.files import write_tree
 from tests.support import REFERENCE, TEMPLATE
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the platform runs Linux")

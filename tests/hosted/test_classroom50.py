@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from svmgrade.authoring.release import build_release
-from svmgrade.authoring.tree import read_tree
+from svmgrade.files import read_tree
 from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, linux_only, run
 from tests.support import TEMPLATE
 

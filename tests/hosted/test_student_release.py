@@ -19,7 +19,7 @@ import yaml
 
 from svmgrade.authoring.catalogue import mistakes
 from svmgrade.authoring.release import build_release
-from svmgrade.authoring.tree import read_tree
+from svmgrade.files import read_tree
 from svmgrade.results import Result
 from tests.authoring.courses import solve
 from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, linux_only, run

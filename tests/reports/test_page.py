@@ -33,7 +33,7 @@ def texts(page, selector):
 
 
 def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show):
-    page = show(midway(), student="student-01", handout="../course")
+    page = show(midway(), student="student-01")
     assert page.title() == "Feedback for student-01"
     assert texts(page, "#score") == ["4 / 18"]
     assert texts(page, "#stages tbody tr") == [
@@ -51,7 +51,6 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
         "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0)",
         "equal labels stay in the box 0/2",
     ]
-    assert page.get_attribute("dd a", "href") == "../course/handout/smo.md#the-interval"
     assert str(SEED) not in page.content()
     assert show(midway()).locator("dd a").count() == 0
 
@@ -85,7 +84,7 @@ def test_student_text_stays_text_and_fits_a_phone(show):
         notes=[text],
         title=text,
     )
-    page = show(graded, width=320, student=text, adjustments=[(1, text)], handout="..")
+    page = show(graded, width=320, student=text, adjustments=[(1, text)])
     assert page.locator("script, img").count() == 0
     assert page.text_content("main").count(markup) == 17
     assert page.text_content("h1").startswith(f"Feedback for {markup}\\x00\\u202e\\ud800w")

@@ -6,7 +6,7 @@ import zipfile
 from textwrap import dedent
 
 from svmgrade.submission import read_submission
-from svmgrade.worker.loading import load
+from svmgrade.worker.loading import Loaded
 
 
 def notebook(*cells):
@@ -57,7 +57,7 @@ class Work:
         self.findings = self.program.findings
         self.announced = []
         code = json.loads(json.dumps(self.program.code))
-        self.loaded = load(code, skip, lambda *what: self.announced.append(what))
+        self.loaded = Loaded(code, skip, lambda *what: self.announced.append(what))
         self.ran = [self.program.statements[number] for number, _ in self.announced]
         self.notes = self.program.notes + self.loaded.notes
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import read_submission
-from svmgrade.worker.loading import Unavailable, load
+from svmgrade.worker.loading import Loaded, Unavailable
 from tests.submission.support import answer, notebook, write, zipped
 
 seeded = settings(
@@ -62,7 +62,7 @@ def read(files, course):
 def test_any_code(course, a, b, cells):
     files = {"a.py": a.encode(errors="replace"), "b.py": b.encode(errors="replace")}
     if program := read({**files, "c.ipynb": notebook(*cells)}, course):
-        loaded = load(json.loads(json.dumps(program.code)), (), lambda *_: None)
+        loaded = Loaded(json.loads(json.dumps(program.code)), (), lambda *_: None)
         assert not any("failed: SyntaxError" in n or "IndentationError" in n for n in loaded.notes)
         for task in program.findings:
             try:

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from svmgrade.authoring.tree import Files
 from svmgrade.errors import SvmgradeError
-from svmgrade.files import write_atomically
+from svmgrade.files import Files, write_atomically
 
 MANIFEST = ".svmgrade-release.json"
 

@@ -7,8 +7,8 @@ from importlib import metadata
 from pathlib import Path
 
 import svmgrade
-from svmgrade.authoring.tree import Files, read_tree, under
 from svmgrade.course import Course
+from svmgrade.files import Files, read_tree, under
 
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "authoring", "batch", "cli"}
 _INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pillow", "pyyaml", "rich", "tox", "typer"}

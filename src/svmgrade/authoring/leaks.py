@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from svmgrade.authoring.stubs import Definition, Function, parse
-from svmgrade.authoring.tree import Files
+from svmgrade.files import Files
 
 _FEWEST_LINES = 5
 _SHORTEST_LINE = 12  # anything shorter, such as `return self`, is in everybody's code

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+from svmgrade.authoring.boilerplate import shipped
 from svmgrade.authoring.destination import require_empty
 from svmgrade.authoring.release import COURSE_PARTS, require_outside
-from svmgrade.authoring.tree import read_tree, shipped, write_tree
 from svmgrade.course import Course
+from svmgrade.files import read_tree, write_tree
 
 
 def copy_course(course: Course, folder: Path) -> None:

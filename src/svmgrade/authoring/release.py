@@ -8,20 +8,21 @@ from tempfile import TemporaryDirectory
 
 import jinja2
 
-from svmgrade.assignment import FILE, load_course
+from svmgrade.assignment import FILE, load_course, stages_with_checks
+from svmgrade.authoring.boilerplate import shipped
 from svmgrade.authoring.destination import earlier_release, publish
 from svmgrade.authoring.engine import engine_files
 from svmgrade.authoring.leaks import leaks
-from svmgrade.authoring.template import FOLDER, released_stubs, template_files
-from svmgrade.authoring.tree import Files, read_tree, shipped, under, write_tree
+from svmgrade.authoring.template import released_stubs, template_files
 from svmgrade.authoring.workbook import EXTRAS
-from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.course import PUBLIC_SEED, TEMPLATE_FOLDER, Course
 from svmgrade.errors import CourseError, SvmgradeError
+from svmgrade.files import Files, read_tree, under, write_tree
 from svmgrade.grade import Judge
 from svmgrade.hosted import gradescope
 from svmgrade.results import Result
 
-COURSE_PARTS = (FILE, "datasets", "graders", "handout", "reference", FOLDER)
+COURSE_PARTS = (FILE, "datasets", "graders", "handout", "reference", TEMPLATE_FOLDER)
 
 
 def build_release(course: Course, folder: Path, platform: str) -> None:
@@ -30,7 +31,7 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
     earlier_release(folder, platform)
     seed = 2**62 + secrets.randbits(62) if platform == "gradescope" else PUBLIC_SEED
     stubs = template_files(course, released_stubs(course))
-    template = under(FOLDER, {name: text.encode() for name, text in stubs.items()})
+    template = under(TEMPLATE_FOLDER, {name: text.encode() for name, text in stubs.items()})
     checks = _checks(course, seed)
     if platform == "github":
         files = _repository(course, checks | template)
@@ -67,8 +68,8 @@ def _checks(course: Course, seed: int) -> Files:
 
 def _stages_left_out(course: Course) -> set[str]:
     """Those that are off, have no points, or were deleted from the course's file."""
-    with_checks = {p.stem.removeprefix("test_") for p in course.root.glob("graders/test_*.py")}
-    return (with_checks | {s.name for s in course.all_stages}) - {s.name for s in course.stages}
+    known = stages_with_checks(course.root) | {stage.name for stage in course.all_stages}
+    return known - {stage.name for stage in course.stages}
 
 
 def _repository(course: Course, files: Files) -> Files:
@@ -112,7 +113,7 @@ def _rehearse(course: Course, files: Files, seed: int) -> None:
         write_tree(Path(scratch), files)
         with Judge(load_course(Path(scratch))) as judge:
             solved = _graded(judge.grade(course.root / "reference", seed), "reference")
-            blank = _graded(judge.grade(Path(scratch, FOLDER), seed), "stubs")
+            blank = _graded(judge.grade(Path(scratch, TEMPLATE_FOLDER), seed), "stubs")
     for task in solved.tasks:
         for check in task.checks:
             if check.status != "passed":

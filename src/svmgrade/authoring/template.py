@@ -4,8 +4,6 @@ from svmgrade.authoring.stubs import Stubs, stubs_of
 from svmgrade.authoring.workbook import NOTEBOOK, notebook_text
 from svmgrade.course import Course
 
-FOLDER = "student_template"
-
 _PACKAGE = '''"""Your work: one module a stage. Replace each `raise NotImplementedError`.
 
 One module can use another, as in `from .module import function`.

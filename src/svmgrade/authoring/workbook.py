@@ -1,7 +1,6 @@
 """The template as one notebook: the handout's pages, the stubs, checks and plots to try."""
 
 import base64
-import json
 import mimetypes
 import re
 from collections.abc import Iterator
@@ -9,21 +8,17 @@ from pathlib import Path
 
 import msgspec
 
+from svmgrade.authoring.boilerplate import shipped
 from svmgrade.authoring.stubs import Stubs
-from svmgrade.authoring.tree import shipped
 from svmgrade.course import Course
 from svmgrade.errors import CourseError
+from svmgrade.ipynb import Cell, as_notebook
 
 NOTEBOOK = "assignment.ipynb"
 EXTRAS = "handout/notebook.toml"
 
-_Cell = tuple[str, str]
 _LOCAL_LINK = re.compile(r"(!?)(\[[^\]]*\])\((?![a-z]+:|#)([^)\s]+)\)")
 _CODE = re.compile(r"(```.*?```|`[^`\n]*`|\$\$.*?\$\$|\$[^$\n]*\$)", re.DOTALL)
-_METADATA = {
-    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
-    "language_info": {"name": "python"},
-}
 _CLOSING = """\
 # Before you hand in
 
@@ -43,17 +38,10 @@ class _Extras(msgspec.Struct, forbid_unknown_fields=True):
 
 
 def notebook_text(course: Course, stubs: dict[str, Stubs]) -> str:
-    cells: list[dict[str, object]] = [
-        {"cell_type": kind, "id": f"cell-{number}", "metadata": {}}
-        | ({"execution_count": None, "outputs": []} if kind == "code" else {})
-        | {"source": source.strip().splitlines(keepends=True)}
-        for number, (kind, source) in enumerate(_cells(course, stubs), 1)
-    ]
-    document = {"cells": cells, "metadata": _METADATA, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(document, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+    return as_notebook((kind, source.strip()) for kind, source in _cells(course, stubs))
 
 
-def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[_Cell]:
+def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
     extras = _extras(course.root / EXTRAS)
     yield "markdown", f"# {course.title}\n\n{shipped('notebook_opening.md').decode()}"
     yield "code", shipped("notebook_install.txt").decode()
@@ -89,7 +77,7 @@ def _extras(path: Path) -> _Extras:
         ) from None
 
 
-def _page(path: Path) -> Iterator[_Cell]:
+def _page(path: Path) -> Iterator[Cell]:
     def moved(link: re.Match[str]) -> str:
         is_figure, label, target = link.groups()
         if not is_figure:

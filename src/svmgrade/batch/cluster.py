@@ -17,16 +17,17 @@ import msgspec
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 from msgspec.structs import replace
 
+from svmgrade.assignment import FILE
 from svmgrade.batch.judges import Judges
 from svmgrade.batch.parcel import Parcel
 from svmgrade.batch.store import Verdicts
 from svmgrade.course import Course
 from svmgrade.errors import ConfinementError, SvmgradeError
-from svmgrade.results import GRADER_FAULT, Result
+from svmgrade.files import read_tree
+from svmgrade.results import Result
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
-_COURSE_FILES = ("assignment.toml", "graders/**/*", "reference/*.py", "datasets/*")
 
 
 class Cluster:
@@ -72,7 +73,7 @@ class Cluster:
                 ) from None
             lost = isinstance(error, KilledWorker | CancelledError)
             reason = "the Dask workers that took it died" if lost else _first_line(error)
-            return Verdicts(Result.ungraded(self._course, seed, f"{GRADER_FAULT}: {reason}."))
+            return Verdicts(Result.grader_fault(self._course, seed, f"{reason}."))
 
     def close(self) -> None:
         with suppress(Exception):  # the cluster may be gone, and the plugin with it
@@ -97,12 +98,7 @@ class _Bench(WorkerPlugin):
     def __init__(self, course: Course, confine: bool, hidden: Sequence[Path]) -> None:
         self.course, self.confine, self.hidden = course, confine, list(hidden)
         self.fingerprint = course.fingerprint()
-        self.files = {
-            path.relative_to(course.root).as_posix(): path.read_bytes()
-            for pattern in _COURSE_FILES
-            for path in course.root.glob(pattern)
-            if path.is_file() and "__pycache__" not in path.parts
-        }
+        self.files = read_tree(course.root, FILE) | course.sources()
 
     def setup(self, worker: Worker) -> None:
         # Dask clears a worker's own folder, also after a crash.

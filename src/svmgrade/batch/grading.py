@@ -17,14 +17,14 @@ from svmgrade.batch.store import Record, Store, Verdicts
 from svmgrade.course import Course
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.reports.totals import Total
-from svmgrade.results import GRADER_FAULT, Result
+from svmgrade.results import Result
 
 TRIES = 3
 KEPT = "Not in this download: the earlier hand-in stands."
 
 
 @dataclass
-class Grading:
+class ClassGrading:
     """`key` stands for everything but the hand-in that can change a verdict."""
 
     course: Course
@@ -84,7 +84,7 @@ class Grading:
         origin = hand_in.students[0].name
         records = [Record(s, self.stems[s.name], key, self.key, origin) for s in hand_in.students]
         for record in records:
-            if not is_fault(verdicts.result.reason):
+            if not verdicts.result.is_grader_fault:
                 self.store.save_record(record)
         return [self._publish(record, verdicts) for record in records]
 
@@ -94,7 +94,7 @@ class Grading:
             # Stopping closes the judges under their work, which must not count against it.
             if self._stopping.is_set():
                 raise CancelledError
-            if not is_fault(verdicts.result.reason):
+            if not verdicts.result.is_grader_fault:
                 self._save(key, verdicts)
                 return verdicts
             if verdicts.result.reason in self._lasting_faults:
@@ -125,10 +125,6 @@ class Grading:
     def _publish(self, record: Record, verdicts: Verdicts, note: str = "") -> Total:
         adjustments = self.adjustments.get(record.student.name, ())
         return publish(self.store.out, record, verdicts, adjustments, note)
-
-
-def is_fault(reason: str | None) -> bool:
-    return (reason or "").startswith(GRADER_FAULT)
 
 
 def _digest(*parts: object) -> str:

@@ -12,7 +12,7 @@ from svmgrade.batch import gradescope, platforms
 from svmgrade.batch.download import DiskItem, Item
 from svmgrade.batch.platforms import Upload
 from svmgrade.batch.student import Attention, Student
-from svmgrade.course import Course
+from svmgrade.course import TEMPLATE_FOLDER, Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.submission import naming
 
@@ -97,7 +97,7 @@ def _unwrapped(folder: Item, course: Course, ours: Collection[Path]) -> tuple[It
 def _is_one_hand_in(items: Sequence[Item], course: Course) -> bool:
     names = {item.name for item in items}
     modules = names & {f"{stage.name}.py" for stage in course.all_stages}
-    return len(modules) > 1 or {"student_template", "graders"} <= names
+    return len(modules) > 1 or {TEMPLATE_FOLDER, "graders"} <= names
 
 
 def _latest_attempts(uploads: Sequence[Upload], attention: Attention) -> list[HandIn]:

@@ -40,6 +40,7 @@ def publish(
         score=score,
         adjustment=sum((points for points, _ in steps), Decimal(0)) if steps else None,
         note=" ".join(f"{note} {result.reason or ''}".split()),
+        is_grader_fault=result.is_grader_fault and score is None,
         tasks=totals.task_totals(result),
         mistakes=totals.mistakes(result),
         code=totals.code_digest(result, verdicts.sources),

@@ -11,12 +11,12 @@ from svmgrade.batch import adjustments, roster, sample
 from svmgrade.batch.attention import about_class
 from svmgrade.batch.download import DiskItem, open_download
 from svmgrade.batch.gradebook import Gradebook, read_gradebook
-from svmgrade.batch.grading import Grading, is_fault
+from svmgrade.batch.grading import ClassGrading
 from svmgrade.batch.intake import HandIn, Intake, take_in
 from svmgrade.batch.judges import Judges, Panel
 from svmgrade.batch.publish import result_path, withdraw
 from svmgrade.batch.register import enrol
-from svmgrade.batch.store import Export, Record, Store, open_store, write_if_changed
+from svmgrade.batch.store import FilledExport, Record, Store, open_store, write_if_changed
 from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
@@ -55,7 +55,7 @@ class Outcome:
 
     @property
     def faults(self) -> list[Total]:
-        return [total for total in self.totals if is_fault(total.note)]
+        return [total for total in self.totals if total.is_grader_fault]
 
 
 def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: None) -> Outcome:
@@ -83,7 +83,7 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
             write_if_changed(out / adjustments.FILE, adjustments.EMPTY)
 
         seed = store.seed(batch.seed)
-        grading = Grading(batch.course, store, seed, batch.confine, stems, adjusted)
+        grading = ClassGrading(batch.course, store, seed, batch.confine, stems, adjusted)
         totals = [grading.kept(record) for record in absent]
         changed: list[HandIn] = []
         for hand_in in intake.hand_ins:
@@ -105,7 +105,7 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
         if gradebook and matching:
             scores = {t.student: t.score for t in totals if t.score is not None}
             filled = gradebook.filled(matching, scores, batch.course.max_score, attention)
-            store.save_export(Export(gradebook.table.content, gradebook.column.index))
+            store.save_export(FilledExport(gradebook.table.content, gradebook.column.index))
             write_if_changed(out / GRADEBOOK, filled)
         write_if_changed(out / "index.html", overview_page(batch.course, totals, attention))
     judged = sum(len(hand_in.students) for hand_in in changed)

@@ -1,6 +1,5 @@
 """A small class made from the course itself, to show what a batch does."""
 
-import json
 import shutil
 from collections import defaultdict
 from pathlib import Path
@@ -15,6 +14,8 @@ from svmgrade.batch.store import Store
 from svmgrade.batch.student import Student
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
+from svmgrade.files import write_tree
+from svmgrade.ipynb import as_notebook
 
 FOLDER = "sample-class"
 _PLATFORM = "sample"
@@ -45,17 +46,18 @@ def write_sample_class(course: Course, folder: Path) -> None:
     solved = {path.name: path.read_bytes() for path in (course.root / "reference").glob("*.py")}
     stubs = {f"{stage}.py": s.module().encode() for stage, s in released_stubs(course).items()}
     later = dict(list(stubs.items())[(len(stubs) + 1) // 2 :])
-    _write(folder / "right-modules", solved)
-    _write(folder / "unfinished-half", solved | later)
-    _write(folder / "unfinished-not-started", stubs)
-    _zip(_write(folder / "unfinished-last-stage", solved | dict(list(stubs.items())[-1:])))
+    write_tree(folder / "right-modules", solved)
+    write_tree(folder / "unfinished-half", solved | later)
+    write_tree(folder / "unfinished-not-started", stubs)
+    write_tree(folder / "unfinished-last-stage", solved | dict(list(stubs.items())[-1:]))
+    _zip(folder / "unfinished-last-stage")
 
     styles = sorted((path.read_text(encoding="utf-8") for path in right_solutions(course)), key=len)
     whole = [source for source in styles if all(task in source for task in course.chosen)]
     for source in whole[:1]:
-        _write(folder, {"right-one-file.py": source.encode()})
+        write_tree(folder, {"right-one-file.py": source.encode()})
     for source in whole[1:2]:
-        _write(folder, {"right-notebook.ipynb": _notebook(source)})
+        write_tree(folder, {"right-notebook.ipynb": _notebook(source)})
 
     named = [mistake for mistake in mistakes(course) if mistake.named and not mistake.hangs]
     by_stage = list({mistake.stage: mistake for mistake in reversed(named)}.values())[::-1]
@@ -63,14 +65,7 @@ def write_sample_class(course: Course, folder: Path) -> None:
         mistake.write(folder / f"wrong-{mistake.task}")
     for mistake in by_stage[:1]:
         _zip(mistake.write(folder / f"wrong-{mistake.task}-copied"))
-    _write(folder, {"unreadable-cut-short.ipynb": _notebook("import numpy as np\n")[:60]})
-
-
-def _write(folder: Path, files: dict[str, bytes]) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, content in files.items():
-        (folder / name).write_bytes(content)
-    return folder
+    write_tree(folder, {"unreadable-cut-short.ipynb": _notebook("import numpy as np\n")[:60]})
 
 
 def _zip(folder: Path) -> None:
@@ -79,6 +74,4 @@ def _zip(folder: Path) -> None:
 
 
 def _notebook(source: str) -> bytes:
-    empty: dict[str, object] = {"metadata": {}, "outputs": [], "execution_count": None}
-    cells = [{"cell_type": "code", "source": s, **empty} for s in ("%matplotlib inline", source)]
-    return json.dumps({"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}).encode()
+    return as_notebook([("code", "%matplotlib inline"), ("code", source)]).encode()

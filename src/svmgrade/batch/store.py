@@ -55,7 +55,7 @@ class Record(Struct):
     format: Literal[1] = 1
 
 
-class Export(Struct):
+class FilledExport(Struct):
     """The gradebook export that was last filled."""
 
     content: bytes
@@ -102,10 +102,10 @@ class Store:
     def forget(self, record: Record) -> None:
         self._record_path(record).unlink()
 
-    def export(self) -> Export | None:
-        return _load(self._state / "export.json", Export)
+    def export(self) -> FilledExport | None:
+        return _load(self._state / "export.json", FilledExport)
 
-    def save_export(self, export: Export) -> None:
+    def save_export(self, export: FilledExport) -> None:
         _save(self._state / "export.json", export)
 
     def _record_path(self, record: Record) -> Path:

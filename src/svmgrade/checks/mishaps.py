@@ -1,7 +1,7 @@
 """Words for a call that gave no answer: an exception, a time-out, a crash."""
 
 from svmgrade.checks.failures import NEVER_ENDS, Failure, StudentError, Unanswered
-from svmgrade.results import Location
+from svmgrade.results import Location, encodable
 from svmgrade.worker.client import Frame, Raised, WorkerLost
 
 _LINE_SHOWN = 120
@@ -72,9 +72,7 @@ def _out_of_memory(memory_mb: int) -> str:
 
 def _location(frame: Frame) -> Location:
     cell = None if frame.cell is None else min(max(frame.cell, 0), 10**9)
-    return Location(
-        frame.file[:200].encode(errors="replace").decode(), min(max(frame.line, 0), 10**9), cell
-    )
+    return Location(encodable(frame.file[:200]), min(max(frame.line, 0), 10**9), cell)
 
 
 def _place(frame: Frame) -> str:

@@ -26,7 +26,6 @@ def grade(
     from svmgrade.files import write_atomically
     from svmgrade.grade import Judge
     from svmgrade.reports.terminal import render
-    from svmgrade.results import GRADER_FAULT
 
     chosen = load_course(course).select(only or ())
     if not path.exists():
@@ -39,7 +38,7 @@ def grade(
         from svmgrade.reports.page import feedback_page
 
         write_atomically(html, feedback_page(result))
-    if result.reason and result.reason.startswith(GRADER_FAULT):
+    if result.is_grader_fault:
         raise SvmgradeError(result.reason)
     print(render(result))
     if confine and "files" not in result.confinement and result.status == "graded":

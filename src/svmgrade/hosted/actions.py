@@ -7,22 +7,18 @@ from svmgrade.assignment import load_course
 from svmgrade.course import PUBLIC_SEED
 from svmgrade.grade import Judge
 from svmgrade.reports import github, terminal
-from svmgrade.results import GRADER_FAULT, Result
+from svmgrade.results import Result
 
 
 def grade_checkout(course_folder: Path, checkout: Path) -> Result:
     """Grade with the public seed, and write the log and the job summary."""
     with Judge(load_course(course_folder)) as judge:
         result = judge.grade(checkout, PUBLIC_SEED)
-        if is_grader_fault(result):
+        if result.is_grader_fault:
             result = judge.grade(checkout, PUBLIC_SEED)
     print(terminal.render(result))
     append("GITHUB_STEP_SUMMARY", github.markdown(result))
     return result
-
-
-def is_grader_fault(result: Result) -> bool:
-    return (result.reason or "").startswith(GRADER_FAULT)
 
 
 def append(variable: str, text: str) -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from svmgrade.files import write_atomically
-from svmgrade.hosted.actions import append, grade_checkout, is_grader_fault
+from svmgrade.hosted.actions import append, grade_checkout
 from svmgrade.reports import classroom50, github
 from svmgrade.reports.page import feedback_page
 
@@ -19,7 +19,7 @@ def main(course: Path, checkout: Path) -> int:
     write_atomically(checkout / "result.json", json.dumps(payload, indent=1))
     write_atomically(checkout / "release-body.md", github.markdown(result))
     write_atomically(checkout / "feedback.html", feedback_page(result))
-    if is_grader_fault(result):
+    if result.is_grader_fault:
         return 1
     if result.status == "ungraded":
         # Left to itself, the runner would call a result without tests a success.

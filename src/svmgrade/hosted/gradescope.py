@@ -19,7 +19,7 @@ from svmgrade.errors import ConfinementError, SvmgradeError
 from svmgrade.files import write_atomically
 from svmgrade.grade import Judge
 from svmgrade.reports.gradescope import render
-from svmgrade.results import GRADER_FAULT, Result, TaskResult
+from svmgrade.results import Result, TaskResult
 
 SEED_FILE = "seed"
 DEADLINE_SECONDS = 480
@@ -33,7 +33,7 @@ class _TimeIsUp(BaseException):
 
 def fallback(course: Course) -> str:
     """What stands in results.json until there is something better."""
-    return render(Result.ungraded(course, PUBLIC_SEED, f"{GRADER_FAULT}: it did not finish."))
+    return render(Result.grader_fault(course, PUBLIC_SEED, "it did not finish."))
 
 
 def grade(root: Path) -> None:
@@ -46,8 +46,7 @@ def grade(root: Path) -> None:
             for report in _reports(judge, root / "submission", seed, deadline):
                 write_atomically(results, report)
         except ConfinementError as error:
-            reason = f"{GRADER_FAULT}: {error}"
-            write_atomically(results, render(Result.ungraded(judge.course, seed, reason)))
+            write_atomically(results, render(Result.grader_fault(judge.course, seed, error)))
 
 
 def _judge(root: Path) -> Judge:
@@ -63,7 +62,7 @@ def _start(judge: Judge) -> None:
 def _reports(judge: Judge, handin: Path, seed: int, deadline: float) -> Iterator[str]:
     """Each is a whole results.json, and knows more than the one before."""
     whole = _within((deadline - time.monotonic()) / 3, judge, handin, seed, [])
-    if whole and not (whole.reason or "").startswith(GRADER_FAULT):
+    if whole and not whole.is_grader_fault:
         yield render(whole)
         return
     graded: dict[str, TaskResult] = {}

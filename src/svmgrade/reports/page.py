@@ -32,20 +32,14 @@ def templates() -> jinja2.Environment:
 
 
 def feedback_page(
-    result: Result,
-    *,
-    student: str = "",
-    adjustments: Sequence[tuple[float, str]] = (),
-    handout: str = "",
+    result: Result, *, student: str = "", adjustments: Sequence[tuple[float, str]] = ()
 ) -> str:
-    """`handout` is the URL or path of the folder that holds `handout/`. It makes readings links."""
     page = templates().get_template("feedback.html")
     return page.render(
         result=result,
         student=student,
         adjustments=adjustments,
         adjusted=max(0, (result.score or 0) + sum(points for points, _ in adjustments)),
-        handout=handout and handout.rstrip("/") + "/",
         outline=outline,
         svg=svg,
     )

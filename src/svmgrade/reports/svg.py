@@ -1,12 +1,24 @@
-"""A `Figure` as inline SVG. Its numbers come from student code, so they can be anything."""
+"""A `Figure` as inline SVG."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import groupby, pairwise, product
+from collections.abc import Iterator
+from itertools import groupby, product
 
 from markupsafe import Markup, escape
 
+from svmgrade.reports.axes import (
+    HUGE,
+    LEFT,
+    PLOT_WIDTH,
+    TOP,
+    WIDTH,
+    Axis,
+    axes_of,
+    bar_gap,
+    drawable_pairs,
+    is_drawable,
+    short,
+    span,
+)
 from svmgrade.results import Figure, Layer
 
 # Blue, orange and green are Okabe and Ito's. The red is dark so that it differs from the orange
@@ -19,41 +31,10 @@ COLOURS = {
     "red": "#b2182b",
     "green": "#009e73",
 }
-WIDTH, LEFT, TOP, RIGHT = 380, 62, 8, 14
-PLOT_WIDTH, PLOT_HEIGHT = WIDTH - LEFT - RIGHT, 210
-HUGE = 1e300  # sums and differences of numbers up to this stay finite
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Maps `start`..`end` to 0..`pixels`. A heat map's axis has `categories` at 0, 1, 2, ..."""
-
-    start: float
-    end: float
-    pixels: float
-    whole: bool = False
-    categories: Sequence[float] = ()
-
-    def __call__(self, value: float) -> float:
-        if self.categories:
-            value = self.categories.index(value) if value in self.categories else -HUGE
-        pixel = (value - self.start) / (self.end - self.start) * self.pixels
-        return round(min(max(pixel, -1e6), 1e6), 1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        if self.categories:
-            every = math.ceil(len(self.categories) / 8)
-            return [(self(v), _number(v)) for v in self.categories[::every] if v == v]
-        low, high = sorted((self.start, self.end))
-        least = max((high - low) / max(3, self.pixels // 42), self.whole)
-        power = 10.0 ** math.floor(math.log10(least))
-        step = next(power * factor for factor in (1, 2, 5, 10, 20) if power * factor >= least)
-        steps = range(math.ceil(low / step), math.floor(high / step) + 1)
-        return [(self(k * step), _number(k * step, digits=6)) for k in steps]
 
 
 def draw(figure: Figure) -> Markup:
-    x, y = _axes(figure)
+    x, y = axes_of(figure)
     height = TOP + y.pixels + (40 if figure.x_label else 24)
     box = f'width="{x.pixels:g}" height="{y.pixels:g}"'
     marks = "".join(_layer(layer, x, y, figure) for layer in figure.layers)
@@ -71,66 +52,9 @@ def legend(figure: Figure) -> dict[str, Markup]:
     """For each label, a small picture of every mark that carries it."""
     entries: dict[str, dict[Markup, None]] = {}
     for layer in figure.layers:
-        if layer.label and _pairs(layer):
+        if layer.label and drawable_pairs(layer):
             entries.setdefault(layer.label, {})[_swatch(layer)] = None
     return {label: Markup().join(swatches) for label, swatches in entries.items()}
-
-
-def _axes(figure: Figure) -> tuple[Axis, Axis]:
-    for layer in figure.layers:
-        if layer.kind == "cells" and layer.x and layer.y:
-            return (
-                Axis(-0.5, len(layer.x) - 0.5, PLOT_WIDTH, categories=layer.x),
-                Axis(len(layer.y) - 0.5, -0.5, PLOT_HEIGHT, categories=layer.y),
-            )
-    if figure.bounds and all(abs(edge) <= HUGE for edge in figure.bounds):
-        (left, right), (bottom, top) = _span(figure.bounds[:2]), _span(figure.bounds[2:])
-        longest = max(right - left, top - bottom)
-        left, right = _at_least(left, right, longest / 3)
-        bottom, top = _at_least(bottom, top, longest / 3)
-        return (
-            Axis(left, right, round(PLOT_WIDTH * ((right - left) / longest), 1)),
-            Axis(top, bottom, round(PLOT_WIDTH * ((top - bottom) / longest), 1)),
-        )
-    pairs = [pair for layer in figure.layers for pair in _pairs(layer)]
-    xs, ys = [x for x, _ in pairs], [y for _, y in pairs]
-    whole = all(x == round(x) for x in xs)
-    if bars := _bar_places(figure):
-        xs += [bars[0] - _bar_gap(figure) / 2, bars[-1] + _bar_gap(figure) / 2]
-        ys.append(0)
-    bottom, top = _span(ys, padding=0.05)
-    return Axis(*_span(xs, padding=0.03), PLOT_WIDTH, whole), Axis(top, bottom, PLOT_HEIGHT)
-
-
-def _span(values: Sequence[float], padding: float = 0) -> tuple[float, float]:
-    low, high = min(values, default=0), max(values, default=0)
-    size = max(abs(low), abs(high))
-    if size < 1 / HUGE:
-        return -1, 1
-    low, high = _at_least(low, high, size / 1000 if high > low else size)
-    return low - padding * (high - low), high + padding * (high - low)
-
-
-def _at_least(low: float, high: float, length: float) -> tuple[float, float]:
-    extra = max(0, length - (high - low)) / 2
-    return low - extra, high + extra
-
-
-def _drawable(pair: tuple[float, float]) -> bool:
-    return abs(pair[0]) <= HUGE and abs(pair[1]) <= HUGE
-
-
-def _pairs(layer: Layer) -> list[tuple[float, float]]:
-    return list(filter(_drawable, zip(layer.x, layer.y, strict=False)))
-
-
-def _bar_places(figure: Figure) -> list[float]:
-    return sorted({x for layer in figure.layers if layer.kind == "bars" for x, _ in _pairs(layer)})
-
-
-def _bar_gap(figure: Figure) -> float:
-    places = _bar_places(figure)
-    return min((b - a for a, b in pairwise(places)), default=1)
 
 
 def _scales(figure: Figure, x: Axis, y: Axis) -> Iterator[str]:
@@ -150,10 +74,10 @@ def _layer(layer: Layer, x: Axis, y: Axis, figure: Figure) -> str:
     if layer.kind == "cells":
         return "".join(_cells(layer, x, y))
     if layer.kind == "bars":
-        return "".join(_bars(layer, x, y, _bar_gap(figure)))
+        return "".join(_bars(layer, x, y, bar_gap(figure)))
     if layer.kind == "points":
-        return _points(layer, [(x(a), y(b)) for a, b in _pairs(layer)])
-    runs = groupby(zip(layer.x, layer.y, strict=False), _drawable)  # NaN lifts the pen
+        return _points(layer, [(x(a), y(b)) for a, b in drawable_pairs(layer)])
+    runs = groupby(zip(layer.x, layer.y, strict=False), is_drawable)  # NaN lifts the pen
     strokes = (" ".join(f"{x(a)},{y(b)}" for a, b in run) for drawn, run in runs if drawn)
     return _line(layer, "".join(f"M{stroke}" for stroke in strokes))
 
@@ -180,7 +104,7 @@ def _points(layer: Layer, places: list[tuple[float, float]]) -> str:
 def _bars(layer: Layer, x: Axis, y: Axis, gap: float) -> Iterator[str]:
     width = max(1, 0.8 * (x(x.start + gap) - x(x.start)))
     yield f'<path d="M0 {y(0)}H{x.pixels}" stroke="{COLOURS["grey"]}" stroke-width=".5"/>'
-    for place, value in _pairs(layer):
+    for place, value in drawable_pairs(layer):
         # A bar that is tiny beside the others may be the point of the figure: keep it in sight.
         height = max(abs(y(value) - y(0)), 1.5 if value else 0)
         yield (
@@ -190,7 +114,7 @@ def _bars(layer: Layer, x: Axis, y: Axis, gap: float) -> Iterator[str]:
 
 
 def _cells(layer: Layer, x: Axis, y: Axis) -> Iterator[str]:
-    low, high = _span([value for value in layer.values if abs(value) <= HUGE])
+    low, high = span([value for value in layer.values if abs(value) <= HUGE])
     width, height = x.pixels / max(1, len(layer.x)), y.pixels / max(1, len(layer.y))
     size = min(12, width / 3.6, height * 0.8)
     for (row, column), value in zip(product(layer.y, layer.x), layer.values, strict=False):
@@ -200,7 +124,7 @@ def _cells(layer: Layer, x: Axis, y: Axis) -> Iterator[str]:
             f'<rect x="{x(column) - width / 2:g}" y="{y(row) - height / 2:g}" width="{width:g}" '
             f'height="{height:g}" fill="{COLOURS[layer.colour]}" fill-opacity="{shade:.2f}" '
             f'stroke="#fff"/><text x="{x(column)}" y="{y(row)}" dy=".35em" '
-            f'font-size="{size:.3g}">{_number(value)}</text>'
+            f'font-size="{size:.3g}">{short(value)}</text>'
         )
 
 
@@ -212,12 +136,3 @@ def _swatch(layer: Layer) -> Markup:
     else:
         mark = f'<rect x="4" y="4" width="12" height="12" fill="{COLOURS[layer.colour]}"/>'
     return Markup(f'<svg viewBox="0 0 20 20" aria-hidden="true">{mark}</svg>')
-
-
-def _number(value: float, digits: int = 3) -> str:
-    if 1000 <= abs(value) < 1e5:
-        digits = max(digits, 5)
-    if 1e5 <= abs(value) < math.inf:
-        mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
-        return f"{float(mantissa):g}e{int(exponent)}"
-    return f"{value:.{digits}g}".replace("e-0", "e-")

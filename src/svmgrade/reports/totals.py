@@ -33,6 +33,7 @@ class Total(Struct, frozen=True, kw_only=True):
     score: Decimal | None
     adjustment: Decimal | None
     note: str
+    is_grader_fault: bool
     tasks: list[TaskTotal]
     mistakes: list[Mistake]
     code: str

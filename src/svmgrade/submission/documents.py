@@ -10,7 +10,7 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
-from svmgrade.results import Location
+from svmgrade.results import Location, encodable
 from svmgrade.submission import limits
 from svmgrade.submission.magics import exported_cells
 from svmgrade.submission.naming import folder, kind_of, printable
@@ -134,7 +134,7 @@ def read_notebook(name: str, data: dict[str, Any]) -> list[Document]:
     try:
         notebook = reader.convert(reader.versions[data["nbformat"]].to_notebook_json(data), 4)
         sources = [
-            (number, cell.source.encode(errors="replace").decode())
+            (number, encodable(cell.source))
             for number, cell in enumerate(notebook.cells, 1)
             if cell.cell_type == "code"
         ]

@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
+from svmgrade.course import TEMPLATE_FOLDER
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import limits
-from svmgrade.submission.naming import TEMPLATE_FOLDER, kind_of, printable
+from svmgrade.submission.naming import kind_of, printable
 
 _JUNK_FOLDERS = {"__MACOSX", "__pycache__", "_audit", "site-packages", "node_modules"}
 _JUNK_FILES = {"conftest.py", "sitecustomize.py", "usercustomize.py"}

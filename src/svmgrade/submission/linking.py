@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from importlib.machinery import PathFinder
 
-from svmgrade.course import Course
+from svmgrade.course import TEMPLATE_FOLDER, Course
 from svmgrade.submission import limits, naming
 from svmgrade.submission.documents import Document
 from svmgrade.submission.modules import PROVIDED, Link, Module, Statement, build_module
@@ -66,7 +66,7 @@ class Project:
         package, importer = statement.package, statement.module.document
         if package in PROVIDED:
             return
-        own = not package or package == naming.TEMPLATE_FOLDER or package.lower() in self._named
+        own = not package or package == TEMPLATE_FOLDER or package.lower() in self._named
         if (
             not own
             and package not in self._folders
@@ -82,7 +82,7 @@ class Project:
             statement.link = self._link_name(steps, name, importer)
         if statement.link:
             statement.kind = "link"
-        elif not package or package == naming.TEMPLATE_FOLDER:
+        elif not package or package == TEMPLATE_FOLDER:
             problem = f"{(steps or [name])[-1]}.py is not in the hand-in"
             statement.code = f"raise ModuleNotFoundError({problem!r})"
 

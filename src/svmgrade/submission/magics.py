@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from svmgrade.results import encodable
 from svmgrade.submission.limits import PARSED_CHARACTERS
 from svmgrade.submission.naming import import_name, kind_of
 from svmgrade.submission.syntax import next_statement, syntax_tree
@@ -32,7 +33,7 @@ def exported_cells(lines: list[str]) -> Iterator[tuple[int, str]]:
             except SyntaxError:
                 body = ast.Pass()
             if isinstance(body, ast.Expr) and isinstance(body.value, ast.Constant):
-                text = str(body.value.value).encode(errors="replace").decode()
+                text = encodable(str(body.value.value))
                 yield from ((number, part) for part in re.split(r"\r\n?|\n", text))
                 continue
         commented = commented and line.startswith("#")

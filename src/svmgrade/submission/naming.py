@@ -2,8 +2,6 @@
 
 import re
 
-TEMPLATE_FOLDER = "student_template"
-
 _SUFFIX = re.compile(r"\.(py|ipynb|zip)(?: ?\(\d+\))?(?:\.txt|\.json|\.\1)?\Z", re.IGNORECASE)
 # Moodle, Blackboard, then Canvas with and without the student's name.
 _LMS_PREFIX = re.compile(

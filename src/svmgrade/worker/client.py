@@ -1,6 +1,7 @@
 """The judge's end of a worker: loads the program, makes calls, and starts again after a loss."""
 
 import signal
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
@@ -100,16 +101,20 @@ def greet(process: Process) -> tuple[int, list[str]]:
 
 
 class ProcessWorker:
+    """`confinement` is what to report if no process is ever needed, as for stubs."""
+
     last_error: BaseException | None = None
 
-    def __init__(self, launcher: Launcher, course: Course, program: Program) -> None:
+    def __init__(
+        self, launcher: Launcher, course: Course, program: Program, confinement: Sequence[str] = ()
+    ) -> None:
         self._launcher, self._course, self._program = launcher, course, program
         self._running: tuple[Process, Watchdog] | None = None
         self._skipped: dict[int, str] = {}
         self._cannot_load: WorkerLost | None = None
         self._code = 0
         self.notes: list[str] = []
-        self.confinement: list[str] = []
+        self.confinement = list(confinement)
         self.cpu = 0.0
 
     def request(self, message: dict[str, Any], budget: Budget) -> Reply:

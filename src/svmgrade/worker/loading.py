@@ -1,20 +1,17 @@
 """Runs a hand-in's needed statements one by one, so that a failure costs only itself.
 
-The input is `Program.code`. This module uses the standard library alone.
+The input is `Program.code`.
 """
 
-import __future__
-
-import ast
 import itertools
 import linecache
 import sys
 import warnings
 from collections.abc import Callable, Container
-from types import CodeType, ModuleType, SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
-Step = dict[str, Any]
+from svmgrade.worker.steps import Step, compiled, do_without, outermost_loop, source_of, tree_of
 
 _LOADS = itertools.count()
 _PYTHON_2 = {
@@ -24,8 +21,6 @@ _PYTHON_2 = {
     "long": "int",
     "reduce": "functools.reduce",
 }
-_LOOPS = (ast.For, ast.While)
-_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 
 
 class Unavailable(Exception):
@@ -53,6 +48,8 @@ class _File:
 
 
 class Loaded:
+    """`announce(number, is_import)` comes before each statement that could hang or crash."""
+
     def __init__(
         self, code: dict[str, Any], skip: Container[int], announce: Callable[[int, bool], None]
     ) -> None:
@@ -97,20 +94,9 @@ class Loaded:
         return {"file": file.file, "line": line, "cell": cell, "text": text}
 
     def loop_start(self, filename: str, lineno: int) -> int:
-        """The line of the outermost loop around that line, within its function."""
         file = self._by_filename.get(filename)
         steps = [step for step in file.steps if step["line"] <= lineno] if file else []
-        if not steps:
-            return lineno
-        loop = None
-        node: Any = _parse(steps[-1])
-        while node is not None:
-            if isinstance(node, _SCOPES) and node.lineno < lineno:
-                loop = None
-            elif isinstance(node, _LOOPS):
-                loop = loop or node.lineno
-            node = next((part for part in ast.iter_child_nodes(node) if _holds(part, lineno)), None)
-        return loop or lineno
+        return outermost_loop(steps[-1], lineno) if steps else lineno
 
     def why_undefined(self, name: str) -> str | None:
         """Explains a NameError, if the name's statement was skipped, failed or did not parse."""
@@ -162,7 +148,7 @@ class Loaded:
         while True:
             self._warn(step)
             try:
-                exec(_compile(tree or _source(step), file.filename), file.names)
+                exec(compiled(tree or source_of(step), file.filename), file.names)
             except NameError as error:
                 name = error.name or ""
                 if self._run_early(file, name):
@@ -170,8 +156,8 @@ class Loaded:
                 if name in spared or name not in file.causes:
                     return error
                 spared.add(name)
-                tree = tree or _parse(step)
-                if not _do_without(tree, name):
+                tree = tree or tree_of(step)
+                if not do_without(tree, name):
                     return error
             except BaseException as error:
                 return error
@@ -251,61 +237,3 @@ class _OnUse:
         names: dict[str, object] = {}
         exec(self.__statement, names)
         return getattr(names[self.__name], attribute)
-
-
-def load(
-    code: dict[str, Any], skip: Container[int], announce: Callable[[int, bool], None]
-) -> Loaded:
-    """`announce(number, is_import)` comes before each statement that could hang or crash."""
-    return Loaded(code, skip, announce)
-
-
-def _source(step: Step) -> str:
-    """The statement on its own line numbers. One from inside a block is still indented."""
-    source: str = step["source"]
-    above: int = step["line"] - 1
-    if source.lstrip("\f")[:1] in (" ", "\t"):
-        return "\n" * (above - 1) + f"if True:\n{source}\n"
-    return "\n" * above + f"{source}\n"
-
-
-def _parse(step: Step) -> ast.Module:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return ast.parse(_source(step))
-
-
-def _compile(source: str | ast.Module, filename: str) -> CodeType:
-    """Annotations are never evaluated, so one that names something missing costs nothing."""
-    flags = __future__.annotations.compiler_flag
-    code: CodeType = compile(source, filename, "exec", flags, dont_inherit=True)
-    return code
-
-
-def _holds(node: ast.AST, line: int) -> bool:
-    if isinstance(node, ast.match_case):
-        return any(_holds(part, line) for part in node.body)
-    return getattr(node, "lineno", line + 1) <= line <= getattr(node, "end_lineno", 0)
-
-
-def _do_without(tree: ast.Module, name: str) -> bool:
-    """Drop the decorators and default values that need a name which could not be loaded."""
-
-    def needs(node: ast.expr | None) -> bool:
-        return bool(node and any(getattr(part, "id", "") == name for part in ast.walk(node)))
-
-    changed = False
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.ClassDef) and any(
-            map(needs, node.decorator_list)
-        ):
-            node.decorator_list = [item for item in node.decorator_list if not needs(item)]
-            changed = True
-        elif isinstance(node, ast.arguments):
-            defaults: Any
-            for defaults in (node.defaults, node.kw_defaults):
-                for index, value in enumerate(defaults):
-                    if needs(value):
-                        defaults[index] = ast.copy_location(ast.Constant(None), value)
-                        changed = True
-    return changed

@@ -11,7 +11,7 @@ import numpy as np
 
 from svmgrade.worker import chance, wire
 from svmgrade.worker.bans import Bans
-from svmgrade.worker.loading import Loaded, Unavailable, load
+from svmgrade.worker.loading import Loaded, Unavailable
 from svmgrade.worker.plain import plain
 
 Message = dict[str, Any]
@@ -42,7 +42,7 @@ class Service:
         self._bans = Bans(request["forbidden"], request["forbidden_by_stage"])
         self._bans.install()
         start = time.process_time()
-        self.loaded = load(
+        self.loaded = Loaded(
             request["code"],
             set(request["skip"]),
             lambda number, is_import: self._tell({"statement": number, "slow": is_import}),
