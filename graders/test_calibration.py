@@ -4,19 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import calibration
-from graders.theory.calibration import (
-    LOSS_TOLERANCE,
-    PROBABILITY_TOLERANCE,
-    SCORE_TOLERANCE,
-    Calibrated,
-    Scored,
-    sigmoid,
-)
-from graders.theory.nearness import expect_near
+from graders.theory import calibration, platt
+from graders.theory.calibration import PROBABILITY_TOLERANCE, SCORE_TOLERANCE, Calibrated
+from graders.theory.models import expect_fit_returns_self, expect_near
+from graders.theory.platt import LOSS_TOLERANCE, Scored, sigmoid
 from svmgrade.checks import Bank, Student, expect, expect_close, given, instance, scalar, vector
 
-on_any_scores = given(calibration.scored(), examples=12, also=calibration.untidy)
+on_any_scores = given(platt.scored(), examples=12, also=platt.untidy)
 
 
 @on_any_scores
@@ -38,7 +32,7 @@ def test_platt_probabilities_values(student: Student, p: Scored) -> None:
 
 def test_platt_probabilities_large_scores(student: Student, bank: Bank) -> None:
     """Where exp overflows, p is still 0 or 1: no NaN and no error."""
-    for p in student.each(calibration.extreme(bank)):
+    for p in student.each(platt.extreme(bank)):
         expect_probabilities(student, p)
 
 
@@ -55,7 +49,7 @@ def test_platt_loss_values(student: Student, p: Scored) -> None:
 
 def test_platt_loss_large_scores(student: Student, bank: Bank) -> None:
     """The loss stays finite and exact where p rounds to 0 or 1."""
-    for p in student.each(calibration.extreme(bank)):
+    for p in student.each(platt.extreme(bank)):
         expect_loss(student, p)
 
 
@@ -86,17 +80,17 @@ def expect_least_loss(student: Student, problems: list[Scored]) -> None:
 
 def test_fit_platt_optimum(student: Student, bank: Bank) -> None:
     """The loss with the smoothed targets is within 0.001 of the least."""
-    expect_least_loss(student, calibration.ordinary(bank))
+    expect_least_loss(student, platt.ordinary(bank))
 
 
 def test_fit_platt_awkward(student: Student, bank: Bank) -> None:
     """It reaches the least loss with separated classes, a rare class, and equal scores."""
-    expect_least_loss(student, calibration.awkward(bank))
+    expect_least_loss(student, platt.awkward(bank))
 
 
 def test_fit_platt_large_scores(student: Student, bank: Bank) -> None:
     """It reaches the least loss with scores in the thousands."""
-    expect_least_loss(student, calibration.large(bank))
+    expect_least_loss(student, platt.large(bank))
 
 
 def test_held_out_scores_values(student: Student, bank: Bank) -> None:
@@ -121,7 +115,7 @@ def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
     for p in student.each([*calibration.in_the_plane(bank), calibration.real(bank)]):
         model = instance(student.CalibratedSVM(p.C, p.gamma))
         model.fit(p.X, -p.y, p.folds)
-        expect(model.fit(p.X, p.y, p.folds) is model, "fit does not return self.")
+        expect_fit_returns_self(model, p.X, p.y, p.folds)
         expect_calibrated(model, p, p.new)
         expect_calibrated(model, p, p.new[:1])
 

@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from graders.theory import formulas, imbalance
+from graders.theory import formulas, imbalance, rankings
 from graders.theory.certificates import (
     expect_feasible,
     expect_kkt,
     expect_optimal_value,
-    read_solution,
 )
-from graders.theory.imbalance import Scored, Weighted, scored, tied_scores, untidy_scores
-from svmgrade.checks import Bank, Student, expect, expect_close, given, parts, scalar, show, vector
+from graders.theory.imbalance import Weighted
+from graders.theory.rankings import Scored, curve, scored, tied_scores, untidy_scores
+from graders.theory.solving import read_alpha, solve_weighted
+from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, show, vector
 
 DUAL_ERROR = 1e-4
 KKT_ERROR = 0.05
@@ -23,7 +24,7 @@ on_tied_scores = given(scored(ties=True), also=tied_scores)
 def test_balanced_weights_values(student: Student, p: Scored) -> None:
     """A point's weight is n / (2 * the size of its class)."""
     weights = vector(student.balanced_weights(p.y), len(p.y))
-    expect_close(weights, len(p.y) / 2 / imbalance.class_sizes(p.y), "weights")
+    expect_close(weights, len(p.y) / 2 / formulas.class_sizes(p.y), "weights")
 
 
 @on_distinct_scores
@@ -35,15 +36,13 @@ def test_balanced_weights_equal_totals(student: Student, p: Scored) -> None:
     expect(plus > 0 and abs(minus - plus) <= 1e-6 * plus, seen)
 
 
-def solve(student: Student, p: Weighted) -> np.ndarray:
-    """alpha alone, so that a wrong b costs only the checks of b."""
-    alpha, _ = parts(student.solve_weighted_dual(p.K, p.y, p.C), "alpha", "b")
-    return vector(alpha, p.n, "alpha")
+def solve_for_alpha(student: Student, p: Weighted) -> np.ndarray:
+    return read_alpha(student.solve_weighted_dual(p.K, p.y, p.C), p)
 
 
 def expect_optimal_pair(student: Student, problems: list[Weighted]) -> None:
     for p in student.each(problems):
-        alpha, b = read_solution(student.solve_weighted_dual(p.K, p.y, p.C), p)
+        alpha, b = solve_weighted(student, p)
         expect_kkt(alpha, b, p, KKT_ERROR, slack=0.01 * p.C.min())
 
 
@@ -51,7 +50,7 @@ def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
     """The multipliers satisfy 0 <= alpha[i] <= C[i] and sum(alpha * y) = 0."""
     climbs = False
     for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
-        alpha = solve(student, p)
+        alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
         climbs |= formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual
     seen = f"alpha = {show(alpha)} is feasible, but earns points only for a solver that climbs."
@@ -61,7 +60,7 @@ def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
 def test_solve_weighted_dual_optimum(student: Student, bank: Bank) -> None:
     """D(alpha) agrees with the CVXOPT optimum, with equal points and a singular K too."""
     for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
-        expect_optimal_value(solve(student, p), p, DUAL_ERROR * max(1, p.dual))
+        expect_optimal_value(solve_for_alpha(student, p), p, DUAL_ERROR * max(1, p.dual))
 
 
 def test_solve_weighted_dual_kkt(student: Student, bank: Bank) -> None:
@@ -78,9 +77,9 @@ def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> No
     """Balanced bounds find more new points of the rare class than equal bounds do."""
     found = []
     for p in student.each(imbalance.plain_and_balanced(bank)):
-        alpha = solve(student, p)
+        alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
-        found.append(imbalance.rare_recall(p, alpha, imbalance.best_bias(p, alpha, p.C)))
+        found.append(imbalance.rare_recall(p, alpha, imbalance.weighted_bias(p, alpha, p.C)))
         expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) has hardly climbed.")
     expect(
         found[1] - found[0] >= imbalance.CLEAR_GAIN,
@@ -92,7 +91,7 @@ def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> No
 
 def expect_recalls(student: Student, y: np.ndarray, predicted: np.ndarray) -> None:
     found = vector(student.class_recalls(y, predicted), 2)
-    for side, got, wanted in zip(("-1", "+1"), found, imbalance.recalls(y, predicted), strict=True):
+    for side, got, wanted in zip(("-1", "+1"), found, rankings.recalls(y, predicted), strict=True):
         expect_close(got, wanted, f"The recall of class {side}")
 
 
@@ -108,12 +107,6 @@ def test_class_recalls_one_sided(student: Student, p: Scored) -> None:
     for side in (-1.0, 1.0):
         student.about(p)
         expect_recalls(student, p.y, np.full(len(p.y), side))
-
-
-def curve(student: Student, p: Scored) -> tuple[np.ndarray, np.ndarray]:
-    fpr, tpr = parts(student.roc_points(p.y, p.scores), "fpr", "tpr")
-    fpr = vector(fpr, None, "fpr")
-    return fpr, vector(tpr, len(fpr), "tpr")
 
 
 def expect_curve(student: Student, p: Scored) -> None:

@@ -5,26 +5,26 @@ import itertools
 import numpy as np
 import pytest
 
-from graders.theory import formulas, large_scale
+from graders.theory import feature_maps, formulas, large_scale
+from graders.theory.building import new_seed
 from graders.theory.certificates import BOX, TOL
 from graders.theory.examples import cloud
-from graders.theory.large_scale import (
+from graders.theory.feature_maps import (
     FOURIER_ERROR,
     FOURIER_FEATURES,
-    GAP_ALLOWANCE,
-    LOOSE_TOL,
     NYSTROEM_ERROR,
     Landmarks,
-    Linear,
     cosines,
+    fourier,
     lengthened,
 )
+from graders.theory.large_scale import GAP_ALLOWANCE, LOOSE_TOL, Linear, descend
 from graders.theory.problems import Points
 from graders.theory.strategies import point_sets
 from svmgrade.checks import (
     Bank,
+    OutOfMemory,
     Student,
-    Unanswered,
     expect,
     expect_close,
     given,
@@ -39,12 +39,7 @@ L1_ERROR = 1e-4
 ZERO_WEIGHT = 1e-3
 
 on_any_problem = given(large_scale.linear_problems(), also=large_scale.untidy_linear)
-on_any_points = given(point_sets(), also=large_scale.cosine_point_sets)
-
-
-def descend(student: Student, p: Linear, tol: float = TOL) -> tuple[np.ndarray, np.ndarray]:
-    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, tol, 0), "w", "alpha")
-    return vector(w, p.X.shape[1], "w"), vector(alpha, len(p.y), "alpha")
+on_any_points = given(point_sets(), also=feature_maps.cosine_point_sets)
 
 
 def expect_in_box(alpha: np.ndarray, p: Linear) -> None:
@@ -58,11 +53,11 @@ def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
     w, alpha = descend(student, p, tol)
     expect_in_box(alpha, p)
     primal, dual = p.primal(w), p.dual(alpha)
-    expect(
-        primal - dual <= GAP_ALLOWANCE * tol * primal,
-        f"P(w) is {primal:.8g} and D(alpha) is {dual + 0:.8g}. The gap is "
-        f"{1 - dual / primal:.2g} of P(w), but tol is {tol:g}.",
-    )
+    if not primal - dual <= GAP_ALLOWANCE * tol * primal:
+        raise large_scale.OpenGap(
+            f"P(w) is {primal:.8g} and D(alpha) is {dual + 0:.8g}. The gap is "
+            f"{1 - dual / primal:.2g} of P(w), but tol is {tol:g}."
+        )
 
 
 def test_dual_coordinate_descent_invariants(student: Student, bank: Bank) -> None:
@@ -102,9 +97,8 @@ def test_dual_coordinate_descent_large(student: Student, bank: Bank) -> None:
     student.about(p := large_scale.twenty_thousand(bank))
     try:
         expect_small_gap(student, p, 0.01)
-    except Unanswered as failure:
-        if "out of memory" in failure.seen:
-            failure.mistake = large_scale.GRAM_MATRIX
+    except OutOfMemory as failure:
+        failure.mistake = large_scale.GRAM_MATRIX
         raise
 
 
@@ -152,21 +146,17 @@ def test_cosine_kernel_zero_rows(student: Student, p: Points) -> None:
     expect_cosines(student, np.vstack([p.A, 0 * p.A[0]]), np.vstack([0 * p.B[0], p.B]))
 
 
-def fourier(student: Student, X: np.ndarray, count: int, gamma: float, seed: int) -> np.ndarray:
-    return matrix(student.fourier_features(X, count, gamma, seed), (len(X), count))
-
-
 def test_fourier_features_concentration(student: Student, bank: Bank) -> None:
     """Hoeffding: with 20,000 features, each entry of Z @ Z.T is within 0.1 of the RBF kernel."""
     rng = bank.rng("fourier seeds")
-    for p in student.each(large_scale.fourier_point_sets(bank)):
-        Z = fourier(student, p.A, FOURIER_FEATURES, p.gamma, int(rng.integers(10**6)))
+    for p in student.each(feature_maps.fourier_point_sets(bank)):
+        Z = fourier(student, p.A, FOURIER_FEATURES, p.gamma, new_seed(rng))
         expect_close(Z @ Z.T, formulas.gram(p.A, p.A, "rbf", p.gamma), "(Z @ Z.T)", FOURIER_ERROR)
 
 
 def test_fourier_features_same_map(student: Student, bank: Bank) -> None:
     """A point's features depend on the seed, and not on the other points."""
-    for seed, p in enumerate(student.each(large_scale.fourier_point_sets(bank))):
+    for seed, p in enumerate(student.each(feature_maps.fourier_point_sets(bank))):
         Z = fourier(student, p.A, 50, p.gamma, seed)
         expect(np.ptp(Z, axis=0).max() > 1e-6, "Every point gets the same features.")
         again = fourier(student, p.B, 50, p.gamma, seed)
@@ -190,25 +180,25 @@ def expect_approximation(student: Student, cases: list[Landmarks]) -> None:
 
 def test_nystroem_features_exact(student: Student, bank: Bank) -> None:
     """When every point is a landmark, Z @ Z.T is the kernel matrix itself."""
-    for p in student.each(large_scale.landmarks(bank)):
+    for p in student.each(feature_maps.landmarks(bank)):
         Z = nystroem(student, p.L, p)
         expect_close(Z @ Z.T, p.k(p.L, p.L), "(Z @ Z.T)", NYSTROEM_ERROR)
 
 
 def test_nystroem_features_new_points(student: Student, bank: Bank) -> None:
     """Z(A) @ Z(B).T = k(A, L) @ inv(k(L, L)) @ k(L, B)."""
-    expect_approximation(student, large_scale.landmarks(bank))
+    expect_approximation(student, feature_maps.landmarks(bank))
 
 
 def test_nystroem_features_repeated_landmarks(student: Student, bank: Bank) -> None:
     """A landmark that comes twice changes nothing."""
-    expect_approximation(student, large_scale.repeated_landmarks(bank))
+    expect_approximation(student, feature_maps.repeated_landmarks(bank))
 
 
 def test_nystroem_features_same_decisions(student: Student, bank: Bank) -> None:
     """With the training points as landmarks, w . z(x) + b is the kernel SVM's f(x) everywhere."""
     new = cloud(bank.rng("new points"), 5, 2)
-    for p in student.each(large_scale.kernel_machines(bank)):
+    for p in student.each(feature_maps.kernel_machines(bank)):
         basis = Landmarks(p.X, new, new, p.gamma)
         w = (p.alpha * p.y) @ nystroem(student, p.X, basis)
         explicit = nystroem(student, new, basis, len(w)) @ w + p.b

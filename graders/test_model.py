@@ -9,6 +9,7 @@ from graders.theory import fits
 from graders.theory.examples import untidy_point_sets
 from graders.theory.fits import CLEAR_DECISION, DECISION_TOLERANCE, Fit
 from graders.theory.labels import LABEL_PAIRS, expect_labels
+from graders.theory.models import decide, expect_fit_returns_self
 from graders.theory.problems import Points
 from graders.theory.strategies import point_sets
 from svmgrade.checks import (
@@ -41,7 +42,7 @@ def transformed(scaler: Any, X: np.ndarray) -> np.ndarray:
 def test_standardizer_values(student: Student, p: Points) -> None:
     """fit returns self, and each training column gets mean 0 and population deviation 1."""
     X, scaler = varied(p), instance(student.Standardizer())
-    expect(scaler.fit(X) is scaler, "fit does not return self.")
+    expect_fit_returns_self(scaler, X)
     expect_close(transformed(scaler, X), (X - X.mean(axis=0)) / X.std(axis=0), "transform(X)")
 
 
@@ -83,7 +84,7 @@ def test_scale_gamma_rescaling(student: Student, p: Points) -> None:
 
 
 def expect_decisions(model: Any, p: Fit, rows: slice = slice(None)) -> None:
-    found = vector(model.decision_function(p.new[rows]), len(p.new[rows]))
+    found = decide(model, p.new[rows])
     off = np.abs(found - p.expected[rows]).max()
     expect(
         off <= DECISION_TOLERANCE,
@@ -109,7 +110,7 @@ def test_svm_labels(student: Student, bank: Bank) -> None:
             expect_labels(model.classes_, classes, "classes_")
             wanted = classes[(flip * p.expected > 0).astype(int)]
             expect_labels(model.predict(p.new), wanted, "predict(new)")
-            values = vector(model.decision_function(p.new), len(p.new))
+            values = decide(model, p.new)
             seen = f"predict gives {wanted.tolist()}, but the decision values are {show(values)}."
             expect(np.all(values * flip * p.expected > 0), seen)
 
@@ -119,11 +120,12 @@ def test_svm_two_classes(student: Student, bank: Bank) -> None:
     p = fits.explicit(bank)[0]
     for count in (1, 3):
         student.about(p)
-        with expect_error(ValueError, f"fit accepts labels with {count} different value(s)."):
+        seen = f"fit accepts labels with {count} different value(s)."
+        with expect_error(ValueError, seen, fits.NO_CLASS_TEST):
             p.trained(student, np.arange(p.n) % count)
     student.about(p)
     model = instance(student.SVM(**p.asked))
-    expect(model.fit(p.X, p.y) is model, "fit does not return self.")
+    expect_fit_returns_self(model, p.X, p.y)
 
 
 def test_svm_defaults(student: Student, bank: Bank) -> None:
@@ -145,10 +147,10 @@ def test_svm_support_vectors(student: Student, bank: Bank) -> None:
         support, right = np.sort(vector(model.support_, None, "support_")), np.flatnonzero(p.alpha)
         seen = f"support_ is {show(support)}, but the points with alpha > 0 are {show(right)}."
         expect(np.array_equal(support, right), seen)
-        before = vector(model.decision_function(p.new), len(p.new))
+        before = decide(model, p.new)
         smaller = instance(student.SVM(**p.asked))
         smaller.fit(p.X[right], p.y[right])
-        after = vector(smaller.decision_function(p.new), len(p.new))
+        after = decide(smaller, p.new)
         seen = f"Without the others, the decision values go from {show(before)} to {show(after)}."
         expect(np.abs(after - before).max() <= 2 * DECISION_TOLERANCE, seen)
 

@@ -5,14 +5,15 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory import multiclass
+from graders.theory import multiclass, tournaments
 from graders.theory.labels import expect_labels
-from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Duels, Trained, lead
-from graders.theory.nearness import expect_near
+from graders.theory.models import expect_fit_returns_self, expect_near
+from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Trained
+from graders.theory.tournaments import Duels, lead
 from svmgrade.checks import Bank, Student, expect, expect_close, given, matrix, show, vector
 
-on_any_classes = given(multiclass.class_numbers(), examples=12, also=multiclass.unsorted_numbers)
-on_any_duels = given(multiclass.duels(), examples=12, also=multiclass.every_outcome)
+on_any_classes = given(tournaments.class_numbers(), examples=12, also=tournaments.unsorted_numbers)
+on_any_duels = given(tournaments.duels(), examples=12, also=tournaments.every_outcome)
 
 
 def expect_targets(student: Student, labels: np.ndarray, codes: np.ndarray) -> None:
@@ -52,13 +53,13 @@ def test_vote_winners_majority(student: Student, p: Duels) -> None:
 
 def test_vote_winners_ties(student: Student, bank: Bank) -> None:
     """Among classes with equally many wins, the lowest number is the winner."""
-    for p in student.each(multiclass.ties(bank)):
+    for p in student.each(tournaments.ties(bank)):
         expect_winners(student, p, p.is_tied)
 
 
 def test_vote_winners_zero(student: Student, bank: Bank) -> None:
     """A value of exactly 0 is a win for the earlier class of the duel."""
-    for p in student.each(multiclass.with_zeros(bank)):
+    for p in student.each(tournaments.with_zeros(bank)):
         expect_winners(student, p, ~p.is_tied)
 
 
@@ -74,7 +75,7 @@ def test_summed_confidence_values(student: Student, p: Duels) -> None:
 
 def test_summed_confidence_upsets(student: Student, bank: Bank) -> None:
     """One sure win can outweigh several narrow ones."""
-    for p in student.each(multiclass.upsets(bank)):
+    for p in student.each(tournaments.upsets(bank)):
         for row, (found, right) in enumerate(zip(sums_of(student, p), p.sums, strict=True)):
             seen = f"Row {row} is {show(found)}, but class {right.argmax()} should have the most."
             expect(found.argmax() == right.argmax(), seen)
@@ -95,7 +96,7 @@ def expect_any_labels(student: Student, bank: Bank, rule: str) -> None:
     for names, p in zip(LABEL_SETS, multiclass.clouds(bank), strict=True):
         student.about(p)
         model = p.model(student, rule, p.k - 1 - p.codes)
-        expect(model.fit(p.X, names[p.codes]) is model, "fit does not return self.")
+        expect_fit_returns_self(model, p.X, names[p.codes])
         expect_labels(model.classes_, names[: p.k], "classes_")
         expect_clear_predictions(model, p, rule, names)
 

@@ -15,6 +15,7 @@ from graders.theory.certificates import (
 from graders.theory.constraints import Programme, expect_balance, expect_box
 from graders.theory.examples import untidy_states
 from graders.theory.problems import Problem, State
+from graders.theory.solving import solve_qp
 from graders.theory.strategies import problems, states
 from svmgrade.checks import (
     Bank,
@@ -24,7 +25,6 @@ from svmgrade.checks import (
     expect_error,
     given,
     scalar,
-    vector,
 )
 
 DUAL_ERROR = 1e-5
@@ -86,42 +86,38 @@ def test_build_qp_hard_margin(student: Student, bank: Bank) -> None:
         expect_balance(programme, Problem(p.X, p.y, 1.0))
 
 
-def solve(student: Student, p: Problem) -> np.ndarray:
-    return vector(student.solve_qp(p.K, p.y, p.C), p.n, "alpha")
-
-
 def test_solve_qp_balance(student: Student, bank: Bank) -> None:
     """The multipliers satisfy sum(alpha * y) = 0."""
     for p in student.each(optima.for_cvxopt(bank)[::2]):
-        expect_balanced(solve(student, p), p)
-    expect_real_attempt(student, functools.partial(solve, student))
+        expect_balanced(solve_qp(student, p), p)
+    expect_real_attempt(student, functools.partial(solve_qp, student))
 
 
 def test_solve_qp_box(student: Student, bank: Bank) -> None:
     """The multipliers satisfy 0 <= alpha <= C."""
     for p in student.each(optima.for_cvxopt(bank)[1::2]):
-        expect_in_box(solve(student, p), p)
-    expect_real_attempt(student, functools.partial(solve, student))
+        expect_in_box(solve_qp(student, p), p)
+    expect_real_attempt(student, functools.partial(solve_qp, student))
 
 
 def test_solve_qp_complementary_slackness(student: Student, bank: Bank) -> None:
     """KKT complementary slackness: only points on or inside the margin have alpha > 0."""
     for p in student.each(optima.for_cvxopt(bank)[:12]):
-        alpha = solve(student, p)
-        b = sum(formulas.bias_interval(p.K, p.y, alpha)) / 2
+        alpha = solve_qp(student, p)
+        b = formulas.best_bias(p.K, p.y, alpha)
         expect_kkt(alpha, b, p, KKT_ERROR, slack=0.01 * p.alpha.max())
 
 
 def test_solve_qp_optimum(student: Student, bank: Bank) -> None:
     """D(alpha) agrees with the CVXOPT optimum, with equal points and a singular K too."""
     for p in student.each(optima.for_cvxopt(bank)):
-        expect_optimal_value(solve(student, p), p, DUAL_ERROR * max(1, p.dual))
+        expect_optimal_value(solve_qp(student, p), p, DUAL_ERROR * max(1, p.dual))
 
 
 def test_solve_qp_hard_margin(student: Student, bank: Bank) -> None:
     """With C = inf, separable classes get the hard margin."""
     for p in student.each(optima.separable(bank)):
-        expect_optimal_value(solve(student, p), p, DUAL_ERROR * max(1, p.dual))
+        expect_optimal_value(solve_qp(student, p), p, DUAL_ERROR * max(1, p.dual))
 
 
 def test_solve_qp_inseparable(student: Student, bank: Bank) -> None:
@@ -131,4 +127,4 @@ def test_solve_qp_inseparable(student: Student, bank: Bank) -> None:
         with expect_error(ValueError, seen):
             student.solve_qp(p.K, p.y, p.C)
     for easy in student.each(optima.separable(bank)[:1]):
-        solve(student, easy)
+        solve_qp(student, easy)

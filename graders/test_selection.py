@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory import selection
+from graders.theory import own_units, selection, tuning
 from graders.theory.examples import untidy_point_sets
 from graders.theory.labels import expect_labels
-from graders.theory.nearness import expect_near
+from graders.theory.models import decide, expect_fit_returns_self, expect_near
+from graders.theory.own_units import Raw
 from graders.theory.problems import Points
-from graders.theory.selection import TOLERANCE, Deal, Raw, Search, Table
+from graders.theory.selection import TOLERANCE, Search
 from graders.theory.strategies import point_sets
+from graders.theory.tuning import Deal, Table
 from svmgrade.checks import (
     Bank,
     Failure,
@@ -26,7 +28,7 @@ from svmgrade.checks import (
     vector,
 )
 
-on_any_labels = given(selection.deals(), examples=15, also=selection.awkward_deals)
+on_any_labels = given(tuning.deals(), examples=15, also=tuning.awkward_deals)
 
 
 def folds_of(student: Student, p: Deal) -> np.ndarray:
@@ -58,10 +60,12 @@ def test_stratified_folds_seed(student: Student, bank: Bank) -> None:
     first, other = (folds_of(student, Deal(labels, 4, each)) for each in (seed, seed + 1))
     # The grader makes even unseeded random numbers repeat for an identical call, hence the dtype.
     again = folds_of(student, Deal(labels.astype(np.int32), 4, seed))
-    expect(np.array_equal(first, again), f"One seed gives {show(first)}, and then {show(again)}.")
+    seen = f"One seed gives {show(first)}, and then {show(again)}."
+    expect(np.array_equal(first, again), seen, tuning.UNSEEDED)
     for label in (0, 1):
         groups = set(zip(first[labels == label], other[labels == label], strict=True))
-        expect(len(groups) > 4, f"Two seeds put the same rows of class {label} together.")
+        seen = f"Two seeds put the same rows of class {label} together."
+        expect(len(groups) > 4, seen, tuning.UNSHUFFLED)
 
 
 def expect_grid(answer: object, wanted: np.ndarray) -> None:
@@ -70,7 +74,7 @@ def expect_grid(answer: object, wanted: np.ndarray) -> None:
     expect(np.allclose(found, wanted, rtol=1e-6, atol=0), seen)
 
 
-@given(selection.ranges(), examples=12, also=selection.usual_ranges)
+@given(tuning.ranges(), examples=12, also=tuning.usual_ranges)
 def test_log_grid_values(student: Student, asked: tuple[float, float, int]) -> None:
     """The grid runs from low to high, and neighbours have a constant ratio."""
     low, high, count = asked
@@ -124,25 +128,25 @@ def expect_setting(student: Student, p: Table) -> None:
 
 def test_best_setting_highest(student: Student, bank: Bank) -> None:
     """It returns the C and gamma of the highest score."""
-    for p in student.each(selection.one_best(bank)):
+    for p in student.each(tuning.one_best(bank)):
         expect_setting(student, p)
 
 
 def test_best_setting_ties(student: Student, bank: Bank) -> None:
     """Among equal scores the smallest C wins, and then the smallest gamma."""
-    for p in student.each(selection.several_best(bank)):
+    for p in student.each(tuning.several_best(bank)):
         expect_setting(student, p)
 
 
 def decided(model: Any, p: Raw, rows: slice = slice(None)) -> np.ndarray:
-    found = vector(model.decision_function(p.new[rows]), len(p.new[rows]))
+    found = decide(model, p.new[rows])
     expect_near(found, p.expected[rows], "decision_function(new)", TOLERANCE)
     return found
 
 
 def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
     """On raw data, it agrees with the CVXOPT optimum for the standardised data."""
-    for p in student.each(selection.in_own_units(bank)):
+    for p in student.each(own_units.in_own_units(bank)):
         model = p.model(student)
         decided(model, p)
         decided(model, p, slice(1))
@@ -150,10 +154,10 @@ def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
 
 def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
     """fit starts afresh and returns self, and predict returns the caller's labels."""
-    for p in student.each(selection.in_own_units(bank)):
+    for p in student.each(own_units.in_own_units(bank)):
         model = instance(student.ScaledSVM(*p.options))
         model.fit(np.column_stack([p.X * 3, p.X[:, 0]]), np.arange(len(p.X)) % 2)
-        expect(model.fit(p.X, p.labels) is model, "fit does not return self.")
+        expect_fit_returns_self(model, p.X, p.labels)
         expect_labels(model.predict(p.new), p.predictions, "predict(new)")
         decided(model, p)
 
@@ -161,8 +165,8 @@ def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
 def reloaded(student: Student, bank: Bank) -> Iterator[tuple[Raw, np.ndarray, Any]]:
     """Each problem, its model's decision values, and that model as a new process loads it."""
     saved = []
-    with selection.naming_pickle():
-        for p in student.each(selection.in_own_units(bank)):
+    with own_units.naming_pickle():
+        for p in student.each(own_units.in_own_units(bank)):
             model = p.model(student)
             before, text = decided(model, p), model.to_json()
             try:
@@ -183,7 +187,7 @@ def reloaded(student: Student, bank: Bank) -> Iterator[tuple[Raw, np.ndarray, An
 def test_scaledsvm_saving(student: Student, bank: Bank) -> None:
     """Loaded from its JSON text in a new process, the model gives the same decision values."""
     for p, before, model in reloaded(student, bank):
-        after = vector(model.decision_function(p.new), len(p.new))
+        after = decide(model, p.new)
         expect_close(after, before, "After loading, decision_function(new)")
 
 

@@ -12,7 +12,6 @@ from graders.theory.certificates import (
     expect_kkt,
     expect_optimal_value,
     expect_real_attempt,
-    read_solution,
 )
 from graders.theory.examples import (
     all_pairs,
@@ -29,6 +28,7 @@ from graders.theory.pairs import (
     step,
 )
 from graders.theory.problems import Pair, Problem, State
+from graders.theory.solving import read_alpha, simplified, solve_smo
 from graders.theory.strategies import (
     pairs,
     problems,
@@ -36,8 +36,8 @@ from graders.theory.strategies import (
     states,
     states_with_duplicates,
 )
-from graders.theory.sweeps import expect_keeps_going, expect_nearly_always_optimal, simplified
-from svmgrade.checks import Bank, Student, expect, expect_close, given, parts, vector
+from graders.theory.sweeps import expect_keeps_going, expect_nearly_always_optimal
+from svmgrade.checks import Bank, Student, expect, expect_close, given
 
 on_any_problem = given(problems(), examples=30, also=sampled_problems)
 on_any_state = given(states(), also=untidy_states)
@@ -123,17 +123,12 @@ def test_simplified_smo_quiet_sweeps(student: Student, bank: Bank) -> None:
     expect_keeps_going(student, optima.medium(bank))
 
 
-def solve(student: Student, p: Problem, tol: float = TOL) -> tuple[np.ndarray, float]:
-    return read_solution(student.solve_smo(p.K, p.y, p.C, tol), p)
-
-
 def solve_for_alpha(student: Student, p: Problem) -> np.ndarray:
-    """A wrong b is for other checks to find."""
-    return vector(parts(student.solve_smo(p.K, p.y, p.C, TOL), "alpha", "b")[0], p.n, "alpha")
+    return read_alpha(student.solve_smo(p.K, p.y, p.C, TOL), p)
 
 
 def expect_solves(student: Student, p: Problem, tol: float = TOL) -> None:
-    expect_kkt(*solve(student, p, tol), p, TOL_ALLOWANCE * tol)
+    expect_kkt(*solve_smo(student, p, tol), p, TOL_ALLOWANCE * tol)
 
 
 def test_solve_smo_balance(student: Student) -> None:
@@ -167,7 +162,7 @@ def test_solve_smo_complementary_slackness(student: Student, p: Problem) -> None
 def test_solve_smo_optimum(student: Student, bank: Bank) -> None:
     """alpha and b agree with the CVXOPT optimum."""
     for p in student.each([*optima.mixed(bank), *optima.well_posed(bank)[:12]]):
-        alpha, b = solve(student, p)
+        alpha, b = solve_smo(student, p)
         # By concavity, KKT violations of v cost at most v times the distance to the optimum.
         allowed = 1e-3 * p.dual + TOL_ALLOWANCE * TOL * np.abs(alpha - p.alpha).sum()
         expect_optimal_value(alpha, p, allowed)

@@ -6,18 +6,13 @@ import numpy as np
 
 from graders.theory import formulas, optima
 from graders.theory.problems import Problem, Solved
-from svmgrade.checks import Failure, Student, expect, parts, scalar, show, vector
+from svmgrade.checks import Failure, Student, show
 
 TOL = 1e-3
 TOL_ALLOWANCE = 10
 BALANCE = 1e-3
 BOX = 1e-6
 AT_BOUND = 1e-5
-
-
-def read_solution(answer: object, problem: Problem) -> tuple[np.ndarray, float]:
-    alpha, b = parts(answer, "alpha", "b")
-    return vector(alpha, problem.n, "alpha"), scalar(b, "b")
 
 
 def is_balanced(alpha: np.ndarray, problem: Problem) -> bool:
@@ -93,10 +88,9 @@ def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]
         gain = formulas.dual(problem.K, problem.y, alpha)
         if gain > 0.25 * problem.dual and len(set(alpha.tolist())) > 1:
             return
-    expect(
-        False,
+    raise Failure(
         f"alpha = {show(alpha)} is no attempt at a solution: D(alpha) is {gain + 0:.4g}, and the "
-        f"optimum is {problem.dual:.4g}. A constraint earns points only for a solver that climbs.",
+        f"optimum is {problem.dual:.4g}. A constraint earns points only for a solver that climbs."
     )
 
 

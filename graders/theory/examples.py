@@ -2,18 +2,18 @@
 
 import itertools
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.building import Data, Rng, new_seed
 from graders.theory.problems import Pair, Plane, Points, Problem, State
 from graders.theory.samples import GENERATORS
 from graders.theory.strategies import KERNELS, PENALTIES, balanced
 from svmgrade.checks import Bank, shared, stored
 
 
-def cloud(rng: np.random.Generator, n: int, width: int) -> np.ndarray:
+def cloud(rng: Rng, n: int, width: int) -> np.ndarray:
     """Distinct points of about unit length."""
     while True:
         X = rng.normal(0, 1.3 / np.sqrt(width), (n, width)).round(2)
@@ -21,11 +21,11 @@ def cloud(rng: np.random.Generator, n: int, width: int) -> np.ndarray:
             return X
 
 
-def labels(rng: np.random.Generator, n: int) -> np.ndarray:
+def labels(rng: Rng, n: int) -> np.ndarray:
     return rng.permutation(np.where(np.arange(n) < rng.integers(1, n), 1.0, -1.0))
 
 
-def any_problem(rng: np.random.Generator, n: int, C: float) -> Problem:
+def any_problem(rng: Rng, n: int, C: float) -> Problem:
     return Problem(cloud(rng, n, 2), labels(rng, n), C, **KERNELS[rng.integers(len(KERNELS))])
 
 
@@ -77,10 +77,7 @@ def sampled_problems(bank: Bank) -> list[Problem]:
         ("overlap", 60, 0.01, KERNELS[0]),
     ]
     assert {name for name, *_ in settings} == set(GENERATORS)
-    return [
-        Problem.sample(name, n, int(rng.integers(10**6)), C, **kernel)
-        for name, n, C, kernel in settings
-    ]
+    return [Problem.sample(name, n, new_seed(rng), C, **kernel) for name, n, C, kernel in settings]
 
 
 @shared
@@ -98,11 +95,11 @@ def degenerate_problems(bank: Bank) -> list[Problem]:
 
 
 @stored
-def _steps(rng: np.random.Generator) -> list[dict[str, Any]]:
+def _steps(rng: Rng) -> Data:
     """For each pair of labels: a step that is not clipped, one that each of the four bounds
     clips, and a pair that cannot move. Two of each, which takes too many draws to do each time.
     """
-    found: dict[tuple[object, ...], list[dict[str, Any]]] = defaultdict(list)
+    found: dict[tuple[object, ...], Data] = defaultdict(list)
     while len(found) < 24 or min(map(len, found.values())) < 2:
         problem = any_problem(rng, 4, float(rng.choice(PENALTIES)))
         shares = rng.uniform(-0.2, 1.2, problem.n).round(2).clip(0, 1)

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 
 from graders.theory import datasets, optima
-from graders.theory.optima import Data, Rng
+from graders.theory.building import Data, Rng, new_seed, restored
 from graders.theory.problems import Problem, Solved
-from svmgrade.checks import Bank, Student, instance, shared, stored
+from svmgrade.checks import Bank, Mistake, Student, instance, shared, stored
 
 DECISION_TOLERANCE = 0.05
 CLEAR_DECISION = 0.2
+NO_CLASS_TEST = Mistake(
+    "classes-not-counted", "fit does not insist on two classes.", "handout/model.md#labels"
+)
 
 
 class Fit(Solved):
@@ -114,7 +117,7 @@ def _real(rng: Rng) -> Data:
     for name, C in [("iris", 5.0), ("wine", 1.0), ("breast_cancer", 2.0), ("digits", 1.0)]:
         best = None
         while best is None:
-            split = Split(name, seed := int(rng.integers(10**6)))
+            split = Split(name, seed := new_seed(rng))
             gamma = float(1 / (split.X.shape[1] * split.X.var()))
             best = optima.solved(Problem(split.X, split.y, C, "rbf", gamma))
         optimum = {"alpha": best.alpha, "b": best.b, "C": C, **best.options}
@@ -133,11 +136,5 @@ def explicit(bank: Bank) -> list[Fit]:
     return found
 
 
-@shared
-def by_default(bank: Bank) -> list[Fit]:
-    return [Fit(**data) for data in _by_default(bank)]
-
-
-@shared
-def real(bank: Bank) -> list[RealFit]:
-    return [RealFit(**data) for data in _real(bank)]
+by_default = restored(_by_default, Fit)
+real = restored(_real, RealFit)

@@ -48,3 +48,12 @@ def bias_interval(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> tuple[floa
     candidates = np.sort(y - K @ (y * alpha))
     positives = int(np.sum(y > 0))
     return float(candidates[positives - 1]), float(candidates[positives])
+
+
+def best_bias(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> float:
+    return sum(bias_interval(K, y, alpha)) / 2
+
+
+def class_sizes(y: np.ndarray) -> np.ndarray:
+    """For each point, the size of its class."""
+    return np.asarray(np.sum(y == y[:, None], axis=1))

@@ -1,4 +1,4 @@
-"""What stage `large_scale` stands on: linear problems, their certificates, and landmarks."""
+"""Linear problems with no Gram matrix, and their certificates."""
 
 import contextlib
 import itertools
@@ -10,21 +10,14 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
-from graders.theory import formulas, optima
-from graders.theory.examples import cloud, labels, untidy_point_sets
-from graders.theory.optima import Data, Rng
-from graders.theory.problems import Points, Problem
-from graders.theory.strategies import KERNELS, problems
-from svmgrade.checks import Bank, Mistake, shared, stored
+from graders.theory import formulas
+from graders.theory.building import Data, Rng, new_seed
+from graders.theory.certificates import TOL
+from graders.theory.strategies import problems
+from svmgrade.checks import Bank, Failure, Mistake, Student, parts, shared, stored, vector
 
 GAP_ALLOWANCE = 2
-LOOSE_TOL = (
-    0.5  # even a faulty solver often gets this far, and then shows its fault and does not hang
-)
-FOURIER_FEATURES = 20_000
-FOURIER_ERROR = 0.1
-NYSTROEM_ERROR = 1e-3
-SMALLEST_EIGENVALUE = 0.01
+LOOSE_TOL = 0.5  # even a faulty solver often gets this far, and so shows its fault
 
 GRAM_MATRIX = Mistake(
     "descent-gram-matrix",
@@ -32,6 +25,10 @@ GRAM_MATRIX = Mistake(
     "its own row of X, and the duality gap only w and X @ w.",
     "handout/large_scale.md#coordinate-descent",
 )
+
+
+class OpenGap(Failure):
+    """The answer is feasible, but not close enough to the optimum."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +68,11 @@ class Linear:
         )
 
 
+def descend(student: Student, p: Linear, tol: float = TOL) -> tuple[np.ndarray, np.ndarray]:
+    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, tol, 0), "w", "alpha")
+    return vector(w, p.X.shape[1], "w"), vector(alpha, len(p.y), "alpha")
+
+
 def sample(n: int, d: int, C: float, seed: int, shift: float = 0) -> Linear:
     """Two overlapping classes. Only the first three features tell them apart."""
     rng = np.random.default_rng(seed)
@@ -78,10 +80,6 @@ def sample(n: int, d: int, C: float, seed: int, shift: float = 0) -> Linear:
     X = rng.normal(shift, 0.6, (n, d))
     X[:, :3] += np.outer(y, [0.5, -0.4, 0.2][:d])
     return Linear(X.round(3), y, C, f"{n}, {d}, {C}, {seed}, {shift}")
-
-
-def _seed(rng: Rng) -> int:
-    return int(rng.integers(10**6))
 
 
 @cache
@@ -94,8 +92,8 @@ def linear_problems() -> st.SearchStrategy[Linear]:
 def untidy_linear(bank: Bank) -> list[Linear]:
     rng = bank.rng("linear problems")
     shapes = [(12, 3, 1.0), (20, 4, 0.3), (9, 2, 2.0), (8, 20, 10.0), (60, 5, 0.01), (7, 1, 0.5)]
-    found = [sample(n, d, C, _seed(rng)) for n, d, C in shapes]
-    return [*found, sample(3, 80, 1.0, _seed(rng), 1.5)]  # P is far below 1, and falls slowly
+    found = [sample(n, d, C, new_seed(rng)) for n, d, C in shapes]
+    return [*found, sample(3, 80, 1.0, new_seed(rng), 1.5)]  # P is far below 1, and falls slowly
 
 
 @shared
@@ -108,14 +106,14 @@ def with_zero_rows(bank: Bank) -> list[Linear]:
 
 @shared
 def twenty_thousand(bank: Bank) -> Linear:
-    return sample(20_000, 20, 0.01, _seed(bank.rng("twenty thousand")))
+    return sample(20_000, 20, 0.01, new_seed(bank.rng("twenty thousand")))
 
 
 @stored
 def _slow(rng: Rng) -> list[Any]:
     """A sample whose gap is above 1e-5 after 1200 sweeps, and below 1e-6 after 3000."""
     for _ in range(2000):
-        arguments: Any = [8, 3, 10.0, _seed(rng), 1.0]
+        arguments: Any = [8, 3, 10.0, new_seed(rng), 1.0]
         p = sample(*arguments)
         sweeps = import_module("reference.large_scale")._sweeps(p.X, p.y, p.C, 0)
         for count, (_, _, gap) in enumerate(itertools.islice(sweeps, 3000)):
@@ -164,7 +162,7 @@ def _sparse(rng: Rng) -> Data:
     shapes = [(8, 2, 2.0), (12, 3, 10.0), (16, 3, 0.7), (20, 2, 3.0), (30, 4, 0.4)]
     for k, (n, d, C) in enumerate([*shapes, (30, 10, 0.3), (20, 30, 0.5), (60, 20, 0.15)]):
         for _ in range(1000):
-            seed, shift = _seed(rng), (-1) ** k * 1.5
+            seed, shift = new_seed(rng), (-1) ** k * 1.5
             data = _certified(p := sample(n, d, C, seed, shift))
             if data is None or min(data["w"].max(), -data["w"].min(), (-1) ** k * data["b"]) < 0.3:
                 continue
@@ -183,83 +181,3 @@ def sparse(bank: Bank) -> list[Sparse]:
         Sparse(Linear(d["X"], d["y"], d["C"], d["origin"]), d["w"], d["b"], d["unused"])
         for d in _sparse(bank)
     ]
-
-
-def cosines(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    squares = np.outer(np.sum(A**2, axis=1), np.sum(B**2, axis=1))
-    return np.asarray(formulas.dots(A, B) / np.sqrt(np.maximum(squares, 1e-300)))
-
-
-def lengthened(X: np.ndarray) -> np.ndarray:
-    """No row is shorter than 0.1."""
-    return np.where(np.linalg.norm(X, axis=1, keepdims=True) < 0.1, 1.0, X)
-
-
-@shared
-def cosine_point_sets(bank: Bank) -> list[Points]:
-    return [Points(lengthened(p.A), lengthened(p.B), 1, 1, 0) for p in untidy_point_sets(bank)]
-
-
-@shared
-def fourier_point_sets(bank: Bank) -> list[Points]:
-    """Eight points from the origin outwards, so that the kernel takes values from 1 to nearly 0."""
-    rng = bank.rng("fourier points")
-    found = []
-    for width, gamma in [(1, 2.0), (2, 0.2), (5, 1.0)]:
-        direction = rng.normal(size=width)
-        steps = np.array([0, 0.3, -0.5, 0.8, 1.2, -1.5, 1.8, 2.3]) / np.sqrt(gamma)
-        X = np.outer(steps, direction / np.linalg.norm(direction)) + rng.normal(0, 0.05, (8, width))
-        found.append(Points(X.round(2), X[::-3].round(2), gamma, 1, 0))
-    return found
-
-
-@dataclass(frozen=True, eq=False)
-class Landmarks:
-    """`L` may repeat a landmark. `A` and `B` are other points."""
-
-    L: np.ndarray
-    A: np.ndarray
-    B: np.ndarray
-    gamma: float
-
-    def k(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        return formulas.gram(A, B, "rbf", self.gamma)
-
-    def approximation(self, A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        L = np.unique(self.L, axis=0)
-        return np.asarray(self.k(A, L) @ np.linalg.solve(self.k(L, L), self.k(L, B)))
-
-
-@shared
-def landmarks(bank: Bank) -> list[Landmarks]:
-    """k(L, L) is clearly regular, but far from the identity."""
-    rng = bank.rng("landmarks")
-    found = []
-    for m, width, gamma in [(2, 1, 0.5), (3, 2, 0.3), (4, 2, 2.0), (6, 3, 0.4), (15, 6, 0.7)]:
-        while True:
-            p = Landmarks(cloud(rng, m, width), cloud(rng, 3, width), cloud(rng, 4, width), gamma)
-            if SMALLEST_EIGENVALUE <= np.linalg.eigvalsh(p.k(p.L, p.L))[0] <= 0.08:
-                found.append(p)
-                break
-    return found
-
-
-@shared
-def repeated_landmarks(bank: Bank) -> list[Landmarks]:
-    """A repeat adds an eigenvalue 0, and lowers none of the others."""
-    return [
-        Landmarks(np.vstack([p.L, *[p.L[:2]] * copies]), p.A, p.B, p.gamma)
-        for copies in (1, 3)
-        for p in landmarks(bank)
-    ]
-
-
-@stored
-def _kernel_machines(rng: Rng) -> Data:
-    def make() -> Problem:
-        return Problem(cloud(rng, 8, 2), labels(rng, 8), 2.0, **KERNELS[3])
-
-    return optima.gather(3, make, lambda p: np.linalg.eigvalsh(p.K)[0] >= SMALLEST_EIGENVALUE)
-
-
-kernel_machines = optima.restored(_kernel_machines)

@@ -10,15 +10,13 @@ from typing import Any
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.building import Data, Rng, collect, new_seed, restored
 from graders.theory.examples import any_problem, cloud, labels
 from graders.theory.problems import Problem, Solved
 from graders.theory.strategies import KERNELS
 from svmgrade.checks import Bank, shared, stored
 
-Data = list[dict[str, Any]]
-Rng = np.random.Generator
 CLEARLY_FREE = 2e-3
-_MOST_TRIES = 20_000  # the choosiest builder takes about one problem in a hundred
 
 
 def oracle() -> Any:
@@ -31,17 +29,11 @@ def solved(problem: Problem) -> Solved | None:
 
 
 def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], object]) -> Data:
-    found: Data = []
-    for _ in range(_MOST_TRIES):
-        if (candidate := solved(make())) is not None and keep(candidate):
-            found.append(candidate.to_data())
-            if len(found) == count:
-                return found
-    raise RuntimeError("too few problems qualify for the bank")
+    def attempt(_: int) -> dict[str, Any] | None:
+        candidate = solved(make())
+        return candidate.to_data() if candidate is not None and keep(candidate) else None
 
-
-def restored(entry: "stored[Data]") -> Callable[[Bank], list[Solved]]:
-    return shared(lambda bank: [Solved(**data) for data in entry(bank)])
+    return collect(count, attempt)
 
 
 def two_clouds(rng: Rng, n: int, C: float, **kernel: Any) -> Problem:
@@ -185,7 +177,7 @@ def _medium(rng: Rng) -> Data:
     for name, C, kernel in [("moons", 5.0, 1), ("imbalance", 2.0, 0), ("overlap", 5.0, 1)]:
 
         def make(name: str = name, C: float = C, kernel: int = kernel) -> Problem:
-            return Problem.sample(name, 40, int(rng.integers(10**6)), C, **KERNELS[kernel])
+            return Problem.sample(name, 40, new_seed(rng), C, **KERNELS[kernel])
 
         found += gather(1, make, lambda problem: problem.free.sum() >= 3 and is_exact(problem))
     return found
@@ -196,28 +188,20 @@ def _demanding(rng: Rng) -> Data:
     """A small problem that takes even the best pair selection many steps, and one of 500 points."""
     steep = {**KERNELS[2], "gamma": 1.0}
     while True:
-        long = Problem.sample("overlap", 60, int(rng.integers(10**6)), 10.0, **steep)
+        long = Problem.sample("overlap", 60, new_seed(rng), 10.0, **steep)
         if 2050 <= oracle().steps_needed(long.K, long.y, long.C, 1e-2) <= 3000:
-            large = Problem.sample("moons", 500, int(rng.integers(10**6)), 1.0, **KERNELS[3])
+            large = Problem.sample("moons", 500, new_seed(rng), 1.0, **KERNELS[3])
             return [long.to_data(), large.to_data()]
 
 
-well_posed = restored(_well_posed)
-mixed = restored(_mixed)
-none_free = restored(_none_free)
-for_cvxopt = restored(_for_cvxopt)
-separable = restored(_separable)
-medium = restored(_medium)
-
-
-@shared
-def inseparable(bank: Bank) -> list[Problem]:
-    return [Problem(**data) for data in _inseparable(bank)]
-
-
-@shared
-def demanding(bank: Bank) -> list[Problem]:
-    return [Problem(**data) for data in _demanding(bank)]
+well_posed = restored(_well_posed, Solved)
+mixed = restored(_mixed, Solved)
+none_free = restored(_none_free, Solved)
+for_cvxopt = restored(_for_cvxopt, Solved)
+separable = restored(_separable, Solved)
+medium = restored(_medium, Solved)
+inseparable = restored(_inseparable, Problem)
+demanding = restored(_demanding, Problem)
 
 
 @shared

@@ -1,117 +1,18 @@
-"""Examples for stage `selection`, and the range that each cross-validated score must lie in."""
+"""Grid searches, and the range that each cross-validated score must lie in."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
 from importlib import import_module
-from itertools import product
 from typing import Any
 
 import numpy as np
-from hypothesis import strategies as st
 
 from graders.theory import datasets
-from svmgrade.checks import Bank, Mistake, Student, Unanswered, instance, matrix, shared, stored
-from svmgrade.checks.failures import FORBIDDEN
+from graders.theory.building import Data, Rng, new_seed, restored
+from svmgrade.checks import Student, matrix, shared, stored
 from svmgrade.results import Figure, Layer
 
-Rng = np.random.Generator
 TOLERANCE = 0.1
 WRONG_WAYS = ("leaky", "raw", "own", "seen", "swapped", "training")
-PICKLE = Mistake(
-    "saves-with-pickle",
-    "Loading a pickle can run any code. NumPy also falls back on it for a dict or an array of "
-    "objects. Turn arrays into lists, and save those.",
-    "handout/selection.md#saving",
-)
-
-
-@contextmanager
-def naming_pickle() -> Iterator[None]:
-    try:
-        yield
-    except Unanswered as failure:
-        if failure.mistake is FORBIDDEN and any(w in failure.seen for w in ("pickle", "joblib")):
-            failure.mistake = PICKLE
-        raise
-
-
-@dataclass
-class Deal:
-    labels: np.ndarray
-    k: int
-    seed: int = 0
-
-
-@cache
-@st.composite
-def deals(draw: st.DrawFn) -> Deal:
-    labels = draw(st.lists(st.integers(0, 2), min_size=2, max_size=14))
-    return Deal(
-        np.array(labels), draw(st.integers(2, min(5, len(labels)))), draw(st.integers(0, 9))
-    )
-
-
-@shared
-def awkward_deals(bank: Bank) -> list[Deal]:
-    """Classes that all leave a remainder, rare classes, and labels that are not 0, 1, 2."""
-    rng = bank.rng("deals")
-    cases: list[tuple[list[Any], list[int], int]] = [
-        ([0, 1, 2], [4, 4, 4], 3),
-        ([-1.0, 1.0], [13, 8], 5),
-        (["no", "yes"], [27, 13], 4),
-        ([3, 10, -2, 7], [11, 2, 1, 26], 5),
-        (["a", "b", "c"], [20, 20, 20], 10),
-    ]
-    return [
-        Deal(rng.permutation(np.repeat(names, counts)), k, int(rng.integers(1000)))
-        for names, counts, k in cases
-    ]
-
-
-@cache
-def ranges() -> st.SearchStrategy[tuple[float, float, int]]:
-    lows, ratios = st.sampled_from((1.0, 0.01, 0.5, 3.0)), st.sampled_from((100.0, 16.0, 2.5, 1e4))
-    return st.tuples(lows, ratios, st.integers(2, 7)).map(lambda r: (r[0], r[0] * r[1], r[2]))
-
-
-def usual_ranges(bank: Bank) -> list[tuple[float, float, int]]:
-    return [(0.01, 10.0, 4), (0.5, 8.0, 5), (3e-7, 2e-3, 6)]
-
-
-@dataclass
-class Table:
-    scores: np.ndarray
-
-    def __post_init__(self) -> None:
-        rows, columns = self.scores.shape
-        self.Cs, self.gammas = 2.0 ** np.arange(rows) / 2, 3.0 ** np.arange(columns) / 10
-
-    def setting(self, i: Any, j: Any) -> np.ndarray:
-        return np.array([self.Cs[i], self.gammas[j]])
-
-    @property
-    def best_cells(self) -> np.ndarray:
-        return np.argwhere(self.scores == self.scores.max())
-
-
-@shared
-def one_best(bank: Bank) -> list[Table]:
-    """The best score stands once in each cell of a wide and of a tall table."""
-    rng, found = bank.rng("tables"), []
-    for shape in ((2, 3), (4, 2)):
-        for cell in np.ndindex(shape):
-            scores = rng.integers(50, 90, shape) / 100
-            scores[cell] = round(scores.max() + 0.002, 3)
-            found.append(Table(scores))
-    return found
-
-
-@shared
-def several_best(bank: Bank) -> list[Table]:
-    marks = [np.reshape(bits, (2, 3)) for bits in product((0, 1), repeat=6) if sum(bits) >= 2]
-    return [Table(0.5 + mark / 4) for mark in marks]
 
 
 class Folded:
@@ -189,7 +90,7 @@ def _searches(
     """Searches on which no single number is a right score for every cell."""
     accuracies = import_module("reference._splits").fold_accuracies
     for _ in range(200):
-        p, by_fold = Folded(name, int(rng.integers(10**6))), {}
+        p, by_fold = Folded(name, new_seed(rng)), {}
         for way in ("right", *ways):
             cells = [
                 [accuracies(p.X, p.y, p.folds, C, gamma, way, TOLERANCE) for gamma in p.gammas]
@@ -203,7 +104,7 @@ def _searches(
 
 
 @stored
-def _clouds(rng: Rng) -> list[dict[str, Any]]:
+def _clouds(rng: Rng) -> Data:
     """Between them, they expose every wrong way but the leak."""
     found, hidden = [], {*WRONG_WAYS, "pooled", "first", "last"} - {"leaky"}
     searches = _searches(rng, "clouds", WRONG_WAYS)
@@ -216,13 +117,13 @@ def _clouds(rng: Rng) -> list[dict[str, Any]]:
 
 
 @stored
-def _outlier(rng: Rng) -> list[dict[str, Any]]:
+def _outlier(rng: Rng) -> Data:
     searches = _searches(rng, "outlier", WRONG_WAYS)
     return [next(data for data, search in searches if search.exposes("leaky", by=0.1))]
 
 
 @stored
-def _wine(rng: Rng) -> list[dict[str, Any]]:
+def _wine(rng: Rng) -> Data:
     """Raw columns give other scores, and so does C = 1 in every row."""
     searches = _searches(rng, "wine", ("raw",))
     return [
@@ -230,65 +131,6 @@ def _wine(rng: Rng) -> list[dict[str, Any]]:
     ]
 
 
-clouds = shared(lambda bank: [Search(**data) for data in _clouds(bank)])
+clouds = restored(_clouds, Search)
 outlier = shared(lambda bank: Search(**_outlier(bank)[0]))
 wine = shared(lambda bank: Search(**_wine(bank)[0]))
-
-
-class Raw:
-    """Data in its own units. `values[way]` holds decision values for `new`."""
-
-    def __init__(self, options: list[Any], values: dict[str, np.ndarray], **data: Any) -> None:
-        self.options, self.values, self.expected = options, values, values["right"]
-        self.X, self.new, self.classes = data["X"], data["new"], data["classes"]
-        self.labels = self.classes[(data["y"] > 0).astype(int)]
-        self.predictions = self.classes[(self.expected > 0).astype(int)]
-
-    def model(self, student: Student) -> Any:
-        model = instance(student.ScaledSVM(*self.options))
-        model.fit(self.X, self.labels)
-        return model
-
-
-def _raw(rng: Rng, options: list[Any], classes: list[Any], scales: list[float]) -> dict[str, Any]:
-    """b is far from 0, each new point is a clear case, and each wrong way shows."""
-    decisions = import_module("reference._splits").decisions
-    C, gamma = options or [1.0, "scale"]
-    y = np.resize([1.0, -1.0, -1.0], 15)
-    while True:
-        points = (0.7 * y[:, None] + rng.normal(0, 0.8, (15, len(scales)))) * scales + 5
-        X, new = np.split(points.round(3), [10])
-        deviation = X.std(axis=0) + (X.std(axis=0) == 0)
-        Z, Z_new = (X - X.mean(axis=0)) / deviation, (new - X.mean(axis=0)) / deviation
-        own = (new - new.mean(axis=0)) / (new.std(axis=0) + (new.std(axis=0) == 0))
-        settled, from_raw = (1 / A[0].size / A.var() if gamma == "scale" else gamma for A in (Z, X))
-        ways = {
-            "right": (Z, Z_new, settled),
-            "own": (Z, own, settled),
-            "unscaled": (Z, new, settled),
-        }
-        ways |= {"raw": (X, new, from_raw), "raw gamma": (Z, Z_new, from_raw)}
-        ends = {way: decisions(A, y[:10], B, C, g) for way, (A, B, g) in ways.items()}
-        right = ends["right"][0]
-        shown = set(ways) - {"right", "raw gamma" if gamma != "scale" else ""}
-        if (
-            np.ptp(ends["right"], axis=0).max() < 1e-3
-            and np.abs(right).min() > 2 * TOLERANCE
-            and right.min() < 0 < right.max()
-            and all(np.abs(ends[way][0] - right).max() > 3 * TOLERANCE for way in shown)
-        ):
-            values = {way: found.mean(axis=0) for way, found in ends.items()}
-            data = {"X": X, "y": y[:10], "new": new, "classes": np.array(classes)}
-            return {"options": options, "values": values, **data}
-
-
-@stored
-def _in_own_units(rng: Rng) -> list[dict[str, Any]]:
-    return [
-        _raw(rng, [4.0, 1.2], ["no", "yes, surely"], [0.2, 30]),
-        _raw(rng, [], [3, 10], [40, 0.05]),
-        _raw(rng, [3.0, "scale"], [-2.5, 0.5], [10, 0, 0]),
-    ]
-
-
-in_own_units = shared(lambda bank: [Raw(**data) for data in _in_own_units(bank)])

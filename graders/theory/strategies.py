@@ -78,6 +78,10 @@ def balanced(alpha: np.ndarray, y: np.ndarray) -> np.ndarray:
     return np.where(lowered < 1e-12, 0, lowered)
 
 
+def both_labels(n: int) -> st.SearchStrategy[np.ndarray]:
+    return st.integers(1, 2**n - 2).map(lambda bits: np.where(bits >> np.arange(n) & 1, 1.0, -1.0))
+
+
 @cache
 @st.composite
 def point_sets(draw: st.DrawFn) -> Points:

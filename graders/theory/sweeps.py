@@ -1,28 +1,19 @@
 """Judges simplified SMO by count, because its random partner makes right code miss now and then."""
 
-import numpy as np
-
 from graders.theory.certificates import (
-    TOL,
     expect_kkt,
     expect_optimal_value,
-    read_solution,
     shortfall,
 )
-from graders.theory.problems import Problem, Solved
-from svmgrade.checks import Failure, Student, expect
+from graders.theory.problems import Solved
+from graders.theory.solving import simplified
+from svmgrade.checks import Failure, Student
 
 SEEDS = 5
 MISSES_THAT_FAIL = 10
 CLEAN_RUN, MORE_FOR_A_MISS = 24, 8
 KKT_ERROR, DUAL_ERROR = 0.05, 1e-3
 FEW_PASSES, NEAR_ENOUGH = 3, 0.05
-
-
-def simplified(
-    student: Student, p: Problem, max_passes: int, seed: int = 0
-) -> tuple[np.ndarray, float]:
-    return read_solution(student.simplified_smo(p.K, p.y, p.C, TOL, max_passes, seed), p)
 
 
 def miss(student: Student, p: Solved) -> Failure | None:
@@ -66,8 +57,7 @@ def expect_keeps_going(student: Student, problems: list[Solved]) -> None:
             gap = shortfall(alpha, p) / p.dual
             if abs(gap) <= NEAR_ENOUGH:
                 return
-    expect(
-        False,
+    raise Failure(
         f"With max_passes = {FEW_PASSES}, D(alpha) ends {abs(gap):.0%} away from the optimum, and "
-        f"no run of {2 * SEEDS} came within {NEAR_ENOUGH:.0%}.",
+        f"no run of {2 * SEEDS} came within {NEAR_ENOUGH:.0%}."
     )

@@ -9,7 +9,7 @@ from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from graders.theory import imbalance as theory
-from graders.theory import samples
+from graders.theory import rankings, samples
 from reference import imbalance, kernels
 from svmgrade.checks import Bank
 from svmgrade.grade import Judge
@@ -72,7 +72,7 @@ def test_the_bank_keeps_to_the_stated_ranges(bank):
 
 
 def test_weights_recalls_and_curves_agree_with_scikit_learn(bank):
-    for p in [*theory.untidy_scores(bank), *theory.tied_scores(bank)]:
+    for p in [*rankings.untidy_scores(bank), *rankings.tied_scores(bank)]:
         weights = compute_sample_weight("balanced", p.y)
         assert imbalance.balanced_weights(p.y) == pytest.approx(weights)
         recalls = recall_score(p.y, p.predicted, average=None)

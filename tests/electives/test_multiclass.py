@@ -4,7 +4,8 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import label_binarize
 from sklearn.svm import SVC
 
-from graders.theory.multiclass import Duels, Sample
+from graders.theory.multiclass import Sample
+from graders.theory.tournaments import Duels
 from reference import multiclass
 from svmgrade.grade import Judge
 from tests.electives import stages

@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import calibration
-from graders.theory.calibration import LOSS_TOLERANCE, Calibrated, Scored, sigmoid
+from graders.theory import calibration, platt
+from graders.theory.calibration import Calibrated
 from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
+from graders.theory.platt import LOSS_TOLERANCE, Scored, sigmoid
 from svmgrade.checks import Failure, Mistake, Student, scalar, vector
 from svmgrade.results import Figure, Layer
 
@@ -74,15 +75,15 @@ def right_unless_large(
     def is_right(p: Scored) -> bool:
         return agree(ask(p), right(p))
 
-    if not holds(student, calibration.untidy(student.bank), is_right):
-        return recognise(student, calibration.untidy(student.bank), ask, right, suspects)
-    return None if holds(student, calibration.extreme(student.bank), is_right) else when_large
+    if not holds(student, platt.untidy(student.bank), is_right):
+        return recognise(student, platt.untidy(student.bank), ask, right, suspects)
+    return None if holds(student, platt.extreme(student.bank), is_right) else when_large
 
 
 def diagnose_targets(student: Student, failure: Failure) -> Mistake | None:
     return recognise(
         student,
-        calibration.untidy(student.bank),
+        platt.untidy(student.bank),
         lambda p: vector(student.platt_targets(p.y), len(p.y)),
         lambda p: p.targets,
         SMOOTHINGS,
@@ -144,7 +145,7 @@ def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
     def is_on_the_way(p: Scored, A: float, B: float) -> bool:
         return 0 < A / p.A < 1.01 and p.loss(A * p.scores + B) < p.loss(0 * p.scores)
 
-    ordinary = calibration.ordinary(student.bank)
+    ordinary = platt.ordinary(student.bank)
     if not solves(ordinary):
         seen = [(p, *p.fitted(student)) for p in ordinary]
         signs: dict[Mistake, Callable[[Scored, float, float], bool]] = {
@@ -155,12 +156,12 @@ def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
             STOPS_EARLY: is_on_the_way,
         }
         return next((m for m, sign in signs.items() if all(sign(*each) for each in seen)), None)
-    *uneven, zeros, equal = calibration.awkward(student.bank)
+    *uneven, zeros, equal = platt.awkward(student.bank)
     if not solves(uneven):
         ends = [(p, *p.fitted(student)) for p in uneven]
         climbs = any(p.loss(A * p.scores + B) > p.loss(0 * p.scores) for p, A, B in ends)
         return OVERSHOOTS if climbs else None
-    verdicts = solves([zeros, equal]), solves(calibration.large(student.bank))
+    verdicts = solves([zeros, equal]), solves(platt.large(student.bank))
     return {(False, True): SINGULAR, (True, False): SCALE}.get(verdicts)
 
 
@@ -189,7 +190,6 @@ SCORES: Suspects[Calibrated] = {
     ],
 }
 SIGNS = Mistake("scores-are-signs", "These are predictions, not decision values.", HELD_OUT)
-NOT_SELF = Mistake("fit-not-self", "fit has to end with `return self`.", HELD_OUT)
 CALIBRATIONS: Suspects[Calibrated] = {
     Mistake(
         "sigmoid-on-training-scores",
@@ -227,8 +227,6 @@ def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
 
 
 def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    if "return self" in failure.seen:
-        return NOT_SELF
     return recognise(
         student,
         samples(student),

@@ -4,12 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import formulas, imbalance, pictures
-from graders.theory.certificates import is_balanced, outside_box, read_solution, shortfall
+from graders.theory import formulas, imbalance, pictures, rankings
+from graders.theory.certificates import is_balanced, outside_box, shortfall
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import Suspects, agree, match, recognise
-from graders.theory.imbalance import Scored, Weighted, class_sizes, recalls, untidy_scores
-from svmgrade.checks import Failure, Mistake, Student, parts, scalar, vector
+from graders.theory.formulas import class_sizes
+from graders.theory.imbalance import Weighted
+from graders.theory.rankings import Scored, curve, recalls, untidy_scores
+from graders.theory.solving import solve_weighted
+from svmgrade.checks import Failure, Mistake, Student, scalar, vector
 from svmgrade.results import Figure, Layer
 
 WEIGHTS = "handout/imbalance.md#class-weights"
@@ -163,16 +166,11 @@ def diagnose_recalls(student: Student, failure: Failure) -> Mistake | None:
     return recognise(student, probes, ask, lambda p: recalls(p.y, p.predicted), RECALL_FORMULAS)
 
 
-def curve(student: Student, p: Scored) -> np.ndarray:
-    fpr, tpr = parts(student.roc_points(p.y, p.scores), "fpr", "tpr")
-    return np.array([vector(fpr, None), vector(tpr, None)])
-
-
 def diagnose_curve(student: Student, failure: Failure) -> Mistake | None:
     probes = untidy_scores(student.bank)[:4]
     answers = [curve(student, p) for p in probes]
     if all(agree(answer, p.curve) for p, answer in zip(probes, answers, strict=True)):
-        tied = imbalance.tied_scores(student.bank)[0]
+        tied = rankings.tied_scores(student.bank)[0]
         return SPLITS_TIES if curve(student, tied).shape[1] > tied.curve.shape[1] else None
     return match(probes, answers, lambda p: p.curve, CURVES)
 
@@ -194,17 +192,13 @@ def diagnose_threshold(student: Student, failure: Failure) -> Mistake | None:
     return found[0] if len(found) == 1 else None
 
 
-def solve(student: Student, p: Weighted) -> tuple[np.ndarray, float]:
-    return read_solution(student.solve_weighted_dual(p.K, p.y, p.C), p)
-
-
 def is_optimal(p: Weighted, alpha: np.ndarray, C: np.ndarray) -> bool:
     return bool(np.all(alpha <= 1.001 * C)) and imbalance.duality_gap(p, alpha, C) < 1e-3
 
 
 def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
     probes = imbalance.clear(student.bank)
-    alphas, biases = zip(*(solve(student, p) for p in probes), strict=True)
+    alphas, biases = zip(*(solve_weighted(student, p) for p in probes), strict=True)
     runs = list(zip(probes, alphas, strict=True))
     is_right = [is_optimal(p, alpha, p.C) for p, alpha in runs]
     if all(is_right):
@@ -230,7 +224,7 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
 
 def draw_solver(student: Student, failure: Failure) -> list[Figure]:
     p = imbalance.plain_and_balanced(student.bank)[1]
-    alpha, b = solve(student, p)
+    alpha, b = solve_weighted(student, p)
     is_off = abs(shortfall(alpha, p)) > 1e-3 * p.dual or abs(b - p.b) > 0.05
     return pictures.beside_optimum(p, alpha, b) if is_off else []
 

@@ -2,14 +2,14 @@
 
 import itertools
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from graders.theory import formulas, large_scale
+from graders.theory import feature_maps, formulas, large_scale
 from graders.theory.certificates import TOL
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
-from graders.theory.large_scale import FOURIER_ERROR, FOURIER_FEATURES, Landmarks, Linear, cosines
+from graders.theory.feature_maps import FOURIER_ERROR, FOURIER_FEATURES, Landmarks, cosines, fourier
+from graders.theory.large_scale import Linear, descend
 from graders.theory.problems import Points
 from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
 from svmgrade.results import Figure, Layer
@@ -90,11 +90,6 @@ SINGULAR = Mistake(
 )
 
 
-def descend(student: Student, p: Linear, tol: float) -> tuple[np.ndarray, np.ndarray]:
-    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, tol, 0), "w", "alpha")
-    return vector(w, p.X.shape[1]), vector(alpha, len(p.y))
-
-
 def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
     probes = large_scale.untidy_linear(student.bank)[:5]
     for tol, p in itertools.product((large_scale.LOOSE_TOL, 0.01), probes):
@@ -116,7 +111,7 @@ def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
     ):
         return ZERO_ROW if gap(probes[0], 0.01) <= 0.02 else None
     can_converge = gap(probes[4], 0.01) <= 0.02
-    return STOPS_EARLY if can_converge and "The gap is" in failure.seen else None
+    return STOPS_EARLY if can_converge and isinstance(failure, large_scale.OpenGap) else None
 
 
 def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
@@ -208,22 +203,19 @@ def diagnose_cosine(student: Student, failure: Failure) -> Mistake | None:
     def is_right(p: Points) -> bool:
         return agree(ask(p), cosines(p.A, p.B))
 
-    probes = large_scale.cosine_point_sets(student.bank)
+    probes = feature_maps.cosine_point_sets(student.bank)
     if holds(student, probes, is_right):
         zero = Points(np.zeros((1, 2)), np.ones((1, 2)), 1, 1, 0)
         return None if holds(student, [zero], is_right) else COSINE_ZERO
     return recognise(student, probes[:2], ask, lambda p: cosines(p.A, p.B), COSINES)
 
 
-def fourier(student: Student, p: Points, count: int, seed: int) -> np.ndarray:
-    return matrix(student.fourier_features(p.A, count, p.gamma, seed), (len(p.A), count))
-
-
 def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.fourier_point_sets(student.bank)[:2]
-    first, other = (fourier(student, probes[0], 50, seed) for seed in (1, 2))
-    again = fourier(student, replace(probes[0], A=probes[0].A[1:]), 50, 1)
-    features = [fourier(student, p, FOURIER_FEATURES, 1) for p in probes]
+    probes = feature_maps.fourier_point_sets(student.bank)[:2]
+    X, gamma = probes[0].A, probes[0].gamma
+    first, other = (fourier(student, X, 50, gamma, seed) for seed in (1, 2))
+    again = fourier(student, X[1:], 50, gamma, 1)
+    features = [fourier(student, p.A, FOURIER_FEATURES, p.gamma, 1) for p in probes]
     runs = [(p, Z @ Z.T) for p, Z in zip(probes, features, strict=True)]
 
     def k(p: Points, factor: float = 1, side: int = 1) -> np.ndarray:
@@ -248,8 +240,8 @@ def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
 
 def draw_fourier(student: Student, failure: Failure) -> list[Figure]:
     distances = np.linspace(0, 2, 11)
-    line = Points(distances[:, None], distances[:1, None], 2.0, 1, 0)
-    Z, kernel = fourier(student, line, FOURIER_FEATURES, 1), np.exp(-line.gamma * distances**2)
+    Z = fourier(student, distances[:, None], FOURIER_FEATURES, 2.0, 1)
+    kernel = np.exp(-2 * distances**2)
     if np.abs(Z @ Z[0] - kernel).max() <= FOURIER_ERROR:
         return []
     layers = [
@@ -288,7 +280,7 @@ def _with_cholesky(p: Landmarks) -> np.ndarray:
 
 
 def diagnose_nystroem(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.landmarks(student.bank)[1:]
+    probes = feature_maps.landmarks(student.bank)[1:]
     features = [matrix(student.nystroem_features(p.A, p.L, p.gamma), (3, None)) for p in probes]
     products = [Z @ Z.T for Z in features]
     if all(agree(G, _through(p, -1), 1e-3) for p, G in zip(probes, products, strict=True)):

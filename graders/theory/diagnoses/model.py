@@ -11,6 +11,7 @@ from graders.theory.examples import untidy_point_sets
 from graders.theory.fits import Fit
 from graders.theory.formulas import gram
 from graders.theory.labels import LABEL_PAIRS, read_labels
+from graders.theory.models import decide
 from graders.theory.problems import Points
 from svmgrade.checks import Failure, Mistake, Student, instance, matrix, scalar, vector
 from svmgrade.results import Figure
@@ -21,7 +22,6 @@ LABELS = "handout/model.md#labels"
 ESTIMATOR = "handout/model.md#the-estimator"
 CLOSE = 0.03
 
-NOT_SELF = Mistake("fit-not-self", "fit has to end with `return self`.", ESTIMATOR)
 SCALINGS: Suspects[Points] = {
     Mistake(
         "test-statistics",
@@ -85,8 +85,6 @@ def diagnose_standardizer(student: Student, failure: Failure) -> Mistake | None:
         deviation = p.A.std(axis=0)
         return np.asarray((p.B - p.A.mean(axis=0)) / (deviation + (deviation == 0)))
 
-    if "return self" in failure.seen:
-        return NOT_SELF
     probes = untidy_point_sets(student.bank)[-2:]
     if not holds(student, probes, lambda p: agree(ask(p), right(p))):
         return recognise(student, probes, ask, right, SCALINGS)
@@ -161,7 +159,6 @@ UNSORTED = Mistake(
 PREDICTS_SIGNS = Mistake(
     "predict-not-labels", "predict returns a code for the class, not the label itself.", LABELS
 )
-NO_CLASS_TEST = Mistake("classes-not-counted", "fit does not insist on two classes.", LABELS)
 STALE_FIT = Mistake(
     "fit-keeps-state",
     "A new model is right, but a second fit is not: something of another fit survives, such as "
@@ -170,18 +167,10 @@ STALE_FIT = Mistake(
 )
 
 
-def decide(model: Any, points: np.ndarray) -> np.ndarray:
-    return vector(model.decision_function(points), len(points))
-
-
 def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
     def values(p: Fit) -> np.ndarray:
         return decide(p.trained(student), p.new)
 
-    if "return self" in failure.seen:
-        return NOT_SELF
-    if "fit accepts" in failure.seen:
-        return NO_CLASS_TEST
     probes, plain = fits.explicit(student.bank), fits.by_default(student.bank)
     answers = [values(p) for p in probes]
     runs = list(zip(answers, probes, strict=True))

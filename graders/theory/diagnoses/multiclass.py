@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import multiclass
+from graders.theory import multiclass, tournaments
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
 from graders.theory.labels import read_labels
-from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Duels, Trained
+from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Trained
+from graders.theory.tournaments import Duels
 from svmgrade.checks import Failure, Mistake, Student, matrix, vector
 
 REST = "handout/multiclass.md#one-against-the-rest"
@@ -17,7 +18,6 @@ VOTE = "handout/multiclass.md#the-vote"
 CONFIDENCE = "handout/multiclass.md#summed-confidence"
 CLASSIFIERS = "handout/multiclass.md#the-classifiers"
 
-NOT_SELF = Mistake("fit-not-self", "fit has to end with `return self`.", CLASSIFIERS)
 BY_APPEARANCE = Mistake(
     "classes-by-appearance", "The classes follow their order of appearance. Sort them.", REST
 )
@@ -70,7 +70,7 @@ def diagnose_targets(student: Student, failure: Failure) -> Mistake | None:
     def right(codes: np.ndarray) -> np.ndarray:
         return np.asarray(2 * one_hot(codes) - 1)
 
-    probes = multiclass.unsorted_numbers(student.bank)
+    probes = tournaments.unsorted_numbers(student.bank)
     if not holds(student, probes, lambda codes: agree(ask(codes), right(codes))):
         return recognise(student, probes, ask, right, TARGETS)
     shifted = holds(student, probes, lambda codes: agree(ask(codes + 1), right(codes)))
@@ -131,7 +131,7 @@ SUMS: Suspects[Duels] = {
 
 def diagnose_votes(student: Student, failure: Failure) -> Mistake | None:
     # Square roots, so that no two sums are equal and round-off decides nothing.
-    probes = [*multiclass.every_outcome(student.bank), *multiclass.with_zeros(student.bank)]
+    probes = [*tournaments.every_outcome(student.bank), *tournaments.with_zeros(student.bank)]
     return recognise(
         student,
         [
@@ -148,7 +148,7 @@ def diagnose_votes(student: Student, failure: Failure) -> Mistake | None:
 def diagnose_sums(student: Student, failure: Failure) -> Mistake | None:
     return recognise(
         student,
-        multiclass.every_outcome(student.bank)[-4:],
+        tournaments.every_outcome(student.bank)[-4:],
         lambda p: matrix(student.summed_confidence(p.values, p.k), (len(p.values), p.k)),
         lambda p: p.sums,
         SUMS,
@@ -225,8 +225,6 @@ def diagnose_classifier(student: Student, failure: Failure, *rules: str) -> Mist
     def decide(model: Any, p: Trained) -> np.ndarray:
         return matrix(model.decision_function(p.new), (len(p.new), right(p).shape[1]))
 
-    if "return self" in failure.seen:
-        return NOT_SELF
     probes = multiclass.clouds(student.bank)
     for rule in rules:
         models = [p.model(student, rule) for p in probes]

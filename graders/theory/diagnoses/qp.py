@@ -7,7 +7,8 @@ from graders.theory.certificates import is_balanced, shortfall
 from graders.theory.constraints import Programme, expect_balance, expect_box
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
 from graders.theory.problems import Problem, Solved
-from svmgrade.checks import Failure, Mistake, Student, StudentError, scalar, vector
+from graders.theory.solving import solve_qp
+from svmgrade.checks import Failure, Mistake, Student, StudentError, scalar
 from svmgrade.results import Figure
 
 DUAL = "handout/qp.md#the-dual"
@@ -140,12 +141,8 @@ def _box_faults(student: Student, programme: Programme, p: Solved) -> list[Mista
     return [None if above == below else NO_UPPER_BOUND if above else NO_LOWER_BOUND]
 
 
-def solve(student: Student, p: Problem) -> np.ndarray:
-    return vector(student.solve_qp(p.K, p.y, p.C), p.n)
-
-
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
-    runs = [(p, solve(student, p)) for p in optima.mixed(student.bank)[:5]]
+    runs = [(p, solve_qp(student, p)) for p in optima.mixed(student.bank)[:5]]
     if all(abs(shortfall(alpha, p)) < 1e-4 * p.dual and alpha.min() > -1e-5 for p, alpha in runs):
         return _diagnose_hard_margin(student, failure)
     if all(agree(alpha, p.alpha * p.y, 0.02) for p, alpha in runs):
@@ -169,16 +166,16 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
         return ALWAYS_REFUSED if isinstance(p, Solved) and "ValueError" in failure.kinds else None
     if not isinstance(p, Solved):
         return NOT_REFUSED
-    alpha = solve(student, p)
+    alpha = solve_qp(student, p)
     is_capped = alpha.max() < 0.99 * p.alpha.max() and agree(alpha.max(), round(alpha.max()), 1e-4)
     return HARD_MARGIN_BOUND if is_capped and alpha.max() > 0.5 else None
 
 
 def draw_solve(student: Student, failure: Failure) -> list[Figure]:
     for p in optima.medium(student.bank):
-        alpha = solve(student, p)
+        alpha = solve_qp(student, p)
         if abs(shortfall(alpha, p)) > 1e-3 * p.dual:
-            b = sum(formulas.bias_interval(p.K, p.y, alpha)) / 2
+            b = formulas.best_bias(p.K, p.y, alpha)
             return pictures.beside_optimum(p, alpha, b)
     return []
 

@@ -1,14 +1,15 @@
 """Mistakes in stage `selection`."""
 
-from typing import Any
-
 import numpy as np
 
-from graders.theory import selection
+from graders.theory import own_units, selection, tuning
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
 from graders.theory.examples import untidy_point_sets
 from graders.theory.labels import read_labels
-from graders.theory.selection import TOLERANCE, Deal, Raw, Table
+from graders.theory.models import decide
+from graders.theory.own_units import Raw
+from graders.theory.selection import TOLERANCE
+from graders.theory.tuning import Deal, Table
 from svmgrade.checks import Failure, Mistake, Student, instance, vector
 from svmgrade.results import Figure
 
@@ -29,8 +30,6 @@ RESTARTS = Mistake(
     "begin where the last one ended.",
     FOLDS,
 )
-UNSHUFFLED = Mistake("folds-not-shuffled", "The seed does not change which rows meet.", FOLDS)
-UNSEEDED = Mistake("folds-not-seeded", "The random numbers do not come from seed.", FOLDS)
 
 
 def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
@@ -40,18 +39,14 @@ def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
     def is_even(folds: np.ndarray, k: int) -> bool:
         return bool(np.ptp(np.sum(folds[:, None] == np.arange(k), axis=0)) <= 1)
 
-    seen = [(p, ask(p)) for p in selection.awkward_deals(student.bank)]
+    seen = [(p, ask(p)) for p in tuning.awkward_deals(student.bank)]
     if all(set(folds) == set(range(1, p.k + 1)) for p, folds in seen):
         return FROM_ONE
     if not all(set(folds) == set(range(p.k)) for p, folds in seen):
         return None
     by_size = all(is_even(folds, p.k) for p, folds in seen)
     by_class = all(is_even(folds[p.labels == c], p.k) for p, folds in seen for c in set(p.labels))
-    if by_size != by_class:
-        return UNSTRATIFIED if by_size else RESTARTS
-    if "One seed gives" in failure.seen:
-        return UNSEEDED
-    return UNSHUFFLED if "Two seeds put" in failure.seen else None
+    return {(True, False): UNSTRATIFIED, (False, True): RESTARTS}.get((by_size, by_class))
 
 
 def steps(count: int, last: int) -> np.ndarray:
@@ -193,14 +188,13 @@ SETTINGS: Suspects[Table] = {
 def diagnose_setting(student: Student, failure: Failure) -> Mistake | None:
     return recognise(
         student,
-        selection.one_best(student.bank) + selection.several_best(student.bank)[:20],
+        tuning.one_best(student.bank) + tuning.several_best(student.bank)[:20],
         lambda p: vector(student.best_setting(p.scores, p.Cs, p.gammas), 2),
         lambda p: p.setting(*p.best_cells[0]),
         SETTINGS,
     )
 
 
-NOT_SELF = Mistake("fit-not-self", "fit has to end with `return self`.", MODEL)
 LOAD_NOT_SELF = Mistake("load-not-self", "from_json has to end with `return self`.", SAVING)
 DECISIONS: Suspects[Raw] = {
     NOT_STANDARDISED: [lambda p: p.values["raw"]],
@@ -231,14 +225,9 @@ IN_MEMORY = Mistake(
 
 
 def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    def decide(model: Any, p: Raw) -> np.ndarray:
-        return vector(model.decision_function(p.new), len(p.new))
-
-    if "return self" in failure.seen:
-        return NOT_SELF
-    probes = selection.in_own_units(student.bank)
+    probes = own_units.in_own_units(student.bank)
     models = [p.model(student) for p in probes]
-    before = list(map(decide, models, probes))
+    before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
     if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):
         return match(probes, before, lambda p: p.expected, DECISIONS, TOLERANCE / 2)
     if "from_json" not in (failure.call or ""):
@@ -246,7 +235,7 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
     copies = [instance(student.ScaledSVM()).from_json(model.to_json()) for model in models]
     if all(copy is None for copy in copies):
         return LOAD_NOT_SELF
-    after = [decide(instance(copy), p) for copy, p in zip(copies, probes, strict=True)]
+    after = [decide(instance(copy), p.new) for copy, p in zip(copies, probes, strict=True)]
     changes = np.subtract(after, before)
     if np.abs(changes).max() <= 1e-6:
         is_right = holds(

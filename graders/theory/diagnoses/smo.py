@@ -3,11 +3,12 @@
 import numpy as np
 
 from graders.theory import optima
-from graders.theory.certificates import TOL, read_solution, shortfall
+from graders.theory.certificates import shortfall
 from graders.theory.diagnoses import solvers, steps
 from graders.theory.diagnoses.matching import holds
 from graders.theory.problems import Problem
-from graders.theory.sweeps import expect_keeps_going, simplified
+from graders.theory.solving import simplified, solve_smo
+from graders.theory.sweeps import expect_keeps_going
 from svmgrade.checks import Failure, Mistake, Student
 from svmgrade.results import Figure
 
@@ -33,10 +34,6 @@ def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
         if abs(shortfall(alpha, medium[0])) < 0.01 * medium[0].dual:
             return FIXED_SWEEPS
     return found
-
-
-def solve_smo(student: Student, p: Problem, tol: float = TOL) -> tuple[np.ndarray, float]:
-    return read_solution(student.solve_smo(p.K, p.y, p.C, tol), p)
 
 
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:

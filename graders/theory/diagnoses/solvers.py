@@ -20,7 +20,7 @@ from graders.theory.diagnoses.matching import agree, holds, match
 from graders.theory.diagnoses.steps import ETA_ZERO, INTERVAL, STEP
 from graders.theory.examples import sampled_problems
 from graders.theory.problems import Problem
-from svmgrade.checks import Failure, Mistake, Student
+from svmgrade.checks import Failure, Mistake, NotFinite, Student, StudentError
 from svmgrade.results import Figure
 
 Solve = Callable[[Problem], tuple[np.ndarray, float]]
@@ -100,7 +100,7 @@ def is_feasible(alpha: np.ndarray, p: Problem) -> bool:
 
 
 def has_optimal_alpha(alpha: np.ndarray, p: Problem) -> bool:
-    return is_solved(alpha, sum(formulas.bias_interval(p.K, p.y, alpha)) / 2, p, 0.01)
+    return is_solved(alpha, formulas.best_bias(p.K, p.y, alpha), p, 0.01)
 
 
 def diagnose(student: Student, failure: Failure, solve: Solve, may_miss: int) -> Mistake | None:
@@ -130,8 +130,13 @@ def _diagnose_breakdown(
     """It raised, or returned no number, on this problem, though it runs on ordinary ones."""
     if not any(holds(student, [p], solve) for p in optima.none_free(student.bank)[:4]):
         return bias.NO_FREE_CASE
-    divides = "ZeroDivisionError" in failure.seen or failure.seen.startswith("alpha holds nan")
-    return ETA_ZERO if divides and failed.has_duplicates else None
+    return ETA_ZERO if _divides_by_zero(failure) and failed.has_duplicates else None
+
+
+def _divides_by_zero(failure: Failure) -> bool:
+    if isinstance(failure, NotFinite):
+        return failure.name == "alpha" and bool(np.isnan(failure.value))
+    return isinstance(failure, StudentError) and "ZeroDivisionError" in failure.kinds
 
 
 def _diagnose_infeasible(answers: list[tuple[Problem, np.ndarray]]) -> Mistake | None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from svmgrade.checks.failures import NOTHING_RETURNED, TRANSPOSED, Failure
+from svmgrade.checks.failures import NOTHING_RETURNED, TRANSPOSED, Failure, NotFinite
 from svmgrade.checks.student import Remote
 from svmgrade.worker.wire import Handle
 
@@ -24,7 +24,8 @@ def array(value: object, name: str = "The answer") -> np.ndarray:
     numbers = numbers.astype(float, copy=False)
     if numbers.size and not np.abs(numbers).max() < _LARGEST:
         worst = numbers.flat[np.abs(numbers).argmax()]
-        raise Failure(f"{name} {'holds' if numbers.ndim else 'is'} {worst:g}, but must be finite.")
+        seen = f"{name} {'holds' if numbers.ndim else 'is'} {worst:g}, but must be finite."
+        raise NotFinite(seen, name, float(worst))
     return numbers
 
 

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from svmgrade.checks.failures import Failure, StudentError
+from svmgrade.checks.failures import Failure, Mistake, StudentError
 
 _ENTRIES_SHOWN = 12
 
 
-def expect(holds: object, seen: str) -> None:
+def expect(holds: object, seen: str, mistake: Mistake | None = None) -> None:
     if not holds:
-        raise Failure(seen)
+        raise Failure(seen, mistake)
 
 
 def expect_close(
@@ -30,7 +30,9 @@ def expect_close(
 
 
 @contextmanager
-def expect_error(kind: type[Exception], seen: str) -> Iterator[None]:
+def expect_error(
+    kind: type[Exception], seen: str, mistake: Mistake | None = None
+) -> Iterator[None]:
     """Student code in the block must raise `kind`. `seen` is the message if it does not."""
     try:
         yield
@@ -39,7 +41,7 @@ def expect_error(kind: type[Exception], seen: str) -> Iterator[None]:
             error.seen = f"It should raise {kind.__name__}. {error.seen}"
             raise
     else:
-        raise Failure(seen)
+        raise Failure(seen, mistake)
 
 
 def show(values: np.ndarray) -> str:

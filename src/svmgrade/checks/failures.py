@@ -38,8 +38,28 @@ class StudentError(Failure):
         self.kinds = kinds
 
 
+class NotFinite(Failure):
+    """The part of the answer that is called `name` holds `value`."""
+
+    def __init__(self, seen: str, name: str, value: float) -> None:
+        super().__init__(seen)
+        self.name, self.value = name, value
+
+
 class Unanswered(Failure):
     """The call hung, crashed, or ran out of memory, so it is not worth making again."""
+
+
+class OutOfMemory(Unanswered):
+    """The call went past `memory_mb`."""
+
+
+class Banned(Unanswered):
+    """Student code called `name`, which `assignment.toml` forbids."""
+
+    def __init__(self, seen: str, name: str) -> None:
+        super().__init__(seen, FORBIDDEN)
+        self.name = name
 
 
 CHANGES_ARGUMENT = Mistake(

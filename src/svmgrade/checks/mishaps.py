@@ -1,6 +1,6 @@
 """Words for a call that gave no answer: an exception, a time-out, a crash."""
 
-from svmgrade.checks.failures import NEVER_ENDS, Failure, StudentError, Unanswered
+from svmgrade.checks.failures import NEVER_ENDS, Failure, OutOfMemory, StudentError, Unanswered
 from svmgrade.results import Location, encodable
 from svmgrade.worker.client import Frame, Raised, WorkerLost
 
@@ -12,7 +12,7 @@ def raised(error: Raised, memory_mb: int) -> Failure:
     location = _location(error.frames[-1]) if error.frames else None
     text = error.text[:1000]
     if "MemoryError" in error.kinds:
-        return Unanswered(f"{_out_of_memory(memory_mb)} {text}{trace}", None, location)
+        return OutOfMemory(f"{_out_of_memory(memory_mb)} {text}{trace}", None, location)
     if "SystemExit" in error.kinds:
         seen = f"Your code called sys.exit ({text}) in place of returning."
     elif "EOFError" in error.kinds:
@@ -25,9 +25,10 @@ def raised(error: Raised, memory_mb: int) -> Failure:
 def lost(loss: WorkerLost, name: str, about: str, limit: str, memory_mb: int) -> Failure:
     if loss.reason == "time":
         return _timed_out(loss, f"{name} timed out{about}: it went past {limit}.")
+    if loss.reason == "memory":
+        return OutOfMemory(_out_of_memory(memory_mb))
     return Unanswered(
         {
-            "memory": _out_of_memory(memory_mb),
             "ended": f"The process that ran {name} {loss.ending} before it answered{about}.",
             "garbled": f"The process that ran {name} sent a malformed reply. Your code must not "
             "write to file descriptors that it did not open.",

@@ -10,7 +10,7 @@ from svmgrade.checks import mishaps
 from svmgrade.checks.allowance import Allowance
 from svmgrade.checks.bank import Bank
 from svmgrade.checks.calls import Call, as_python
-from svmgrade.checks.failures import CHANGES_ARGUMENT, FORBIDDEN, Failure, Unanswered
+from svmgrade.checks.failures import CHANGES_ARGUMENT, Banned, Failure, Unanswered
 from svmgrade.course import Course, Task
 from svmgrade.results import Figure
 from svmgrade.worker.client import Reply, Worker, WorkerLost
@@ -148,11 +148,8 @@ class Student:
 
     def _refuse_mishaps(self, call: Call, reply: Reply) -> None:
         if reply.banned is not None:
-            stage = self._task.stage
-            raise Unanswered(
-                f"{call.name} calls {reply.banned[:100]}, which is not allowed in stage {stage}.",
-                FORBIDDEN,
-            )
+            name, stage = reply.banned[:100], self._task.stage
+            raise Banned(f"{call.name} calls {name}, which is not allowed in stage {stage}.", name)
         if reply.unavailable is not None:
             raise Unanswered(reply.unavailable[:1000])
         # Before an error, which is often just its consequence.
