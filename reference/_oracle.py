@@ -4,7 +4,6 @@ import cvxopt
 import numpy as np
 
 from .qp import build_qp, dual_objective
-from .smo import _second_order_smo
 
 _LARGEST_GAP = 1e-8
 
@@ -45,4 +44,17 @@ def by_default_settings(K: np.ndarray, y: np.ndarray, C: float) -> tuple[str, np
 
 
 def steps_needed(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> int:
-    return _second_order_smo(K, y, C, tol)[2]
+    """By second-order selection (Fan, Chen and Lin 2005), the best of the usual rules."""
+    beta, errors, steps = np.zeros(len(y)), -y, 0
+    while True:
+        room_above, room_below = np.maximum(0, C * y) - beta, beta - np.minimum(0, C * y)
+        i = np.where(room_above > 1e-12 * C, errors, np.inf).argmin()
+        gaps = np.where(room_below > 1e-12 * C, errors - errors[i], 0).clip(min=0)
+        if gaps.max() <= tol:
+            return steps
+        eta = np.maximum(K[i, i] + K.diagonal() - 2 * K[i], 1e-12)
+        j = (gaps**2 / eta).argmax()
+        step = min(gaps[j] / eta[j], room_above[i], room_below[j])
+        beta[i] += step
+        beta[j] -= step
+        errors, steps = errors + step * (K[i] - K[j]), steps + 1

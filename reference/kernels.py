@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _arguments
 
-_BAND = 48  # rows at a time
+_BAND = 32  # rows at a time
 
 
 def linear_kernel(A: np.ndarray, B: np.ndarray) -> np.ndarray:
@@ -31,20 +31,19 @@ def rbf_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
     # -||a - b||^2 = 2 a.b - a.a - b.b. With two more columns, one product gives all three terms.
     left = np.column_stack([2 * A, -np.sum(A * A, axis=1), -np.ones(len(A))])
     right = np.column_stack([B, np.ones(len(B)), np.sum(B * B, axis=1)])
-    exponent = (gamma * left) @ right.T
-    return _exp(exponent, is_symmetric=A is B)
+    return _exp_of_product(gamma * left, right, is_symmetric=A is B)
 
 
-def _exp(matrix: np.ndarray, is_symmetric: bool) -> np.ndarray:
-    """In place. exp is most of the kernel's cost, and a symmetric matrix needs half of it."""
+def _exp_of_product(left: np.ndarray, right: np.ndarray, is_symmetric: bool) -> np.ndarray:
+    """exp(left @ right.T). If that is symmetric, half of it is computed and the rest mirrored."""
     if not is_symmetric:
-        return np.asarray(np.exp(matrix, out=matrix))
-    for start in range(0, len(matrix), _BAND):
+        return np.asarray(np.exp(left @ right.T))
+    K = np.empty((len(left), len(left)))
+    for start in range(0, len(left), _BAND):
         end = start + _BAND
-        band = matrix[start:end, start:]
-        np.exp(band, out=band)
-        matrix[end:, start:end] = band[:, _BAND:].T
-    return matrix
+        band = np.exp(left[start:end] @ right[start:].T)
+        K[start:end, start:], K[start:, start:end] = band, band.T
+    return K
 
 
 def sigmoid_kernel(A: np.ndarray, B: np.ndarray, gamma: float, coef0: float) -> np.ndarray:

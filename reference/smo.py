@@ -130,42 +130,28 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     K, y = _arguments.problem(K, y)
     _arguments.positive("C", C)
     _arguments.positive("tol", tol)
-    alpha, b, _ = _second_order_smo(K, y, C, tol)
-    return alpha, b
-
-
-def _second_order_smo(
-    K: np.ndarray, y: np.ndarray, C: float, tol: float
-) -> tuple[np.ndarray, float, int]:
-    """Return alpha, b and the number of steps."""
     # Work in beta = alpha * y. A step then raises one entry and lowers another by as much.
     # What is read one entry at a time is kept in lists, which are quicker at that than arrays.
-    beta, labels = [0.0] * len(y), y.tolist()
+    beta = [0.0] * len(y)
     lowest, highest = np.minimum(0, C * y).tolist(), np.maximum(0, C * y).tolist()
-    errors = -y  # cached without b, which cancels in every step
-    half_diagonal = K.diagonal() / 2
-    # Adding an infinite penalty hides a point from the search faster than a mask does.
-    cannot_rise, cannot_fall = np.where(y > 0, 0, np.inf), np.where(y < 0, 0, np.inf)
-    steps = 0
+    # The errors, without b, which cancels in every step: once for the points whose beta can rise,
+    # and once for those whose beta can fall. An infinity hides the others from the search.
+    rising, falling = np.where(y > 0, -y, np.inf), np.where(y < 0, -y, -np.inf)
     while True:
-        i = int((errors + cannot_rise).argmin())
-        row = K[i]
-        gaps = errors - cannot_fall - errors.item(i)
-        widest = gaps.item(gaps.argmax())
-        if widest <= tol:
-            # Every b between these two ends leaves each point within tol of its condition.
-            return np.abs(beta), float(-errors[i] - widest / 2), steps
-        # Second-order selection (Fan, Chen and Lin 2005): a step of gap / eta gains in proportion
-        # to gap^2 / eta, so take the partner for which that is largest.
-        half_eta = half_diagonal - row + (half_diagonal.item(i) + _FLAT)
-        double_steps = np.abs(gaps / half_eta)
-        j = int((gaps * double_steps).argmax())
-        step = min(double_steps.item(j) / 2, highest[i] - beta[i], beta[j] - lowest[j])
-        steps += 1
+        i, j = int(rising.argmin()), int(falling.argmax())  # the maximal violating pair
+        E_i, E_j = rising.item(i), falling.item(j)
+        if E_j - E_i <= tol:
+            return np.abs(beta), -(E_i + E_j) / 2  # this b leaves every point within tol
+        change = K[i] - K[j]
+        eta = max(change.item(i) - change.item(j), _FLAT)  # equal points go as far as they can
+        step = min((E_j - E_i) / eta, highest[i] - beta[i], beta[j] - lowest[j])
         beta[i] += step
         beta[j] -= step
-        errors += step * (row - K[j])
-        for k in (i, j):
-            beta[k] = labels[k] * _snapped(labels[k] * beta[k], C)
-            cannot_rise[k] = 0 if beta[k] < highest[k] else np.inf
-            cannot_fall[k] = 0 if beta[k] > lowest[k] else np.inf
+        falling[i], rising[j] = E_i, E_j  # both can now go back
+        if beta[i] >= highest[i] - _FLAT * C:
+            beta[i], rising[i] = highest[i], np.inf
+        if beta[j] <= lowest[j] + _FLAT * C:
+            beta[j], falling[j] = lowest[j], -np.inf
+        change *= step
+        rising += change
+        falling += change

@@ -8,8 +8,8 @@ from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, 
 
 STYLES = REFERENCE / "_audit" / "styles"
 UNSQUARED = (
-    "_exp(exponent, is_symmetric=A is B)",
-    "np.exp(-gamma * np.sqrt(abs(exponent / gamma)))",
+    "_exp_of_product(gamma * left, right, is_symmetric=A is B)",
+    "np.exp(-gamma * np.sqrt(abs(left @ right.T)))",
 )
 
 
@@ -134,7 +134,12 @@ def test_a_failure_shrinks_to_a_few_points(judge, tmp_path):
     [
         ("kernels", "rbf_kernel", *UNSQUARED),
         ("kkt", "compute_bias", "on_margin[free].mean()", "on_margin.mean()"),
-        ("smo", "solve_smo", "if widest <= tol:", "if widest <= tol or steps > 1000:"),
+        (
+            "smo",
+            "solve_smo",
+            "while True:",
+            "for steps in range(1001):\n        tol = tol if steps < 1000 else np.inf",
+        ),
         ("model", "SVM", " + self.b_)", ")"),
     ],
 )
@@ -156,9 +161,15 @@ def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
 @pytest.mark.parametrize(
     ("stage", "task", "old", "new", "titles"),
     [
-        ("kernels", "rbf_kernel", "_exp(exponent,", "_exp(-exponent,", ["The spectrum of K"]),
+        ("kernels", "rbf_kernel", "gamma * left", "-gamma * left", ["The spectrum of K"]),
         ("kkt", "compute_bias", "[free].mean()", ".mean()", ["Yours", "The optimum"]),
-        ("smo", "solve_smo", "if widest <= tol:", "if steps > 3:", ["Yours", "The optimum"]),
+        (
+            "smo",
+            "solve_smo",
+            "if E_j - E_i <= tol:",
+            "if E_j - E_i <= 1.5:",
+            ["Yours", "The optimum"],
+        ),
         ("model", "SVM", " + self.b_)", ")", ["Yours", "The optimum"]),
     ],
 )

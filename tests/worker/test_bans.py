@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import edited_reference, hand_in, lost, messages
 
-SOLVE = "    alpha, b, _ = _second_order_smo(K, y, C, tol)\n"
+SOLVE = "    beta = [0.0] * len(y)\n"
 
 
 def mistakes(result):
