@@ -1,5 +1,7 @@
 """Optima for the bank: CVXOPT at a tight tolerance, believed only with a certificate."""
 
+from collections.abc import Iterator
+
 import cvxopt
 import numpy as np
 
@@ -43,18 +45,28 @@ def by_default_settings(K: np.ndarray, y: np.ndarray, C: float) -> tuple[str, np
     return found["status"], np.ravel(found["x"])
 
 
-def steps_needed(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> int:
-    """By second-order selection (Fan, Chen and Lin 2005), the best of the usual rules."""
-    beta, errors, steps = np.zeros(len(y)), -y, 0
+def gaps(K: np.ndarray, y: np.ndarray, C: float, *, second_order: bool) -> Iterator[float]:
+    """The largest KKT gap before each step of SMO, to tell how long a problem takes.
+
+    The pair is the maximal violating one or, with `second_order`, that of Fan, Chen and Lin (2005).
+    """
+    room_above, room_below = (C * (y > 0)).tolist(), (C * (y < 0)).tolist()
+    rising, falling = np.where(y > 0, -y, np.inf), np.where(y < 0, -y, -np.inf)
+    etas = np.maximum(K.diagonal() + K.diagonal()[:, None] - 2 * K, 1e-12)
+    weights = etas**-0.5
     while True:
-        room_above, room_below = np.maximum(0, C * y) - beta, beta - np.minimum(0, C * y)
-        i = np.where(room_above > 1e-12 * C, errors, np.inf).argmin()
-        gaps = np.where(room_below > 1e-12 * C, errors - errors[i], 0).clip(min=0)
-        if gaps.max() <= tol:
-            return steps
-        eta = np.maximum(K[i, i] + K.diagonal() - 2 * K[i], 1e-12)
-        j = (gaps**2 / eta).argmax()
-        step = min(gaps[j] / eta[j], room_above[i], room_below[j])
-        beta[i] += step
-        beta[j] -= step
-        errors, steps = errors + step * (K[i] - K[j]), steps + 1
+        i, j = rising.argmin(), falling.argmax()
+        yield falling[j] - rising[i]
+        if second_order:
+            j = ((falling - rising[i]) * weights[i]).argmax()
+        step = min((falling[j] - rising[i]) / etas[i, j], room_above[i], room_below[j])
+        falling[i], rising[j] = rising[i], falling[j]
+        room_above[i], room_below[i] = room_above[i] - step, room_below[i] + step
+        room_above[j], room_below[j] = room_above[j] + step, room_below[j] - step
+        if room_above[i] <= 0:
+            rising[i] = np.inf
+        if room_below[j] <= 0:
+            falling[j] = -np.inf
+        change = step * (K[i] - K[j])
+        rising += change
+        falling += change

@@ -5,6 +5,7 @@ The builders need `reference/`. A student release carries what they built, in gr
 
 from collections.abc import Callable
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -183,15 +184,27 @@ def _medium(rng: Rng) -> Data:
     return found
 
 
+def _takes(p: Problem, fewest: int, most: int, *, second_order: bool) -> bool:
+    """Whether SMO is still past what the checks allow after `fewest` steps, and done by `most`."""
+    gaps = oracle().gaps(p.K, p.y, p.C, second_order=second_order)
+    is_long = all(gap > 1e-2 for gap in islice(gaps, fewest))
+    return is_long and any(gap <= 1e-3 for gap in islice(gaps, most - fewest))
+
+
 @stored
 def _demanding(rng: Rng) -> Data:
-    """A small problem that takes even the best pair selection many steps, and one of 500 points."""
-    steep = {**KERNELS[2], "gamma": 1.0}
-    while True:
-        long = Problem.sample("overlap", 60, new_seed(rng), 10.0, **steep)
-        if 2050 <= oracle().steps_needed(long.K, long.y, long.C, 1e-2) <= 3000:
-            large = Problem.sample("moons", 500, new_seed(rng), 1.0, **KERNELS[3])
-            return [long.to_data(), large.to_data()]
+    """A small problem that takes many steps, about as many on every seed, and one of 500 points."""
+
+    def make(_: int) -> Problem | None:
+        p = Problem.sample("overlap", 60, new_seed(rng), 10.0, **{**KERNELS[2], "gamma": 1.0})
+        suits = _takes(p, 2050, 4000, second_order=True) and _takes(
+            p, 5050, 8000, second_order=False
+        )
+        return p if suits else None
+
+    (long,) = collect(1, make)
+    large = Problem.sample("moons", 500, new_seed(rng), 1.0, **KERNELS[3])
+    return [long.to_data(), large.to_data()]
 
 
 well_posed = restored(_well_posed, Solved)

@@ -179,6 +179,13 @@ def test_failures_come_with_pictures(judge, tmp_path, stage, task, old, new, tit
     assert Result.from_json(result.to_json()) == result
 
 
+def test_a_cap_on_steps_is_caught_with_the_maximal_violating_pair(judge, tmp_path):
+    capped = "for steps in range(4001):\n        tol = tol if steps < 4000 else np.inf"
+    path = edited_reference(tmp_path, "smo", "while True:", capped)
+    checks = judge.grade(path, 9, ["solve_smo"]).tasks[0].checks
+    assert {check.mistake for check in checks} == {None, "solver-gives-up-on-long-runs"}
+
+
 def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
     path = edited_reference(tmp_path, "kkt", "[free].mean()", ".mean()")
     secret, public = (judge.grade(path, seed, ["compute_bias"]) for seed in (987654321987, 0))
