@@ -4,9 +4,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from benchmarks.measure import Cost, cost, median, one_more, peak_megabytes
+from benchmarks.measure import Cost, cost, medians, one_more, peak_megabytes
 from benchmarks.peers import SOLUTION, Peers
 from svmgrade.assignment import load_course
 from svmgrade.authoring import catalogue
@@ -17,6 +19,8 @@ PYTEST = (sys.executable, "-P", "-m", "pytest")
 COURSE = load_course()
 TYPICAL = COURSE.root / "reference" / "_audit" / "styles" / "typical.py"
 MISTAKES = [mistake for mistake in catalogue.mistakes(COURSE) if not mistake.hangs]
+SEEDS = (0, 1, 2)
+T = TypeVar("T")
 Fill = Callable[[Path, int], object]
 
 
@@ -37,23 +41,44 @@ def half_wrong(folder: Path, k: int) -> None:
         typical(folder, k)
 
 
-def batch(work: Path, fill: Fill, size: int, *options: object) -> tuple[Cost, list[Result]]:
+def batch(
+    work: Path, fill: Fill, size: int, *options: object, seed: int = 1
+) -> tuple[Cost, list[Result]]:
     root = Path(tempfile.mkdtemp(dir=work))
     for k in range(size):
         (folder := root / "class" / f"student-{k:03}").mkdir(parents=True)
         fill(folder, k)
-    spent = cost(*SVMGRADE, "batch", "class", "--out", "out", "--seed", 1, *options, cwd=root)
+    spent = cost(*SVMGRADE, "batch", "class", "--out", "out", "--seed", seed, *options, cwd=root)
     results = [Result.from_json(path.read_bytes()) for path in sorted(root.glob("out/results/*"))]
     assert [result.status for result in results] == ["graded"] * size
     shutil.rmtree(root)
     return spent, results
 
 
-def whole_assignment(work: Path, fill: Fill, few: int = 4, many: int = 28) -> tuple[float, float]:
+def whole_assignment(work: Path, fill: Fill, few: int = 2, many: int = 22) -> tuple[float, float]:
     """CPU seconds for one more submission: in all, and inside its own code."""
-    (small, _), (large, results) = (batch(work, fill, size, "--jobs", 1) for size in (few, many))
-    own = sum(result.cpu_seconds.student for result in results[few:])
-    return (large.cpu - small.cpu) / (many - few), own / (many - few)
+    total = own = 0.0
+    for seed in SEEDS:
+        (small, _), (large, results) = (
+            batch(work, fill, size, "--jobs", 1, seed=seed) for size in (few, many)
+        )
+        total += large.cpu - small.cpu
+        own += sum(result.cpu_seconds.student for result in results[few:])
+    count = len(SEEDS) * (many - few)
+    return total / count, own / count
+
+
+def bare_pytest(work: Path) -> Cost:
+    (work / "test_one.py").write_text("def test_one():\n    assert 1 + 1 == 2\n", encoding="utf-8")
+    return cost(*PYTEST, "test_one.py", cwd=work)
+
+
+def beside_bare(work: Path, measure: Callable[[], T]) -> tuple[T, float]:
+    """With a bare pytest's CPU time just before and just after, since a machine's speed drifts."""
+    (before,) = medians(7, lambda: bare_pytest(work))
+    measured = measure()
+    (after,) = medians(7, lambda: bare_pytest(work))
+    return measured, (before.cpu + after.cpu) / 2
 
 
 def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim: str = "") -> str:
@@ -62,27 +87,15 @@ def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim:
 
 def table(work: Path, peers: Peers) -> Iterator[str]:
     yield "| What | Measured | Ratio | Aim |\n|---|---|---|---|"
-    (work / "test_one.py").write_text("def test_one():\n    assert 1 + 1 == 2\n", encoding="utf-8")
-    bare = median(lambda: cost(*PYTEST, "test_one.py", cwd=work), 9)
-    yield row(
-        "A bare pytest process with one test", f"{bare.cpu:.2f} s CPU, {bare.wall:.2f} s wall"
-    )
-    nbgrader = peers.nbgrader(work)
-    yield row("One trivial task: nbgrader, one more submission", f"{nbgrader:.2f} s CPU")
-    yield row("One trivial task: `otter run`", f"{peers.otter(work):.2f} s CPU")
-    options = ("--jobs", 1, "--only", "linear_kernel")
-    fixed = one_more(lambda size: batch(work, trivial, size, *options)[0], 10, 210)
-    what = "One trivial task: svmgrade, one more submission"
-    yield row(what, f"{fixed:.3f} s CPU", fixed / bare.cpu, "bare pytest", "at most 0.3")
-    yield row("", "", fixed / nbgrader, "nbgrader", "at most 0.1")
+    yield from _fixed_cost(work, peers)
     for what, fill, aims in (
         ("100 points, a typical right solution", typical, ("at most 2", "at most 6")),
         ("100 points, half the class with a mistake", half_wrong, ("", "")),
     ):
-        total, own = whole_assignment(work, fill)
+        (total, own), bare = beside_bare(work, partial(whole_assignment, work, fill))
         yield row(what, f"{total:.2f} s CPU, {own:.2f} s its own", total / own, "its own", aims[0])
-        yield row("", "", total / bare.cpu, "bare pytest", aims[1])
-    yield from _for_a_student(work, bare)
+        yield row("", "", total / bare, "bare pytest", aims[1])
+    yield from _for_a_student(work)
     one, two = (batch(work, typical, 60, "--jobs", jobs)[0].wall for jobs in (1, 2))
     measured = f"{one:.0f} s, then {two:.0f} s"
     yield row(
@@ -92,15 +105,32 @@ def table(work: Path, peers: Peers) -> Iterator[str]:
     yield row("Peak memory of one grading, all processes", f"{peak:.0f} MB", aim="under 400 MB")
 
 
-def _for_a_student(work: Path, bare: Cost) -> Iterator[str]:
+def _fixed_cost(work: Path, peers: Peers) -> Iterator[str]:
+    def ours(size: int) -> Cost:
+        return batch(work, trivial, size, "--jobs", 1, "--only", "linear_kernel")[0]
+
+    otter, nbgrader = peers.otter(work), peers.nbgrader(work)
+    fixed, bare = beside_bare(work, lambda: one_more(ours, 10, 210))
+    yield row("A bare pytest process with one test", f"{bare:.2f} s CPU")
+    yield row("One trivial task: `otter run`", f"{otter:.2f} s CPU")
+    yield row("One trivial task: nbgrader, one more submission", f"{nbgrader:.2f} s CPU")
+    what = "One trivial task: svmgrade, one more submission"
+    yield row(what, f"{fixed:.3f} s CPU", fixed / bare, "bare pytest", "at most 0.3")
+    yield row("", "", fixed / nbgrader, "nbgrader", "at most 0.1")
+
+
+def _for_a_student(work: Path) -> Iterator[str]:
     release = work / "release"
     cost(*SVMGRADE, "release", release, cwd=work)
 
     def run(what: str, aim: int, *options: str, expect: int = 0) -> str:
-        wall = median(
-            lambda: cost(*PYTEST, "graders", *options, cwd=release, expect=expect), 5
-        ).wall
-        return row(what, f"{wall:.2f} s wall", wall / bare.wall, "bare pytest", f"at most {aim}")
+        bare, ours = medians(
+            7,
+            lambda: bare_pytest(work),
+            lambda: cost(*PYTEST, "graders", *options, cwd=release, expect=expect),
+        )
+        ratio = ours.wall / bare.wall
+        return row(what, f"{ours.wall:.2f} s wall", ratio, "bare pytest", f"at most {aim}")
 
     yield run("`pytest graders`, the untouched template", 6, expect=1)
     shutil.copy(TYPICAL, release / "student_template" / "work.py")

@@ -34,10 +34,13 @@ def cost(*command: object, cwd: Path, expect: int = 0, **environment: str) -> Co
     return Cost(_children_cpu() - before, time.perf_counter() - start)
 
 
-def median(measure: Callable[[], Cost], times: int) -> Cost:
-    """After one run that fills the caches."""
-    costs = [measure() for _ in range(times + 1)][1:]
-    return Cost(statistics.median(c.cpu for c in costs), statistics.median(c.wall for c in costs))
+def medians(times: int, *sides: Callable[[], Cost]) -> list[Cost]:
+    """The sides take turns, after one round that fills the caches."""
+    rounds = [[measure() for measure in sides] for _ in range(times + 1)][1:]
+    return [
+        Cost(statistics.median(c.cpu for c in costs), statistics.median(c.wall for c in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
 
 
 def one_more(measure: Callable[[int], Cost], few: int, many: int) -> float:

@@ -6,7 +6,7 @@ import subprocess
 import venv
 from pathlib import Path
 
-from benchmarks.measure import Cost, cost, median, one_more
+from benchmarks.measure import Cost, cost, medians, one_more
 
 SOLUTION = "import numpy as np\n\ndef linear_kernel(A, B):\n    return A @ B.T\n"
 TEST = "assert linear_kernel(np.eye(2), np.eye(2)).trace() == 2"
@@ -56,7 +56,7 @@ class Peers:
         (root / "tests").mkdir()
         (root / "tests/kernel.py").write_text(OTTER_TEST.format(TEST), encoding="utf-8")
         self._run(root, "otter", "generate")
-        spent = median(lambda: self._run(root, "otter", "run", "work.ipynb"), 1)
+        (spent,) = medians(1, lambda: self._run(root, "otter", "run", "work.ipynb"))
         assert '"score": 1' in (root / "results.json").read_text(encoding="utf-8")
         return spent.cpu
 
