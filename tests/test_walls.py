@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 
 import pytest
 
@@ -10,7 +11,12 @@ from tests.support import ROOT, python
 ENGINE = ROOT / "src" / "svmgrade"
 
 
+@cache
 def imports(*patterns):
+    return list(_imports(patterns))
+
+
+def _imports(patterns):
     for path in (path for pattern in patterns for path in ROOT.glob(pattern)):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.Import):
@@ -36,10 +42,47 @@ def below(name, *packages):
     ],
 )
 def test_each_part_imports_only_what_is_below_it(pattern, allowed):
-    found = list(imports(pattern))
+    found = imports(pattern)
     engine = [f"svmgrade.{part}" for part in allowed]
     assert found
     assert [i for i in found if below(i[1], "svmgrade") and not below(i[1], *engine)] == []
+
+
+@pytest.mark.parametrize(
+    ("module", "users"),
+    [
+        # The first three are left out of a release.
+        ("cli", {"__main__.py"}),
+        ("batch", {"cli"}),
+        ("authoring", {"cli", "batch"}),
+        ("hosted", {"authoring"}),
+        # One path leads to a score.
+        ("grading", {"plugin.py", "local.py", "serve.py"}),
+        ("plugin", {"local.py", "serve.py"}),
+        # Student code runs in the worker, or behind --in-process.
+        ("worker.loading", {"worker"}),
+        ("worker.service", {"worker"}),
+        ("worker.debugging", {"local.py"}),
+    ],
+)
+def test_each_part_is_imported_only_from_above(module, users):
+    found = {
+        path.relative_to(ENGINE).parts[0]
+        for path in ENGINE.rglob("*.py")
+        for _, name in imports(path.relative_to(ROOT).as_posix())
+        if below(name, f"svmgrade.{module}")
+    }
+    assert found - {module} == users
+
+
+def test_only_the_loader_runs_source():
+    running = {
+        path.name
+        for path in ENGINE.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Name) and node.id in ("exec", "eval")
+    }
+    assert running == {"loading.py"}
 
 
 def test_nothing_imports_a_solver_that_it_may_not_have():

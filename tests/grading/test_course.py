@@ -1,13 +1,16 @@
 """An instructor's own course: `assignment.toml`, a new task, and a check with a bug."""
 
+import shutil
+
 import pytest
 
 from svmgrade.assignment import load_course
 from svmgrade.authoring.own_course import copy_course
 from svmgrade.errors import CourseError
+from svmgrade.files import write_tree
 from svmgrade.grade import Judge
 from tests.authoring import courses
-from tests.support import REFERENCE, hand_in, messages
+from tests.support import REFERENCE, ROOT, hand_in, messages, python
 
 
 @pytest.fixture
@@ -68,6 +71,36 @@ def test_points_rescale_and_limits_regrade(own, judge):
     assert result.rescaled(load_course(own)) is None
     edit(own, "call_seconds = 5", "call_seconds = 6")
     assert load_course(own).fingerprint() != before
+
+
+@pytest.mark.parametrize(
+    ("name", "regrades"),
+    [
+        ("datasets/points.npz", True),
+        ("graders/theory/expected.json", True),
+        ("reference/helpers/scaling.py", True),
+        ("reference/_audit/styles/another.py", False),
+        ("graders/.test_smo.py.swp", False),
+        ("handout/smo.md", False),
+    ],
+)
+def test_any_file_that_a_check_may_read_regrades(own, name, regrades):
+    before = load_course(own).fingerprint()
+    write_tree(own, {name: b"new"})
+    assert (load_course(own).fingerprint() != before) == regrades
+
+
+def test_a_mended_engine_of_the_same_version_regrades(own, tmp_path):
+    engine = shutil.copytree(ROOT / "src/svmgrade", tmp_path / "site/svmgrade")
+    code = "import svmgrade.assignment as a; print(a.load_course(a.Path()).fingerprint())"
+
+    def fingerprint():
+        return python("-c", code, cwd=own, env={"PYTHONPATH": str(engine.parent)}).stdout.strip()
+
+    courses.append(engine / "batch/console.py", "# another summary\n")
+    assert fingerprint() == load_course(own).fingerprint()
+    courses.append(engine / "submission/slicing.py", "# another slice\n")
+    assert fingerprint() not in ("", load_course(own).fingerprint())
 
 
 def add_task(folder, check):

@@ -1,0 +1,49 @@
+"""What a release wrote opens whole. Each folder here is that release's own output, never edited."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from svmgrade.assignment import load_course
+from svmgrade.batch.run import Batch, run_batch
+from svmgrade.results import Result
+from tests.batch.classes import RIGHT, TASK, scores, write_folder
+from tests.support import ROOT
+
+each_release = pytest.mark.parametrize(
+    "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
+)
+
+
+@each_release
+def test_its_results_lose_no_field(release):
+    stored = [path.read_bytes() for path in release.glob("output/results/*.json")]
+    assert len(stored) == 3
+    assert [json.loads(Result.from_json(s).to_json()) for s in stored] == [*map(json.loads, stored)]
+
+
+@each_release
+def test_its_assignment_file_opens(release, tmp_path):
+    shutil.copy(release / "assignment.toml", tmp_path)
+    shutil.copytree(ROOT / "graders", tmp_path / "graders")
+    course = load_course(tmp_path)
+    assert (course.max_score, len(course.all_stages)) == (100, 11)
+
+
+@each_release
+def test_its_output_folder_keeps_seed_grades_adjustments_and_gradebook(release, course, tmp_path):
+    out = shutil.copytree(release / "output", tmp_path / "output")
+    path = write_folder(tmp_path / "class", {"late.py": RIGHT})
+    run_batch(
+        Batch(course=course.select([TASK]), path=path, out=out, confine=sys.platform == "linux")
+    )
+    assert scores(out) == {"damaged": "1", "late": "2", "right": "2", "wrong": "0.5"}
+    marks = [row.split(",")[-1] for row in (out / "gradebook.csv").read_text("utf-8").splitlines()]
+    assert marks[2:] == ["10", "2.5", "5", "10"]
+    assert Result.from_json((out / "results/late.json").read_bytes()).seed == 7
+    assert (out / "results/wrong.json").read_bytes() == (
+        release / "output/results/wrong.json"
+    ).read_bytes()
