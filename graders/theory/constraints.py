@@ -1,9 +1,10 @@
 """Judges G, h, A and b by the set that they describe, with points just inside and just outside."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
+from graders.theory.formulas import class_sizes
 from graders.theory.problems import Problem
 from svmgrade.checks import Failure, array, matrix, parts, show, vector
 
@@ -45,62 +46,58 @@ class Programme:
 
 def expect_box(programme: Programme, problem: Problem) -> None:
     top = problem.C if np.isfinite(problem.C) else 1.0
-    inside = list(_corners(problem.y, top))
-    outside = list(_with_one_at(-_JUST_OUTSIDE * top, problem.y, top))
+    inside, outside = (
+        [_corners(problem.y, top)],
+        [_with_one_at(-_JUST_OUTSIDE * top, problem.y, top)],
+    )
     if np.isfinite(problem.C):
-        outside += _with_one_at((1 + _JUST_OUTSIDE) * top, problem.y, top)
+        outside.append(_with_one_at((1 + _JUST_OUTSIDE) * top, problem.y, top))
     else:
-        inside += _corners(problem.y, _HUGE)
-    _expect(programme.meets_inequalities, inside, True, "G alpha <= h refuses the feasible {}.")
+        inside.append(_corners(problem.y, _HUGE))
+    seen = "G alpha <= h refuses the feasible {}."
+    _expect(programme.meets_inequalities, np.vstack(inside), True, seen)
     seen = f"G alpha <= h allows {{}}, which leaves [0, {problem.C:g}]."
-    _expect(programme.meets_inequalities, outside, False, seen)
+    _expect(programme.meets_inequalities, np.vstack(outside), False, seen)
 
 
 def expect_balance(programme: Programme, problem: Problem) -> None:
-    corners = list(_corners(problem.y, problem.C))
+    corners = _corners(problem.y, problem.C)
     _expect(programme.meets_equalities, corners, True, "A alpha = b refuses the balanced {}.")
-    centre = np.mean(corners, axis=0)
-    tilted = [centre + sign * 1e-3 * problem.C * problem.y for sign in (1, -1)]
+    centre = corners.mean(axis=0, keepdims=True)
+    tilted = centre + np.outer([1, -1], 1e-3 * problem.C * problem.y)
     # The equality may also be written as two rows of G.
-    if programme.meets_equalities(np.array(tilted)).any():
+    if programme.meets_equalities(tilted).any():
         seen = "The constraints allow {}, whose sum(alpha * y) is not 0."
         _expect(programme.meets_inequalities, tilted, False, seen)
         seen = "A alpha = b does not ask for balance, and G alpha <= h refuses the feasible {}."
-        _expect(programme.meets_inequalities, [centre], True, seen)
+        _expect(programme.meets_inequalities, centre, True, seen)
 
 
 def _expect(
-    meets: Callable[[np.ndarray], np.ndarray], points: list[np.ndarray], wanted: bool, seen: str
+    meets: Callable[[np.ndarray], np.ndarray], points: np.ndarray, wanted: bool, seen: str
 ) -> None:
-    if points and (wrong := meets(np.array(points)) != wanted).any():
+    if (wrong := meets(points) != wanted).any():
         point = points[int(wrong.argmax())]
         shown = show(point) if wanted else f"[{', '.join(f'{value:.7g}' for value in point)}]"
         raise Failure(seen.format(f"alpha = {shown}"))
 
 
-def _corners(y: np.ndarray, top: float) -> Iterator[np.ndarray]:
+def _corners(y: np.ndarray, top: float) -> np.ndarray:
     """Zero, each pair of opposite labels at the top, and as many at the top as can be."""
-    yield np.zeros(len(y))
-    for i in np.flatnonzero(y > 0):
-        for j in np.flatnonzero(y < 0):
-            corner = np.zeros(len(y))
-            corner[[i, j]] = top
-            yield corner
-    sizes = np.where(y > 0, np.sum(y > 0), np.sum(y < 0))
-    yield top * sizes.min() / sizes
+    units, sizes = np.eye(len(y)), class_sizes(y)
+    pairs = (units[y > 0, None] + units[y < 0]).reshape(-1, len(y))
+    return top * np.vstack([np.zeros(len(y)), pairs, sizes.min() / sizes])
 
 
-def _with_one_at(value: float, y: np.ndarray, top: float) -> Iterator[np.ndarray]:
+def _with_one_at(value: float, y: np.ndarray, top: float) -> np.ndarray:
     """Balanced points in which that entry alone is outside the box, where there are such."""
-    for k in range(len(y)):
-        mates, rivals = (y == y[k]) & (np.arange(len(y)) != k), y != y[k]
-        alpha = np.zeros(len(y))
-        alpha[k] = value
-        if value < 0 and mates.any():
-            alpha[mates] = top / 2 / mates.sum()
-        alpha[rivals] = alpha.sum() / rivals.sum()
-        if np.all((alpha[rivals] >= 0) & (alpha[rivals] <= top)):
-            yield alpha
+    units, rivals = np.eye(len(y)), y[:, None] != y
+    points = value * units
+    if value < 0:
+        mates = ~rivals - units
+        points += top / 2 * mates / np.maximum(1, mates.sum(axis=1, keepdims=True))
+    shares = points.sum(axis=1) / rivals.sum(axis=1)
+    return np.asarray((points + shares[:, None] * rivals)[(shares >= 0) & (shares <= top)])
 
 
 def _allowed(points: np.ndarray) -> np.ndarray:

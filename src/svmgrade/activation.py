@@ -3,6 +3,7 @@
 The workers' parent is started first, so that it warms up while NumPy and Hypothesis are imported.
 """
 
+import gc
 import os
 import sys
 from pathlib import Path
@@ -36,6 +37,8 @@ def activate(config: pytest.Config, folder: Path) -> None:
     os.environ.update(ONE_THREAD)
     # As with --assert=plain, which a batch uses. pytest would rewrite all of Hypothesis otherwise.
     sys.meta_path[:] = [finder for finder in sys.meta_path if not hasattr(finder, "mark_rewrite")]
+    gc.disable()  # until the checks are collected: imports make many objects, and no garbage
+    config.add_cleanup(gc.enable)
     from svmgrade.local import LocalRun
 
     config.pluginmanager.register(LocalRun(config, course, launcher), PLUGIN_NAME)

@@ -3,6 +3,7 @@
 `local.LocalRun` drives it for `pytest graders`, and `serve.JudgeRun` for all other grading.
 """
 
+import gc
 import inspect
 from collections.abc import Generator
 from pathlib import Path
@@ -60,6 +61,11 @@ class ChecksPlugin:
         listed = {t.function_name(check) for t in self.course.all_tasks for check in t.points}
         self.without_points = [name for _, name in found if name not in listed]
         items[:] = checks + others
+
+    def pytest_collection_finish(self) -> None:
+        """What is loaded by now stays. Searching it for garbage would take a tenth of a run."""
+        gc.freeze()
+        gc.enable()
 
     def require_checks(self, stages: set[str]) -> None:
         """Every check with points in these stages must exist."""

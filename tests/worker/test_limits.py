@@ -131,11 +131,25 @@ def test_the_time_outs_of_one_task_stay_under_30_seconds(course, is_large):
     allowance = Allowance(course.limits, is_large=is_large, has_answered=True)
     while not allowance.is_used_up:
         allowance.check_spent = 0
-        seconds = allowance.for_call()[0]
+        seconds = allowance.for_call()
         allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=False)
     while (seconds := allowance.for_probe()) > 0:
         allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=True)
     assert 20 < allowance.wasted + allowance.probes_spent < 29
+
+
+@pytest.mark.parametrize(
+    ("used", "seconds", "limit"),
+    [
+        ({}, 5, "the limit of 5 s for one call"),
+        ({"is_large": True}, 15, "the limit of 15 s for one call"),
+        ({"check_spent": 18}, 2, "the limit of 20 s for all calls of one check"),
+        ({"wasted": 22}, 3, "the time that earlier time-outs had left"),
+    ],
+)
+def test_a_time_out_names_the_limit_that_was_reached(course, used, seconds, limit):
+    allowance = Allowance(course.limits, **used)
+    assert (allowance.for_call(), allowance.binding_limit()) == (seconds, limit)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -22,16 +22,17 @@ class Allowance:
     has_answered: bool = False
     time_outs: int = 0
 
-    def for_call(self) -> tuple[float, str]:
-        """The seconds, and the name of the limit that sets them."""
-        call = self.limits.call_seconds * (LARGE_FACTOR if self.is_large else 1)
-        check = self.limits.check_seconds
-        return min(
-            (call, f"the limit of {call:g} s for one call"),
-            (check - self.check_spent, f"the limit of {check:g} s for all calls of one check"),
-            (self._left() - self.check_spent, "the time that earlier time-outs had left"),
-            key=lambda option: option[0],
-        )
+    def for_call(self) -> float:
+        for_check = min(self.limits.check_seconds, self._left())
+        return min(self._one_call(), for_check - self.check_spent)
+
+    def binding_limit(self) -> str:
+        """The name of the limit that sets `for_call`."""
+        if self.for_call() == self._one_call():
+            return f"the limit of {self._one_call():g} s for one call"
+        if self.limits.check_seconds <= self._left():
+            return f"the limit of {self.limits.check_seconds:g} s for all calls of one check"
+        return "the time that earlier time-outs had left"
 
     def for_probe(self) -> float:
         call = self.limits.call_seconds
@@ -50,6 +51,9 @@ class Allowance:
     def is_used_up(self) -> bool:
         hopeless = self.time_outs >= 2 and not self.has_answered
         return hopeless or self._left() < self.limits.call_seconds * _PROBE_SHARE
+
+    def _one_call(self) -> float:
+        return self.limits.call_seconds * (LARGE_FACTOR if self.is_large else 1)
 
     def _left(self) -> float:
         return self.limits.check_seconds + self.limits.call_seconds - self.wasted

@@ -22,7 +22,7 @@ def array(value: object, name: str = "The answer") -> np.ndarray:
     if numbers.dtype.kind not in "biuf":
         raise Failure(f"{name} should be real numbers, but it is {kind_of(value)}.")
     numbers = numbers.astype(float, copy=False)
-    if numbers.size and not np.abs(numbers).max() < _LARGEST:
+    if not np.vdot(numbers, numbers) < _LARGEST**2:
         worst = numbers.flat[np.abs(numbers).argmax()]
         seen = f"{name} {'holds' if numbers.ndim else 'is'} {worst:g}, but must be finite."
         raise NotFinite(seen, name, float(worst))
@@ -30,6 +30,8 @@ def array(value: object, name: str = "The answer") -> np.ndarray:
 
 
 def scalar(value: object, name: str = "The answer") -> float:
+    if isinstance(value, int | float) and abs(value) < _LARGEST:
+        return float(value)
     numbers = array(value, name)
     if numbers.size != 1:
         raise Failure(f"{name} should be one number, but it has shape {numbers.shape}.")

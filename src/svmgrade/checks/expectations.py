@@ -19,8 +19,11 @@ def expect_close(
     got: np.ndarray | float, wanted: np.ndarray | float, name: str, tolerance: float = 1e-6
 ) -> None:
     """Each entry is within `tolerance` of what is wanted: relative above 1, absolute below."""
-    excess = np.abs(np.subtract(got, wanted)) / np.maximum(1, np.abs(wanted))
-    if excess.size == 0 or excess.max() <= tolerance:
+    difference = np.subtract(got, wanted)
+    if np.vdot(difference, difference) <= tolerance**2:  # the usual case, in one quick call
+        return
+    excess = np.abs(difference) / np.maximum(1, np.abs(wanted))
+    if excess.max() <= tolerance:
         return
     worst = np.unravel_index(excess.argmax(), excess.shape)
     entry = f"{name}[{', '.join(map(str, worst))}]" if worst else name

@@ -125,7 +125,7 @@ class Student:
 
     def _exchange(self, call: Call) -> Reply:
         allowance = self._allowance
-        seconds, limit = (allowance.for_probe(), "") if self._is_probing else allowance.for_call()
+        seconds = allowance.for_probe() if self._is_probing else allowance.for_call()
         if self._is_probing and seconds <= 0:
             raise Unanswered("There is no time left to look for the cause.")
         budget = Budget(seconds)
@@ -141,7 +141,7 @@ class Student:
             return self._worker.request(request, budget)
         except WorkerLost as loss:
             about = f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
-            memory_mb = self._course.limits.memory_mb
+            limit, memory_mb = allowance.binding_limit(), self._course.limits.memory_mb
             raise mishaps.lost(loss, call.name, about, limit, memory_mb) from None
         finally:
             allowance.charge(budget, is_probe=self._is_probing)

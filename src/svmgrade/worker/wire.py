@@ -3,10 +3,12 @@
 The judge decodes what student code may have written, so nothing here trusts its input.
 """
 
+import functools
 import json
 import math
 import re
 import struct
+import threading
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -32,41 +34,58 @@ class Handle:
     kind: str
 
 
-def encode(message: object) -> tuple[bytes, bytes]:
-    chunks: list[bytes] = []
-    written: dict[int, dict[str, Any]] = {}
+class _Codec(threading.local):
+    """One for each thread, and kept: to set JSON up takes as long as to send a small message."""
 
-    def describe(value: object) -> object:
+    def __init__(self) -> None:
+        self._encoder = json.JSONEncoder(default=self._describe, check_circular=False)
+        self._decoder = json.JSONDecoder(object_hook=self._restore)
+
+    def encode(self, message: object) -> tuple[bytes, bytes]:
+        self._chunks: list[bytes] = []
+        self._written: dict[int, dict[str, Any]] = {}
+        self._size = 0
+        try:
+            return self._encoder.encode(message).encode(), b"".join(self._chunks)
+        finally:
+            del self._chunks  # it would count against a worker's memory
+
+    def decode(self, header: bytes, body: bytes) -> Any:
+        self._body, self._unclaimed = body, len(body)
+        self._arrays: dict[tuple[Any, ...], np.ndarray] = {}
+        try:
+            return self._decoder.raw_decode(header.decode())[0]
+        except (ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise WireError(str(error)) from None
+        finally:
+            del self._body, self._arrays
+
+    def _describe(self, value: object) -> object:
         if isinstance(value, np.ndarray):
-            if id(value) not in written:
-                start = sum(map(len, chunks))
-                written[id(value)] = {"$array": [value.dtype.str, value.shape, start]}
-                chunks.append(value.tobytes())
-            return written[id(value)]
+            if id(value) not in self._written:
+                dtype = _dtype_name(value.dtype)
+                self._written[id(value)] = {"$array": [dtype, value.shape, self._size]}
+                self._chunks.append(value.tobytes())
+                self._size += value.nbytes
+            return self._written[id(value)]
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, Handle):
             return {"$handle": [value.number, value.kind]}
         raise TypeError(f"only plain data crosses to the worker, not a {type(value).__name__}")
 
-    return json.dumps(message, default=describe).encode(), b"".join(chunks)
-
-
-def decode(header: bytes, body: bytes) -> Any:
-    arrays: dict[tuple[Any, ...], np.ndarray] = {}
-    unclaimed = len(body)
-
-    def restore(item: dict[str, Any]) -> object:
-        nonlocal unclaimed
+    def _restore(self, item: dict[str, Any]) -> object:
         if "$array" in item:
             dtype, shape, start = item["$array"]
-            key = (dtype, start, *shape)
-            if key not in arrays:
-                arrays[key] = _array(body, dtype, shape, start)
-                unclaimed -= arrays[key].nbytes
-                if unclaimed < 0:
+            if (key := (dtype, start, *shape)) not in self._arrays:
+                kind, size = _layout(dtype, *shape)
+                self._unclaimed -= size
+                if self._unclaimed < 0 or start < 0:
                     raise ValueError("arrays overlap")
-            return arrays[key]
+                array = self._arrays[key] = np.ndarray(shape, kind, self._body, start).copy()
+                if dtype[1] == "U" and (array.ravel().view("<u4") > 0x10FFFF).any():
+                    raise ValueError("not text")
+            return self._arrays[key]
         if "$handle" in item:
             number, kind = item["$handle"]
             if type(number) is not int or type(kind) is not str:
@@ -74,23 +93,26 @@ def decode(header: bytes, body: bytes) -> Any:
             return Handle(number, kind[:80])
         return item
 
-    try:
-        return json.loads(header, object_hook=restore)
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        raise WireError(str(error)) from None
+
+@functools.lru_cache(maxsize=64)
+def _dtype_name(dtype: np.dtype[Any]) -> str:
+    return dtype.str
 
 
-def _array(body: bytes, dtype: str, shape: list[int], start: int) -> np.ndarray:
+@functools.lru_cache(maxsize=1024, typed=True)
+def _layout(dtype: str, *shape: int) -> tuple[np.dtype[Any], int]:
+    """The type of the entries, and the size in bytes."""
     if not _DTYPE.fullmatch(dtype) or len(shape) > 8:
         raise ValueError("not a plain array")
-    if not all(type(size) is int and size >= 0 for size in (*shape, start)):
+    if not all(type(size) is int and size >= 0 for size in shape):
         raise ValueError("not a shape")
     if math.prod(max(size, 1) for size in shape) > _MAX_ENTRIES:
         raise ValueError("too many entries")
-    flat = np.frombuffer(body, dtype, math.prod(shape), start).copy()
-    if flat.dtype.kind == "U" and (flat.view("<u4") > 0x10FFFF).any():
-        raise ValueError("not text")
-    return flat.reshape(shape)
+    return np.dtype(dtype), np.dtype(dtype).itemsize * math.prod(shape)
+
+
+_CODEC = _Codec()
+encode, decode = _CODEC.encode, _CODEC.decode
 
 
 def write(pipe: IO[bytes], header: bytes, body: bytes) -> None:
