@@ -19,6 +19,7 @@ from svmgrade.ipynb import as_notebook
 from svmgrade.reports import outline, terminal
 from svmgrade.reports.page import feedback_page
 from svmgrade.results import Result
+from svmgrade.submission.notes import NOT_RUN
 
 _SESSION = "session.ipynb"
 _DEFINED = re.compile(r"^(?:def|class)\s+(\w+)", re.MULTILINE)
@@ -107,7 +108,7 @@ def _copy_imported_modules(source: str, folder: Path) -> None:
 
 def _show(result: Result) -> None:
     # A session is full of cells that no task needs, these checks among them.
-    result.notes = [note for note in result.notes if "not run" not in note]
+    result.notes = [note for note in result.notes if NOT_RUN not in note]
     report = re.sub(rf"{_SESSION}, cell (\d+)", r"cell [\1]", terminal.render(result))
     if task := outline.next_task(result):
         report = report.replace(outline.command(task), f'svmgrade.notebook.check("{task}")')

@@ -10,7 +10,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -23,8 +22,8 @@ from svmgrade.grade import Judge
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 
-T = TypeVar("T")
-Track = Callable[[Iterator[T], int], Iterator[T]]
+Track = Callable[[Iterator[Result], int], Iterator[Result]]
+Work = list[tuple[Callable[[Judge], Result], Callable[[Result], None]]]  # to grade, and to record
 _MUTANT_SECONDS = 1.0  # the reference needs a fraction of it, and many mutants never end
 
 
@@ -82,14 +81,14 @@ def run_audit(
     *,
     quick: bool = False,
     with_mutants: bool = False,
-    track: "Track[Result]" = lambda results, total: results,
+    track: Track = lambda results, total: results,
 ) -> Audit:
     """Mistakes that hang get one seed, and `quick` leaves them out with most right solutions."""
     if not (course.root / "reference").is_dir():
         raise CourseError("An audit needs the course's reference/.")
     audit = Audit()
     known = catalogue.mistakes(course)
-    work: list[tuple[Callable[[Judge], Result], Callable[[Result], None]]] = []
+    work: Work = []
     solutions = list(_solutions(course, quick))
     for seed in seeds:
         for mistake in known:
@@ -141,12 +140,7 @@ def _grade_variant(
         return judge.grade(path, seed, tasks, fail_fast=fail_fast)
 
 
-def _run(
-    course: Course,
-    work: list[tuple[Callable[[Judge], Result], Callable[[Result], None]]],
-    jobs: int,
-    track: "Track[Result]",
-) -> None:
+def _run(course: Course, work: Work, jobs: int, track: Track) -> None:
     with _judges(course, jobs) as idle, ThreadPoolExecutor(jobs) as pool:
 
         def do(grade: Callable[[Judge], Result]) -> Result:

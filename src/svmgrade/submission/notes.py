@@ -5,6 +5,8 @@ from itertools import groupby
 from svmgrade.submission.documents import Document
 from svmgrade.submission.modules import PROVIDED, Module, Statement
 
+NOT_RUN = "not run"
+
 _MOST = 8
 
 
@@ -16,7 +18,7 @@ def skipped(module: Module, needed: set[Statement]) -> list[str]:
         notes.append(f"{places}: more syntax errors.")
     if parsed.magics:
         places = _places(document, [(line, line) for line in parsed.magics])
-        notes.append(f"{places}: shell lines and magics are not run.")
+        notes.append(f"{places}: shell lines and magics are {NOT_RUN}.")
     spans = []
     for idle, group in groupby(module.statements, lambda s: s not in needed and _does_work(s)):
         if idle:
@@ -25,7 +27,7 @@ def skipped(module: Module, needed: set[Statement]) -> list[str]:
                 run = list(cell)
                 spans.append((run[0].lineno, run[-1].end_lineno or run[-1].lineno))
     if spans:
-        notes.append(f"{_places(document, spans)}: not run, because no task needs it.")
+        notes.append(f"{_places(document, spans)}: {NOT_RUN}, because no task needs it.")
     return notes
 
 
