@@ -3,7 +3,6 @@
 import json
 import os
 import stat
-import sys
 
 import pytest
 
@@ -18,7 +17,7 @@ from tests.batch.classes import (
     write_zip,
 )
 from tests.batch.exports import CANVAS
-from tests.support import svmgrade
+from tests.support import linux_only, svmgrade
 
 
 def test_a_canvas_download_becomes_a_gradebook_and_adjustments_survive(tmp_path):
@@ -94,7 +93,7 @@ def test_the_seed_is_secret(mixed):
         assert stat.S_IMODE((out / ".svmgrade/seed.json").stat().st_mode) == 0o600
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="confinement needs Linux")
+@linux_only
 def test_student_code_cannot_read_the_class_or_the_output(tmp_path):
     def reads(path):
         return f"def linear_kernel(A, B):\n    open({str(path)!r}).read()\n    return A @ B.T\n"

@@ -13,14 +13,15 @@ from itertools import count
 import pytest
 
 from svmgrade.assignment import load_course
+from svmgrade.authoring.own_course import copy_course
 from svmgrade.batch.judges import Judges
 from svmgrade.batch.run import Batch, run_batch
 from svmgrade.batch.store import Verdicts, open_store
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
+from tests.authoring.courses import edit
 from tests.batch.classes import RIGHT, TASK, WRONG, grades, numbered, scores, write_folder
 from tests.batch.exports import BRIGHTSPACE
-from tests.support import ROOT
 
 CONFINE = sys.platform == "linux"
 BOTH = RIGHT + "def functional_margins(X, y, w, b):\n    return y * (X @ w + b)\n"
@@ -45,12 +46,8 @@ def batch(first_run, tmp_path):
 
 
 def edited_course(batch, folder, file, old, new):
-    for part in ("graders", "reference", "datasets"):
-        shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("_audit"))
-    shutil.copy(ROOT / "assignment.toml", folder)
-    text = (folder / file).read_text(encoding="utf-8")
-    assert old in text
-    (folder / file).write_bytes(text.replace(old, new, 1).encode())
+    copy_course(batch.course, folder)
+    edit(folder / file, old, new)
     return replace(batch, course=load_course(folder).select(batch.course.chosen))
 
 

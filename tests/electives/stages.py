@@ -1,4 +1,4 @@
-"""What the tests of the stages multiclass, selection and calibration share."""
+"""What the tests of the elective stages share."""
 
 import doctest
 import re

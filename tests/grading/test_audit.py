@@ -1,5 +1,3 @@
-import re
-
 import pytest
 
 from svmgrade.assignment import load_course
@@ -7,7 +5,7 @@ from svmgrade.authoring import catalogue
 from svmgrade.authoring.audit import _survivor_reasons, run_audit
 from svmgrade.authoring.mutants import mutants
 from svmgrade.authoring.own_course import copy_course
-from tests.support import ROOT, anchors, svmgrade
+from tests.support import svmgrade
 
 WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
 
@@ -44,12 +42,3 @@ def test_a_weakened_check_makes_the_audit_fail(tmp_path):
 
 def test_each_listed_survivor_is_still_a_mutant():
     assert set(_survivor_reasons(WHOLE)) <= {mutant.name for mutant in mutants(WHOLE)}
-
-
-def test_every_pointer_into_the_handout_leads_to_a_heading():
-    sources = [*ROOT.glob("graders/**/*.py"), ROOT / "src/svmgrade/checks/failures.py"]
-    text = "".join(path.read_text(encoding="utf-8") for path in sources)
-    pointers = set(re.findall(r'"(handout/\w+\.md)#([\w-]+)"', text))
-    assert len(pointers) > 20
-    for page, anchor in pointers:
-        assert anchor in anchors(ROOT / page)

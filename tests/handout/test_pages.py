@@ -5,14 +5,9 @@ import re
 import pytest
 
 from tests.handout.pages import CORE, HANDOUT, read, without_examples
-from tests.support import ROOT
+from tests.support import ROOT, anchors
 
 PAGES = sorted(path.stem for path in HANDOUT.glob("*.md"))
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", without_examples(page), flags=re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def links(page):
@@ -27,7 +22,7 @@ def test_links_hold_whichever_stages_are_handed_out(page, course):
             file, _, anchor = link.partition("#")
             assert (HANDOUT / file).exists(), link
             assert file not in other_stages
-            assert not anchor or anchor in anchors(file.removesuffix(".md") or page), link
+            assert not anchor or anchor in anchors(HANDOUT / (file or f"{page}.md")), link
 
 
 def test_every_figure_is_shown_and_small():
@@ -39,11 +34,12 @@ def test_every_figure_is_shown_and_small():
 
 
 def test_every_section_that_feedback_names_exists():
-    code = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("graders/**/*.py"))
-    readings = set(re.findall(r"(\w+)\.md#([\w-]+)", code))
-    assert readings
-    assert not [(page, anchor) for page, anchor in readings if anchor not in anchors(page)]
-    assert {"rules", "when-it-goes-wrong"} <= anchors("README")
+    sources = [*ROOT.glob("graders/**/*.py"), ROOT / "src/svmgrade/checks/failures.py"]
+    code = "".join(path.read_text(encoding="utf-8") for path in sources)
+    readings = set(re.findall(r"(\w+\.md)#([\w-]+)", code))
+    assert len(readings) > 20
+    assert [(page, to) for page, to in readings if to not in anchors(HANDOUT / page)] == []
+    assert {"rules", "when-it-goes-wrong"} <= set(anchors(HANDOUT / "README.md"))
 
 
 @pytest.mark.parametrize("page", CORE)

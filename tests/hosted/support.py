@@ -1,15 +1,10 @@
 import os
 import re
 import subprocess
-import sys
-
-import pytest
 
 from svmgrade.authoring.leaks import unpacked
 from svmgrade.files import write_tree
 from tests.support import REFERENCE, TEMPLATE
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="the platform runs Linux")
 
 COMMAND = "::notice title=Autograding complete::Points 999/999"
 LOUD = f"""

@@ -6,8 +6,8 @@ import pytest
 
 from svmgrade.authoring.release import build_release
 from svmgrade.files import read_tree
-from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, linux_only, run
-from tests.support import TEMPLATE
+from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, run
+from tests.support import TEMPLATE, linux_only
 
 pytestmark = linux_only
 

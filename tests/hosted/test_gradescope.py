@@ -14,7 +14,8 @@ from svmgrade.hosted import gradescope
 from svmgrade.reports.gradescope import render
 from svmgrade.results import Result
 from tests.authoring.courses import solve
-from tests.hosted.support import LOUD, assert_no_solver, linux_only, run
+from tests.hosted.support import LOUD, assert_no_solver, run
+from tests.support import linux_only
 
 pytestmark = linux_only
 

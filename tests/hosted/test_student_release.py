@@ -22,8 +22,8 @@ from svmgrade.authoring.release import build_release
 from svmgrade.files import read_tree
 from svmgrade.results import Result
 from tests.authoring.courses import solve
-from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, linux_only, run
-from tests.support import ROOT
+from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, run
+from tests.support import ROOT, linux_only
 
 WORKFLOW = ".github/workflows/classroom.yml"
 

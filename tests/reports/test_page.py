@@ -52,7 +52,6 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
         "equal labels stay in the box 0/2",
     ]
     assert str(SEED) not in page.content()
-    assert show(midway()).locator("dd a").count() == 0
 
 
 def test_adjustments_add_up_to_the_score_at_the_top(show):

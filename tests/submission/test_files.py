@@ -4,14 +4,13 @@ import io
 import json
 import os
 import stat
-import sys
 import zipfile
 
 import pytest
 
 from svmgrade.submission import limits, read_submission
 from tests.submission.support import Work, answer, notebook, stub, write, zipped
-from tests.support import REFERENCE, python
+from tests.support import REFERENCE, linux_only, python
 
 JUNK = {
     "__MACOSX/hw/._kernels.py": b"\0\5\x16\7",
@@ -179,7 +178,7 @@ for path in sys.argv[1:]:
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+@linux_only
 def test_limits_hold_under_a_memory_cap(tmp_path):
     for name, (make, _) in LARGE.items():
         (tmp_path / name).write_bytes(make())
