@@ -79,6 +79,12 @@ class Course(Struct, frozen=True):
     def max_score(self) -> int:
         return sum(task.max_score for task in self.tasks)
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether every task that is on, and has points, is among the chosen."""
+        tasks = [task for stage in self.all_stages if stage.enabled for task in stage.tasks]
+        return all(task.name in self.chosen for task in tasks if task.points)
+
     def select(self, only: Iterable[str]) -> "Course":
         """The same course with just these stages and tasks, on or off. None changes nothing."""
         chosen: list[str] = []

@@ -128,6 +128,39 @@ def test_a_roster_says_who_is_who(batch, tmp_path):
     assert (batch.out / "gradebook.csv").read_bytes() == BRIGHTSPACE.format(20, 0).encode()
 
 
+@pytest.mark.parametrize("names_the_export", [False, True])
+@pytest.mark.parametrize("is_from_0_1_0", [False, True])
+@pytest.mark.parametrize(("only", "score"), [(TASK, "2"), ("scale_gamma", "0")])
+def test_a_look_at_fewer_tasks_leaves_gradebook_and_adjustments_alone(
+    batch, tmp_path, only, score, is_from_0_1_0, names_the_export
+):
+    export = BRIGHTSPACE.replace("#s1", "#a").replace("#s2", "#b")
+    write_folder(tmp_path, {"export.csv": export.format("", "")})
+    write_folder(batch.out, {"adjustments.csv": "student,points\nb,set 3\n"})
+    whole = replace(batch, gradebook=tmp_path / "export.csv")
+    run_batch(whole)
+    if is_from_0_1_0:
+        (batch.out / ".svmgrade/tasks.json").unlink()
+    part = replace(whole if names_the_export else batch, course=batch.course.select([only]))
+    for _ in range(2):
+        outcome = run_batch(part)
+        assert (batch.out / "gradebook.csv").read_bytes() == export.format(20, 15).encode()
+        assert scores(batch.out) == {"a": score, "b": "0", "c": ""}
+        assert not outcome.filled
+        assert ["gradebook.csv", "adjustments.csv"] in outcome.attention.values()
+    assert run_batch(batch).filled
+    assert scores(batch.out) == {"a": "4", "b": "3", "c": ""}
+
+
+@pytest.mark.parametrize("name", ["s2", "#0042", "Student Twö", '"Twö, Student"'])
+def test_an_adjustment_may_name_a_student_as_the_gradebook_does(batch, tmp_path, name):
+    write_folder(tmp_path, {"export.csv": BRIGHTSPACE.format("", "")})
+    write_folder(batch.out, {"roster.csv": "student,identifier\nb,s2\n"})
+    write_folder(batch.out, {"adjustments.csv": f"student,points\n{name},1\n"})
+    run_batch(replace(batch, gradebook=tmp_path / "export.csv"))
+    assert scores(batch.out)["b"] == "1"
+
+
 def test_a_second_run_on_one_folder_is_refused(batch):
     with open_store(batch.out), pytest.raises(SvmgradeError, match="Another run"):
         run_batch(batch)

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from svmgrade.batch.student import Student, plain
+from svmgrade.batch.exports import Person
+from svmgrade.batch.student import Student, plain, words
 from svmgrade.batch.table import SAVE_AS_UTF8, Row, Table, is_garbled, read_table
+
+Listed = Sequence[tuple[Person, str]]  # rows of the gradebook, each with its student
 
 FILE = "adjustments.csv"
 # The byte-order mark makes Excel save the file as UTF-8 again.
@@ -25,12 +28,14 @@ class Adjustment:
     sets: bool = False
 
 
-def read_adjustments(path: Path, students: Sequence[Student]) -> dict[str, list[Adjustment]]:
+def read_adjustments(
+    path: Path, students: Sequence[Student], listed: Listed = ()
+) -> dict[str, list[Adjustment]]:
     """By student. A line that cannot be applied is an error, since a score would be wrong."""
     if not path.exists() or not path.stat().st_size:
         return {}
     table = read_table(path, _has_header, "the columns student, points, reason")
-    index = StudentIndex(students)
+    index = StudentIndex(students, listed)
     adjustments: dict[str, list[Adjustment]] = defaultdict(list)
     for row in table.rows:
         if any(map(is_garbled, row.cells)):
@@ -55,14 +60,22 @@ def applied(
 
 
 class StudentIndex:
-    """Finds a student by the name in grades.csv or, failing that, by a login, id or full name."""
+    """Finds a student by the name in grades.csv or, failing that, by a login, id or full name.
 
-    def __init__(self, students: Sequence[Student]) -> None:
+    Those of the download come first, and then those of the gradebook.
+    """
+
+    def __init__(self, students: Sequence[Student], listed: Listed) -> None:
         self._names = {student.name for student in students}
         self._others: dict[str, set[str]] = defaultdict(set)
         for student in students:
             for other in (student.name, student.number, student.full_name, *student.logins):
                 self._others[plain(other)].add(student.name)
+        self._listed: dict[str, set[str]] = defaultdict(set)
+        for person, name in listed:
+            for other in filter(None, (person.number, *person.logins)):
+                self._listed[plain(other).lstrip("#")].add(name)
+            self._listed[_in_any_order(person.name)].add(name)
 
     def find(self, table: Table, row: Row, text: str) -> str:
         if not text:
@@ -71,7 +84,11 @@ class StudentIndex:
         for name in (text, text.removeprefix("'")):
             if name in self._names:
                 return name
-        found = sorted(self._others.get(plain(text), ()))
+        found = sorted(
+            self._others.get(plain(text))
+            or self._listed.get(plain(text).lstrip("#"))
+            or self._listed.get(_in_any_order(text) or text, set())
+        )
         if len(found) == 1:
             return found[0]
         if found:
@@ -79,6 +96,10 @@ class StudentIndex:
         close = difflib.get_close_matches(text, self._names)
         hint = f"Did you mean {' or '.join(close)}?" if close else "Use a name from grades.csv."
         raise table.error(row, f"there is no student {text!r}. {hint}")
+
+
+def _in_any_order(name: str) -> str:
+    return " ".join(sorted(words(name)))
 
 
 def _has_header(table: Table) -> bool:

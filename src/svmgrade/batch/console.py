@@ -11,7 +11,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from svmgrade.batch.run import GRADEBOOK, Batch, Outcome
-from svmgrade.course import Course
 from svmgrade.reports.text import harmless
 from svmgrade.reports.totals import written
 
@@ -58,8 +57,9 @@ def summary(batch: Batch, outcome: Outcome) -> str:
         f"Judged in this run: {outcome.judged}. Ungraded: {count - len(scores)}."
     ]
     if scores:
+        part = "" if batch.course.is_whole else " (only some tasks)"
         lines.append(
-            f"Out of {batch.course.max_score}{_part(batch.course)}: lowest {written(min(scores))}, "
+            f"Out of {batch.course.max_score}{part}: lowest {written(min(scores))}, "
             f"median {written(statistics.median(scores))}, highest {written(max(scores))}."
         )
     if any(outcome.attention.values()):
@@ -74,11 +74,6 @@ def summary(batch: Batch, outcome: Outcome) -> str:
     files |= {"To upload": GRADEBOOK} if outcome.filled else {}
     lines += ["", *(f"{label:<13} {batch.out / name}" for label, name in files.items())]
     return harmless("\n".join(lines))
-
-
-def _part(course: Course) -> str:
-    whole = [t for stage in course.all_stages if stage.enabled for t in stage.tasks if t.points]
-    return "" if all(task.name in course.chosen for task in whole) else " (only some tasks)"
 
 
 def _one_line(case: str) -> str:

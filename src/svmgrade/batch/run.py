@@ -16,7 +16,7 @@ from svmgrade.batch.intake import HandIn, Intake, take_in
 from svmgrade.batch.judges import Judges, Panel
 from svmgrade.batch.publish import result_path, withdraw
 from svmgrade.batch.register import enrol
-from svmgrade.batch.store import FilledExport, Record, Store, open_store, write_if_changed
+from svmgrade.batch.store import GRADES, FilledExport, Record, Store, open_store, write_if_changed
 from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
@@ -26,6 +26,7 @@ from svmgrade.reports.spreadsheet import grades_csv
 from svmgrade.reports.totals import Total
 
 GRADEBOOK = "gradebook.csv"
+_GLANCE = "Left alone, being for more tasks than --only names (to mark a part, use another --out)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,12 +79,22 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
 
         gradebook = gradebook or _earlier_gradebook(store)
         matching = gradebook and gradebook.match(_as_in_rosters(students, intake, out))
-        adjusted = adjustments.read_adjustments(out / adjustments.FILE, students)
+        adjusted = adjustments.read_adjustments(
+            out / adjustments.FILE, students, matching.pairs if matching else ()
+        )
         if not (out / adjustments.FILE).exists():
             write_if_changed(out / adjustments.FILE, adjustments.EMPTY)
 
         seed = store.seed(batch.seed)
-        grading = ClassGrading(batch.course, store, seed, batch.confine, stems, adjusted)
+        # Marks for a part must not pass for the whole assignment's.
+        is_glance = store.is_glance(batch.course)
+        if is_glance:
+            attention[_GLANCE] += [GRADEBOOK] * bool(gradebook) + [adjustments.FILE] * bool(
+                adjusted
+            )
+            gradebook = None
+        applied = {} if is_glance else adjusted
+        grading = ClassGrading(batch.course, store, seed, batch.confine, stems, applied)
         totals = [grading.kept(record) for record in absent]
         changed: list[HandIn] = []
         for hand_in in intake.hand_ins:
@@ -101,7 +112,7 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
 
         totals.sort(key=lambda total: (plain(total.student), total.student))
         attention = about_class(batch.course, totals, intake, adjusted) | attention
-        write_if_changed(out / "grades.csv", grades_csv(batch.course, totals))
+        write_if_changed(out / GRADES, grades_csv(batch.course, totals))
         if gradebook and matching:
             scores = {t.student: t.score for t in totals if t.score is not None}
             filled = gradebook.filled(matching, scores, batch.course.max_score, attention)

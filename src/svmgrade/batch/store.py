@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
@@ -16,14 +17,15 @@ from msgspec.structs import replace
 
 from svmgrade.batch import adjustments, roster
 from svmgrade.batch.student import Student
-from svmgrade.course import PUBLIC_SEED
+from svmgrade.course import PUBLIC_SEED, Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.files import write_atomically
 from svmgrade.results import Result
 
 STATE = ".svmgrade"
+GRADES = "grades.csv"
 _MAY_COME_FIRST = {adjustments.FILE, roster.FILE, ".DS_Store", ".gitkeep", "desktop.ini"}
-_OVERWRITTEN = ("results", "feedback", "code", "grades.csv")
+_OVERWRITTEN = ("results", "feedback", "code", GRADES)
 _Kept = TypeVar("_Kept")
 
 
@@ -68,6 +70,11 @@ class _Seed(Struct):
     format: Literal[1] = 1
 
 
+class _Tasks(Struct):
+    names: list[str]
+    format: Literal[1] = 1
+
+
 class Store:
     def __init__(self, out: Path) -> None:
         self.out = out
@@ -83,6 +90,18 @@ class Store:
             _save(path, kept)
             path.chmod(0o600)
         return kept.seed if kept and given is None else given or PUBLIC_SEED
+
+    def is_glance(self, course: Course) -> bool:
+        """Whether --only leaves out tasks that this folder's adjustments and gradebook are for."""
+        path, grades = self._state / "tasks.json", self.out / GRADES
+        kept = _load(path, _Tasks)
+        if kept is None:  # a new folder, or one of 0.1.0, where only grades.csv tells
+            header = grades.read_bytes().partition(b"\n")[0] if grades.exists() else b""
+            kept = _Tasks(re.findall(r"\w+", header.decode(errors="replace")))
+        earlier = [t.name for t in course.all_tasks if t.points and t.name in kept.names]
+        is_glance = not course.is_whole and not set(earlier) <= set(course.chosen)
+        _save(path, _Tasks(earlier if is_glance else list(course.chosen)))
+        return is_glance
 
     def verdicts(self, key: str) -> Verdicts | None:
         with suppress(SvmgradeError):  # damaged verdicts are worked out again
