@@ -257,7 +257,14 @@ def main() -> None:
         parser.error(f"there is no package {options.package} beside handout/")
     plt.switch_backend("agg")
     for name in options.names or EXPERIMENTS:
-        if EXPERIMENTS[name](work) is not None:
+        try:
+            numbers = EXPERIMENTS[name](work)
+        except Exception as error:
+            last = traceback.extract_tb(error.__traceback__)[-1]
+            where = f"{Path(last.filename).name}, line {last.lineno}"
+            print(f"{name}: not drawn, because of {type(error).__name__}: {error} ({where})")
+            continue
+        if numbers is not None:
             options.out.mkdir(parents=True, exist_ok=True)
             _save(options.out / f"{name}.png")
             print(f"{name}: saved as {options.out / name}.png")

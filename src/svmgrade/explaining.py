@@ -64,5 +64,6 @@ def message(verdict: CheckResult) -> str:
     if verdict.reading:
         lines.append(f"Read:    {verdict.reading}")
     if verdict.call:
-        lines.append("Try it:  " + verdict.call.replace("\n", "\n         "))
+        # On one line, because Python refuses a pasted line that is indented.
+        lines.append("Try it:  " + verdict.call.replace("\n", "; "))
     return "\n".join(lines)

@@ -115,6 +115,7 @@ def test_the_sample_class_never_gets_in_the_way_of_a_real_one(tmp_path):
     only = ("--only", "rbf_kernel", "--only", "scale_gamma", "--jobs", 1)
     run = svmgrade("batch", *only, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
+    assert "Judged in this run: 0" in svmgrade("batch", *only, cwd=tmp_path).stdout
     rows = grades(tmp_path / "graded/sample")
     assert {name.partition("-")[0] for name in rows} == {
         *("right", "wrong", "unfinished", "unreadable")

@@ -99,6 +99,11 @@ def test_excused_and_ungraded_students_keep_their_cells():
     assert attention["Ungraded, so the gradebook keeps its mark"] == ["Twö, Student (line 5): 7"]
 
 
+def test_an_excused_student_with_no_hand_in_needs_no_person():
+    _, attention = fill(CANVAS.format("", ""), students("Canvas"))
+    assert attention == {"In the gradebook, with no hand-in": ["Four, Student (line 7)"]}
+
+
 def test_an_earlier_mark_is_replaced_and_reported():
     filled, attention = fill(BLACKBOARD.format("Needs Grading", "3.00"), students("Blackboard"))
     assert filled == BLACKBOARD.format("20", "12.27").encode()

@@ -1,3 +1,4 @@
+import code
 import re
 
 import numpy as np
@@ -151,9 +152,12 @@ def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.syspath_prepend(ROOT)
     names = dict(vars(__import__(f"{path.name}.{stage}", fromlist=[task])))
-    *setup, last = check.call.splitlines()
-    exec("\n".join(setup), names)
-    value = eval(last, names)
+    shown = []
+    monkeypatch.setattr("sys.displayhook", shown.append)
+    console = code.InteractiveConsole(names)
+    for line in check.message.partition("Try it:  ")[2].splitlines():
+        console.push(line)
+    value = shown[-1]
     numbers = np.ravel(value[1] if isinstance(value, tuple) else value)
     assert any(f"{n:.{digits}g}" in check.seen for n in numbers for digits in (4, 5, 6))
 

@@ -78,6 +78,15 @@ def test_the_script_on_the_template_says_what_each_figure_waits_for(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_an_error_in_one_task_costs_only_its_figures(tmp_path):
+    edited_reference(tmp_path / "mine", "kernels", "np.tanh(", "tanh(")
+    options = ["--package", "mine", "spectra", "box"]
+    done = python(SCRIPT, *options, cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
+    assert "spectra: not drawn, because of NameError" in done.stdout, done.stderr
+    assert "(kernels.py, line " in done.stdout
+    assert [path.name for path in tmp_path.glob("plots/*")] == ["box.png"]
+
+
 def test_the_script_draws_the_shipped_figures_though_another_module_is_broken(tmp_path):
     work = edited_reference(tmp_path / "mine", "model", "from .kernels", "from kernels")
     (work / "scratch.py").write_text("def unfinished(", encoding="utf-8")

@@ -22,7 +22,7 @@ from svmgrade.grade import Judge
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 
-Track = Callable[[Iterator[Result], int], Iterator[Result]]
+Progress = Callable[[int, int], object]  # told how many gradings are done, and of how many
 Work = list[tuple[Callable[[Judge], Result], Callable[[Result], None]]]  # to grade, and to record
 _MUTANT_SECONDS = 1.0  # the reference needs a fraction of it, and many mutants never end
 
@@ -81,7 +81,7 @@ def run_audit(
     *,
     quick: bool = False,
     with_mutants: bool = False,
-    track: Track = lambda results, total: results,
+    progress: Progress = lambda done, total: None,
 ) -> Audit:
     """Mistakes that hang get one seed, and `quick` leaves them out with most right solutions."""
     if not (course.root / "reference").is_dir():
@@ -101,7 +101,7 @@ def run_audit(
         for path, tasks in solutions:
             grade = partial(Judge.grade, path=path, seed=seed, only=tasks)
             work.append((grade, partial(audit.add_solution, path)))
-    _run(course, work, jobs, track)
+    _run(course, work, jobs, progress)
     for task in course.tasks:
         for check in task.points:
             if (task.name, check) not in audit.failed_checks:
@@ -115,7 +115,10 @@ def run_audit(
             work.append((grade, partial(audit.add_mutant, mutant, reason=reasons.get(mutant.name))))
         seconds = min(_MUTANT_SECONDS, course.limits.call_seconds)
         _run(
-            replace(course, limits=replace(course.limits, call_seconds=seconds)), work, jobs, track
+            replace(course, limits=replace(course.limits, call_seconds=seconds)),
+            work,
+            jobs,
+            progress,
         )
     return audit
 
@@ -140,7 +143,7 @@ def _grade_variant(
         return judge.grade(path, seed, tasks, fail_fast=fail_fast)
 
 
-def _run(course: Course, work: Work, jobs: int, track: Track) -> None:
+def _run(course: Course, work: Work, jobs: int, progress: Progress) -> None:
     with _judges(course, jobs) as idle, ThreadPoolExecutor(jobs) as pool:
 
         def do(grade: Callable[[Judge], Result]) -> Result:
@@ -151,9 +154,11 @@ def _run(course: Course, work: Work, jobs: int, track: Track) -> None:
                 idle.put(judge)
 
         try:
-            results = track(pool.map(do, [grade for grade, _ in work]), len(work))
-            for (_, record), result in zip(work, results, strict=True):
+            progress(0, len(work))
+            for done, result in enumerate(pool.map(do, [grade for grade, _ in work])):
+                _, record = work[done]
                 record(result)
+                progress(done + 1, len(work))
         finally:
             pool.shutdown(cancel_futures=True)
 

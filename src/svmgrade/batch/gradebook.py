@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
-from svmgrade.batch.exports import EXPECTED, Column, Export, recognise
+from svmgrade.batch.exports import EXPECTED, Column, Export, Person, recognise
 from svmgrade.batch.matching import Matching, match
 from svmgrade.batch.student import Attention, Student, plain
 from svmgrade.batch.table import SAVE_AS_UTF8, Table, is_garbled, number, read_table
@@ -47,7 +47,7 @@ class Gradebook:
                     attention["Ungraded, so the gradebook keeps its mark"].append(
                         f"{person}: {old}"
                     )
-            elif plain(old) in _EXCUSED:
+            elif self._is_excused(person):
                 attention["Excused in the gradebook, but handed in"].append(f"{person}: {old}")
             else:
                 new = written(scores[student] * (self.points or out_of) / out_of)
@@ -56,10 +56,15 @@ class Gradebook:
                     attention["Gradebook marks replaced"].append(f"{person}: {old} is now {new}")
         attention["Not filled in: in doubt (roster.csv can settle it)"] += matching.doubts
         attention["Handed in, but not in the gradebook"] += matching.without_row
-        attention["In the gradebook, with no hand-in"] += map(str, matching.without_hand_in)
+        attention["In the gradebook, with no hand-in"] += (
+            str(person) for person in matching.without_hand_in if not self._is_excused(person)
+        )
         if not self.points:
             attention["The export states no points"].append(f"marks are out of {out_of}")
         return self.table.replaced(cells, self.column.index)
+
+    def _is_excused(self, person: Person) -> bool:
+        return plain(person.row[self.column.index]) in _EXCUSED
 
     def _decimal_mark(self) -> str:
         """The one that the export uses: an LMS reads numbers in the instructor's locale."""

@@ -1,6 +1,7 @@
 """A small class made from the course itself, to show what a batch does."""
 
 import shutil
+import zipfile
 from collections import defaultdict
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from svmgrade.batch.store import Store
 from svmgrade.batch.student import Student
 from svmgrade.course import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.files import write_tree
+from svmgrade.files import read_tree, write_tree
 from svmgrade.ipynb import as_notebook
 
 FOLDER = "sample-class"
@@ -69,7 +70,10 @@ def write_sample_class(course: Course, folder: Path) -> None:
 
 
 def _zip(folder: Path) -> None:
-    shutil.make_archive(str(folder), "zip", folder)
+    """With no dates, or each run would see a new hand-in."""
+    with zipfile.ZipFile(f"{folder}.zip", "w") as archive:
+        for name, content in read_tree(folder, ".").items():
+            archive.writestr(zipfile.ZipInfo(name), content)
     shutil.rmtree(folder)
 
 

@@ -3,18 +3,34 @@
 import io
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
+from svmgrade import __version__
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.text import harmless
 
 COMMANDS = ("grade", "batch", "release", "audit", "init", "template")
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"svmgrade {__version__}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Autograding for the 'write an SVM from scratch' assignment."""
+
+
 def main() -> None:
     app = typer.Typer(
-        help="Autograding for the 'write an SVM from scratch' assignment.",
+        callback=_options,
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

@@ -33,27 +33,23 @@ def audit(
     course: CourseOption = None,
 ) -> None:
     """Grade known mistakes and right solutions in every stage, and report each miss."""
-    from rich.console import Console
-    from rich.progress import track
-
     from svmgrade.assignment import load_course
     from svmgrade.authoring.audit import run_audit
+    from svmgrade.batch.console import progress_bar
     from svmgrade.processes import cores
     from svmgrade.reports.text import harmless
 
     whole = load_course(course)
     chosen = whole.select(only or [task.name for task in whole.all_tasks if task.points])
-    console = Console(stderr=True)
-    found = run_audit(
-        chosen,
-        range(seeds),
-        jobs or cores(),
-        quick=quick,
-        with_mutants=mutants,
-        track=lambda results, total: iter(
-            track(results, "Auditing", total, console=console, disable=not console.is_terminal)
-        ),
-    )
+    with progress_bar() as progress:
+        found = run_audit(
+            chosen,
+            range(seeds),
+            jobs or cores(),
+            quick=quick,
+            with_mutants=mutants,
+            progress=progress,
+        )
     columns = _COLUMNS | (_MUTANT_COLUMNS if mutants else {})
     rows = {task.name: found.counts[task.name] for task in chosen.tasks} | {"Total": found.total}
     print(_table(rows, columns))
