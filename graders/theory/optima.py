@@ -184,11 +184,21 @@ def _medium(rng: Rng) -> Data:
     return found
 
 
-def _takes(p: Problem, fewest: int, most: int, *, second_order: bool) -> bool:
-    """Whether SMO is still past what the checks allow after `fewest` steps, and done by `most`."""
-    gaps = oracle().gaps(p.K, p.y, p.C, second_order=second_order)
-    is_long = all(gap > 1e-2 for gap in islice(gaps, fewest))
-    return is_long and any(gap <= 1e-3 for gap in islice(gaps, most - fewest))
+def _is_long(p: Problem, rng: Rng) -> bool:
+    """Long for both usual rules of selection, but short enough for a slow solver."""
+
+    def takes(order: np.ndarray, fewest: int, most: int = 0, *, second_order: bool) -> bool:
+        gaps = oracle().gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
+        if not all(gap > 1e-2 for gap in islice(gaps, fewest)):  # what the checks allow
+            return False
+        return not most or any(gap <= 1e-3 for gap in islice(gaps, most - fewest))
+
+    # At the first step all points of a class tie, and a lucky choice can save most of the way.
+    return (
+        takes(np.arange(p.n), 2400, 6000, second_order=True)
+        and takes(np.arange(p.n), 4500, 8000, second_order=False)
+        and all(takes(rng.permutation(p.n), 2400, second_order=True) for _ in range(7))
+    )
 
 
 @stored
@@ -197,10 +207,7 @@ def _demanding(rng: Rng) -> Data:
 
     def make(_: int) -> Problem | None:
         p = Problem.sample("overlap", 60, new_seed(rng), 10.0, **{**KERNELS[2], "gamma": 1.0})
-        suits = _takes(p, 2050, 4000, second_order=True) and _takes(
-            p, 5050, 8000, second_order=False
-        )
-        return p if suits else None
+        return p if _is_long(p, rng) else None
 
     (long,) = collect(1, make)
     large = Problem.sample("moons", 500, new_seed(rng), 1.0, **KERNELS[3])

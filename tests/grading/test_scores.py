@@ -1,9 +1,13 @@
 import code
 import re
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from graders.theory import optima
+from reference._oracle import gaps
+from svmgrade.checks import Bank
 from svmgrade.results import Result
 from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
 
@@ -183,11 +187,13 @@ def test_failures_come_with_pictures(judge, tmp_path, stage, task, old, new, tit
     assert Result.from_json(result.to_json()) == result
 
 
-def test_a_cap_on_steps_is_caught_with_the_maximal_violating_pair(judge, tmp_path):
-    capped = "for steps in range(4001):\n        tol = tol if steps < 4000 else np.inf"
-    path = edited_reference(tmp_path, "smo", "while True:", capped)
-    checks = judge.grade(path, 9, ["solve_smo"]).tasks[0].checks
-    assert {check.mistake for check in checks} == {None, "solver-gives-up-on-long-runs"}
+@pytest.mark.parametrize("seed", [6, 9, 15])
+def test_the_long_problem_is_long_for_either_rule_however_ties_are_broken(course, seed):
+    p, rng = optima.demanding(Bank(course, seed))[0], np.random.default_rng(0)
+    for second_order in [False, True] * 5:
+        order = rng.permutation(p.n)
+        run = gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
+        assert min(islice(run, 2001)) > 1e-2
 
 
 def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
