@@ -189,7 +189,8 @@ def _is_long(p: Problem, rng: Rng) -> bool:
 
     def takes(order: np.ndarray, fewest: int, most: int = 0, *, second_order: bool) -> bool:
         gaps = oracle().gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
-        if not all(gap > 1e-2 for gap in islice(gaps, fewest)):  # what the checks allow
+        # The checks allow a violation of 0.01, and a b in the middle of the gap halves it.
+        if not all(gap > 2e-2 for gap in islice(gaps, fewest)):
             return False
         return not most or any(gap <= 1e-3 for gap in islice(gaps, most - fewest))
 

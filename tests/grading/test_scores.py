@@ -193,7 +193,7 @@ def test_the_long_problem_is_long_for_either_rule_however_ties_are_broken(course
     for second_order in [False, True] * 5:
         order = rng.permutation(p.n)
         run = gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
-        assert min(islice(run, 2001)) > 1e-2
+        assert min(islice(run, 2001)) > 2e-2
 
 
 def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
