@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. It needs Linux and an otherwise idle machine."""
+"""Prints two tables of docs/performance.md. It needs Linux and an otherwise idle machine."""
 
 import argparse
 import os
