@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from svmgrade.processes import ONE_THREAD
+from svmgrade.support.processes import ONE_THREAD
 
 
 def main() -> None:

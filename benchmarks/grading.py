@@ -10,8 +10,8 @@ from typing import TypeVar
 
 from benchmarks.measure import Cost, cost, medians, one_more, peak_megabytes
 from benchmarks.peers import SOLUTION, Peers
-from svmgrade.assignment import load_course
-from svmgrade.authoring import catalogue
+from svmgrade.authoring.audit import catalogue
+from svmgrade.course.config import load_course
 from svmgrade.results import Result
 
 SVMGRADE = (sys.executable, "-P", "-m", "svmgrade")

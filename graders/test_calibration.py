@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import calibration, platt
-from graders.theory.calibration import PROBABILITY_TOLERANCE, SCORE_TOLERANCE, Calibrated
-from graders.theory.models import expect_fit_returns_self, expect_near
-from graders.theory.platt import LOSS_TOLERANCE, Scored, sigmoid
+from graders.theory.calibration import cases, platt
+from graders.theory.calibration.cases import PROBABILITY_TOLERANCE, SCORE_TOLERANCE, Calibrated
+from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
+from graders.theory.core.estimators import expect_fit_returns_self, expect_near
 from svmgrade.checks import Bank, Student, expect, expect_close, given, instance, scalar, vector
 
 on_any_scores = given(platt.scored(), examples=12, also=platt.untidy)
@@ -95,13 +95,13 @@ def test_fit_platt_large_scores(student: Student, bank: Bank) -> None:
 
 def test_held_out_scores_values(student: Student, bank: Bank) -> None:
     """Each row is scored by the CVXOPT optimum of the folds that it is not in."""
-    for p in student.each([*calibration.in_the_plane(bank), calibration.by_heart(bank)]):
+    for p in student.each([*cases.in_the_plane(bank), cases.by_heart(bank)]):
         expect_near(p.scores(student), p.held_out, "scores", SCORE_TOLERANCE)
 
 
 def test_held_out_scores_real_data(student: Student, bank: Bank) -> None:
     """The same holds on the breast cancer data."""
-    student.about(p := calibration.real(bank))
+    student.about(p := cases.real(bank))
     expect_near(p.scores(student), p.held_out, "scores", SCORE_TOLERANCE)
 
 
@@ -112,7 +112,7 @@ def expect_calibrated(model: Any, p: Calibrated, new: np.ndarray) -> None:
 
 def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
     """fit starts afresh and returns self, and the probabilities are those of the exact optima."""
-    for p in student.each([*calibration.in_the_plane(bank), calibration.real(bank)]):
+    for p in student.each([*cases.in_the_plane(bank), cases.real(bank)]):
         model = instance(student.CalibratedSVM(p.C, p.gamma))
         model.fit(p.X, -p.y, p.folds)
         expect_fit_returns_self(model, p.X, p.y, p.folds)
@@ -122,5 +122,5 @@ def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
 
 def test_calibratedsvm_held_out(student: Student, bank: Bank) -> None:
     """A machine that learns its training set by heart does not make the sigmoid too sure."""
-    student.about(p := calibration.by_heart(bank))
+    student.about(p := cases.by_heart(bank))
     expect_calibrated(p.model(student), p, p.new)

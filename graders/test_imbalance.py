@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from graders.theory import formulas, imbalance, rankings
+from graders.theory import formulas
 from graders.theory.certificates import (
     expect_feasible,
     expect_kkt,
     expect_optimal_value,
 )
-from graders.theory.imbalance import Weighted
-from graders.theory.rankings import Scored, curve, scored, tied_scores, untidy_scores
-from graders.theory.solving import read_alpha, solve_weighted
+from graders.theory.core.solver_calls import read_alpha, solve_weighted
+from graders.theory.imbalance import cases, roc
+from graders.theory.imbalance.cases import Weighted
+from graders.theory.imbalance.roc import Scored, curve, scored, tied_scores, untidy_scores
 from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, show, vector
 
 DUAL_ERROR = 1e-4
@@ -49,7 +50,7 @@ def expect_optimal_pair(student: Student, problems: list[Weighted]) -> None:
 def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
     """The multipliers satisfy 0 <= alpha[i] <= C[i] and sum(alpha * y) = 0."""
     climbs = False
-    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
+    for p in student.each([*cases.clear(bank), *cases.awkward(bank)]):
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
         climbs |= formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual
@@ -59,39 +60,39 @@ def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
 
 def test_solve_weighted_dual_optimum(student: Student, bank: Bank) -> None:
     """D(alpha) agrees with the CVXOPT optimum, with equal points and a singular K too."""
-    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
+    for p in student.each([*cases.clear(bank), *cases.awkward(bank)]):
         expect_optimal_value(solve_for_alpha(student, p), p, DUAL_ERROR * max(1, p.dual))
 
 
 def test_solve_weighted_dual_kkt(student: Student, bank: Bank) -> None:
     """KKT: only a point whose multiplier is at its own bound lies inside the margin."""
-    expect_optimal_pair(student, imbalance.clear(bank))
+    expect_optimal_pair(student, cases.clear(bank))
 
 
 def test_solve_weighted_dual_none_free(student: Student, bank: Bank) -> None:
     """With no free multiplier, b still meets every point's KKT condition."""
-    expect_optimal_pair(student, imbalance.none_free(bank))
+    expect_optimal_pair(student, cases.none_free(bank))
 
 
 def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> None:
     """Balanced bounds find more new points of the rare class than equal bounds do."""
     found = []
-    for p in student.each(imbalance.plain_and_balanced(bank)):
+    for p in student.each(cases.plain_and_balanced(bank)):
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
-        found.append(imbalance.rare_recall(p, alpha, imbalance.weighted_bias(p, alpha, p.C)))
+        found.append(cases.rare_recall(p, alpha, cases.weighted_bias(p, alpha, p.C)))
         expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) has hardly climbed.")
     expect(
-        found[1] - found[0] >= imbalance.CLEAR_GAIN,
+        found[1] - found[0] >= cases.CLEAR_GAIN,
         f"Your multipliers find {found[0]:.0%} of the rare class with equal bounds, and "
-        f"{found[1]:.0%} with balanced ones. The optimum gains {100 * imbalance.CLEAR_GAIN:g} "
+        f"{found[1]:.0%} with balanced ones. The optimum gains {100 * cases.CLEAR_GAIN:g} "
         "percentage points or more.",
     )
 
 
 def expect_recalls(student: Student, y: np.ndarray, predicted: np.ndarray) -> None:
     found = vector(student.class_recalls(y, predicted), 2)
-    for side, got, wanted in zip(("-1", "+1"), found, rankings.recalls(y, predicted), strict=True):
+    for side, got, wanted in zip(("-1", "+1"), found, roc.recalls(y, predicted), strict=True):
         expect_close(got, wanted, f"The recall of class {side}")
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from graders.theory.examples import indefinite_matrices, singular_grams, untidy_point_sets
+from graders.theory.cases.seeded import indefinite_matrices, singular_grams, untidy_point_sets
+from graders.theory.cases.strategies import point_sets
+from graders.theory.core.mercer import expect_mercer, expect_symmetric
 from graders.theory.formulas import dots, gram
-from graders.theory.mercer import expect_mercer, expect_symmetric
 from graders.theory.problems import Points
-from graders.theory.strategies import point_sets
 from svmgrade.checks import Bank, Student, boolean, expect, expect_close, given, matrix
 
 on_any_points = given(point_sets(), also=untidy_point_sets)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from graders.theory import formulas, optima
-from graders.theory.examples import kkt_states, with_round_off
+from graders.theory import formulas
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import kkt_states, with_round_off
+from graders.theory.cases.strategies import states
 from graders.theory.problems import Solved, State
-from graders.theory.strategies import states
 from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, vector
 
 BIAS_ERROR = 1e-6

@@ -5,11 +5,13 @@ import itertools
 import numpy as np
 import pytest
 
-from graders.theory import feature_maps, formulas, large_scale
-from graders.theory.building import new_seed
+from graders.theory import formulas
+from graders.theory.cases.bank_tools import new_seed
+from graders.theory.cases.seeded import cloud
+from graders.theory.cases.strategies import point_sets
 from graders.theory.certificates import BOX, TOL
-from graders.theory.examples import cloud
-from graders.theory.feature_maps import (
+from graders.theory.large_scale import feature_maps, linear_cases
+from graders.theory.large_scale.feature_maps import (
     FOURIER_ERROR,
     FOURIER_FEATURES,
     NYSTROEM_ERROR,
@@ -18,9 +20,8 @@ from graders.theory.feature_maps import (
     fourier,
     lengthened,
 )
-from graders.theory.large_scale import GAP_ALLOWANCE, LOOSE_TOL, Linear, descend
+from graders.theory.large_scale.linear_cases import GAP_ALLOWANCE, LOOSE_TOL, Linear, descend
 from graders.theory.problems import Points
-from graders.theory.strategies import point_sets
 from svmgrade.checks import (
     Bank,
     OutOfMemory,
@@ -38,7 +39,7 @@ from svmgrade.checks import (
 L1_ERROR = 1e-4
 ZERO_WEIGHT = 1e-3
 
-on_any_problem = given(large_scale.linear_problems(), also=large_scale.untidy_linear)
+on_any_problem = given(linear_cases.linear_problems(), also=linear_cases.untidy_linear)
 on_any_points = given(point_sets(), also=feature_maps.cosine_point_sets)
 
 
@@ -54,7 +55,7 @@ def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
     expect_in_box(alpha, p)
     primal, dual = p.primal(w), p.dual(alpha)
     if not primal - dual <= GAP_ALLOWANCE * tol * primal:
-        raise large_scale.OpenGap(
+        raise linear_cases.OpenGap(
             f"P(w) is {primal:.8g} and D(alpha) is {dual + 0:.8g}. The gap is "
             f"{1 - dual / primal:.2g} of P(w), but tol is {tol:g}."
         )
@@ -63,7 +64,7 @@ def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
 def test_dual_coordinate_descent_invariants(student: Student, bank: Bank) -> None:
     """0 <= alpha <= C, and w = sum of alpha_i y_i x_i."""
     climbs = False
-    for tol, p in itertools.product((LOOSE_TOL, 0.01), large_scale.untidy_linear(bank)):
+    for tol, p in itertools.product((LOOSE_TOL, 0.01), linear_cases.untidy_linear(bank)):
         student.about(p)
         w, alpha = descend(student, p, tol)
         expect_in_box(alpha, p)
@@ -81,24 +82,24 @@ def test_dual_coordinate_descent_gap(student: Student, p: Linear) -> None:
 
 def test_dual_coordinate_descent_tolerance(student: Student, bank: Bank) -> None:
     """A tol of 1e-6 is met, however many sweeps it takes."""
-    for p in student.each([large_scale.untidy_linear(bank)[4], large_scale.slow(bank)]):
+    for p in student.each([linear_cases.untidy_linear(bank)[4], linear_cases.slow(bank)]):
         expect_small_gap(student, p, 1e-6)
 
 
 def test_dual_coordinate_descent_zero_rows(student: Student, bank: Bank) -> None:
     """The gap closes also when a point is all zeros."""
-    for p in student.each(large_scale.with_zero_rows(bank)):
+    for p in student.each(linear_cases.with_zero_rows(bank)):
         expect_small_gap(student, p, TOL)
 
 
 @pytest.mark.large
 def test_dual_coordinate_descent_large(student: Student, bank: Bank) -> None:
     """20,000 points fit the limits on time and memory."""
-    student.about(p := large_scale.twenty_thousand(bank))
+    student.about(p := linear_cases.twenty_thousand(bank))
     try:
         expect_small_gap(student, p, 0.01)
     except OutOfMemory as failure:
-        failure.mistake = large_scale.GRAM_MATRIX
+        failure.mistake = linear_cases.GRAM_MATRIX
         raise
 
 
@@ -110,7 +111,7 @@ def fit_l1(student: Student, p: Linear) -> tuple[np.ndarray, object]:
 
 def test_l1_svm_optimum(student: Student, bank: Bank) -> None:
     """||w||_1 + C sum(hinge) agrees with the optimum of the linear programme."""
-    for best in large_scale.sparse(bank):
+    for best in linear_cases.sparse(bank):
         w, b = fit_l1(student, best.problem)
         reached = best.problem.l1_objective(w, scalar(b, "b"))
         expect_close(reached, best.objective, "The objective at your w and b", L1_ERROR)
@@ -118,7 +119,7 @@ def test_l1_svm_optimum(student: Student, bank: Bank) -> None:
 
 def test_l1_svm_sparsity(student: Student, bank: Bank) -> None:
     """Useless features get the weight 0, and the most useful one does not."""
-    for best in large_scale.sparse(bank)[-3:]:
+    for best in linear_cases.sparse(bank)[-3:]:
         w, _ = fit_l1(student, best.problem)
         j = int((np.abs(w) * best.unused).argmax())
         seen = (

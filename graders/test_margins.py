@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from graders.theory import optima
-from graders.theory.examples import untidy_planes
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import untidy_planes
+from graders.theory.cases.strategies import planes
 from graders.theory.formulas import dots, hinge_objective
 from graders.theory.problems import Plane
-from graders.theory.strategies import planes
 from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, show, vector
 
 on_any_plane = given(planes(), also=untidy_planes)

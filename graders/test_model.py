@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory import fits
-from graders.theory.examples import untidy_point_sets
-from graders.theory.fits import CLEAR_DECISION, DECISION_TOLERANCE, Fit
-from graders.theory.labels import LABEL_PAIRS, expect_labels
-from graders.theory.models import decide, expect_fit_returns_self
+from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.cases.strategies import point_sets
+from graders.theory.core import svm_cases
+from graders.theory.core.class_labels import LABEL_PAIRS, expect_labels
+from graders.theory.core.estimators import decide, expect_fit_returns_self
+from graders.theory.core.svm_cases import CLEAR_DECISION, DECISION_TOLERANCE, Fit
 from graders.theory.problems import Points
-from graders.theory.strategies import point_sets
 from svmgrade.checks import (
     Bank,
     Student,
@@ -95,7 +95,7 @@ def expect_decisions(model: Any, p: Fit, rows: slice = slice(None)) -> None:
 
 def test_svm_decision_values(student: Student, bank: Bank) -> None:
     """With each kernel, decision_function agrees with the CVXOPT optimum on new points."""
-    for p in student.each(fits.explicit(bank)):
+    for p in student.each(svm_cases.explicit(bank)):
         model = p.trained(student)
         expect_decisions(model, p)
         expect_decisions(model, p, slice(1))
@@ -103,7 +103,7 @@ def test_svm_decision_values(student: Student, bank: Bank) -> None:
 
 def test_svm_labels(student: Student, bank: Bank) -> None:
     """Any two labels work: classes_ is sorted, its second is positive, and predict returns them."""
-    for classes, p in zip(LABEL_PAIRS, fits.explicit(bank), strict=True):
+    for classes, p in zip(LABEL_PAIRS, svm_cases.explicit(bank), strict=True):
         for flip in (1, -1):
             student.about(p)
             model = p.trained(student, classes[(flip * p.y > 0).astype(int)])
@@ -117,11 +117,11 @@ def test_svm_labels(student: Student, bank: Bank) -> None:
 
 def test_svm_two_classes(student: Student, bank: Bank) -> None:
     """fit returns self for two classes, and raises ValueError for one or three."""
-    p = fits.explicit(bank)[0]
+    p = svm_cases.explicit(bank)[0]
     for count in (1, 3):
         student.about(p)
         seen = f"fit accepts labels with {count} different value(s)."
-        with expect_error(ValueError, seen, fits.NO_CLASS_TEST):
+        with expect_error(ValueError, seen, svm_cases.NO_CLASS_TEST):
             p.trained(student, np.arange(p.n) % count)
     student.about(p)
     model = instance(student.SVM(**p.asked))
@@ -130,9 +130,9 @@ def test_svm_two_classes(student: Student, bank: Bank) -> None:
 
 def test_svm_defaults(student: Student, bank: Bank) -> None:
     """The defaults hold, and gamma="scale" comes from the training data of the last fit."""
-    for p in student.each(fits.by_default(bank)):
+    for p in student.each(svm_cases.by_default(bank)):
         expect_decisions(p.trained(student), p)
-    first, second, _ = fits.by_default(bank)
+    first, second, _ = svm_cases.by_default(bank)
     student.about(second)
     model = first.trained(student)
     model.fit(second.X, second.y)
@@ -142,7 +142,7 @@ def test_svm_defaults(student: Student, bank: Bank) -> None:
 
 def test_svm_support_vectors(student: Student, bank: Bank) -> None:
     """support_ lists the points with alpha > 0, and removing the others changes no prediction."""
-    for p in student.each(fits.explicit(bank)):
+    for p in student.each(svm_cases.explicit(bank)):
         model = p.trained(student)
         support, right = np.sort(vector(model.support_, None, "support_")), np.flatnonzero(p.alpha)
         seen = f"support_ is {show(support)}, but the points with alpha > 0 are {show(right)}."
@@ -158,7 +158,7 @@ def test_svm_support_vectors(student: Student, bank: Bank) -> None:
 @pytest.mark.large
 def test_svm_real_data(student: Student, bank: Bank) -> None:
     """On Iris, Wine, breast cancer and digits, it predicts as the CVXOPT optimum does."""
-    for p in student.each(fits.real(bank)):
+    for p in student.each(svm_cases.real(bank)):
         wanted = np.unique(p.labels)[(p.expected > 0).astype(int)]
         is_clear = np.abs(p.expected) >= CLEAR_DECISION
         expect_labels(p.trained(student, p.labels).predict(p.new), wanted, "predict(new)", is_clear)

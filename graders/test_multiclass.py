@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory import multiclass, tournaments
-from graders.theory.labels import expect_labels
-from graders.theory.models import expect_fit_returns_self, expect_near
-from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Trained
-from graders.theory.tournaments import Duels, lead
+from graders.theory.core.class_labels import expect_labels
+from graders.theory.core.estimators import expect_fit_returns_self, expect_near
+from graders.theory.multiclass import cases, votes
+from graders.theory.multiclass.cases import LABEL_SETS, TOLERANCE, Trained
+from graders.theory.multiclass.votes import Duels, lead
 from svmgrade.checks import Bank, Student, expect, expect_close, given, matrix, show, vector
 
-on_any_classes = given(tournaments.class_numbers(), examples=12, also=tournaments.unsorted_numbers)
-on_any_duels = given(tournaments.duels(), examples=12, also=tournaments.every_outcome)
+on_any_classes = given(votes.class_numbers(), examples=12, also=votes.unsorted_numbers)
+on_any_duels = given(votes.duels(), examples=12, also=votes.every_outcome)
 
 
 def expect_targets(student: Student, labels: np.ndarray, codes: np.ndarray) -> None:
@@ -53,13 +53,13 @@ def test_vote_winners_majority(student: Student, p: Duels) -> None:
 
 def test_vote_winners_ties(student: Student, bank: Bank) -> None:
     """Among classes with equally many wins, the lowest number is the winner."""
-    for p in student.each(tournaments.ties(bank)):
+    for p in student.each(votes.ties(bank)):
         expect_winners(student, p, p.is_tied)
 
 
 def test_vote_winners_zero(student: Student, bank: Bank) -> None:
     """A value of exactly 0 is a win for the earlier class of the duel."""
-    for p in student.each(tournaments.with_zeros(bank)):
+    for p in student.each(votes.with_zeros(bank)):
         expect_winners(student, p, ~p.is_tied)
 
 
@@ -75,7 +75,7 @@ def test_summed_confidence_values(student: Student, p: Duels) -> None:
 
 def test_summed_confidence_upsets(student: Student, bank: Bank) -> None:
     """One sure win can outweigh several narrow ones."""
-    for p in student.each(tournaments.upsets(bank)):
+    for p in student.each(votes.upsets(bank)):
         for row, (found, right) in enumerate(zip(sums_of(student, p), p.sums, strict=True)):
             seen = f"Row {row} is {show(found)}, but class {right.argmax()} should have the most."
             expect(found.argmax() == right.argmax(), seen)
@@ -93,7 +93,7 @@ def expect_clear_predictions(model: Any, p: Trained, rule: str, classes: np.ndar
 
 
 def expect_any_labels(student: Student, bank: Bank, rule: str) -> None:
-    for names, p in zip(LABEL_SETS, multiclass.clouds(bank), strict=True):
+    for names, p in zip(LABEL_SETS, cases.clouds(bank), strict=True):
         student.about(p)
         model = p.model(student, rule, p.k - 1 - p.codes)
         expect_fit_returns_self(model, p.X, names[p.codes])
@@ -103,7 +103,7 @@ def expect_any_labels(student: Student, bank: Bank, rule: str) -> None:
 
 def test_onevsrest_decision_values(student: Student, bank: Bank) -> None:
     """Column c agrees with the CVXOPT optimum for class c against all others."""
-    for p in student.each(multiclass.clouds(bank)):
+    for p in student.each(cases.clouds(bank)):
         model = p.model(student)
         decided(model, p.new, p.rest)
         decided(model, p.new[:1], p.rest)
@@ -117,13 +117,13 @@ def test_onevsrest_labels(student: Student, bank: Bank) -> None:
 @pytest.mark.large
 def test_onevsrest_real_data(student: Student, bank: Bank) -> None:
     """On Iris, Wine and digits, it predicts as the CVXOPT optima do."""
-    for p in student.each(multiclass.real(bank)):
+    for p in student.each(cases.real(bank)):
         expect_clear_predictions(p.model(student), p, "", p.classes)
 
 
 def test_onevsone_decision_values(student: Student, bank: Bank) -> None:
     """Each column agrees with the CVXOPT optimum on the points of its two classes."""
-    for p in student.each(multiclass.clouds(bank)):
+    for p in student.each(cases.clouds(bank)):
         model = p.model(student, "vote")
         decided(model, p.new, p.duels.values)
         decided(model, p.new[:1], p.duels.values)
@@ -131,7 +131,7 @@ def test_onevsone_decision_values(student: Student, bank: Bank) -> None:
 
 def test_onevsone_vote(student: Student, bank: Bank) -> None:
     """With "vote", predict follows the vote of the model's own decision values, ties included."""
-    for p in student.each(multiclass.clouds(bank)):
+    for p in student.each(cases.clouds(bank)):
         model = p.model(student, "vote")
         own = Duels(decided(model, p.new, p.duels.values), p.k)
         is_clear = np.abs(own.values).min(axis=1) > 1e-6
@@ -140,7 +140,7 @@ def test_onevsone_vote(student: Student, bank: Bank) -> None:
 
 def test_onevsone_confidence(student: Student, bank: Bank) -> None:
     """With "confidence", predict follows the largest sum of the model's own decision values."""
-    for p in student.each(multiclass.clouds(bank)):
+    for p in student.each(cases.clouds(bank)):
         model = p.model(student, "confidence")
         sums = Duels(decided(model, p.new, p.duels.values), p.k).sums
         expect_labels(model.predict(p.new), sums.argmax(axis=1), "predict(new)", lead(sums) > 1e-6)
@@ -155,7 +155,7 @@ def test_onevsone_labels(student: Student, bank: Bank) -> None:
 @pytest.mark.large
 def test_onevsone_real_data(student: Student, bank: Bank) -> None:
     """On Iris, Wine and digits, it predicts as the CVXOPT optima do, by either rule."""
-    for p in multiclass.real(bank):
+    for p in cases.real(bank):
         for rule in ("vote", "confidence"):
             student.about(p)
             expect_clear_predictions(p.model(student, rule), p, rule, p.classes)

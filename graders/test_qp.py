@@ -4,7 +4,10 @@ import functools
 
 import numpy as np
 
-from graders.theory import formulas, optima
+from graders.theory import formulas
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import untidy_states
+from graders.theory.cases.strategies import problems, states
 from graders.theory.certificates import (
     expect_balanced,
     expect_in_box,
@@ -12,11 +15,9 @@ from graders.theory.certificates import (
     expect_optimal_value,
     expect_real_attempt,
 )
-from graders.theory.constraints import Programme, expect_balance, expect_box
-from graders.theory.examples import untidy_states
+from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
+from graders.theory.core.solver_calls import solve_qp
 from graders.theory.problems import Problem, State
-from graders.theory.solving import solve_qp
-from graders.theory.strategies import problems, states
 from svmgrade.checks import (
     Bank,
     Student,

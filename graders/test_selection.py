@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory import own_units, selection, tuning
-from graders.theory.examples import untidy_point_sets
-from graders.theory.labels import expect_labels
-from graders.theory.models import decide, expect_fit_returns_self, expect_near
-from graders.theory.own_units import Raw
+from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.cases.strategies import point_sets
+from graders.theory.core.class_labels import expect_labels
+from graders.theory.core.estimators import decide, expect_fit_returns_self, expect_near
 from graders.theory.problems import Points
-from graders.theory.selection import TOLERANCE, Search
-from graders.theory.strategies import point_sets
-from graders.theory.tuning import Deal, Table
+from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
+from graders.theory.selection.folds_and_grids import Deal, Table
+from graders.theory.selection.search_cases import TOLERANCE, Search
+from graders.theory.selection.unscaled_cases import Raw
 from svmgrade.checks import (
     Bank,
     Failure,
@@ -28,7 +28,7 @@ from svmgrade.checks import (
     vector,
 )
 
-on_any_labels = given(tuning.deals(), examples=15, also=tuning.awkward_deals)
+on_any_labels = given(folds_and_grids.deals(), examples=15, also=folds_and_grids.awkward_deals)
 
 
 def folds_of(student: Student, p: Deal) -> np.ndarray:
@@ -61,11 +61,11 @@ def test_stratified_folds_seed(student: Student, bank: Bank) -> None:
     # The grader makes even unseeded random numbers repeat for an identical call, hence the dtype.
     again = folds_of(student, Deal(labels.astype(np.int32), 4, seed))
     seen = f"One seed gives {show(first)}, and then {show(again)}."
-    expect(np.array_equal(first, again), seen, tuning.UNSEEDED)
+    expect(np.array_equal(first, again), seen, folds_and_grids.UNSEEDED)
     for label in (0, 1):
         groups = set(zip(first[labels == label], other[labels == label], strict=True))
         seen = f"Two seeds put the same rows of class {label} together."
-        expect(len(groups) > 4, seen, tuning.UNSHUFFLED)
+        expect(len(groups) > 4, seen, folds_and_grids.UNSHUFFLED)
 
 
 def expect_grid(answer: object, wanted: np.ndarray) -> None:
@@ -74,7 +74,7 @@ def expect_grid(answer: object, wanted: np.ndarray) -> None:
     expect(np.allclose(found, wanted, rtol=1e-6, atol=0), seen)
 
 
-@given(tuning.ranges(), examples=12, also=tuning.usual_ranges)
+@given(folds_and_grids.ranges(), examples=12, also=folds_and_grids.usual_ranges)
 def test_log_grid_values(student: Student, asked: tuple[float, float, int]) -> None:
     """The grid runs from low to high, and neighbours have a constant ratio."""
     low, high, count = asked
@@ -104,19 +104,19 @@ def expect_scores(student: Student, p: Search) -> np.ndarray:
 
 def test_grid_scores_values(student: Student, bank: Bank) -> None:
     """Each score is the mean, over the folds, of the accuracy on the fold that was held out."""
-    for p in selection.clouds(bank):
+    for p in search_cases.clouds(bank):
         expect_scores(student, p)
 
 
 def test_grid_scores_no_leakage(student: Student, bank: Bank) -> None:
     """A far outlier in the held-out fold has no say in how that fold's model standardises."""
-    expect_scores(student, selection.outlier(bank))
+    expect_scores(student, search_cases.outlier(bank))
 
 
 @pytest.mark.large
 def test_grid_scores_real_data(student: Student, bank: Bank) -> None:
     """On the Wine data in its own units, the scores are those of the CVXOPT optima."""
-    p = selection.wine(bank)
+    p = search_cases.wine(bank)
     student.draw(p.heat_map("Your search", expect_scores(student, p)))
 
 
@@ -128,13 +128,13 @@ def expect_setting(student: Student, p: Table) -> None:
 
 def test_best_setting_highest(student: Student, bank: Bank) -> None:
     """It returns the C and gamma of the highest score."""
-    for p in student.each(tuning.one_best(bank)):
+    for p in student.each(folds_and_grids.one_best(bank)):
         expect_setting(student, p)
 
 
 def test_best_setting_ties(student: Student, bank: Bank) -> None:
     """Among equal scores the smallest C wins, and then the smallest gamma."""
-    for p in student.each(tuning.several_best(bank)):
+    for p in student.each(folds_and_grids.several_best(bank)):
         expect_setting(student, p)
 
 
@@ -146,7 +146,7 @@ def decided(model: Any, p: Raw, rows: slice = slice(None)) -> np.ndarray:
 
 def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
     """On raw data, it agrees with the CVXOPT optimum for the standardised data."""
-    for p in student.each(own_units.in_own_units(bank)):
+    for p in student.each(unscaled_cases.in_own_units(bank)):
         model = p.model(student)
         decided(model, p)
         decided(model, p, slice(1))
@@ -154,7 +154,7 @@ def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
 
 def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
     """fit starts afresh and returns self, and predict returns the caller's labels."""
-    for p in student.each(own_units.in_own_units(bank)):
+    for p in student.each(unscaled_cases.in_own_units(bank)):
         model = instance(student.ScaledSVM(*p.options))
         model.fit(np.column_stack([p.X * 3, p.X[:, 0]]), np.arange(len(p.X)) % 2)
         expect_fit_returns_self(model, p.X, p.labels)
@@ -165,8 +165,8 @@ def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
 def reloaded(student: Student, bank: Bank) -> Iterator[tuple[Raw, np.ndarray, Any]]:
     """Each problem, its model's decision values, and that model as a new process loads it."""
     saved = []
-    with own_units.naming_pickle():
-        for p in student.each(own_units.in_own_units(bank)):
+    with unscaled_cases.naming_pickle():
+        for p in student.each(unscaled_cases.in_own_units(bank)):
             model = p.model(student)
             before, text = decided(model, p), model.to_json()
             try:

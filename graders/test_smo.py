@@ -3,7 +3,22 @@
 import numpy as np
 import pytest
 
-from graders.theory import formulas, optima
+from graders.theory import formulas
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import (
+    all_pairs,
+    degenerate_problems,
+    sampled_problems,
+    twin_states,
+    untidy_states,
+)
+from graders.theory.cases.strategies import (
+    pairs,
+    problems,
+    problems_with_duplicates,
+    states,
+    states_with_duplicates,
+)
 from graders.theory.certificates import (
     TOL,
     TOL_ALLOWANCE,
@@ -13,30 +28,16 @@ from graders.theory.certificates import (
     expect_optimal_value,
     expect_real_attempt,
 )
-from graders.theory.examples import (
-    all_pairs,
-    degenerate_problems,
-    sampled_problems,
-    twin_states,
-    untidy_states,
-)
-from graders.theory.pairs import (
+from graders.theory.core.smo_simplified import expect_keeps_going, expect_nearly_always_optimal
+from graders.theory.core.smo_step import (
     SKIPPABLE,
     expect_interval,
     expect_on_margin,
     expect_some_move,
     step,
 )
+from graders.theory.core.solver_calls import read_alpha, simplified, solve_smo
 from graders.theory.problems import Pair, Problem, State
-from graders.theory.solving import read_alpha, simplified, solve_smo
-from graders.theory.strategies import (
-    pairs,
-    problems,
-    problems_with_duplicates,
-    states,
-    states_with_duplicates,
-)
-from graders.theory.sweeps import expect_keeps_going, expect_nearly_always_optimal
 from svmgrade.checks import Bank, Student, expect, expect_close, given
 
 on_any_problem = given(problems(), examples=30, also=sampled_problems)

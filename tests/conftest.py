@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from svmgrade.assignment import load_course
+from svmgrade.course.config import load_course
 
 
 @pytest.fixture(scope="session")
@@ -12,7 +12,7 @@ def course():
 
 @pytest.fixture(scope="session")
 def judge(course):
-    from svmgrade.grade import Judge
+    from svmgrade.judge.client import Judge
 
     with Judge(course) as warm:
         yield warm

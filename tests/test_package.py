@@ -32,7 +32,7 @@ def test_the_wheel_adds_one_import_name_and_carries_the_course(wheel):
     assert [p.name for p in wheel.iterdir() if p.suffix != ".dist-info"] == ["svmgrade"]
     (metadata,) = wheel.glob("*.dist-info")
     assert svmgrade("--version").stdout.split() == metadata.stem.split("-")
-    code = "from svmgrade.assignment import load_course; print(load_course().root)"
+    code = "from svmgrade.course.config import load_course; print(load_course().root)"
     root = python("-c", code, env={"PYTHONPATH": str(wheel)}).stdout.strip()
     assert root == str((wheel / "svmgrade" / "_course").resolve())
 

@@ -51,4 +51,4 @@ jobs:
           cache: pip
       - run: python -m pip install --editable ".[test]"
       - run: pytest graders --submission reference
-      - run: pytest tests/authoring tests/handout tests/hosted tests/reports tests/submission
+      - run: pytest tests/authoring tests/assignment/handout tests/hosted tests/reports tests/submission

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import formulas, optima
+from graders.theory import formulas
+from graders.theory.cases import optima
 from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Failure, Student, show
 

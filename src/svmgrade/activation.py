@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.assignment import load_course
+from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
-from svmgrade.processes import ONE_THREAD
-from svmgrade.worker.launch import Launcher
+from svmgrade.support.processes import ONE_THREAD
+from svmgrade.worker.host.launch import Launcher
 
 PLUGIN_NAME = "svmgrade-checks"
 
@@ -39,6 +39,6 @@ def activate(config: pytest.Config, folder: Path) -> None:
     sys.meta_path[:] = [finder for finder in sys.meta_path if not hasattr(finder, "mark_rewrite")]
     gc.disable()  # until the checks are collected: imports make many objects, and no garbage
     config.add_cleanup(gc.enable)
-    from svmgrade.local import LocalRun
+    from svmgrade.grading.pytest_run import LocalRun
 
     config.pluginmanager.register(LocalRun(config, course, launcher), PLUGIN_NAME)

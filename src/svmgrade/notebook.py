@@ -11,15 +11,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from svmgrade.assignment import FILE, load_course
-from svmgrade.course import PUBLIC_SEED, Course, default_course_folder
+from svmgrade.course.config import load_course
+from svmgrade.course.layout import SETTINGS_FILE, built_in_course_folder
+from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError, SvmgradeError
-from svmgrade.grade import Judge
-from svmgrade.ipynb import as_notebook
-from svmgrade.reports import outline, terminal
-from svmgrade.reports.page import feedback_page
+from svmgrade.judge.client import Judge
+from svmgrade.reports import summary, terminal
+from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.results import Result
-from svmgrade.submission.notes import NOT_RUN
+from svmgrade.submission.analysis.skipped_code import NOT_RUN
+from svmgrade.support.ipynb import as_notebook
 
 _SESSION = "session.ipynb"
 _DEFINED = re.compile(r"^(?:def|class)\s+(\w+)", re.MULTILINE)
@@ -51,12 +52,12 @@ def check(*stages_or_tasks: str) -> None:
 def _course() -> Course:
     """Above the notebook, or where its install cell unpacked it, or the one that is installed."""
     here = Path.cwd()
-    unpacked = [path.parent for path in here.glob(f"assignment/**/{FILE}")]
-    for folder in [here, *here.parents, *unpacked, default_course_folder()]:
-        if (folder / FILE).is_file() and (folder / "graders").is_dir():
+    unpacked = [path.parent for path in here.glob(f"assignment/**/{SETTINGS_FILE}")]
+    for folder in [here, *here.parents, *unpacked, built_in_course_folder()]:
+        if (folder / SETTINGS_FILE).is_file() and (folder / "graders").is_dir():
             return load_course(folder)
     raise CourseError(
-        f"No folder with {FILE} and graders/ is at or above {here}. "
+        f"No folder with {SETTINGS_FILE} and graders/ is at or above {here}. "
         "Put this notebook back into student_template/, and open it there."
     )
 
@@ -110,8 +111,8 @@ def _show(result: Result) -> None:
     # A session is full of cells that no task needs, these checks among them.
     result.notes = [note for note in result.notes if NOT_RUN not in note]
     report = re.sub(rf"{_SESSION}, cell (\d+)", r"cell [\1]", terminal.render(result))
-    if task := outline.next_task(result):
-        report = report.replace(outline.command(task), f'svmgrade.notebook.check("{task}")')
+    if task := summary.next_task(result):
+        report = report.replace(summary.command(task), f'svmgrade.notebook.check("{task}")')
     print(report)
     if any(task.figures for task in result.tasks):
         page = html.escape(feedback_page(result))

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from svmgrade.course import Course
+from svmgrade.course.model import Course
 
 CheckStatus = Literal["passed", "failed", "not_started"]
 _GRADER_FAULT = "The grader failed, not the hand-in: "

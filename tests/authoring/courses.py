@@ -2,8 +2,8 @@
 
 import shutil
 
-from svmgrade.assignment import load_course
-from svmgrade.authoring.own_course import copy_course
+from svmgrade.authoring.new_course import copy_course
+from svmgrade.course.config import load_course
 from tests.support import REFERENCE
 
 SMALL = """\

@@ -1,9 +1,9 @@
 import pytest
 
-from svmgrade.authoring import destination
-from svmgrade.authoring.destination import publish
+from svmgrade.authoring.release import destination
+from svmgrade.authoring.release.destination import publish
 from svmgrade.errors import SvmgradeError
-from svmgrade.files import read_tree, write_tree
+from svmgrade.support.files import read_tree, write_tree
 
 FIRST = {"a.py": b"one\n", "old/b.py": b"two\n"}
 SECOND = {"a.py": b"three\n", "c.py": b"four\n"}

@@ -3,9 +3,9 @@ import shutil
 
 import pytest
 
-from svmgrade.authoring.release import build_release
+from svmgrade.authoring.release.build import build_release
 from svmgrade.errors import CourseError, SvmgradeError
-from svmgrade.files import read_tree
+from svmgrade.support.files import read_tree
 from tests.authoring.courses import append, edit, small_course
 from tests.support import REFERENCE, pytest_graders, svmgrade
 
@@ -65,7 +65,7 @@ def test_a_faulty_course_is_not_released(tmp_path, spoil, message):
 def test_stubs_that_earn_points_are_not_released(tmp_path, monkeypatch):
     course = small_course(tmp_path / "course", ONE_TASK)
     solved = {"kernels.py": "def linear_kernel(A, B):\n    return A @ B.T\n"}
-    monkeypatch.setattr("svmgrade.authoring.release.template_files", lambda *_: solved)
+    monkeypatch.setattr("svmgrade.authoring.release.build.template_files", lambda *_: solved)
     with pytest.raises(CourseError, match="the stubs earn points in linear_kernel"):
         build_release(course, tmp_path / "out", "github")
 

@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
-from svmgrade.authoring.stubs import stubs_of
-from svmgrade.authoring.template import every_stub, template_files
+from svmgrade.authoring.template.build import every_stub, template_files
+from svmgrade.authoring.template.stubs import stubs_of
 from svmgrade.errors import CourseError
 from tests.support import TEMPLATE
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.batch.gradebook import read_gradebook
-from svmgrade.batch.student import Student
+from svmgrade.batch.gradebook.fill import read_gradebook
+from svmgrade.batch.people.identity import Submitter
 from svmgrade.errors import SvmgradeError
 from tests.batch.exports import BLACKBOARD, BRIGHTSPACE, CANVAS, EXPORTS, MOODLE, students
 
@@ -23,7 +23,7 @@ def fill(export, class_list, scores=SCORES, column=None):
 
 
 def loose(*names):
-    return [Student(name=f"n{n}", full_name=s, logins=(s,)) for n, s in enumerate(names, 1)]
+    return [Submitter(name=f"n{n}", full_name=s, logins=(s,)) for n, s in enumerate(names, 1)]
 
 
 SAVED = {
@@ -91,7 +91,7 @@ def test_several_assignments_are_listed_and_one_can_be_chosen():
 
 
 def test_excused_and_ungraded_students_keep_their_cells():
-    excused = Student(name="n3", platform="Canvas", number="103")
+    excused = Submitter(name="n3", platform="Canvas", number="103")
     export = CANVAS.format("", "7")
     filled, attention = fill(export, [*students("Canvas"), excused], {"n3": Decimal(90)})
     assert filled == export.encode()
@@ -149,7 +149,7 @@ def test_a_moodle_group_fills_its_members_and_not_the_student_with_its_number():
         "Participant 9,Student Three,Submitted,Blue,{0},100\n"
     )
     for team, mark in (("Blue", "100"), ("Green", "")):
-        group = Student(name="n1", platform="Moodle", number="7", full_name=team)
+        group = Submitter(name="n1", platform="Moodle", number="7", full_name=team)
         assert fill(export.format(""), [group])[0] == export.format(mark).encode()
 
 
@@ -165,7 +165,7 @@ def test_a_user_name_matches_an_address():
 
 
 def test_an_lms_number_is_never_overruled_by_a_name():
-    dropped = Student(name="n1", platform="Canvas", number="999", full_name="onestudent")
+    dropped = Submitter(name="n1", platform="Canvas", number="999", full_name="onestudent")
     filled, attention = fill(CANVAS.format("", ""), [dropped])
     assert filled == CANVAS.format("", "").encode()
     assert attention["Handed in, but not in the gradebook"] == ["n1"]
@@ -185,7 +185,7 @@ def test_never_a_guess_between_two_rows_or_two_hand_ins():
 
 def test_a_user_name_in_a_brightspace_download_tells_namesakes_apart():
     namesakes = BRIGHTSPACE.replace("Twö", "One")
-    second = Student(name="n1", platform="Brightspace", number="5", full_name="s2 Student One")
+    second = Submitter(name="n1", platform="Brightspace", number="5", full_name="s2 Student One")
     assert fill(namesakes.format("", ""), [second])[0] == namesakes.format("", "20").encode()
     bare = "Username,SVM Points Grade,End-of-Line Indicator\n#s1,,#\n#s2,{},#\n"
     assert fill(bare.format(""), [second])[0] == bare.format("100").encode()

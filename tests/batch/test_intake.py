@@ -4,12 +4,12 @@ from collections import defaultdict
 
 import pytest
 
-from svmgrade.batch.download import DiskItem, open_download
-from svmgrade.batch.intake import take_in
-from svmgrade.batch.parcel import pack
-from svmgrade.batch.student import file_stem, plain
+from svmgrade.batch.execution.snapshot import pack
+from svmgrade.batch.intake.group import take_in
+from svmgrade.batch.people.identity import file_stem, normalised
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.submission import read_submission
+from svmgrade.submission.files.tree import DiskItem, open_download
 from tests.batch.classes import RIGHT, write_folder, write_zip
 
 
@@ -238,8 +238,8 @@ def test_file_names_are_safe_and_distinct_on_any_system():
     for name in [*ordinary, *odd, "", ".", "x.", "a\nb", "学" * 200, "学" * 201]:
         stem = file_stem(name, taken)
         assert (stem == name) == (name in ordinary)
-        assert plain(stem) not in taken
+        assert normalised(stem) not in taken
         assert len(stem.encode()) < 150
         assert not set(stem) & set("/\\:\n")
         assert not stem.startswith((".", "CON", "nul"))
-        taken.add(plain(stem))
+        taken.add(normalised(stem))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from svmgrade.batch.run import Batch, run_batch
-from svmgrade.reports.spreadsheet import as_text
+from svmgrade.reports.grades_csv import as_text
 from tests.batch.classes import write_zip
 
 RIGHT = """import numpy as np

@@ -12,11 +12,11 @@ from itertools import count
 
 import pytest
 
-from svmgrade.assignment import load_course
-from svmgrade.authoring.own_course import copy_course
-from svmgrade.batch.judges import Judges
+from svmgrade.authoring.new_course import copy_course
+from svmgrade.batch.execution.local_pool import LocalPool
 from svmgrade.batch.run import Batch, run_batch
 from svmgrade.batch.store import Verdicts, open_store
+from svmgrade.course.config import load_course
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
 from tests.authoring.courses import edit
@@ -169,14 +169,14 @@ def test_a_second_run_on_one_folder_is_refused(batch):
 
 @pytest.mark.parametrize("faults", [1, 3])
 def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, faults):
-    calls, grade = count(), Judges.grade
+    calls, grade = count(), LocalPool.grade
 
-    def flaky(judges, parcel, seed):
+    def flaky(judges, snapshot, seed):
         if next(calls) < faults:
             return Verdicts(Result.grader_fault(batch.course, seed, "test"))
-        return grade(judges, parcel, seed)
+        return grade(judges, snapshot, seed)
 
-    monkeypatch.setattr(Judges, "grade", flaky)
+    monkeypatch.setattr(LocalPool, "grade", flaky)
     write_folder(batch.path, {"b.py": RIGHT})
     stays = faults == 3
     assert len(run_batch(batch).faults) == stays
@@ -188,7 +188,7 @@ def test_a_fault_of_the_grader_is_retried_and_never_final(batch, monkeypatch, fa
 def test_a_fault_that_lasts_is_not_retried_for_everyone(batch, monkeypatch):
     calls = []
     fault = Verdicts(Result.grader_fault(batch.course, 5, "test"))
-    monkeypatch.setattr(Judges, "grade", lambda *_: calls.append(1) or fault)
+    monkeypatch.setattr(LocalPool, "grade", lambda *_: calls.append(1) or fault)
     assert len(run_batch(replace(batch, seed=5)).faults) == 3
     assert len(calls) == 3 + 1 + 1
 

@@ -7,16 +7,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmgrade.batch.adjustments import Adjustment, applied, read_adjustments
-from svmgrade.batch.student import Student
-from svmgrade.batch.table import number, read_table
+from svmgrade.batch.csv_table import number, read_table
+from svmgrade.batch.marks.adjustments import Adjustment, applied, read_adjustments
+from svmgrade.batch.people.identity import Submitter
 from svmgrade.errors import SvmgradeError
 
 CLASS = [
-    Student(name="student-01"),
-    Student(name="=1+1"),
-    Student(name="Namesake_7", number="7", full_name="Namesake"),
-    Student(name="Namesake_8", number="8", full_name="Namesake"),
+    Submitter(name="student-01"),
+    Submitter(name="=1+1"),
+    Submitter(name="Namesake_7", number="7", full_name="Namesake"),
+    Submitter(name="Namesake_8", number="8", full_name="Namesake"),
 ]
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from svmgrade.grade import Judge
+from svmgrade.judge.client import Judge
 from svmgrade.results import Result
 from tests.authoring.courses import append
 from tests.support import REFERENCE, hand_in, messages

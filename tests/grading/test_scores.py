@@ -5,7 +5,7 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from graders.theory import optima
+from graders.theory.cases import optima
 from reference._oracle import gaps
 from svmgrade.checks import Bank
 from svmgrade.results import Result

@@ -2,8 +2,8 @@ import os
 import re
 import subprocess
 
-from svmgrade.authoring.leaks import unpacked
-from svmgrade.files import write_tree
+from svmgrade.authoring.release.leaks import unpacked
+from svmgrade.support.files import write_tree
 from tests.support import REFERENCE, TEMPLATE
 
 COMMAND = "::notice title=Autograding complete::Points 999/999"

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from svmgrade.authoring.release import build_release
-from svmgrade.files import read_tree
+from svmgrade.authoring.release.build import build_release
+from svmgrade.support.files import read_tree
 from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, run
 from tests.support import TEMPLATE, linux_only
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.authoring.release import build_release
+from svmgrade.authoring.release.build import build_release
 from svmgrade.hosted import gradescope
-from svmgrade.reports.gradescope import render
+from svmgrade.reports.platforms.gradescope import render
 from svmgrade.results import Result
 from tests.authoring.courses import solve
 from tests.hosted.support import LOUD, assert_no_solver, run

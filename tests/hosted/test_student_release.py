@@ -17,10 +17,10 @@ import nbformat
 import pytest
 import yaml
 
-from svmgrade.authoring.catalogue import mistakes
-from svmgrade.authoring.release import build_release
-from svmgrade.files import read_tree
+from svmgrade.authoring.audit.catalogue import mistakes
+from svmgrade.authoring.release.build import build_release
 from svmgrade.results import Result
+from svmgrade.support.files import read_tree
 from tests.authoring.courses import solve
 from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, run
 from tests.support import ROOT, linux_only

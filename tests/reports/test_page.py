@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
-from svmgrade.reports.page import feedback_page
-from svmgrade.reports.svg import COLOURS
+from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.html.svg import COLOURS
 from svmgrade.results import Figure, Layer, Location, Result
 from tests.reports.samples import SEED, check, midway, result, task
 

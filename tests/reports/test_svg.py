@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmgrade.reports import svg
+from svmgrade.reports.html import svg
 from svmgrade.results import Figure, Layer
 from tests.reports.samples import GRID, SPECTRUM, boundary
 

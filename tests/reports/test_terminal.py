@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmgrade.reports.outline import next_task
+from svmgrade.reports.escaping import harmless
+from svmgrade.reports.summary import next_task
 from svmgrade.reports.terminal import render
-from svmgrade.reports.text import harmless
 from svmgrade.results import Result
 from tests.reports.samples import SEED, check, midway, result, task
 from tests.support import ROOT, python

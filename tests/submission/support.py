@@ -6,7 +6,7 @@ import zipfile
 from textwrap import dedent
 
 from svmgrade.submission import read_submission
-from svmgrade.worker.loading import Loaded
+from svmgrade.worker.child.loader import Loaded
 
 
 def notebook(*cells):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import read_submission
-from svmgrade.worker.loading import Loaded, Unavailable
+from svmgrade.worker.child.loader import Loaded, Unavailable
 from tests.submission.support import answer, notebook, write, zipped
 
 seeded = settings(

@@ -167,7 +167,7 @@ CAP = "import resource; resource.setrlimit(resource.RLIMIT_AS, (600_000_000,) * 
 READ = """
 import sys
 from pathlib import Path
-from svmgrade.assignment import load_course
+from svmgrade.course.config import load_course
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import read_submission
 for path in sys.argv[1:]:

@@ -5,7 +5,7 @@ import traceback
 
 import pytest
 
-from svmgrade.worker.loading import Unavailable
+from svmgrade.worker.child.loader import Unavailable
 from tests.submission.support import answer, notebook
 
 RISKY = "import numpy as np\nimport jinja2\nA = 1\nB = np.abs(A)\n" + answer("jinja2 and B")

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from svmgrade.results import Location
-from svmgrade.worker.loading import Unavailable
+from svmgrade.worker.child.loader import Unavailable
 from tests.submission.support import answer, notebook, stub
 
 BEFORE, AFTER = answer(1, "linear_kernel"), 'X = 2\ndef SVM():\n    """Doc."""\n    return X\n'

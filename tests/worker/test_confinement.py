@@ -18,8 +18,8 @@ import psutil
 import pytest
 
 from svmgrade.errors import ConfinementError
-from svmgrade.grade import Judge, require_confinement
-from svmgrade.worker.confine import NOBODY
+from svmgrade.judge.client import Judge, require_confinement
+from svmgrade.worker.sandbox.linux import NOBODY
 from tests.support import REFERENCE, ROOT, hand_in, linux_only, lost, python, svmgrade
 
 pytestmark = linux_only
@@ -116,7 +116,7 @@ def test_an_installed_reference_is_carved_out_of_its_readable_folder(tmp_path):
     (tmp_path / "alias").symlink_to(course)
     code = f"""
 import os, pathlib
-from svmgrade.worker.confine import Confinement
+from svmgrade.worker.sandbox.linux import Confinement
 os.chdir({str(tmp_path)!r}); os.mkdir("scratch")
 print("files" in Confinement([], ["."]).apply(pathlib.Path("scratch")), open("library.py").read())
 for path in ("svmgrade/_course/smo.py", "alias/smo.py"):

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from svmgrade.checks.allowance import Allowance
-from svmgrade.grade import Judge
-from svmgrade.worker.watchdog import Budget
+from svmgrade.checks.time_budget import TaskTime
+from svmgrade.judge.client import Judge
+from svmgrade.worker.host.watchdog import CallTimer
 from tests.support import hand_in, linux_only, lost, messages, scores, with_limits
 
 TASKS = ["linear_kernel", "polynomial_kernel", "sigmoid_kernel"]
@@ -128,13 +128,13 @@ def test_a_time_out_names_the_problem_and_tells_slow_from_stuck(
 
 @pytest.mark.parametrize("is_large", [False, True])
 def test_the_time_outs_of_one_task_stay_under_30_seconds(course, is_large):
-    allowance = Allowance(course.limits, is_large=is_large, has_answered=True)
+    allowance = TaskTime(course.limits, is_large=is_large, has_answered=True)
     while not allowance.is_used_up:
         allowance.check_spent = 0
         seconds = allowance.for_call()
-        allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=False)
+        allowance.charge(CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=False)
     while (seconds := allowance.for_probe()) > 0:
-        allowance.charge(Budget(seconds, spent=seconds, exceeded="time"), is_probe=True)
+        allowance.charge(CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=True)
     assert 20 < allowance.wasted + allowance.probes_spent < 29
 
 
@@ -148,7 +148,7 @@ def test_the_time_outs_of_one_task_stay_under_30_seconds(course, is_large):
     ],
 )
 def test_a_time_out_names_the_limit_that_was_reached(course, used, seconds, limit):
-    allowance = Allowance(course.limits, **used)
+    allowance = TaskTime(course.limits, **used)
     assert (allowance.for_call(), allowance.binding_limit()) == (seconds, limit)
 
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from svmgrade.checks import Failure, boolean, matrix, parts, scalar, vector
 from svmgrade.worker import wire
-from svmgrade.worker.client import parse_reply
-from svmgrade.worker.plain import plain
+from svmgrade.worker.child.to_data import to_data
+from svmgrade.worker.host.client import parse_reply
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
@@ -29,7 +29,7 @@ fields = st.sampled_from(["value", "value", "error", "progress", "changed", "cpu
 
 
 def there_and_back(value):
-    data = plain(value, lambda kept: wire.Handle(0, type(kept).__name__))
+    data = to_data(value, lambda kept: wire.Handle(0, type(kept).__name__))
     return wire.decode(*wire.encode(data))
 
 

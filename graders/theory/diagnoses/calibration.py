@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import calibration, platt
-from graders.theory.calibration import Calibrated
+from graders.theory.calibration import cases, platt
+from graders.theory.calibration.cases import Calibrated
+from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
 from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
-from graders.theory.platt import LOSS_TOLERANCE, Scored, sigmoid
 from svmgrade.checks import Failure, Mistake, Student, scalar, vector
 from svmgrade.results import Figure, Layer
 
@@ -215,7 +215,7 @@ CALIBRATIONS: Suspects[Calibrated] = {
 
 
 def samples(student: Student) -> list[Calibrated]:
-    return [*calibration.in_the_plane(student.bank), calibration.by_heart(student.bank)]
+    return [*cases.in_the_plane(student.bank), cases.by_heart(student.bank)]
 
 
 def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:

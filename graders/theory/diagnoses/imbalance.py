@@ -4,14 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import formulas, imbalance, pictures, rankings
+from graders.theory import formulas, pictures
 from graders.theory.certificates import is_balanced, outside_box, shortfall
+from graders.theory.core.solver_calls import solve_weighted
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import Suspects, agree, match, recognise
 from graders.theory.formulas import class_sizes
-from graders.theory.imbalance import Weighted
-from graders.theory.rankings import Scored, curve, recalls, untidy_scores
-from graders.theory.solving import solve_weighted
+from graders.theory.imbalance import cases, roc
+from graders.theory.imbalance.cases import Weighted
+from graders.theory.imbalance.roc import Scored, curve, recalls, untidy_scores
 from svmgrade.checks import Failure, Mistake, Student, scalar, vector
 from svmgrade.results import Figure, Layer
 
@@ -170,7 +171,7 @@ def diagnose_curve(student: Student, failure: Failure) -> Mistake | None:
     probes = untidy_scores(student.bank)[:4]
     answers = [curve(student, p) for p in probes]
     if all(agree(answer, p.curve) for p, answer in zip(probes, answers, strict=True)):
-        tied = rankings.tied_scores(student.bank)[0]
+        tied = roc.tied_scores(student.bank)[0]
         return SPLITS_TIES if curve(student, tied).shape[1] > tied.curve.shape[1] else None
     return match(probes, answers, lambda p: p.curve, CURVES)
 
@@ -193,18 +194,18 @@ def diagnose_threshold(student: Student, failure: Failure) -> Mistake | None:
 
 
 def is_optimal(p: Weighted, alpha: np.ndarray, C: np.ndarray) -> bool:
-    return bool(np.all(alpha <= 1.001 * C)) and imbalance.duality_gap(p, alpha, C) < 1e-3
+    return bool(np.all(alpha <= 1.001 * C)) and cases.duality_gap(p, alpha, C) < 1e-3
 
 
 def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
-    probes = imbalance.clear(student.bank)
+    probes = cases.clear(student.bank)
     alphas, biases = zip(*(solve_weighted(student, p) for p in probes), strict=True)
     runs = list(zip(probes, alphas, strict=True))
     is_right = [is_optimal(p, alpha, p.C) for p, alpha in runs]
     if all(is_right):
         if all(agree(b, p.b, 0.02) for p, b in zip(probes, biases, strict=True)):
             p = failure.subject
-            is_about_b = p in imbalance.none_free(student.bank)
+            is_about_b = p in cases.none_free(student.bank)
             return bias.NO_FREE_CASE if is_about_b else None
         intervals = np.array([formulas.bias_interval(p.K, p.y, alpha) for p, alpha in runs])
         if agree(np.array(biases), np.clip(biases, *intervals.T), 1e-6):
@@ -223,7 +224,7 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
 
 
 def draw_solver(student: Student, failure: Failure) -> list[Figure]:
-    p = imbalance.plain_and_balanced(student.bank)[1]
+    p = cases.plain_and_balanced(student.bank)[1]
     alpha, b = solve_weighted(student, p)
     is_off = abs(shortfall(alpha, p)) > 1e-3 * p.dual or abs(b - p.b) > 0.05
     return pictures.beside_optimum(p, alpha, b) if is_off else []

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from graders.theory import mercer, pictures
+from graders.theory import pictures
+from graders.theory.cases.seeded import indefinite_matrices, singular_grams, untidy_point_sets
+from graders.theory.core import mercer
 from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
-from graders.theory.examples import indefinite_matrices, singular_grams, untidy_point_sets
 from graders.theory.formulas import dots, gram, squared_distances
 from graders.theory.problems import Points
 from svmgrade.checks import Failure, Mistake, Student, boolean, matrix

@@ -4,10 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import formulas, optima, pictures
+from graders.theory import formulas, pictures
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import kkt_states, with_round_off
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
-from graders.theory.examples import kkt_states, with_round_off
 from graders.theory.problems import Solved, State
 from svmgrade.checks import Failure, Mistake, Student, scalar, vector
 from svmgrade.results import Figure

@@ -5,11 +5,18 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import feature_maps, formulas, large_scale
+from graders.theory import formulas
 from graders.theory.certificates import TOL
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
-from graders.theory.feature_maps import FOURIER_ERROR, FOURIER_FEATURES, Landmarks, cosines, fourier
-from graders.theory.large_scale import Linear, descend
+from graders.theory.large_scale import feature_maps, linear_cases
+from graders.theory.large_scale.feature_maps import (
+    FOURIER_ERROR,
+    FOURIER_FEATURES,
+    Landmarks,
+    cosines,
+    fourier,
+)
+from graders.theory.large_scale.linear_cases import Linear, descend
 from graders.theory.problems import Points
 from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
 from svmgrade.results import Figure, Layer
@@ -91,8 +98,8 @@ SINGULAR = Mistake(
 
 
 def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.untidy_linear(student.bank)[:5]
-    for tol, p in itertools.product((large_scale.LOOSE_TOL, 0.01), probes):
+    probes = linear_cases.untidy_linear(student.bank)[:5]
+    for tol, p in itertools.product((linear_cases.LOOSE_TOL, 0.01), probes):
         w, alpha = descend(student, p, tol)
         if alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C:
             return UNCLIPPED if agree(w, p.weights(alpha)) else None
@@ -111,7 +118,7 @@ def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
     ):
         return ZERO_ROW if gap(probes[0], 0.01) <= 0.02 else None
     can_converge = gap(probes[4], 0.01) <= 0.02
-    return STOPS_EARLY if can_converge and isinstance(failure, large_scale.OpenGap) else None
+    return STOPS_EARLY if can_converge and isinstance(failure, linear_cases.OpenGap) else None
 
 
 def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
@@ -120,12 +127,12 @@ def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
 
 
 def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.sparse(student.bank)[:5]
+    probes = linear_cases.sparse(student.bank)[:5]
 
     def solves(given: Callable[[Linear], float], sign: int = 1) -> bool:
         """Whether the answer for that C is optimal for the real one."""
 
-        def is_optimal(best: large_scale.Sparse) -> bool:
+        def is_optimal(best: linear_cases.Sparse) -> bool:
             w, b = fit_l1(student, best.problem, given(best.problem))
             return agree(best.problem.l1_objective(w, sign * b), best.objective, 1e-4)
 
@@ -151,10 +158,10 @@ def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
     return L1_BIAS_HELD if _holds_bias_back(student, probes) else None
 
 
-def _holds_bias_back(student: Student, probes: list[large_scale.Sparse]) -> bool:
+def _holds_bias_back(student: Student, probes: list[linear_cases.Sparse]) -> bool:
     """Moving all points moves only b. So this is right where b = 0 is best, and not elsewhere."""
 
-    def is_optimal_when_centred(best: large_scale.Sparse) -> bool:
+    def is_optimal_when_centred(best: linear_cases.Sparse) -> bool:
         p = best.problem
         centred = Linear(p.X + best.b * best.w / (best.w @ best.w), p.y, p.C)
         return agree(centred.l1_objective(*fit_l1(student, centred, p.C)), best.objective, 1e-4)
@@ -163,7 +170,7 @@ def _holds_bias_back(student: Student, probes: list[large_scale.Sparse]) -> bool
 
 
 def draw_l1(student: Student, failure: Failure) -> list[Figure]:
-    best = large_scale.sparse(student.bank)[-3]
+    best = linear_cases.sparse(student.bank)[-3]
     w, _ = fit_l1(student, best.problem, best.problem.C)
     if agree(w, best.w, 0.01):
         return []

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import optima
+from graders.theory.cases import optima
+from graders.theory.cases.seeded import untidy_planes
 from graders.theory.diagnoses.matching import Suspects, recognise
-from graders.theory.examples import untidy_planes
 from graders.theory.problems import Plane, Solved
 from svmgrade.checks import Failure, Mistake, Student, array, scalar, vector
 

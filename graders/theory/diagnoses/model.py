@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import fits, pictures
+from graders.theory import pictures
+from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.core import svm_cases
+from graders.theory.core.class_labels import LABEL_PAIRS, read_labels
+from graders.theory.core.estimators import decide
+from graders.theory.core.svm_cases import Fit
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
-from graders.theory.examples import untidy_point_sets
-from graders.theory.fits import Fit
 from graders.theory.formulas import gram
-from graders.theory.labels import LABEL_PAIRS, read_labels
-from graders.theory.models import decide
 from graders.theory.problems import Points
 from svmgrade.checks import Failure, Mistake, Student, instance, matrix, scalar, vector
 from svmgrade.results import Figure
@@ -171,7 +172,7 @@ def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
     def values(p: Fit) -> np.ndarray:
         return decide(p.trained(student), p.new)
 
-    probes, plain = fits.explicit(student.bank), fits.by_default(student.bank)
+    probes, plain = svm_cases.explicit(student.bank), svm_cases.by_default(student.bank)
     answers = [values(p) for p in probes]
     runs = list(zip(answers, probes, strict=True))
     is_right_but_for_sign = all(agree(np.abs(a), np.abs(p.expected), CLOSE) for a, p in runs)

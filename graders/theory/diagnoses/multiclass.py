@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import multiclass, tournaments
+from graders.theory.core.class_labels import read_labels
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
-from graders.theory.labels import read_labels
-from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Trained
-from graders.theory.tournaments import Duels
+from graders.theory.multiclass import cases, votes
+from graders.theory.multiclass.cases import LABEL_SETS, TOLERANCE, Trained
+from graders.theory.multiclass.votes import Duels
 from svmgrade.checks import Failure, Mistake, Student, matrix, vector
 
 REST = "handout/multiclass.md#one-against-the-rest"
@@ -70,7 +70,7 @@ def diagnose_targets(student: Student, failure: Failure) -> Mistake | None:
     def right(codes: np.ndarray) -> np.ndarray:
         return np.asarray(2 * one_hot(codes) - 1)
 
-    probes = tournaments.unsorted_numbers(student.bank)
+    probes = votes.unsorted_numbers(student.bank)
     if not holds(student, probes, lambda codes: agree(ask(codes), right(codes))):
         return recognise(student, probes, ask, right, TARGETS)
     shifted = holds(student, probes, lambda codes: agree(ask(codes + 1), right(codes)))
@@ -131,7 +131,7 @@ SUMS: Suspects[Duels] = {
 
 def diagnose_votes(student: Student, failure: Failure) -> Mistake | None:
     # Square roots, so that no two sums are equal and round-off decides nothing.
-    probes = [*tournaments.every_outcome(student.bank), *tournaments.with_zeros(student.bank)]
+    probes = [*votes.every_outcome(student.bank), *votes.with_zeros(student.bank)]
     return recognise(
         student,
         [
@@ -148,7 +148,7 @@ def diagnose_votes(student: Student, failure: Failure) -> Mistake | None:
 def diagnose_sums(student: Student, failure: Failure) -> Mistake | None:
     return recognise(
         student,
-        tournaments.every_outcome(student.bank)[-4:],
+        votes.every_outcome(student.bank)[-4:],
         lambda p: matrix(student.summed_confidence(p.values, p.k), (len(p.values), p.k)),
         lambda p: p.sums,
         SUMS,
@@ -225,7 +225,7 @@ def diagnose_classifier(student: Student, failure: Failure, *rules: str) -> Mist
     def decide(model: Any, p: Trained) -> np.ndarray:
         return matrix(model.decision_function(p.new), (len(p.new), right(p).shape[1]))
 
-    probes = multiclass.clouds(student.bank)
+    probes = cases.clouds(student.bank)
     for rule in rules:
         models = [p.model(student, rule) for p in probes]
         seen = [(p, decide(model, p)) for p, model in zip(probes, models, strict=True)]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from graders.theory import formulas, optima, pictures
+from graders.theory import formulas, pictures
+from graders.theory.cases import optima
 from graders.theory.certificates import is_balanced, shortfall
-from graders.theory.constraints import Programme, expect_balance, expect_box
+from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
+from graders.theory.core.solver_calls import solve_qp
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
 from graders.theory.problems import Problem, Solved
-from graders.theory.solving import solve_qp
 from svmgrade.checks import Failure, Mistake, Student, StudentError, scalar
 from svmgrade.results import Figure
 

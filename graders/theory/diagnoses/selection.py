@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from graders.theory import own_units, selection, tuning
+from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.core.class_labels import read_labels
+from graders.theory.core.estimators import decide
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
-from graders.theory.examples import untidy_point_sets
-from graders.theory.labels import read_labels
-from graders.theory.models import decide
-from graders.theory.own_units import Raw
-from graders.theory.selection import TOLERANCE
-from graders.theory.tuning import Deal, Table
+from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
+from graders.theory.selection.folds_and_grids import Deal, Table
+from graders.theory.selection.search_cases import TOLERANCE
+from graders.theory.selection.unscaled_cases import Raw
 from svmgrade.checks import Failure, Mistake, Student, instance, vector
 from svmgrade.results import Figure
 
@@ -39,7 +39,7 @@ def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
     def is_even(folds: np.ndarray, k: int) -> bool:
         return bool(np.ptp(np.sum(folds[:, None] == np.arange(k), axis=0)) <= 1)
 
-    seen = [(p, ask(p)) for p in tuning.awkward_deals(student.bank)]
+    seen = [(p, ask(p)) for p in folds_and_grids.awkward_deals(student.bank)]
     if all(set(folds) == set(range(1, p.k + 1)) for p, folds in seen):
         return FROM_ONE
     if not all(set(folds) == set(range(p.k)) for p, folds in seen):
@@ -150,7 +150,7 @@ WAYS = {
 
 
 def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
-    probes = [*selection.clouds(student.bank), selection.outlier(student.bank)]
+    probes = [*search_cases.clouds(student.bank), search_cases.outlier(student.bank)]
     seen = [(p, p.scores(student)) for p in student.each(probes)]
     fitting = [w for w in ("right", *WAYS) if all(p.excess(s, w).max() <= 0 for p, s in seen)]
     found = set(map(WAYS.get, fitting))
@@ -159,7 +159,7 @@ def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
 
 def draw_scores(student: Student, failure: Failure) -> list[Figure]:
     p = failure.subject
-    if not isinstance(p, selection.Search):
+    if not isinstance(p, search_cases.Search):
         return []
     scores = p.scores(student)
     nearest = np.where(p.excess(scores) > 0, np.clip(scores, p.low, p.high), scores)
@@ -188,7 +188,7 @@ SETTINGS: Suspects[Table] = {
 def diagnose_setting(student: Student, failure: Failure) -> Mistake | None:
     return recognise(
         student,
-        tuning.one_best(student.bank) + tuning.several_best(student.bank)[:20],
+        folds_and_grids.one_best(student.bank) + folds_and_grids.several_best(student.bank)[:20],
         lambda p: vector(student.best_setting(p.scores, p.Cs, p.gammas), 2),
         lambda p: p.setting(*p.best_cells[0]),
         SETTINGS,
@@ -225,7 +225,7 @@ IN_MEMORY = Mistake(
 
 
 def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    probes = own_units.in_own_units(student.bank)
+    probes = unscaled_cases.in_own_units(student.bank)
     models = [p.model(student) for p in probes]
     before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
     if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):

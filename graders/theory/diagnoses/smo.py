@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from graders.theory import optima
+from graders.theory.cases import optima
 from graders.theory.certificates import shortfall
-from graders.theory.diagnoses import solvers, steps
+from graders.theory.core.smo_simplified import expect_keeps_going
+from graders.theory.core.solver_calls import simplified, solve_smo
+from graders.theory.diagnoses import smo_solvers, smo_steps
 from graders.theory.diagnoses.matching import holds
 from graders.theory.problems import Problem
-from graders.theory.solving import simplified, solve_smo
-from graders.theory.sweeps import expect_keeps_going
 from svmgrade.checks import Failure, Mistake, Student
 from svmgrade.results import Figure
 
@@ -17,7 +17,7 @@ FIXED_SWEEPS = Mistake(
     "sweeps-counted-not-quiet",
     "It does well with many passes, but with few it stops while pairs still move. A sweep in "
     "which a pair moved must not count towards max_passes.",
-    solvers.STOPPING,
+    smo_solvers.STOPPING,
 )
 
 
@@ -25,7 +25,7 @@ def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
     def solve(p: Problem) -> tuple[np.ndarray, float]:
         return simplified(student, p, ENOUGH_PASSES if p.n <= 16 else 2)
 
-    found = solvers.diagnose(student, failure, solve, may_miss=2)
+    found = smo_solvers.diagnose(student, failure, solve, may_miss=2)
     medium = optima.medium(student.bank)
     if failure.subject in medium and not holds(
         student, [medium], lambda m: expect_keeps_going(student, m)
@@ -37,22 +37,22 @@ def diagnose_simplified(student: Student, failure: Failure) -> Mistake | None:
 
 
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
-    return solvers.diagnose_exact(student, failure, lambda p, tol: solve_smo(student, p, tol))
+    return smo_solvers.diagnose_exact(student, failure, lambda p, tol: solve_smo(student, p, tol))
 
 
 def draw_simplified(student: Student, failure: Failure) -> list[Figure]:
-    return solvers.draw(student, lambda p: simplified(student, p, ENOUGH_PASSES))
+    return smo_solvers.draw(student, lambda p: simplified(student, p, ENOUGH_PASSES))
 
 
 def draw_solve(student: Student, failure: Failure) -> list[Figure]:
-    return solvers.draw(student, lambda p: solve_smo(student, p))
+    return smo_solvers.draw(student, lambda p: solve_smo(student, p))
 
 
 DIAGNOSES = {
-    "pair_bounds": steps.diagnose_bounds,
-    "pair_step": steps.diagnose_step,
+    "pair_bounds": smo_steps.diagnose_bounds,
+    "pair_step": smo_steps.diagnose_step,
     "simplified_smo": diagnose_simplified,
     "solve_smo": diagnose_solve,
 }
-WHEN_STUCK = {"solve_smo": solvers.STUCK}
+WHEN_STUCK = {"solve_smo": smo_solvers.STUCK}
 PICTURES = {"simplified_smo": draw_simplified, "solve_smo": draw_solve}

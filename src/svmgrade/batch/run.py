@@ -7,23 +7,25 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
-from svmgrade.batch import adjustments, roster, sample
-from svmgrade.batch.attention import about_class
-from svmgrade.batch.download import DiskItem, open_download
-from svmgrade.batch.gradebook import Gradebook, read_gradebook
-from svmgrade.batch.grading import ClassGrading
-from svmgrade.batch.intake import HandIn, Intake, take_in
-from svmgrade.batch.judges import Judges, Panel
-from svmgrade.batch.publish import result_path, withdraw
-from svmgrade.batch.register import enrol
+from svmgrade.batch import sample_class
+from svmgrade.batch.execution.grade_class import ClassGrading
+from svmgrade.batch.execution.local_pool import JudgePool, LocalPool
+from svmgrade.batch.gradebook.fill import Gradebook, read_gradebook
+from svmgrade.batch.intake.group import Intake, Submission, take_in
+from svmgrade.batch.marks import adjustments
+from svmgrade.batch.output.needs_review import about_class
+from svmgrade.batch.output.student_files import result_path, withdraw
+from svmgrade.batch.people import roster
+from svmgrade.batch.people.across_runs import enrol
+from svmgrade.batch.people.identity import Attention, Submitter, normalised
 from svmgrade.batch.store import GRADES, FilledExport, Record, Store, open_store, write_if_changed
-from svmgrade.batch.student import Attention, Student, plain
-from svmgrade.course import Course
+from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.processes import cores
-from svmgrade.reports.overview import overview_page
-from svmgrade.reports.spreadsheet import grades_csv
-from svmgrade.reports.totals import Total
+from svmgrade.reports.class_rows import GradeRow
+from svmgrade.reports.grades_csv import grades_csv
+from svmgrade.reports.html.overview import overview_page
+from svmgrade.submission.files.tree import DiskItem, open_download
+from svmgrade.support.processes import cores
 
 GRADEBOOK = "gradebook.csv"
 _GLANCE = "Left alone, being for more tasks than --only names (to mark a part, use another --out)"
@@ -49,13 +51,13 @@ class Outcome:
     """`judged` counts the students who needed grading this time."""
 
     platform: str
-    totals: list[Total]
+    totals: list[GradeRow]
     judged: int
     attention: Attention
     filled: bool
 
     @property
-    def faults(self) -> list[Total]:
+    def faults(self) -> list[GradeRow]:
         return [total for total in self.totals if total.is_grader_fault]
 
 
@@ -71,7 +73,7 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
             intake = take_in(download, batch.course, attention, [out, *inputs])
         store = stack.enter_context(open_store(out, inputs))
         if not batch.path:
-            intake = sample.take_in_sample(store, batch.course)
+            intake = sample_class.take_in_sample(store, batch.course)
         stems = enrol(intake.hand_ins, records := store.records())
         present = [student for hand_in in intake.hand_ins for student in hand_in.students]
         absent = _absent(store, records, present)
@@ -96,21 +98,21 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
         applied = {} if is_glance else adjusted
         grading = ClassGrading(batch.course, store, seed, batch.confine, stems, applied)
         totals = [grading.kept(record) for record in absent]
-        changed: list[HandIn] = []
+        changed: list[Submission] = []
         for hand_in in intake.hand_ins:
             if (unchanged := grading.unchanged(hand_in)) is None:
                 changed.append(hand_in)
             totals += unchanged or []
         if changed:
             progress(0, len(changed))
-            with closing(_panel(batch, store, [out, *inputs])) as panel:
-                stream = grading.graded(changed, panel, batch.jobs or panel.seats)
+            with closing(_panel(batch, store, [out, *inputs])) as pool:
+                stream = grading.graded(changed, pool, batch.jobs or pool.capacity)
                 with closing(stream):
                     for done, graded in enumerate(stream, 1):
                         totals += graded
                         progress(done, len(changed))
 
-        totals.sort(key=lambda total: (plain(total.student), total.student))
+        totals.sort(key=lambda total: (normalised(total.student), total.student))
         attention = about_class(batch.course, totals, intake, adjusted) | attention
         write_if_changed(out / GRADES, grades_csv(batch.course, totals))
         if gradebook and matching:
@@ -123,14 +125,14 @@ def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: 
     return Outcome(intake.platform, totals, judged, attention, filled=bool(gradebook))
 
 
-def _absent(store: Store, records: Sequence[Record], present: Sequence[Student]) -> list[Record]:
+def _absent(store: Store, records: Sequence[Record], present: Sequence[Submitter]) -> list[Record]:
     """Students of earlier runs stay, until the instructor deletes their result."""
     names = {student.name for student in present}
     absent = []
     for record in records:
         if record.student.name in names:
             continue
-        if result_path(store.out, record).exists() and not sample.is_sample(record.student):
+        if result_path(store.out, record).exists() and not sample_class.is_sample(record.student):
             absent.append(record)
         else:
             withdraw(store.out, record)
@@ -144,7 +146,7 @@ def _earlier_gradebook(store: Store) -> Gradebook | None:
     return read_gradebook(path, export.column, export.content) if export and path.exists() else None
 
 
-def _as_in_rosters(students: list[Student], intake: Intake, out: Path) -> list[Student]:
+def _as_in_rosters(students: list[Submitter], intake: Intake, out: Path) -> list[Submitter]:
     own = [DiskItem(out / roster.FILE)] * (out / roster.FILE).exists()
     for item in (*intake.paperwork, *own):
         if item.name in roster.FILES:
@@ -152,13 +154,13 @@ def _as_in_rosters(students: list[Student], intake: Intake, out: Path) -> list[S
     return students
 
 
-def _panel(batch: Batch, store: Store, hidden: list[Path]) -> Panel:
+def _panel(batch: Batch, store: Store, hidden: list[Path]) -> JudgePool:
     if batch.scheduler is None:
-        return Judges(
-            batch.course, store.staging, seats=cores(), confine=batch.confine, hidden=hidden
+        return LocalPool(
+            batch.course, store.staging, capacity=cores(), confine=batch.confine, hidden=hidden
         )
     if not find_spec("distributed"):
         raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
-    from svmgrade.batch.cluster import Cluster
+    from svmgrade.batch.execution.dask_pool import DaskPool
 
-    return Cluster(batch.scheduler, batch.course, confine=batch.confine, hidden=hidden)
+    return DaskPool(batch.scheduler, batch.course, confine=batch.confine, hidden=hidden)

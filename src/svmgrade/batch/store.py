@@ -15,12 +15,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from svmgrade.batch import adjustments, roster
-from svmgrade.batch.student import Student
-from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.batch.marks import adjustments
+from svmgrade.batch.people import roster
+from svmgrade.batch.people.identity import Submitter
+from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.files import write_atomically
 from svmgrade.results import Result
+from svmgrade.support.files import write_atomically
 
 STATE = ".svmgrade"
 GRADES = "grades.csv"
@@ -49,7 +50,7 @@ class Verdicts(Struct):
 class Record(Struct):
     """A student of some run. `verdicts` is their key, and `stem` names the student's files."""
 
-    student: Student
+    student: Submitter
     stem: str
     verdicts: str
     grading: str

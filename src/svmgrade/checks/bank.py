@@ -7,17 +7,20 @@ import io
 import sys
 from collections.abc import Callable, Hashable
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
 import platformdirs
 
-from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError
-from svmgrade.files import write_atomically
+from svmgrade.support.files import write_atomically
 from svmgrade.worker import wire
 
 T = TypeVar("T")
+Builder = Callable[[np.random.Generator], T]
+
+_OWNER_OF_NAME: dict[str, str] = {}
 
 
 class Bank:
@@ -41,10 +44,11 @@ class Bank:
     def write(self, folder: Path) -> None:
         """Write every `stored` entry of the checks that are loaded."""
         modules = [module for name, module in sys.modules.items() if name.startswith("graders.")]
-        for entry in {v for m in modules for v in vars(m).values() if isinstance(v, stored)}:
+        values = [value for module in modules for value in vars(module).values()]
+        for entry in {value for value in values if isinstance(value, StoredEntry)}:
             write_atomically(folder / entry.file, self._pack(entry(self)))
 
-    def fetch(self, entry: "stored[Any]") -> Any:
+    def fetch(self, entry: "StoredEntry[Any]") -> Any:
         root = self._course.root
         if not (root / "reference").is_dir():
             found = self._read(root / "graders" / "bank" / entry.file)
@@ -84,20 +88,36 @@ class Bank:
         return data if mark == self.number("bank") else None
 
 
-class stored(Generic[T]):
-    """Marks `build(rng)` as needing `reference/`. It is then called as `build(bank)`.
+class StoredEntry(Generic[T]):
+    """Data that is built with `reference/`, and that a release carries as a file."""
 
-    It returns plain data: lists, dicts, numbers, text and arrays. Tuples come back as lists. A
-    release carries that data in place of the reference.
-    """
-
-    def __init__(self, build: Callable[[np.random.Generator], T]) -> None:
+    def __init__(self, build: Builder[T], name: str) -> None:
         self.build = build
-        self.file = f"{build.__module__.rpartition('.')[2]}.{build.__name__.strip('_')}.bin"
+        self.file = f"{name}.bin"
+        owner = f"{build.__module__}.{build.__qualname__}"
+        if (first := _OWNER_OF_NAME.setdefault(name, owner)) != owner:
+            raise CourseError(f"{first} and {owner} are both stored as {name!r}. Rename one.")
 
     def __call__(self, bank: Bank) -> T:
         data: T = bank.keep(self, lambda: bank.fetch(self))
         return data
+
+
+@overload
+def stored(name: str, /) -> Callable[[Builder[T]], StoredEntry[T]]: ...
+@overload
+def stored(build: Builder[T], /) -> StoredEntry[T]: ...
+def stored(given: str | Builder[T], /) -> object:
+    """Mark `build(rng)` as needing `reference/`. A check then calls it as `build(bank)`.
+
+    Write `@stored("name")`. The name chooses the file and the random numbers, so the problems
+    stay the same when the function moves. Plain `@stored` uses the module's and function's names.
+
+    The function returns lists, dicts, numbers, text and arrays. Tuples come back as lists.
+    """
+    if isinstance(given, str):
+        return lambda build: StoredEntry(build, given)
+    return StoredEntry(given, f"{given.__module__.rpartition('.')[2]}.{given.__name__.strip('_')}")
 
 
 def shared(make: Callable[[Bank], T]) -> Callable[[Bank], T]:

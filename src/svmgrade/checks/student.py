@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from svmgrade.checks import mishaps
-from svmgrade.checks.allowance import Allowance
+from svmgrade.checks import error_text
 from svmgrade.checks.bank import Bank
-from svmgrade.checks.calls import Call, as_python
 from svmgrade.checks.failures import CHANGES_ARGUMENT, Banned, Failure, Unanswered
-from svmgrade.course import Course, Task
+from svmgrade.checks.reproducer import Call, as_python
+from svmgrade.checks.time_budget import TaskTime
+from svmgrade.course.model import Course, Task
 from svmgrade.results import Figure
-from svmgrade.worker.client import Reply, Worker, WorkerLost
-from svmgrade.worker.watchdog import Budget
+from svmgrade.worker.host.client import Reply, Worker, WorkerLost
+from svmgrade.worker.host.watchdog import CallTimer
 from svmgrade.worker.wire import MAX_REPLY_ARRAYS, Handle
 
 T = TypeVar("T")
@@ -27,12 +27,12 @@ class Student:
     """`student.name(...)` calls a task. An object comes back as a stand-in that works alike."""
 
     _task: Task
-    _allowance: Allowance
+    _allowance: TaskTime
 
     def __init__(self, course: Course, worker: Worker, bank: Bank, *, shrink: bool) -> None:
         self._course, self._worker, self.bank = course, worker, bank
         self._names = {task.name for task in course.all_tasks}
-        self._allowances: dict[str, Allowance] = defaultdict(lambda: Allowance(course.limits))
+        self._allowances: dict[str, TaskTime] = defaultdict(lambda: TaskTime(course.limits))
         self._objects: dict[Handle, Remote] = {}
         self._methods: set[tuple[str, str]] = set()
         self._is_probing = self._arguments_may_change = False
@@ -128,7 +128,7 @@ class Student:
         seconds = allowance.for_probe() if self._is_probing else allowance.for_call()
         if self._is_probing and seconds <= 0:
             raise Unanswered("There is no time left to look for the cause.")
-        budget = Budget(seconds)
+        budget = CallTimer(seconds)
         request = {
             "owner": None if call.owner is None else call.owner.number,
             "name": call.name,
@@ -142,7 +142,7 @@ class Student:
         except WorkerLost as loss:
             about = f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
             limit, memory_mb = allowance.binding_limit(), self._course.limits.memory_mb
-            raise mishaps.lost(loss, call.name, about, limit, memory_mb) from None
+            raise error_text.lost(loss, call.name, about, limit, memory_mb) from None
         finally:
             allowance.charge(budget, is_probe=self._is_probing)
 
@@ -160,7 +160,7 @@ class Student:
                 CHANGES_ARGUMENT,
             )
         if reply.error is not None:
-            failure = mishaps.raised(reply.error, self._course.limits.memory_mb)
+            failure = error_text.raised(reply.error, self._course.limits.memory_mb)
             if isinstance(failure, Unanswered):
                 self._worker.stop()  # what it still holds must not starve the next task
             raise failure

@@ -9,7 +9,7 @@ import typer
 
 from svmgrade import __version__
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.text import harmless
+from svmgrade.reports.escaping import harmless
 
 COMMANDS = ("grade", "batch", "release", "audit", "init", "template")
 

@@ -33,11 +33,11 @@ def audit(
     course: CourseOption = None,
 ) -> None:
     """Grade known mistakes and right solutions in every stage, and report each miss."""
-    from svmgrade.assignment import load_course
-    from svmgrade.authoring.audit import run_audit
-    from svmgrade.batch.console import progress_bar
-    from svmgrade.processes import cores
-    from svmgrade.reports.text import harmless
+    from svmgrade.authoring.audit.run import run_audit
+    from svmgrade.cli.console import progress_bar
+    from svmgrade.course.config import load_course
+    from svmgrade.reports.escaping import harmless
+    from svmgrade.support.processes import cores
 
     whole = load_course(course)
     chosen = whole.select(only or [task.name for task in whole.all_tasks if task.points])

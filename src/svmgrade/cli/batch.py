@@ -39,9 +39,9 @@ def batch(
     confine: ConfineOption = True,
 ) -> None:
     """Grade a class: grades, feedback pages, a class report and a filled gradebook."""
-    from svmgrade.assignment import load_course
-    from svmgrade.batch.console import progress_bar, summary
     from svmgrade.batch.run import Batch, run_batch
+    from svmgrade.cli.console import progress_bar, summary
+    from svmgrade.course.config import load_course
 
     if column is not None and gradebook is None:
         raise SvmgradeError("--column chooses a column of --gradebook, which is missing.")

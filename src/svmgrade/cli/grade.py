@@ -22,10 +22,10 @@ def grade(
     confine: ConfineOption = True,
 ) -> None:
     """Grade one submission."""
-    from svmgrade.assignment import load_course
-    from svmgrade.files import write_atomically
-    from svmgrade.grade import Judge
+    from svmgrade.course.config import load_course
+    from svmgrade.judge.client import Judge
     from svmgrade.reports.terminal import render
+    from svmgrade.support.files import write_atomically
 
     chosen = load_course(course).select(only or ())
     if not path.exists():
@@ -35,7 +35,7 @@ def grade(
     if json:
         write_atomically(json, result.to_json())
     if html:
-        from svmgrade.reports.page import feedback_page
+        from svmgrade.reports.html.feedback import feedback_page
 
         write_atomically(html, feedback_page(result))
     if result.is_grader_fault:

@@ -32,8 +32,8 @@ def release(
     course: CourseOption = None,
 ) -> None:
     """Build the students' repository, or the autograder for Classroom 50 or Gradescope."""
-    from svmgrade.assignment import load_course
-    from svmgrade.authoring.release import build_release
+    from svmgrade.authoring.release.build import build_release
+    from svmgrade.course.config import load_course
 
     loaded = load_course(course)
     build_release(loaded, folder, platform.value)

@@ -3,10 +3,11 @@
 import os
 from pathlib import Path
 
-from svmgrade.assignment import load_course
-from svmgrade.course import PUBLIC_SEED
-from svmgrade.grade import Judge
-from svmgrade.reports import github, terminal
+from svmgrade.course.config import load_course
+from svmgrade.course.model import PUBLIC_SEED
+from svmgrade.judge.client import Judge
+from svmgrade.reports import terminal
+from svmgrade.reports.platforms import github
 from svmgrade.results import Result
 
 

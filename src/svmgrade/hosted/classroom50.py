@@ -7,10 +7,10 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from svmgrade.files import write_atomically
 from svmgrade.hosted.actions import append, grade_checkout
-from svmgrade.reports import classroom50, github
-from svmgrade.reports.page import feedback_page
+from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.platforms import classroom50, github
+from svmgrade.support.files import write_atomically
 
 
 def main(course: Path, checkout: Path) -> int:

@@ -5,20 +5,20 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from svmgrade.assignment import FILE
+from svmgrade.course.layout import SETTINGS_FILE
 from svmgrade.errors import SvmgradeError
-from svmgrade.files import write_atomically
 from svmgrade.hosted.actions import append, grade_checkout
-from svmgrade.reports import github
-from svmgrade.reports.page import feedback_page
-from svmgrade.reports.text import harmless
+from svmgrade.reports.escaping import harmless
+from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.platforms import github
+from svmgrade.support.files import write_atomically
 
 
 def main(checkout: Path, page: Path) -> None:
     # The checks can only come from the student's own repository, so this score is only feedback.
     # They run from a copy, where no other file of the student's can be imported by accident.
     with TemporaryDirectory() as course:
-        shutil.copy(checkout / FILE, course)
+        shutil.copy(checkout / SETTINGS_FILE, course)
         for part in ("graders", "datasets"):
             if (checkout / part).is_dir():
                 shutil.copytree(checkout / part, Path(course, part))

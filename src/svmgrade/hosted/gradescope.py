@@ -13,13 +13,13 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from svmgrade.assignment import load_course
-from svmgrade.course import PUBLIC_SEED, Course
+from svmgrade.course.config import load_course
+from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import ConfinementError, SvmgradeError
-from svmgrade.files import write_atomically
-from svmgrade.grade import Judge
-from svmgrade.reports.gradescope import render
+from svmgrade.judge.client import Judge
+from svmgrade.reports.platforms.gradescope import render
 from svmgrade.results import Result, TaskResult
+from svmgrade.support.files import write_atomically
 
 SEED_FILE = "seed"
 DEADLINE_SECONDS = 480

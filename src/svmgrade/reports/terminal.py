@@ -3,8 +3,8 @@
 import sys
 from textwrap import indent
 
-from svmgrade.reports import outline
-from svmgrade.reports.text import harmless
+from svmgrade.reports import summary
+from svmgrade.reports.escaping import harmless
 from svmgrade.results import CheckResult, Result, TaskResult
 
 WIDTH = 88
@@ -15,7 +15,7 @@ def render(result: Result) -> str:
     if result.status == "ungraded":
         blocks.append(f"Not graded: {result.reason}")
     else:
-        for stage in outline.stages(result):
+        for stage in summary.stages(result):
             if stage.started:
                 blocks += [block for task in stage.tasks for block in _task(task)]
         blocks += [_table(result), _next_step(result)]
@@ -33,7 +33,7 @@ def _task(task: TaskResult) -> list[str]:
         return [f"{heading}\n{indent(task.checks[0].message, '  ')}".rstrip()]
     blocks = []
     shown = {""}
-    for first, *alike in outline.failures(task):
+    for first, *alike in summary.failures(task):
         lines = [
             _scored(f"{task.stage} / {task.name}: {first.title}", first),
             indent(first.message.rstrip(), "  "),
@@ -56,13 +56,13 @@ def _scored(label: str, part: CheckResult | TaskResult) -> str:
 
 
 def _table(result: Result) -> str:
-    rows = [(s.name, f"{s.score}/{s.max_score}", s.state) for s in outline.stages(result)]
+    rows = [(s.name, f"{s.score}/{s.max_score}", s.state) for s in summary.stages(result)]
     rows.append(("Total", f"{result.score}/{result.max_score}", ""))
     names, points = (max(len(row[column]) for row in rows) for column in (0, 1))
     return "\n".join(f"{a:<{names}}  {b:>{points}}  {state}".rstrip() for a, b, state in rows)
 
 
 def _next_step(result: Result) -> str:
-    if task := outline.next_task(result):
-        return f"Next: {task}. Check it alone with:  {outline.command(task)}"
+    if task := summary.next_task(result):
+        return f"Next: {task}. Check it alone with:  {summary.command(task)}"
     return "Every check that ran has passed." if result.tasks else "No check ran."

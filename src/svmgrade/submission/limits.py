@@ -1,7 +1,7 @@
 """How large a hand-in may be. Each limit is far above real work."""
 
 from svmgrade.errors import UnreadableSubmission
-from svmgrade.submission.naming import kind_of
+from svmgrade.submission.files.filenames import kind_of
 
 MB = 1_000_000
 FILE_BYTES = {"py": 5 * MB, "ipynb": 100 * MB, "zip": 100 * MB}
@@ -21,7 +21,7 @@ FUNCTIONS = 3_000  # Python compiles many identical ones in quadratic time
 STEPS = 2_000_000
 
 
-class Budget:
+class Quota:
     def __init__(self, limit: int, what: str, advice: str = "Hand in only your own work.") -> None:
         self._left = limit
         self._refusal = f"The hand-in is past the limit of {limit:,} {what}. {advice}"
@@ -32,21 +32,21 @@ class Budget:
             raise UnreadableSubmission(self._refusal)
 
 
-class Allowance:
+class Quotas:
     """What is left of each limit that counts across the files of one hand-in."""
 
     def __init__(self) -> None:
-        self.entries = Budget(ENTRIES, "files and folders")
-        self.files = Budget(CODE_FILES, "Python files, notebooks and zips")
-        self.unpacked = Budget(UNPACKED_BYTES, "bytes of Python files, notebooks and zips")
-        self.values = Budget(NOTEBOOK_VALUES, "JSON values in notebooks", "Clear their outputs.")
-        self.cells = Budget(NOTEBOOK_CELLS, "cells")
-        self.source = Budget(SOURCE_CHARACTERS, "characters of Python")
-        self.parsed = Budget(PARSED_CHARACTERS, "characters of code that the tasks may use")
-        self.lines = Budget(PARSED_LINES, "lines of code that the tasks may use")
-        self.functions = Budget(FUNCTIONS, "functions and classes")
-        self.statements = Budget(STATEMENTS, "top-level statements and imports")
-        self.steps = Budget(STEPS, "steps to sort its code out")
+        self.entries = Quota(ENTRIES, "files and folders")
+        self.files = Quota(CODE_FILES, "Python files, notebooks and zips")
+        self.unpacked = Quota(UNPACKED_BYTES, "bytes of Python files, notebooks and zips")
+        self.values = Quota(NOTEBOOK_VALUES, "JSON values in notebooks", "Clear their outputs.")
+        self.cells = Quota(NOTEBOOK_CELLS, "cells")
+        self.source = Quota(SOURCE_CHARACTERS, "characters of Python")
+        self.parsed = Quota(PARSED_CHARACTERS, "characters of code that the tasks may use")
+        self.lines = Quota(PARSED_LINES, "lines of code that the tasks may use")
+        self.functions = Quota(FUNCTIONS, "functions and classes")
+        self.statements = Quota(STATEMENTS, "top-level statements and imports")
+        self.steps = Quota(STEPS, "steps to sort its code out")
 
 
 def check_size(name: str, size: int) -> None:

@@ -1,0 +1,1 @@
+"""Problems and examples that several stages use."""

@@ -1,0 +1,236 @@
+"""The bank: seeded problems with their CVXOPT optimum.
+
+The builders need `reference/`. A student release carries what they built, in graders/bank/.
+"""
+
+from collections.abc import Callable
+from importlib import import_module
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from graders.theory import formulas
+from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, restored
+from graders.theory.cases.seeded import any_problem, cloud, labels
+from graders.theory.cases.strategies import KERNELS
+from graders.theory.problems import Problem, Solved
+from svmgrade.checks import Bank, shared, stored
+
+CLEARLY_FREE = 2e-3
+
+
+def oracle() -> Any:
+    return import_module("reference._oracle")
+
+
+def solved(problem: Problem) -> Solved | None:
+    found = oracle().optimum(problem.K, problem.y, problem.C)
+    return None if found is None else Solved(*found, **problem.to_data())
+
+
+def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], object]) -> Data:
+    def attempt(_: int) -> dict[str, Any] | None:
+        candidate = solved(make())
+        return candidate.to_data() if candidate is not None and keep(candidate) else None
+
+    return collect(count, attempt)
+
+
+def two_clouds(rng: Rng, n: int, C: float, **kernel: Any) -> Problem:
+    """Often unbalanced, often overlapping, and off centre, so that b is not 0."""
+    y = labels(rng, n)
+    X = 0.7 * cloud(rng, n, 2) + np.outer(y, rng.normal(0, 0.45, 2)) + rng.normal(0, 0.3, 2)
+    return Problem(X.round(2), y, C, **(kernel or KERNELS[rng.integers(len(KERNELS))]))
+
+
+def bordered(problem: Solved) -> np.ndarray:
+    """The matrix of the linear system that fixes the free multipliers and b."""
+    system = np.pad(problem.K[np.ix_(problem.free, problem.free)], (0, 1), constant_values=1)
+    system[-1, -1] = 0
+    return system
+
+
+def is_exact(problem: Solved) -> bool:
+    free = problem.alpha[problem.free]
+    worst = formulas.violations(problem.margins, problem.alpha, problem.C, 0).max()
+    return bool(worst < 1e-8 and np.all(np.minimum(free, problem.C - free) >= CLEARLY_FREE))
+
+
+def is_well_posed(problem: Solved) -> bool:
+    """The optimum is unique and stays put under small errors, so every right solver finds it."""
+    free, largest = problem.alpha[problem.free], problem.alpha.max()
+    return bool(
+        len(free) >= 2
+        and largest >= 0.05
+        and problem.K.diagonal().max() <= 10
+        and np.minimum(free, problem.C - free).min() >= 0.05 * largest
+        and np.all(np.abs(problem.margins[~problem.free] - 1) >= 0.05)
+        and np.linalg.svd(bordered(problem), compute_uv=False).min() >= 0.01
+        and is_exact(problem)
+    )
+
+
+def suits_cvxopt(problem: Solved) -> bool:
+    """Its defaults reach this optimum with room to spare. Now and then they do not converge."""
+    status, alpha = oracle().by_default_settings(problem.K, problem.y, problem.C)
+    error = abs(formulas.dual(problem.K, problem.y, alpha) - problem.dual)
+    return bool(status == "optimal" and error <= 1.5e-6 * max(1, problem.dual))
+
+
+@stored("optima.well_posed")
+def _well_posed(rng: Rng) -> Data:
+    def make() -> Problem:
+        return two_clouds(rng, int(rng.integers(4, 17)), float(rng.choice([0.1, 0.5, 1, 2, 5, 10])))
+
+    found = gather(100, make, is_well_posed)
+    # The small ones first: the first failure is the one that gets shown.
+    return sorted(found[:24], key=lambda data: len(data["y"])) + found[24:]
+
+
+@stored("optima.mixed")
+def _mixed(rng: Rng) -> Data:
+    """Linear problems in which all three kinds of multiplier occur and b is far from 0."""
+
+    def make() -> Problem:
+        C = float(rng.choice([0.3, 2.0, 5.0]))
+        return two_clouds(rng, int(rng.integers(7, 12)), C, kernel="linear")
+
+    def keep(problem: Solved) -> bool:
+        on_margin = problem.y - problem.K @ (problem.alpha * problem.y)
+        means = [0, on_margin.mean(), on_margin[problem.alpha > 0].mean()]
+        return bool(
+            {0.0, problem.C} <= set(problem.alpha.tolist())
+            and is_well_posed(problem)
+            and np.abs(np.subtract(means, problem.b)).min() > 0.1
+            and suits_cvxopt(problem)
+        )
+
+    # Only |b| > 1 tells a b that is always 0 from one that went through sign().
+    return gather(7, make, keep) + gather(1, make, lambda p: abs(p.b) > 1.1 and keep(p))
+
+
+@stored("optima.none_free")
+def _none_free(rng: Rng) -> Data:
+    def make() -> Problem:
+        return two_clouds(rng, int(rng.integers(3, 11)), float(rng.choice([0.01, 0.1, 0.5])))
+
+    found = gather(30, make, lambda problem: not problem.free.any() and is_exact(problem))
+    return sorted(found, key=lambda data: len(data["y"]))
+
+
+@stored("optima.for_cvxopt")
+def _for_cvxopt(rng: Rng) -> Data:
+    """Twelve well-posed problems, then awkward ones: equal points, singular K, extreme C."""
+
+    def awkward() -> Problem:
+        problem = any_problem(rng, int(rng.integers(4, 30)), float(rng.choice([0.01, 0.3, 10])))
+        problem.X[-1] = problem.X[0]
+        return problem
+
+    def make() -> Problem:
+        return two_clouds(rng, int(rng.integers(4, 13)), float(rng.choice([0.1, 0.5, 2, 10])))
+
+    def is_sharp(problem: Solved) -> bool:
+        alpha = oracle().by_default_settings(problem.K, problem.y, problem.C)[1]
+        return bool(np.abs(alpha - problem.alpha).max() < 1e-3 * problem.alpha.max())
+
+    found = gather(12, make, lambda p: is_well_posed(p) and suits_cvxopt(p) and is_sharp(p))
+    return sorted(found, key=lambda data: len(data["y"])) + gather(6, awkward, suits_cvxopt)
+
+
+@stored("optima.separable")
+def _separable(rng: Rng) -> Data:
+    """Where no multiplier reaches C, the soft margin's optimum is the hard margin's."""
+
+    def make() -> Problem:
+        return two_clouds(rng, int(rng.integers(4, 11)), 1000.0)
+
+    found = []
+    for count, low, high in ((4, 0.1, 10), (2, 10, 100), (1, 110, 300)):
+
+        def keep(problem: Solved, low: float = low, high: float = high) -> bool:
+            problem.C = np.inf
+            return low < problem.alpha.max() < high and suits_cvxopt(problem)
+
+        found += gather(count, make, keep)
+    return found
+
+
+@stored("optima.inseparable")
+def _inseparable(rng: Rng) -> Data:
+    """Each has a point in the convex hulls of both classes."""
+    found: Data = []
+    while len(found) < 8:
+        problem = two_clouds(rng, int(rng.integers(4, 11)), np.inf, **KERNELS[len(found) % 4 // 3])
+        X, y = problem.X, np.array([1, 1, 1, -1, *problem.y[4:]])
+        X[3] = X[0] if problem.kernel == "rbf" else (X[0] + X[1] + 2 * X[2]) / 4
+        problem = Problem(X.round(4), y, np.inf, **problem.options)
+        if oracle().by_default_settings(problem.K, y, np.inf)[0] == "unknown":
+            found.append(problem.to_data())
+    return found
+
+
+@stored("optima.medium")
+def _medium(rng: Rng) -> Data:
+    """Forty points in the plane: too many for a sweep or two, and few enough to draw."""
+    found = []
+    for name, C, kernel in [("moons", 5.0, 1), ("imbalance", 2.0, 0), ("overlap", 5.0, 1)]:
+
+        def make(name: str = name, C: float = C, kernel: int = kernel) -> Problem:
+            return Problem.sample(name, 40, new_seed(rng), C, **KERNELS[kernel])
+
+        found += gather(1, make, lambda problem: problem.free.sum() >= 3 and is_exact(problem))
+    return found
+
+
+def _is_long(p: Problem, rng: Rng) -> bool:
+    """Long for both usual rules of selection, but short enough for a slow solver."""
+
+    def takes(order: np.ndarray, fewest: int, most: int = 0, *, second_order: bool) -> bool:
+        gaps = oracle().gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
+        # The checks allow a violation of 0.01, and a b in the middle of the gap halves it.
+        if not all(gap > 2e-2 for gap in islice(gaps, fewest)):
+            return False
+        return not most or any(gap <= 1e-3 for gap in islice(gaps, most - fewest))
+
+    # At the first step all points of a class tie, and a lucky choice can save most of the way.
+    return (
+        takes(np.arange(p.n), 2400, 6000, second_order=True)
+        and takes(np.arange(p.n), 4500, 8000, second_order=False)
+        and all(takes(rng.permutation(p.n), 2400, second_order=True) for _ in range(7))
+    )
+
+
+@stored("optima.demanding")
+def _demanding(rng: Rng) -> Data:
+    """A small problem that takes many steps, about as many on every seed, and one of 500 points."""
+
+    def make(_: int) -> Problem | None:
+        p = Problem.sample("overlap", 60, new_seed(rng), 10.0, **{**KERNELS[2], "gamma": 1.0})
+        return p if _is_long(p, rng) else None
+
+    (long,) = collect(1, make)
+    large = Problem.sample("moons", 500, new_seed(rng), 1.0, **KERNELS[3])
+    return [long.to_data(), large.to_data()]
+
+
+well_posed = restored(_well_posed, Solved)
+mixed = restored(_mixed, Solved)
+none_free = restored(_none_free, Solved)
+for_cvxopt = restored(_for_cvxopt, Solved)
+separable = restored(_separable, Solved)
+medium = restored(_medium, Solved)
+inseparable = restored(_inseparable, Problem)
+demanding = restored(_demanding, Problem)
+
+
+@shared
+def last_violators(bank: Bank) -> list[Solved]:
+    """The free multiplier that matters least comes first, and then last."""
+    found = []
+    for problem in well_posed(bank)[12:28]:
+        faintest = int(np.where(problem.free, problem.alpha, np.inf).argmin())
+        order = np.roll(np.arange(problem.n), -faintest)
+        found += [problem.reordered(order), problem.reordered(np.roll(order, -1))]
+    return found

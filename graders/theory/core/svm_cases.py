@@ -1,0 +1,144 @@
+"""The bank for `SVM`: training problems with new points and the optimum's decision values."""
+
+from typing import Any
+
+import numpy as np
+
+from graders.theory import datasets
+from graders.theory.cases import optima
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, restored
+from graders.theory.problems import Problem, Solved
+from svmgrade.checks import Bank, Mistake, Student, instance, shared, stored
+
+DECISION_TOLERANCE = 0.05
+CLEAR_DECISION = 0.2
+NO_CLASS_TEST = Mistake(
+    "classes-not-counted", "fit does not insist on two classes.", "handout/model.md#labels"
+)
+
+
+class Fit(Solved):
+    """`asked` are the options that `SVM` is given. `new` are points that it has not seen."""
+
+    def __init__(self, asked: dict[str, Any], new: np.ndarray, **solved: Any) -> None:
+        super().__init__(**solved)
+        self.asked, self.new = asked, new
+        self.expected = self.decisions(new, self.alpha, self.b)
+
+    def trained(self, student: Student, labels: np.ndarray | None = None) -> Any:
+        model = instance(student.SVM(**self.asked))
+        model.fit(self.X, self.y if labels is None else labels)
+        return model
+
+
+class RealFit(Fit):
+    recipe_parts = ("X", "new", "labels")
+
+    def __init__(self, name: str, seed: int, **solved: Any) -> None:
+        split = Split(name, seed)
+        self.name, self.seed, self.labels = name, seed, split.labels
+        super().__init__({"C": solved["C"]}, split.new, X=split.X, y=split.y, **solved)
+
+    @property
+    def summary(self) -> str:
+        return f"{self.n} rows of the {self.name} data"
+
+    @property
+    def recipe(self) -> str:
+        return (
+            "from graders.theory.core.svm_cases import Split\n"
+            f"p = Split({self.name!r}, {self.seed})"
+        )
+
+
+class Split:
+    """Two classes of a real data set, standardised: up to 100 rows to train on, and 40 new ones."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        X, labels = datasets.load(name)
+        classes = {"digits": ["3", "8"]}.get(name, np.unique(labels)[-2:])
+        rows = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(labels, classes)))
+        new, train = rows[:40], rows[40:140]
+        X = X / 8 if name == "digits" else (X - X[train].mean(axis=0)) / X[train].std(axis=0)
+        self.X, self.new, self.labels = X[train], X[new], labels[train]
+        self.y = np.where(self.labels == classes[1], 1.0, -1.0)
+
+
+def _steady_points(problem: Solved, rng: Rng) -> np.ndarray:
+    """New points whose decision value moves by at most 4 times the solver's KKT violation."""
+    points = (problem.X.mean(axis=0) + rng.normal(0, 0.6 * problem.X.std(), (60, 2))).round(2)
+    reach = np.column_stack([problem.gram(points)[:, problem.free], np.ones(len(points))])
+    influence = np.abs(np.linalg.solve(optima.bordered(problem), reach.T)[:-1]).sum(axis=0)
+    points = points[influence <= 4]
+    values = problem.decisions(points, problem.alpha, problem.b)
+    return np.vstack([points[values > CLEAR_DECISION][:3], points[values < -CLEAR_DECISION][:2]])
+
+
+def _fit(rng: Rng, stretch: float = 1.0, least_bias: float = 0.15, **asked: Any) -> dict[str, Any]:
+    """Well posed, with all three kinds of multiplier, each of them a clear case."""
+    options = {"C": 1.0, "kernel": "rbf", **asked}
+    new = np.zeros(0)
+
+    def make() -> Problem:
+        base = optima.two_clouds(rng, int(rng.integers(7, 11)), 1.0)
+        X = (stretch * (base.X * [1.2, 0.8] + [0.3, -0.3])).round(2)
+        return Problem(X, base.y, **{"gamma": float(1 / (2 * X.var())), **options})
+
+    def keep(problem: Solved) -> bool:
+        nonlocal new
+        has_all_kinds = problem.margins.max() >= 1.15 and problem.alpha.max() == problem.C
+        if not (has_all_kinds and abs(problem.b) > least_bias and optima.is_well_posed(problem)):
+            return False
+        new = _steady_points(problem, rng)
+        alpha = optima.oracle().by_default_settings(problem.K, problem.y, problem.C)[1]
+        is_clear = alpha[problem.alpha == 0].max() < 3e-7
+        return bool(len(new) == 5 and is_clear and np.abs(alpha - problem.alpha).max() < 1e-4)
+
+    return {**optima.gather(1, make, keep)[0], "asked": asked, "new": new}
+
+
+@stored("fits.explicit")
+def _explicit(rng: Rng) -> Data:
+    return [
+        _fit(rng, least_bias=1.1, kernel="linear", C=2.0),
+        _fit(rng, kernel="rbf", C=3.0, gamma=0.3),
+        _fit(rng, kernel="poly", C=0.5, gamma=0.6, degree=2, coef0=1.5),
+        _fit(rng, kernel="linear", C=0.5),
+        _fit(rng, kernel="rbf", C=1.5, gamma=0.8),
+        _fit(rng, kernel="poly", C=2.0, gamma=0.3, degree=4, coef0=0.5),
+    ]
+
+
+@stored("fits.by_default")
+def _by_default(rng: Rng) -> Data:
+    """The first two differ in scale, so that each needs a gamma of its own."""
+    return [_fit(rng, stretch=2.0), _fit(rng, stretch=0.5), _fit(rng, stretch=1.5, kernel="poly")]
+
+
+@stored("fits.real")
+def _real(rng: Rng) -> Data:
+    found = []
+    for name, C in [("iris", 5.0), ("wine", 1.0), ("breast_cancer", 2.0), ("digits", 1.0)]:
+        best = None
+        while best is None:
+            split = Split(name, seed := new_seed(rng))
+            gamma = float(1 / (split.X.shape[1] * split.X.var()))
+            best = optima.solved(Problem(split.X, split.y, C, "rbf", gamma))
+        optimum = {"alpha": best.alpha, "b": best.b, "C": C, **best.options}
+        found.append({"name": name, "seed": seed, **optimum})
+    return found
+
+
+@shared
+def explicit(bank: Bank) -> list[Fit]:
+    """The first label is +1 and -1 by turns, so that nothing can lean on it."""
+    found = []
+    for k, data in enumerate(_explicit(bank)):
+        start = int(np.argmax(data["y"] == (-1) ** k))
+        turned = {name: np.roll(data[name], -start, axis=0) for name in ("X", "y", "alpha")}
+        found.append(Fit(**{**data, **turned}))
+    return found
+
+
+by_default = restored(_by_default, Fit)
+real = restored(_real, RealFit)

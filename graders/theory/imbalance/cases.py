@@ -1,0 +1,166 @@
+"""Problems with a bound for each point, and their optima."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from graders.theory import formulas, samples
+from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, restored
+from graders.theory.cases.optima import CLEARLY_FREE, bordered
+from graders.theory.cases.seeded import cloud
+from graders.theory.cases.strategies import KERNELS
+from graders.theory.formulas import class_sizes
+from graders.theory.imbalance.roc import (
+    rare_labels,
+)
+from graders.theory.problems import Problem, Solved
+from svmgrade.checks import stored
+
+CLEAR_GAIN = 0.3
+
+
+class Weighted(Solved):
+    """`C` holds a bound for each point."""
+
+    C: Any
+    recipe_parts = ("X", "y", "K", "C")
+
+    @property
+    def summary(self) -> str:
+        return f"{self.n} points ({self.kernel} kernel, C from {min(self.C):g} to {max(self.C):g})"
+
+    @property
+    def recipe(self) -> str:
+        plain = Problem(self.X, self.y, 1.0, **self.options)
+        return f"{plain.recipe}\np.C = np.array({self.C.tolist()})"
+
+
+def weighted_bias(p: Problem, alpha: np.ndarray, C: np.ndarray) -> float:
+    """`formulas.best_bias` for a hinge loss with weights."""
+    candidates = p.y - p.K @ (p.y * alpha)
+    order = np.argsort(candidates)
+    passed = np.cumsum(C[order]) / C[p.y > 0].sum()
+    return float(candidates[order][np.searchsorted(passed, [1 - 1e-9, 1 + 1e-9])].mean())
+
+
+def duality_gap(p: Problem, alpha: np.ndarray, C: np.ndarray) -> float:
+    """Relative to the primal objective, for the bounds C."""
+    dual = formulas.dual(p.K, p.y, alpha)
+    m = formulas.margins(p.K, p.y, alpha, weighted_bias(p, alpha, C))
+    primal = alpha.sum() - dual + C @ np.maximum(0, 1 - m)
+    return float((abs(primal - dual) + abs(alpha @ p.y)) / primal)
+
+
+def _solved(p: Problem, C: np.ndarray, *, sharp: bool = False) -> Weighted | None:
+    """The certified optimum, if CVXOPT's defaults reach it with room to spare.
+
+    With `sharp`, they also leave every multiplier within 2e-6 of the bound where it belongs.
+    """
+    solve = import_module("reference.imbalance")._multipliers
+    rough, has_converged = solve(p.K, p.y, C)
+    room = np.minimum(rough, C - rough)
+    if not has_converged or (sharp and np.any((room > 2e-6) & (room < CLEARLY_FREE))):
+        return None
+    alpha, _ = solve(p.K, p.y, C, abstol=1e-12, reltol=1e-12, feastol=1e-12, maxiters=40)
+    alpha = np.where(alpha < 1e-9 * C, 0, np.where(alpha > (1 - 1e-9) * C, C, alpha))
+    found = Weighted(alpha, weighted_bias(p, alpha, C), **{**p.to_data(), "C": C})
+    error = abs(formulas.dual(p.K, p.y, rough) - found.dual)
+    is_same = not sharp or np.array_equal(room > 2e-6, found.free)
+    suits = duality_gap(p, alpha, C) < 1e-8 and error < 2e-6 * max(1, found.dual) and is_same
+    return found if suits else None
+
+
+def _lopsided(rng: Rng, n: int, k: int) -> Problem:
+    y = rare_labels(rng, n, (-1) ** k)
+    X = 0.7 * cloud(rng, n, 2) + np.outer(y, rng.normal(0, 0.4, 2)) + rng.normal(0, 0.3, 2)
+    return Problem(X.round(2), y, 1.0, **KERNELS[k % 3])
+
+
+@stored("imbalance.clear")
+def _clear(rng: Rng) -> Data:
+    """All three kinds of multiplier, b away from 0, and a smaller bound that binds.
+
+    Every other one has a bound for each class, and the rest one for each point.
+    """
+
+    def make(k: int) -> Weighted | None:
+        p = _lopsided(rng, 8 + k, k)
+        by_class = np.where(class_sizes(p.y) < p.n / 2, 3.0, 1.0) * rng.choice([0.5, 1, 2])
+        found = _solved(p, rng.choice([0.3, 1, 2, 5], p.n) if k % 2 else by_class, sharp=True)
+        if found is None or found.free.sum() < 2:
+            return None
+        alpha, C, free = found.alpha, found.C, found.free
+        is_clear = (
+            np.minimum(alpha, C - alpha)[free].min() >= 0.05
+            and np.abs(found.margins[~free] - 1).min() >= 0.05
+            and np.linalg.svd(bordered(found), compute_uv=False).min() >= 0.01
+        )
+        binds = np.any((alpha == C) & (C < C.max())) and alpha.max() > C.min() + 0.1
+        return found if is_clear and binds and alpha.min() == 0 and abs(found.b) > 0.1 else None
+
+    return [p.to_data() for p in collect(8, make)]
+
+
+@stored("imbalance.none_free")
+def _none_free(rng: Rng) -> Data:
+    """b = 0 is wrong, and in every other one so is the b of the unweighted hinge loss."""
+
+    def make(k: int) -> Weighted | None:
+        p = _lopsided(rng, 8, k)
+        by_class = np.where(class_sizes(p.y) < p.n / 2, 3, 1)
+        C = by_class * 0.25 if k % 2 else rng.choice([1, 2, 3], p.n) * rng.choice([0.05, 0.2])
+        found = _solved(p, C, sharp=True)
+        if found is None or found.free.any():
+            return None
+        b = formulas.best_bias(p.K, p.y, found.alpha) if k % 2 else 0
+        m = formulas.margins(p.K, p.y, found.alpha, b)
+        return found if formulas.violations(m, found.alpha, found.C, 0).max() > 0.1 else None
+
+    return [p.to_data() for p in collect(6, make)]
+
+
+@stored("imbalance.awkward")
+def _awkward(rng: Rng) -> Data:
+    """Equal points, a singular K, and bounds that lie far apart."""
+
+    def make(k: int) -> Weighted | None:
+        p = _lopsided(rng, 10 + 4 * k, k)
+        p.X[-1] = p.X[0]
+        return _solved(p, rng.choice([[0.01, 0.1, 1], [0.5, 2, 10], [0.1, 1, 50]][k // 2], p.n))
+
+    return [p.to_data() for p in collect(6, make)]
+
+
+@cache
+def new_rare_points() -> np.ndarray:
+    """From the rare class of `samples.imbalance`."""
+    X, y = samples.imbalance(500, 10**6)
+    return np.asarray(X[y > 0])
+
+
+def rare_recall(p: Problem, alpha: np.ndarray, b: float) -> float:
+    return float(np.mean(p.decisions(new_rare_points(), alpha, b) >= 0))
+
+
+@stored("imbalance.plain_and_balanced")
+def _plain_and_balanced(rng: Rng) -> Data:
+    """The gain in recall stays clear even if each decision value errs by 0.1 against it."""
+
+    def make(_: int) -> Data | None:
+        p = Problem.sample("imbalance", 60, new_seed(rng), 1.0, **KERNELS[1])
+        plain, balanced = _solved(p, np.full(p.n, 0.25)), _solved(p, 7.5 / class_sizes(p.y))
+        if plain and balanced:
+            before = rare_recall(p, plain.alpha, plain.b + 0.1)
+            if rare_recall(p, balanced.alpha, balanced.b - 0.1) >= before + CLEAR_GAIN:
+                return [plain.to_data(), balanced.to_data()]
+        return None
+
+    return collect(1, make)[0]
+
+
+clear = restored(_clear, Weighted)
+none_free = restored(_none_free, Weighted)
+awkward = restored(_awkward, Weighted)
+plain_and_balanced = restored(_plain_and_balanced, Weighted)

@@ -1,0 +1,183 @@
+"""Linear problems with no Gram matrix, and their certificates."""
+
+import contextlib
+import itertools
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from hypothesis import strategies as st
+
+from graders.theory import formulas
+from graders.theory.cases.bank_tools import Data, Rng, new_seed
+from graders.theory.cases.strategies import problems
+from graders.theory.certificates import TOL
+from svmgrade.checks import Bank, Failure, Mistake, Student, parts, shared, stored, vector
+
+GAP_ALLOWANCE = 2
+LOOSE_TOL = 0.5  # even a faulty solver often gets this far, and so shows its fault
+
+GRAM_MATRIX = Mistake(
+    "descent-gram-matrix",
+    "An array with an entry for each pair of points takes 3.2 GB here. A step needs only w and "
+    "its own row of X, and the duality gap only w and X @ w.",
+    "handout/large_scale.md#coordinate-descent",
+)
+
+
+class OpenGap(Failure):
+    """The answer is feasible, but not close enough to the optimum."""
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    """A problem for a linear solver. Unlike `Problem`, it has no Gram matrix."""
+
+    X: np.ndarray
+    y: np.ndarray
+    C: float
+    origin: str = ""
+    recipe_parts = ("X", "y")
+
+    @property
+    def summary(self) -> str:
+        zeros = "" if self.X.any(axis=1).all() else ", some of them all zeros"
+        return f"{len(self.X)} points of width {self.X.shape[1]}{zeros} (C = {self.C:g})"
+
+    @property
+    def recipe(self) -> str:
+        if self.origin:
+            return f"from {__name__} import sample\np = sample({self.origin})"
+        listed = f"np.array({self.X.tolist()}), np.array({self.y.tolist()}), {self.C}"
+        return f"from {__name__} import Linear\np = Linear({listed})"
+
+    def weights(self, alpha: np.ndarray) -> np.ndarray:
+        return np.asarray((alpha * self.y) @ self.X)
+
+    def dual(self, alpha: np.ndarray) -> float:
+        return float(alpha.sum() - np.sum(self.weights(alpha) ** 2) / 2)
+
+    def primal(self, w: np.ndarray) -> float:
+        return formulas.hinge_objective(float(w @ w), self.y * (self.X @ w), self.C)
+
+    def l1_objective(self, w: np.ndarray, b: float) -> float:
+        return float(
+            np.abs(w).sum() + formulas.hinge_objective(0, self.y * (self.X @ w + b), self.C)
+        )
+
+
+def descend(student: Student, p: Linear, tol: float = TOL) -> tuple[np.ndarray, np.ndarray]:
+    w, alpha = parts(student.dual_coordinate_descent(p.X, p.y, p.C, tol, 0), "w", "alpha")
+    return vector(w, p.X.shape[1], "w"), vector(alpha, len(p.y), "alpha")
+
+
+def sample(n: int, d: int, C: float, seed: int, shift: float = 0) -> Linear:
+    """Two overlapping classes. Only the first three features tell them apart."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.where(np.arange(n) < 0.4 * n, 1.0, -1.0))
+    X = rng.normal(shift, 0.6, (n, d))
+    X[:, :3] += np.outer(y, [0.5, -0.4, 0.2][:d])
+    return Linear(X.round(3), y, C, f"{n}, {d}, {C}, {seed}, {shift}")
+
+
+@cache
+def linear_problems() -> st.SearchStrategy[Linear]:
+    """A last column of ones stands in for the bias, so no row is all zeros."""
+    return problems().map(lambda p: Linear(np.column_stack([p.X, np.ones(p.n)]), p.y, min(p.C, 2)))
+
+
+@shared
+def untidy_linear(bank: Bank) -> list[Linear]:
+    rng = bank.rng("linear problems")
+    shapes = [(12, 3, 1.0), (20, 4, 0.3), (9, 2, 2.0), (8, 20, 10.0), (60, 5, 0.01), (7, 1, 0.5)]
+    found = [sample(n, d, C, new_seed(rng)) for n, d, C in shapes]
+    return [*found, sample(3, 80, 1.0, new_seed(rng), 1.5)]  # P is far below 1, and falls slowly
+
+
+@shared
+def with_zero_rows(bank: Bank) -> list[Linear]:
+    found = [Linear(np.array([[0.0], [1.0], [-1.0]]), np.array([1.0, 1.0, -1.0]), 1.0)]
+    for p in untidy_linear(bank)[:2]:
+        found.append(Linear(p.X * (np.arange(len(p.y)) % 5 > 0)[:, None], p.y, p.C))
+    return found
+
+
+@shared
+def twenty_thousand(bank: Bank) -> Linear:
+    return sample(20_000, 20, 0.01, new_seed(bank.rng("twenty thousand")))
+
+
+@stored("large_scale.slow")
+def _slow(rng: Rng) -> list[Any]:
+    """A sample whose gap is above 1e-5 after 1200 sweeps, and below 1e-6 after 3000."""
+    for _ in range(2000):
+        arguments: Any = [8, 3, 10.0, new_seed(rng), 1.0]
+        p = sample(*arguments)
+        sweeps = import_module("reference.large_scale")._sweeps(p.X, p.y, p.C, 0)
+        for count, (_, _, gap) in enumerate(itertools.islice(sweeps, 3000)):
+            if count < 1200 and gap < 1e-5:
+                break
+            if gap < 1e-6:
+                return list(arguments)
+    raise RuntimeError("too few problems qualify for the bank")
+
+
+@shared
+def slow(bank: Bank) -> Linear:
+    return sample(*_slow(bank))
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse:
+    """An optimum of the L1 problem. `unused` marks the weights that are 0 in every optimum."""
+
+    problem: Linear
+    w: np.ndarray
+    b: float
+    unused: np.ndarray
+
+    @property
+    def objective(self) -> float:
+        return self.problem.l1_objective(self.w, self.b)
+
+
+def _certified(p: Linear) -> dict[str, Any] | None:
+    """The dual maximises sum(alpha) in the box and in balance, with |weights(alpha)| <= 1."""
+    with contextlib.suppress(ValueError, ArithmeticError):
+        w, b, alpha = import_module("reference.large_scale")._l1_programme(p.X, p.y, p.C)
+        alpha = alpha.clip(0, p.C)
+        pull = np.abs(p.weights(alpha))
+        gap = abs(p.l1_objective(w, b) - alpha.sum()) + abs(alpha @ p.y)
+        if gap < 2e-6 * alpha.sum() and pull.max() < 1 + 1e-6:
+            return {"X": p.X, "y": p.y, "C": p.C, "w": w, "b": b, "unused": pull < 0.8}
+    return None
+
+
+@stored("large_scale.sparse")
+def _sparse(rng: Rng) -> Data:
+    """Weights of both signs, and b far from 0. The last three have many useless features."""
+    found = []
+    shapes = [(8, 2, 2.0), (12, 3, 10.0), (16, 3, 0.7), (20, 2, 3.0), (30, 4, 0.4)]
+    for k, (n, d, C) in enumerate([*shapes, (30, 10, 0.3), (20, 30, 0.5), (60, 20, 0.15)]):
+        for _ in range(1000):
+            seed, shift = new_seed(rng), (-1) ** k * 1.5
+            data = _certified(p := sample(n, d, C, seed, shift))
+            if data is None or min(data["w"].max(), -data["w"].min(), (-1) ** k * data["b"]) < 0.3:
+                continue
+            pays_for_slack = p.l1_objective(data["w"], data["b"]) > np.abs(data["w"]).sum() + 0.3
+            if pays_for_slack and (d < 10 or data["unused"].mean() >= 0.5):
+                found.append({**data, "origin": p.origin})
+                break
+        else:
+            raise RuntimeError("too few problems qualify for the bank")
+    return found
+
+
+@shared
+def sparse(bank: Bank) -> list[Sparse]:
+    return [
+        Sparse(Linear(d["X"], d["y"], d["C"], d["origin"]), d["w"], d["b"], d["unused"])
+        for d in _sparse(bank)
+    ]

@@ -1,0 +1,153 @@
+"""Mechanical mutants of the reference: one changed operator, constant, comparison or name each."""
+
+import ast
+import copy
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from svmgrade.course.model import Course
+
+_SWAPS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
+    ast.Add: (ast.Sub,),
+    ast.Sub: (ast.Add,),
+    ast.Mult: (ast.Div,),
+    ast.Div: (ast.Mult,),
+    ast.Pow: (ast.Mult,),
+    ast.BitAnd: (ast.BitOr,),
+    ast.BitOr: (ast.BitAnd,),
+    ast.And: (ast.Or,),
+    ast.Or: (ast.And,),
+    ast.Lt: (ast.LtE, ast.Gt),
+    ast.LtE: (ast.Lt, ast.GtE),
+    ast.Gt: (ast.GtE, ast.Lt),
+    ast.GtE: (ast.Gt, ast.LtE),
+    ast.Eq: (ast.NotEq,),
+    ast.NotEq: (ast.Eq,),
+}
+_OPPOSITES = [
+    ("min", "max"),
+    ("minimum", "maximum"),
+    ("argmin", "argmax"),
+    ("sum", "mean"),
+    ("any", "all"),
+    ("ones", "zeros"),
+    ("std", "var"),
+]
+_OPPOSITE = {one: other for pair in _OPPOSITES for one, other in (pair, pair[::-1])}
+
+
+class Mutant(Struct):
+    """`name` stays the same when lines move. `tasks` are those whose code it changes."""
+
+    name: str
+    stage: str
+    tasks: list[str]
+    source: str
+
+
+def mutants(course: Course) -> Iterator[Mutant]:
+    for stage in course.stages:
+        path = course.root / "reference" / f"{stage.name}.py"
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        definitions = {
+            n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)
+        }
+        reach = {
+            t.name: _reach(t.name, definitions) for t in stage.tasks if t.name in course.chosen
+        }
+        seen: Counter[str] = Counter()
+        for owner, definition in definitions.items():
+            tasks = [task for task, reached in reach.items() if owner in reached]
+            # A task's own code must cost points in that task, not only in those that call it.
+            tasks = [owner] if owner in reach else tasks
+            for change in _mutations(definition) if tasks else ():
+                name = f"{stage.name}.{owner}: {change}"
+                seen[name] += 1
+                name += f" ({seen[name]})" if seen[name] > 1 else ""
+                yield Mutant(name, stage.name, tasks, ast.unparse(tree))
+
+
+def _reach(start: str, definitions: dict[str, ast.FunctionDef | ast.ClassDef]) -> set[str]:
+    reached, waiting = set(), [start]
+    while waiting:
+        if (name := waiting.pop()) in definitions and name not in reached:
+            reached.add(name)
+            waiting += [n.id for n in ast.walk(definitions[name]) if isinstance(n, ast.Name)]
+    return reached
+
+
+def _mutations(definition: ast.AST) -> Iterator[str]:
+    """Changes the tree in place while each item is in hand, and says how."""
+    names = {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
+    for parent, field, position, node in list(_places(definition)):
+        for replacement in _variants(node, names):
+            context = parent if isinstance(node, ast.Name | ast.Constant) else node
+            before = _shown(context)
+            _put(parent, field, position, replacement)
+            yield f"{before} -> {_shown(replacement if context is node else context)}"
+            _put(parent, field, position, node)
+
+
+def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
+    """Not annotations, docstrings or the refusal of bad arguments, which no check passes."""
+    for field, value in ast.iter_fields(parent):
+        children = enumerate(value) if isinstance(value, list) else [(None, value)]
+        for position, child in children:
+            is_hint = field in ("annotation", "returns")
+            if isinstance(child, ast.AST) and not is_hint and not _is_guard(child):
+                yield parent, field, position, child
+                yield from _places(child)
+
+
+def _is_guard(node: ast.AST) -> bool:
+    is_check = isinstance(node, ast.Call) and ast.unparse(node.func).startswith("_arguments.")
+    return is_check or isinstance(node, ast.Raise)
+
+
+def _variants(node: ast.AST, names: set[str]) -> Iterator[ast.AST]:
+    def changed(**fields: object) -> ast.AST:
+        variant = copy.copy(node)
+        vars(variant).update(fields)
+        return variant
+
+    match node:
+        case ast.BinOp(op=op) | ast.BoolOp(op=op) | ast.AugAssign(op=op):
+            yield from (changed(op=other()) for other in _SWAPS.get(type(op), ()))
+        case ast.Compare(ops=ops):
+            for k, comparison in enumerate(ops):
+                for other in _SWAPS.get(type(comparison), ()):
+                    yield changed(ops=[*ops[:k], other(), *ops[k + 1 :]])
+        case ast.UnaryOp(op=ast.USub() | ast.Not() | ast.Invert(), operand=operand):
+            yield operand
+        case ast.Constant(value=bool(value)):
+            yield ast.Constant(not value)
+        case ast.Constant(value=int(value) | float(value)):
+            yield ast.Constant(0 if value == 1 else value + 1)
+        case ast.Attribute(attr=attribute) if attribute in _OPPOSITE:
+            yield changed(attr=_OPPOSITE[attribute])
+        case ast.Name(id=name, ctx=ast.Load()):
+            if name in _OPPOSITE:
+                yield changed(id=_OPPOSITE[name])
+            elif (twin := _twin(name)) in names:
+                yield changed(id=twin)
+
+
+def _twin(name: str) -> str | None:
+    """The name that a tired hand types in its place: j for i, `E_j` for `E_i`, B for A."""
+    stem, separator, last = name.rpartition("_")
+    twins = {"i": "j", "A": "B", "low": "high", "lowest": "highest"}
+    other = (twins | {second: first for first, second in twins.items()}).get(last)
+    return f"{stem}{separator}{other}" if other else None
+
+
+def _put(parent: ast.AST, field: str, position: int | None, node: ast.AST) -> None:
+    if position is None:
+        setattr(parent, field, node)
+    else:
+        getattr(parent, field)[position] = node
+
+
+def _shown(node: ast.AST) -> str:
+    return ast.unparse(node).partition("\n")[0]

@@ -1,0 +1,21 @@
+"""An instructor's own copy of a course."""
+
+from pathlib import Path
+
+from svmgrade.authoring.release.build import require_outside
+from svmgrade.authoring.release.destination import require_empty
+from svmgrade.authoring.shipped_files import shipped
+from svmgrade.course.layout import COURSE_PARTS
+from svmgrade.course.model import Course
+from svmgrade.support.files import read_tree, write_tree
+
+# Students' work and marks, and the secret seed.
+_PRIVATE = b"graded/\n/*.csv\n/*.zip\n/result.json\n"
+
+
+def copy_course(course: Course, folder: Path) -> None:
+    require_outside(course, folder)
+    require_empty(folder)
+    ignored = shipped("gitignore") + _PRIVATE
+    extras = {"pytest.ini": shipped("pytest.ini"), ".gitignore": ignored}
+    write_tree(folder, read_tree(course.root, *COURSE_PARTS) | extras)

@@ -1,0 +1,1 @@
+"""Builds the students' repository and the autograders."""

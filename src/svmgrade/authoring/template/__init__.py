@@ -1,0 +1,1 @@
+"""Makes the stubs and the notebook from the reference."""

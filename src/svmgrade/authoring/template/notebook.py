@@ -1,0 +1,106 @@
+"""The template as one notebook: the handout's pages, the stubs, checks and plots to try."""
+
+import base64
+import mimetypes
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from svmgrade.authoring.shipped_files import shipped
+from svmgrade.authoring.template.stubs import Stubs
+from svmgrade.course.model import Course
+from svmgrade.errors import CourseError
+from svmgrade.support.ipynb import Cell, as_notebook
+
+NOTEBOOK = "assignment.ipynb"
+EXTRAS = "handout/notebook.toml"
+
+_LOCAL_LINK = re.compile(r"(!?)(\[[^\]]*\])\((?![a-z]+:|#)([^)\s]+)\)")
+_CODE = re.compile(r"(```.*?```|`[^`\n]*`|\$\$.*?\$\$|\$[^$\n]*\$)", re.DOTALL)
+_CLOSING = """\
+# Before you hand in
+
+The checks see every cell that has run since the kernel started, even one that you have deleted.
+Grading sees only the saved file. So restart the kernel, run all cells, read the score below,
+and save."""
+
+
+class _Plot(msgspec.Struct, forbid_unknown_fields=True):
+    text: str
+    code: str
+
+
+class _Extras(msgspec.Struct, forbid_unknown_fields=True):
+    setup: str = ""
+    plots: dict[str, list[_Plot]] = {}
+
+
+def notebook_text(course: Course, stubs: dict[str, Stubs]) -> str:
+    return as_notebook((kind, source.strip()) for kind, source in _cells(course, stubs))
+
+
+def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
+    extras = _extras(course.root / EXTRAS)
+    yield "markdown", f"# {course.title}\n\n{shipped('notebook_opening.md').decode()}"
+    yield "code", shipped("notebook_install.txt").decode()
+    yield "code", "import svmgrade.notebook\n\nsvmgrade.notebook.start()"
+    if extras.setup:
+        yield "code", extras.setup
+    yield from _page(course.root / "handout" / "README.md")
+    imported: set[str] = set()
+    for stage, parts in stubs.items():
+        yield from _page(course.root / "handout" / f"{stage}.md")
+        conventions = parts.docstring.strip("\"'\n")
+        yield "markdown", f"## Your code: {stage}\n\n```text\n{conventions}\n```"
+        # In a notebook, what an earlier stage defines is already there.
+        preamble = re.sub(r"(?m)^from \..*\n?|  # noqa.*", "", parts.preamble)
+        if blocks := [b for b in preamble.split("\n\n") if b.strip() and b not in imported]:
+            imported.update(blocks)
+            yield "code", "\n\n".join(blocks)
+        yield from (("code", stub) for stub in parts.tasks.values())
+        yield "code", f'svmgrade.notebook.check("{stage}")'
+        for plot in extras.plots.get(stage, []):
+            yield "markdown", f"**Try it.** {plot.text}"
+            yield "code", plot.code
+    yield "markdown", _CLOSING
+    yield "code", "svmgrade.notebook.check()"
+
+
+def _extras(path: Path) -> _Extras:
+    try:
+        return msgspec.toml.decode(_text(path), type=_Extras)
+    except msgspec.DecodeError as error:
+        raise CourseError(
+            f"{path}: {error}. Allowed: setup, and [[plots.STAGE]] with text and code."
+        ) from None
+
+
+def _page(path: Path) -> Iterator[Cell]:
+    def moved(link: re.Match[str]) -> str:
+        is_figure, label, target = link.groups()
+        if not is_figure:
+            return f"{label}(../handout/{target})"
+        # Inside the notebook, a figure shows wherever the file is opened.
+        if not (figure := path.parent / target).is_file():
+            raise CourseError(f"{path} shows {target}, which does not exist.")
+        data = base64.b64encode(figure.read_bytes()).decode()
+        return f"!{label}(data:{mimetypes.guess_type(target)[0]};base64,{data})"
+
+    text = _text(path)
+    literal = [found.span() for found in _CODE.finditer(text)]
+    text = _LOCAL_LINK.sub(
+        lambda link: link[0] if any(a <= link.start() < b for a, b in literal) else moved(link),
+        text,
+    )
+    if text.strip():
+        yield "markdown", text
+
+
+def _text(path: Path) -> str:
+    """A course need not have a handout."""
+    try:
+        return path.read_text(encoding="utf-8-sig") if path.exists() else ""
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None

@@ -1,0 +1,1 @@
+"""Reads the gradebook export of an LMS, and writes the file to upload."""

@@ -1,0 +1,1 @@
+"""Sorts the files of a download into one submission for each student."""

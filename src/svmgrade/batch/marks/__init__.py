@@ -1,0 +1,1 @@
+"""Turns the score from the checks into the final mark."""

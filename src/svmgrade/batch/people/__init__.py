@@ -1,0 +1,1 @@
+"""Who the students are, and how they are recognised from one run to the next."""

@@ -1,0 +1,1 @@
+"""What is asked of the students: stages, tasks, points and limits."""

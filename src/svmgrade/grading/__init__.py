@@ -1,0 +1,1 @@
+"""Takes one submission through the checks, with pytest, and builds its result."""

@@ -1,0 +1,151 @@
+"""`pytest graders`: grades one submission and ends with the score table."""
+
+import time
+from collections.abc import Generator
+from pathlib import Path
+from types import TracebackType
+
+import pytest
+
+from svmgrade.checks import Bank
+from svmgrade.course.layout import TEMPLATE_FOLDER
+from svmgrade.course.model import PUBLIC_SEED, Course
+from svmgrade.errors import CourseError, UnreadableSubmission
+from svmgrade.grading.plugin import CHECK, VERDICT, ChecksPlugin
+from svmgrade.grading.scorer import Grading
+from svmgrade.reports.escaping import harmless
+from svmgrade.reports.terminal import render
+from svmgrade.results import CheckResult, Result
+from svmgrade.submission import read_submission
+from svmgrade.support.files import write_atomically
+from svmgrade.worker.host.client import ProcessWorker, Worker
+from svmgrade.worker.host.launch import Launcher
+
+
+class LocalRun(ChecksPlugin):
+    def __init__(self, config: pytest.Config, course: Course, launcher: Launcher) -> None:
+        super().__init__(course)
+        self._launcher = launcher
+        self._options = options = config.option
+        self._result: Result | None = None
+        self._written: list[str] = []
+        self._seed = PUBLIC_SEED if options.seed is None else options.seed
+        self._is_whole = not any("::" in arg for arg in config.args)
+        # A clone is read whole, because the work may be in its modules or in its notebook.
+        has_reference = (course.root / "reference").is_dir()
+        default = course.root / TEMPLATE_FOLDER if has_reference else course.root
+        self._path = Path(options.submission or default).resolve()
+        if options.submission and not self._path.exists():
+            raise pytest.UsageError(f"--submission: there is no {options.submission}")
+        ini = config.inipath
+        if ini and ini.resolve().is_relative_to(self._path) and self._path != course.root:
+            raise pytest.UsageError(
+                f"pytest took its settings from the submission's {ini.name}. "
+                "Write it as one word: --submission=PATH"
+            )
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
+        checks = [item for item in session.items if CHECK in item.stash]
+        if not checks or self._options.collectonly or session.testsfailed:
+            return (yield)
+        if self._is_whole:
+            try:
+                self.require_checks({item.stash[CHECK][0].stage for item in checks})
+            except CourseError as error:
+                raise pytest.UsageError(str(error)) from None
+        try:
+            self.grading = self._begin()
+        except UnreadableSubmission as error:
+            self._result = Result.ungraded(self.course, self._seed, str(error))
+            session.items, session.testsfailed = [], 0
+            yield
+            session.testsfailed = 1
+            return True
+        try:
+            return (yield)
+        finally:
+            self._result = self.grading.finish()
+
+    def _begin(self) -> Grading:
+        started = time.process_time()
+        program = read_submission(self._path, self.course)
+        worker: Worker
+        if self._options.in_process:
+            from svmgrade.worker.host.in_process import InProcessWorker
+
+            worker = InProcessWorker(self.course, program)
+        else:
+            worker = ProcessWorker(self._launcher, self.course, program)
+        bank = Bank(self.course, self._seed)
+        # In a debugger, only the call that failed should reach a breakpoint.
+        explain = not self._options.in_process
+        return Grading(self.course, program, worker, bank, started, explain=explain)
+
+    def report(self, verdict: CheckResult) -> None:
+        if verdict.status != "passed":
+            failure = pytest.fail.Exception(harmless(verdict.message), pytrace=False)
+            raise failure.with_traceback(_before_engine(self.grading.last_traceback))
+
+    @pytest.hookimpl(wrapper=True, specname="pytest_runtest_makereport")
+    def pytest_runtest_makereport_label(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        report = yield
+        if report.when == "call" and VERDICT in item.stash:
+            report.user_properties.append(("svmgrade", item.stash[VERDICT].status))
+        return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: pytest.TestReport) -> tuple[str, str, str] | None:
+        if ("svmgrade", "not_started") in getattr(report, "user_properties", ()):
+            return "not started", "-", "NOT STARTED"
+        return None
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_terminal_summary(
+        self, terminalreporter: pytest.TerminalReporter
+    ) -> Generator[None, None, None]:
+        """Our report takes the place of pytest's, unless the grader itself is at fault."""
+        if self._result is None:
+            return (yield)
+        if self._result.status == "graded":
+            self._options.tbstyle, terminalreporter.reportchars = "no", ""
+        yield
+        terminalreporter.section(self.course.title)
+        terminalreporter.write_line(render(self._result))
+        if self.without_points and self._options.verbose > 0:
+            names = ", ".join(self.without_points)
+            terminalreporter.write_line(f"Not run, with no points in assignment.toml: {names}")
+        for line in self._written:
+            terminalreporter.write_line(line)
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if self._result is None:
+            return
+        outputs: dict[str, bytes | str] = {}
+        if self._options.result:
+            outputs[self._options.result] = self._result.to_json()
+        if self._options.feedback:
+            from svmgrade.reports.html.feedback import feedback_page
+
+            outputs[self._options.feedback] = feedback_page(self._result)
+        for name, content in outputs.items():
+            try:
+                write_atomically(Path(name), content)
+                self._written.append(f"Wrote {name}")
+            except OSError as error:
+                self._written.append(f"Cannot write {name}: {error.strerror}")
+                session.exitstatus = pytest.ExitCode.USAGE_ERROR
+
+
+def _before_engine(trace: TracebackType | None) -> TracebackType | None:
+    """Without the engine's frames at its end, so that --pdb opens in the check."""
+    last_outside, step = None, trace
+    while step is not None:
+        if not step.tb_frame.f_globals.get("__name__", "").startswith("svmgrade."):
+            last_outside = step
+        step = step.tb_next
+    if last_outside is not None:
+        last_outside.tb_next = None
+    return trace

@@ -1,0 +1,1 @@
+"""A judge is a process that loads the checks once, and then grades many submissions."""

@@ -1,0 +1,124 @@
+"""One submission in, one result out, through a warm process that runs the checks."""
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Self
+
+import msgspec
+
+from svmgrade.course.model import PUBLIC_SEED, Course
+from svmgrade.errors import ConfinementError, CourseError
+from svmgrade.judge.protocol import Answer, Job, Setup
+from svmgrade.results import Result
+from svmgrade.support.processes import ONE_THREAD, python_command
+
+
+class Judge:
+    """Grades one submission at a time, so use one for each core. It restarts after a fault.
+
+    Student code can never read the course. `hidden` names what else it must not read.
+    """
+
+    def __init__(
+        self, course: Course, *, confine: bool = True, hidden: Sequence[Path] = ()
+    ) -> None:
+        self.course = course
+        self._setup = Setup(course, confine, [str(path.resolve()) for path in hidden])
+        self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
+        self._confinement: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def start(self) -> list[str]:
+        """Load the checks, and return what confinement enforces on this machine."""
+        if self._running is None:
+            environment = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+            log = tempfile.TemporaryFile()  # noqa: SIM115
+            process = subprocess.Popen(
+                python_command("svmgrade.judge.server"),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                cwd=self.course.root,
+                env=environment | ONE_THREAD | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
+                start_new_session=True,
+            )
+            self._running = process, log
+            self._confinement = self._ask(self._setup).confinement
+        return self._confinement
+
+    def grade(
+        self,
+        path: Path,
+        seed: int = PUBLIC_SEED,
+        only: Sequence[str] = (),
+        *,
+        fail_fast: bool = False,
+    ) -> Result:
+        """Never raises for a hand-in. `fail_fast` stops, unexplained, at the first failed check."""
+        return self._grade(Job(seed, list(only), fail_fast, path=os.fsencode(path.absolute())))[0]
+
+    def grade_with_sources(self, path: Path, seed: int) -> tuple[Result, dict[str, str]]:
+        """Also returns the hand-in as plain Python files, so that the caller need not parse it."""
+        return self._grade(Job(seed, path=os.fsencode(path.absolute())))
+
+    def write_bank(self, seed: int, folder: Path) -> None:
+        self.start()
+        self._ask(Job(seed, bank_folder=str(folder.absolute())))
+
+    def close(self) -> None:
+        if self._running is not None:
+            (process, log), self._running = self._running, None
+            with log, contextlib.suppress(OSError, ValueError):
+                process.communicate()
+
+    def _grade(self, job: Job) -> tuple[Result, dict[str, str]]:
+        course = self.course.select(job.only)
+        self.start()
+        try:
+            answer = self._ask(job)
+        except CourseError as error:
+            return Result.grader_fault(course, job.seed, error), {}
+        assert answer.result is not None
+        if answer.result.is_grader_fault:
+            self.close()  # whatever went wrong may have left the process unfit
+        return answer.result, answer.sources
+
+    def _ask(self, message: Setup | Job) -> Answer:
+        assert self._running is not None
+        process, log = self._running
+        assert process.stdin is not None
+        assert process.stdout is not None
+        with contextlib.suppress(OSError):
+            process.stdin.write(msgspec.json.encode(message) + b"\n")
+            process.stdin.flush()
+        line = process.stdout.readline()
+        if line.endswith(b"\n"):
+            answer = msgspec.json.decode(line, type=Answer)
+        else:
+            code = process.wait()
+            log.seek(0)
+            last = log.read().decode(errors="replace").strip().rpartition("\n")[2]
+            answer = Answer(error=f"The checks' process ended with code {code}. {last}".strip())
+        if answer.error is not None:
+            self.close()
+            raise CourseError(answer.error)
+        return answer
+
+
+def require_confinement(enforced: list[str]) -> None:
+    if "files" not in enforced:
+        raise ConfinementError(
+            "Student code cannot be confined on this machine, so it could read the reference and "
+            "your files. Grade on Linux 5.13 or later with Landlock enabled, or as root with the "
+            "course, hand-ins and output closed to other users. To go on all the same, for example "
+            "in a virtual machine that holds nothing else, add --no-confine."
+        )

@@ -1,0 +1,129 @@
+"""The judge's process: one pytest session that collects the checks once and grades many times."""
+
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import IO
+
+import msgspec
+import pytest
+
+from svmgrade.activation import PLUGIN_NAME
+from svmgrade.checks import Bank
+from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
+from svmgrade.grading.diagnose import diagnoses_of
+from svmgrade.grading.plugin import CHECK, VERDICT, ChecksPlugin
+from svmgrade.grading.scorer import Grading
+from svmgrade.judge.protocol import Answer, Job, Setup
+from svmgrade.results import Result
+from svmgrade.submission import read_submission
+from svmgrade.worker.host.client import ProcessWorker, greet
+from svmgrade.worker.host.launch import Launcher
+
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "doctest", "faulthandler", "junitxml", "logging", "stepwise", "subtests"),
+    *("terminal", "threadexception", "unittest", "unraisableexception", "warnings"),
+)
+_OWN_CPU_SECONDS = 600
+
+
+class JudgeRun(ChecksPlugin):
+    __name__ = PLUGIN_NAME  # what pytest registers it as
+
+    def __init__(self, setup: Setup, jobs: "queue.Queue[bytes]", answers: IO[bytes]) -> None:
+        super().__init__(setup.course)
+        self._jobs, self._answers = jobs, answers
+        hidden = [self.course.root, *map(Path, setup.hidden)]
+        self._launcher = Launcher(
+            self.course.limits.memory_mb, confine=setup.confine, hidden=hidden
+        )
+        self._launcher.warm_up()
+        self._confinement: list[str] = []
+        self._bank: Bank | None = None
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            cause = str(report.longrepr).strip().splitlines()[-1].removeprefix("E").strip()
+            self.answer(Answer(error=f"The checks in {report.nodeid} do not load: {cause}"))
+
+    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+        try:
+            self.require_checks({stage.name for stage in self.course.stages})
+            process = self._launcher.start()
+            _, self._confinement = greet(process)
+            process.stop()
+            self.answer(Answer(confinement=self._confinement))
+            while line := self._jobs.get():
+                if sys.platform != "win32":  # a check that never ends must not stop a batch
+                    signal.setitimer(signal.ITIMER_PROF, _OWN_CPU_SECONDS)
+                self.answer(self._do(msgspec.json.decode(line, type=Job), session))
+        except (SvmgradeError, OSError) as error:
+            self.answer(Answer(error=str(error)))
+        finally:
+            self._launcher.close()
+        return True
+
+    def answer(self, answer: Answer) -> None:
+        self._answers.write(msgspec.json.encode(answer) + b"\n")
+        self._answers.flush()
+
+    def _do(self, job: Job, session: pytest.Session) -> Answer:
+        if self._bank is None or self._bank.seed != job.seed:
+            self._bank = Bank(self.course, job.seed)
+        if job.bank_folder:
+            for stage in self.course.stages:
+                diagnoses_of(stage.name)
+            self._bank.write(Path(job.bank_folder))
+            return Answer()
+        return self._grade(job, self._bank, session)
+
+    def _grade(self, job: Job, bank: Bank, session: pytest.Session) -> Answer:
+        started = time.process_time()
+        course = self.course.select(job.only)
+        if not set(course.chosen) <= set(self.course.chosen):
+            raise CourseError(f"This judge was not started for {', '.join(job.only)}.")
+        try:
+            program = read_submission(Path(os.fsdecode(job.path)), course)
+        except UnreadableSubmission as error:
+            return Answer(Result.ungraded(course, job.seed, str(error)))
+        worker = ProcessWorker(self._launcher, course, program, self._confinement)
+        self.grading = Grading(course, program, worker, bank, started, explain=not job.fail_fast)
+        items = [
+            i for i in session.items if CHECK in i.stash and i.stash[CHECK][0].name in course.chosen
+        ]
+        for item, following in zip(items, [*items[1:], None], strict=True):
+            item.ihook.pytest_runtest_protocol(
+                item=item, nextitem=None if job.fail_fast else following
+            )
+            if VERDICT not in item.stash:
+                self.grading.blame_grader(item.name, CourseError("it gave no verdict"))
+            elif job.fail_fast and item.stash[VERDICT].status != "passed":
+                break
+        return Answer(self.grading.finish(), program.sources)
+
+
+def main() -> None:
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a check prints must not get into the answers
+    requests = os.fdopen(os.dup(0), "rb")
+    setup = msgspec.json.decode(requests.readline(), type=Setup)
+    jobs: queue.Queue[bytes] = queue.Queue()
+    threading.Thread(target=_listen, args=[requests, jobs], daemon=True).start()
+    run = JudgeRun(setup, jobs, answers)
+    root = setup.course.root
+    options = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root / 'graders'}"]
+    options += ["--assert=plain", "--capture=no", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
+    os._exit(pytest.main([str(root / "graders"), *options], plugins=[run]))
+
+
+def _listen(requests: IO[bytes], jobs: "queue.Queue[bytes]") -> None:
+    """The input ends when the owner is done, or was killed in the middle of a job."""
+    for line in requests:
+        jobs.put(line)
+    jobs.put(b"")
+    time.sleep(0.5)
+    os._exit(1)

@@ -1,0 +1,1 @@
+"""A result in the formats of GitHub, Classroom 50 and Gradescope."""

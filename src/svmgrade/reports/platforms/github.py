@@ -1,0 +1,106 @@
+"""A result for GitHub Actions: workflow commands, Markdown, and the Classroom reporter's JSON."""
+
+import base64
+import json
+import re
+from collections.abc import Iterator
+
+from svmgrade.reports import summary, terminal
+from svmgrade.reports.escaping import harmless
+from svmgrade.reports.platforms.common import task_feedback, task_name
+from svmgrade.results import Result
+
+_ANNOTATIONS = 10  # GitHub shows no more errors for one step
+_MESSAGE = 2000  # the reporter's input must fit in one environment variable
+_MARKDOWN = 100_000  # a release's body holds 125,000 characters
+
+
+def status(result: Result) -> str:
+    if result.status == "ungraded":
+        return "error"
+    return "pass" if result.score == result.max_score else "fail"
+
+
+def commands(result: Result) -> list[str]:
+    """Errors on the student's lines, then the two notices from which Classroom reads the score."""
+    if result.status == "ungraded":
+        return [_command("error", result.reason or "", title="Not graded")]
+    points = {"totalPoints": result.score, "maxPoints": result.max_score}
+    return [
+        *list(_annotations(result))[:_ANNOTATIONS],
+        _command(
+            "notice", f"Points {result.score}/{result.max_score}", title="Autograding complete"
+        ),
+        _command("notice", json.dumps(points, separators=(",", ":")), title="Autograding report"),
+    ]
+
+
+def _annotations(result: Result) -> Iterator[str]:
+    """One for each task that was tried and lost points. GitHub cannot point inside a cell."""
+    for task in result.tasks:
+        if check := next((check for check in task.checks if check.status == "failed"), None):
+            where = {"title": f"{task.name}: {check.title}"}
+            if check.location:
+                where["file"] = check.location.file
+                if check.location.cell is None:
+                    where["line"] = str(check.location.line)
+                else:
+                    where["title"] += f" ({check.location})"
+            yield _command("error", check.message, **where)
+
+
+def _command(name: str, message: str, **properties: str) -> str:
+    listed = ",".join(f"{key}=" + _escaped(value, "%\n:,") for key, value in properties.items())
+    return f"::{name} {listed}::" + _escaped(message, "%\n")
+
+
+def _escaped(text: str, special: str) -> str:
+    return harmless(text).translate({ord(c): f"%{ord(c):02X}" for c in special})
+
+
+def markdown(result: Result) -> str:
+    """The job summary. Whatever a student can influence stands inside one code block."""
+    report = terminal.render(result)
+    if len(report) > _MARKDOWN:
+        report = f"{report[: _MARKDOWN // 2]}\n[...]\n{report[-_MARKDOWN // 2 :]}"
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", report))])
+    if result.status == "ungraded":
+        head = ["## Not graded", "", "This is not a score of zero."]
+    else:
+        head = [
+            f"## Score: {result.score}/{result.max_score}",
+            "",
+            "| Stage | Points |",
+            "|---|--:|",
+        ]
+        head += [f"| `{s.name}` | {s.score}/{s.max_score} |" for s in summary.stages(result)]
+    return "\n".join([*head, "", f"{fence}text", report, fence, ""])
+
+
+def reporter_result(result: Result) -> str:
+    """With `max_score` 0 the reporter posts no points, so an ungraded run is not a zero."""
+    graded = result.status == "graded"
+    tests = [
+        _test(task_name(t), "pass" if t.status == "passed" else "fail", t.score, task_feedback(t))
+        for t in result.tasks
+    ]
+    payload = {
+        "version": 1,
+        "status": status(result),
+        "max_score": result.max_score if graded else 0,
+        "tests": tests if graded else [_test("Not graded", "error", 0, terminal.render(result))],
+    }
+    return base64.b64encode(json.dumps(payload).encode()).decode()
+
+
+def _test(name: str, verdict: str, score: int, message: str) -> dict[str, object]:
+    return {
+        "name": name,
+        "status": verdict,
+        "score": score,
+        "message": message.encode("ascii", "backslashreplace").decode()[:_MESSAGE],
+        "test_code": "",
+        "filename": "",
+        "line_no": 0,
+        "duration": 0,
+    }

@@ -1,0 +1,132 @@
+"""What each module holds under a task's name, and which bindings may not displace it."""
+
+import ast
+from dataclasses import dataclass
+from enum import IntEnum
+
+from svmgrade.submission.analysis.imports import Project
+from svmgrade.submission.analysis.name_use import Names
+from svmgrade.submission.analysis.statements import Link, Module, Statement
+from svmgrade.submission.source.parsing import Broken
+from svmgrade.submission.source.syntax import is_stub, root_name
+
+
+class Standing(IntEnum):
+    """How good a claim a binding has to be the student's answer."""
+
+    FORBIDDEN = 1
+    STUB = 2
+    IMPORTED = 3
+    COMPUTED = 4  # the result of a call, which may be a function or just a number
+    BROKEN = 5
+    WRITTEN = 6
+
+
+@dataclass(frozen=True)
+class Definition:
+    standing: Standing
+    module: Module
+    line: int
+    statement: Statement | None = None
+    error: str = ""
+
+    @property
+    def is_attempt(self) -> bool:
+        return self.standing >= Standing.COMPUTED
+
+    def __str__(self) -> str:
+        return str(self.module.document.place(self.line))
+
+
+def definition_in(
+    project: Project, module: Module, name: str, seen: set[tuple[Module, str]] | None = None
+) -> Definition | None:
+    """The last of the best claims, following imports to where the code stands."""
+    seen = set() if seen is None else seen
+    if (module, name) in seen:
+        return None
+    seen.add((module, name))
+    claims = [_broken(module, broken) for broken in module.parsed.broken if name in broken.names]
+    project.effort.spend(1 + len(module.parsed.broken) // 10)
+    for statement in module.binders.get(name, []):
+        link, line = statement.link, statement.node.lineno
+        if not link:
+            if standing := _standing(project, statement, name):
+                claims.append(Definition(standing, module, line, statement))
+        elif link.module and (found := definition_in(project, link.module, link.name, seen)):
+            renamed = link.name != name and not found.error
+            claims.append(Definition(found.standing, module, line, statement) if renamed else found)
+    return max(reversed(claims), key=lambda claim: claim.standing, default=None)
+
+
+def _broken(module: Module, broken: Broken) -> Definition:
+    return Definition(Standing.BROKEN, module, broken.error_line, error=broken.message)
+
+
+def _standing(project: Project, statement: Statement, name: str) -> Standing | None:
+    """None for a variable that merely has the name, as in `f = f(X)` or `f = a / b`."""
+    node = statement.node
+    if statement.kind == "import":
+        return Standing.FORBIDDEN if project.is_forbidden(statement) else Standing.IMPORTED
+    if statement.kind == "definition":
+        if not is_stub(node):
+            return Standing.WRITTEN
+        project.effort.spend(len(statement.module.statements))
+        filled_later = isinstance(node, ast.ClassDef) and any(
+            name in other.names.changes | other.names.arguments and not other.script_only
+            for other in statement.module.statements[statement.position + 1 :]
+            if other.kind == "definition" or name in other.names.changes
+        )
+        return Standing.WRITTEN if filled_later else Standing.STUB
+    match node:
+        case ast.Assign(value=value) | ast.AnnAssign(value=value):
+            match value:
+                case ast.Constant(value=constant) if constant in (None, ...):
+                    return Standing.STUB
+                case ast.Lambda() | ast.Name():
+                    return Standing.WRITTEN
+                case ast.Call(function) if root_name(function) == name:
+                    return None
+                case ast.BinOp() | ast.UnaryOp() | ast.Compare() | ast.Constant() | ast.List():
+                    return None
+    return Standing.COMPUTED
+
+
+def protect(project: Project, chosen: dict[str, Definition]) -> None:
+    """Disarm what would displace an implementation, and lead every stub to the real thing."""
+    for module in project.modules:
+        own = {task: definition_in(project, module, task) for task in project.tasks}
+        bound: set[str] = set()
+        for statement in module.statements:
+            binds = statement.names.binds
+            if project.is_forbidden(statement):
+                binds -= bound
+                continue
+            for task in binds & own.keys():
+                if _displaces(project, statement, task, own[task], task in bound):
+                    binds.discard(task)
+                elif task in chosen and chosen[task].is_attempt:
+                    _lead_to_task(statement, task, own[task])
+            bound |= binds - {"*"}
+        module.index()
+
+
+def _displaces(
+    project: Project, statement: Statement, task: str, own: Definition | None, is_later: bool
+) -> bool:
+    if link := statement.link:
+        found = link.module and definition_in(project, link.module, link.name)
+        standing = found.standing if found else Standing.IMPORTED
+    elif claimed := _standing(project, statement, task):
+        standing = claimed
+    else:
+        return True
+    worse = own is not None and standing < own.standing and standing <= Standing.IMPORTED
+    return worse and (is_later or (standing == Standing.STUB and not link))
+
+
+def _lead_to_task(statement: Statement, task: str, own: Definition | None) -> None:
+    """Where a module has only a stub, or nothing, its code uses the implementation elsewhere."""
+    if own is None or own.standing == Standing.STUB:
+        statement.kind, statement.link = "link", Link(None, task)
+        statement.names, statement.inner = Names(binds={task}), []

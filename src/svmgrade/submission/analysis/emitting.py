@@ -1,0 +1,148 @@
+"""The needed statements -> the plain data that `worker.loading` runs."""
+
+import ast
+import builtins
+from collections import defaultdict
+from itertools import groupby
+from typing import Any
+
+from svmgrade.submission.analysis.imports import Project
+from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
+from svmgrade.submission.source.syntax import first_line, is_literal
+
+# Slow to import, and mostly named by a plotting method that no check calls.
+_IMPORTED_ON_USE = {"matplotlib", "pylab", "seaborn", "plotly", "pandas"}
+
+
+class Emitter:
+    """`descriptions` has a line for each numbered step of the code."""
+
+    def __init__(self, project: Project, needed: set[Statement]) -> None:
+        self._project, self._needed = project, needed
+        self._numbers = {module: number for number, module in enumerate(project.modules)}
+        self.descriptions: list[str] = []
+
+    def code(self, homes: dict[str, Module], unavailable: dict[str, str]) -> dict[str, Any]:
+        return {
+            "modules": [self._module(module) for module in self._project.modules],
+            "tasks": {task: self._numbers[home] for task, home in homes.items()},
+            "unavailable": unavailable,
+        }
+
+    def _module(self, module: Module) -> dict[str, Any]:
+        steps = []
+        for block, group in groupby(module.statements, lambda statement: statement.block):
+            members = list(group)
+            needed = [statement for statement in members if statement in self._needed]
+            if block and needed:
+                steps.append(self._block(block, members, needed))
+                # If the block fails or takes another branch, these still fill the gaps.
+                spare = [s for s in needed if s.kind != "other" and not s.is_star]
+                steps += [self._single(s) | {"unless": sorted(s.names.binds)} for s in spare]
+            else:
+                steps += map(self._single, needed)
+        document = module.document
+        return {
+            "file": document.file,
+            "text": document.text if steps else "",
+            "cells": [list(cell) for cell in document.cells],
+            "origins": document.origins,
+            "steps": steps,
+            "broken": {name: b.message for b in module.parsed.broken for name in b.names},
+        }
+
+    def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> dict[str, Any]:
+        self._project.effort.spend(len(module.parsed.lines[node.lineno - 1]) // 100)
+        place = f"{module.document.place(node.lineno)}: {module.document.quote(node.lineno)}"
+        self.descriptions.append(place)
+        return {
+            "number": len(self.descriptions) - 1,
+            "about": place,
+            "line": first_line(node, module.parsed.lines),
+            "source": source,
+            "binds": sorted(binds),
+            "risk": "code",
+        }
+
+    def _single(self, statement: Statement) -> dict[str, Any]:
+        module, node = statement.module, statement.node
+        source = self._replacement(statement) or _text(module, node, self._edits([statement]))
+        step = self._step(module, node, source, statement.names.binds)
+        if statement.kind == "link":
+            step |= {"risk": "", "link": True}
+        elif statement.kind == "import":
+            step["risk"] = "" if statement.package in PROVIDED else "import"
+        elif statement.kind == "literal" or _is_plain_definition(node):
+            step["risk"] = ""
+        if statement.is_star and statement.package not in PROVIDED:
+            self._project.effort.spend(len(module.document.text) // 10)
+            readers = [s.names for s in module.statements if s in self._needed]
+            reads = {name for names in readers for name in names.now | names.later}
+            step["unless"] = sorted(reads - module.binders.keys() - vars(builtins).keys())
+            step["yields"] = True
+        return step
+
+    def _block(
+        self, block: ast.stmt, members: list[Statement], needed: list[Statement]
+    ) -> dict[str, Any]:
+        edits = dict.fromkeys((statement.node for statement in members), "pass")
+        for statement in needed:
+            edits.pop(statement.node, None)
+        edits |= self._edits(needed)
+        module = members[0].module
+        binds = {name for statement in needed for name in statement.names.binds}
+        step = self._step(module, block, _text(module, block, edits), binds)
+        if any(s.kind == "import" and s.package not in PROVIDED for s in needed):
+            step["risk"] = "import"
+        return step
+
+    def _edits(self, statements: list[Statement]) -> dict[ast.stmt, str]:
+        parts = defaultdict(list)
+        for statement in statements:
+            for each in (statement, *statement.inner):
+                if replacement := self._replacement(each):
+                    parts[each.node].append(replacement)
+        return {node: "; ".join(texts) for node, texts in parts.items()}
+
+    def _replacement(self, statement: Statement) -> str:
+        """Imports are rewritten as calls of the loader, which knows the student's modules."""
+        name = min(statement.names.binds, default="_")
+        link = statement.link
+        if link and link.path and link.module:
+            return f"{name} = __handin__.package({link.path!r}, {self._numbers[link.module]})"
+        if link and link.module:
+            return f"{name} = __handin__.sibling({self._numbers[link.module]}, {link.name!r})"
+        if link:
+            return f"{name} = __handin__.task({link.name!r})"
+        is_module = isinstance(statement.node, ast.Import) or statement.imported == "matplotlib"
+        certain = not statement.block and not statement.is_star
+        if statement.package in _IMPORTED_ON_USE and is_module and certain:
+            return f"{name} = __handin__.on_use({statement.code!r}, {name!r})"
+        return statement.code
+
+
+def _is_plain_definition(node: ast.stmt) -> bool:
+    match node:
+        case ast.FunctionDef(args=spec, decorator_list=[]):
+            return all(is_literal(item, names=True) for item in (*spec.defaults, *spec.kw_defaults))
+        case ast.ClassDef(bases=[], keywords=[], decorator_list=[], body=body):
+            return all(map(_is_plain_definition, body))
+        case ast.Expr(ast.Constant()) | ast.Pass():
+            return True
+    return False
+
+
+def _text(module: Module, node: ast.stmt, edits: dict[ast.stmt, str]) -> str:
+    """The statement's source, edited so that every line keeps its number."""
+    every = module.parsed.lines
+    first = first_line(node, every)
+    lines = [line.encode() for line in every[first - 1 : node.end_lineno]]
+    lines[-1] = lines[-1][: node.end_col_offset]
+    for part in sorted(edits, key=lambda part: (part.lineno, part.col_offset), reverse=True):
+        start, end = first_line(part, every) - first, (part.end_lineno or 0) - first
+        head, tail = lines[start][: part.col_offset], lines[end][part.end_col_offset :]
+        padding = "; (" + "\n" * (end - start) + ")" if end > start else ""
+        lines[start : end + 1] = (head + (edits[part] + padding).encode() + tail).split(b"\n")
+    if not hasattr(node, "body") and not hasattr(node, "cases"):
+        lines[0] = lines[0][node.col_offset :]
+    return b"\n".join(lines).decode()

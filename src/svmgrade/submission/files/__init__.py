@@ -1,0 +1,1 @@
+"""Finds the Python files and notebooks in a folder or an archive."""

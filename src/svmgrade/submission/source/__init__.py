@@ -1,0 +1,1 @@
+"""Turns files and notebooks into Python source, and parses it."""

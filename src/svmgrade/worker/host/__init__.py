@@ -1,0 +1,1 @@
+"""The judge's side of a worker. Student code runs here only with --in-process."""

@@ -1,0 +1,1 @@
+"""Keeps student code away from files, the network and other processes."""

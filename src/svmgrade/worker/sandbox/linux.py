@@ -1,0 +1,143 @@
+"""Shuts a worker in, as far as this system can, and says what was enforced."""
+
+import contextlib
+import ctypes
+import os
+import site
+import stat
+import sys
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from svmgrade.worker.sandbox import seccomp
+
+if sys.platform == "linux":
+    import resource
+
+    from landlockpy import AccessFS, AccessNet, Ruleset, Scope
+
+NOBODY = 65534
+FILE_LIMIT = 64 * 2**20
+_THREAD_MB = 16  # the stack of the thread that reports progress
+
+_LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
+_SYSTEM_FILES = (
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/zero",
+    "/etc/ld.so.cache",
+    "/etc/localtime",
+    "/proc/cpuinfo",
+    "/proc/meminfo",
+    "/sys/devices/system/cpu",
+    "/usr/share/fonts",
+    "/usr/share/zoneinfo",
+)
+
+
+class Confinement:
+    """Worked out once in the warm parent, and applied by each worker to itself."""
+
+    def __init__(self, hidden: Iterable[str], packages: Iterable[str]) -> None:
+        python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), *packages]
+        self._python = [Path(path).resolve() for path in python if os.access(path, os.F_OK)]
+        libraries = [Path(path) for path in (*_LIBRARIES, f"{sys.base_prefix}/lib")]
+        # Any installed svmgrade carries the reference, not only the one that is running.
+        installed = [folder / "svmgrade" for folder in self._python]
+        installed += [p for lib in libraries for p in lib.glob("python*/*-packages/svmgrade")]
+        self._hidden = [Path(path).resolve() for path in hidden]
+        self._hidden += [path.resolve() / "_course" for path in installed if path.exists()]
+        roots = [*self._python, *libraries, *map(Path, _SYSTEM_FILES)]
+        self._readable = dict(_without(roots, self._hidden, set()))
+
+    def apply(self, scratch: Path) -> list[str]:
+        enforced: set[str] = set()
+        if sys.platform == "linux":
+            if os.geteuid() == 0 and self._leave_root(scratch):
+                enforced.add("user")
+            with contextlib.suppress(OSError):
+                enforced |= self._landlock(scratch)
+            if _drop_capabilities():
+                enforced.add("capabilities")
+            if seccomp.restrict():
+                enforced |= {"network", "signals", "processes"}
+            if "files" not in enforced and "user" in enforced and not self._can_enter_hidden():
+                enforced.add("files")
+        return sorted(enforced)
+
+    def _can_enter_hidden(self) -> bool:
+        return any(
+            os.access(f"{path}/.", os.X_OK) or os.access(path, os.R_OK) for path in self._hidden
+        )
+
+    if sys.platform == "linux":
+
+        def _leave_root(self, scratch: Path) -> bool:
+            """For a user who can still import from Python's folders: nobody, or their owner."""
+            folders = {folder.stat() for path in self._python for folder in (path, *path.parents)}
+            owners = {folder.st_uid for folder in folders if not folder.st_mode & stat.S_IXOTH}
+            if 0 in owners or len(owners) > 1:
+                return False
+            user = owners.pop() if owners else NOBODY
+            try:
+                os.setgroups([])
+                os.setgid(NOBODY)
+                os.chown(scratch, user, NOBODY)
+                os.setuid(user)
+            except OSError:  # a container that maps root alone
+                return False
+            return True
+
+        def _landlock(self, scratch: Path) -> set[str]:
+            read = AccessFS.READ_FILE | AccessFS.READ_DIR
+            never = AccessFS.EXECUTE | AccessFS.MAKE_CHAR | AccessFS.MAKE_BLOCK
+            with Ruleset(scoped=Scope.SIGNAL | Scope.ABSTRACT_UNIX_SOCKET) as rules:
+                rules.allow_path(scratch, rules.handled_fs & ~never)
+                rules.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
+                rights = {"file": AccessFS.READ_FILE, "tree": read, "listing": AccessFS.READ_DIR}
+                for path, kind in self._readable.items():
+                    with contextlib.suppress(FileNotFoundError, PermissionError):
+                        rules.allow_path(path, rights[kind])
+                rules.restrict()
+                enforced = {
+                    "files": True,
+                    "network": AccessNet.CONNECT_SEND_UDP in rules.handled_net,
+                    "signals": Scope.SIGNAL in rules.scoped,
+                }
+            return {name for name, holds in enforced.items() if holds}
+
+
+def _without(
+    roots: Iterable[Path], hidden: list[Path], seen: set[Path]
+) -> Iterator[tuple[Path, str]]:
+    """Landlock only allows, so a folder with a secret inside is allowed child by child."""
+    for root in roots:
+        with contextlib.suppress(OSError, RuntimeError):
+            path = root.resolve(strict=True)
+            inside = [secret for secret in hidden if secret.is_relative_to(path)]
+            leads_in = root.is_symlink() and any(path.is_relative_to(s) for s in hidden)
+            if path in seen or path in hidden or leads_in:
+                continue
+            seen.add(path)
+            if inside:
+                yield path, "listing"
+                yield from _without(path.iterdir(), hidden, seen)
+            else:
+                yield path, "tree" if path.is_dir() else "file"
+
+
+def _drop_capabilities() -> bool:
+    header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
+    return bool(ctypes.CDLL(None).capset(header, none) == 0)
+
+
+def limit_resources(memory_mb: int) -> None:
+    """Elsewhere than on Linux, the judge's watchdog is the only limit on memory."""
+    if sys.platform == "linux":
+        pages = int(Path("/proc/self/statm").read_text(encoding="ascii").split()[5])
+        data = pages * resource.getpagesize() + (memory_mb + _THREAD_MB) * 2**20
+        limits = {resource.RLIMIT_DATA: data, resource.RLIMIT_FSIZE: FILE_LIMIT}
+        for kind, wanted in {**limits, resource.RLIMIT_CORE: 0}.items():
+            with contextlib.suppress(ValueError):  # the system's own limit is lower already
+                resource.setrlimit(kind, (wanted, wanted))

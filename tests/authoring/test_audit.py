@@ -1,0 +1,44 @@
+import pytest
+
+from svmgrade.authoring.audit import catalogue
+from svmgrade.authoring.audit.mutants import mutants
+from svmgrade.authoring.audit.run import _survivor_reasons, run_audit
+from svmgrade.authoring.new_course import copy_course
+from svmgrade.course.config import load_course
+from tests.support import svmgrade
+
+WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
+
+
+@pytest.mark.parametrize("stage", WHOLE.stages, ids=lambda stage: stage.name)
+def test_every_mistake_is_caught_and_every_check_can_fail(stage):
+    audit = run_audit(WHOLE.select([stage.name]), seeds=[0], jobs=1, quick=True)
+    assert audit.misses == []
+    assert audit.total["named"] >= 0.8 * audit.total["mistakes"] >= 4
+    assert audit.failed_checks == {(task.name, c) for task in stage.tasks for c in task.points}
+
+
+def test_the_catalogue_is_large_and_mostly_named(course):
+    known = catalogue.mistakes(course)
+    assert len(known) >= 60
+    assert {mistake.task for mistake in known} == set(course.chosen)
+    assert sum(mistake.named is not None for mistake in known) >= 0.9 * len(known)
+    assert len(catalogue.right_solutions(course)) >= 12
+
+
+def test_a_weakened_check_makes_the_audit_fail(tmp_path):
+    copy_course(WHOLE, tmp_path)
+    command = ["audit", "--course", tmp_path, "--only", "scale_gamma", "--mutants", "--jobs", "1"]
+    assert svmgrade(*command, "--quick").returncode == 0
+    checks = tmp_path / "graders" / "test_model.py"
+    checks.write_text(
+        checks.read_text().replace('X.shape[1], "gamma")', 'X.shape[1], "gamma", 1e9)')
+    )
+    done = svmgrade(*command, "--quick")
+    assert done.returncode == 1
+    assert "Not caught: gamma-rows-for-features" in done.stdout
+    assert "Survives with no reason in survivors.toml: model.scale_gamma" in done.stdout
+
+
+def test_each_listed_survivor_is_still_a_mutant():
+    assert set(_survivor_reasons(WHOLE)) <= {mutant.name for mutant in mutants(WHOLE)}

@@ -1,0 +1,3 @@
+def linear_kernel(A, B):
+    return A @ B.T
+# five
