@@ -112,11 +112,14 @@ class Result(Struct, kw_only=True):
     notes: list[str] = []
     confinement: list[str] = []
     cpu_seconds: Seconds = msgspec.field(default_factory=Seconds)
-
-    @property
-    def is_grader_fault(self) -> bool:
-        """Such a result says nothing of the hand-in, so it is worth another try."""
-        return (self.reason or "").startswith(_GRADER_FAULT)
+    # The grader failed, so the result says nothing about the submission. Grade it again.
+    is_grader_fault: bool = False
+    # Modules that are not installed here, and whose absence cost points.
+    missing_modules: list[str] = []
+    # Where rival copies of a task scored differently: a sentence that says which one counts.
+    rival_copies: list[str] = []
+    # Crashes in the course's diagnoses. They change no score, but they fail the audit.
+    diagnosis_errors: list[str] = []
 
     def to_json(self) -> bytes:
         return msgspec.json.encode(self) + b"\n"
@@ -138,7 +141,8 @@ class Result(Struct, kw_only=True):
 
     @classmethod
     def grader_fault(cls, course: Course, seed: int, cause: object) -> "Result":
-        return cls.ungraded(course, seed, f"{_GRADER_FAULT}{cause}"[:1000])
+        result = cls.ungraded(course, seed, f"{_GRADER_FAULT}{cause}"[:1000])
+        return replace(result, is_grader_fault=True)
 
     def rescaled(self, course: Course) -> "Result | None":
         """The same verdicts at the course's points, or None if it has a check that never ran."""

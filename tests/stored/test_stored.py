@@ -18,11 +18,21 @@ each_release = pytest.mark.parametrize(
 )
 
 
+def holds(new, old):
+    """Whether `new` has all the data of `old`. It may have more fields."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 @each_release
 def test_its_results_lose_no_field(release):
     stored = [path.read_bytes() for path in release.glob("output/results/*.json")]
     assert len(stored) >= 3
-    assert [json.loads(Result.from_json(s).to_json()) for s in stored] == [*map(json.loads, stored)]
+    for text in stored:
+        assert holds(json.loads(Result.from_json(text).to_json()), json.loads(text))
 
 
 @each_release

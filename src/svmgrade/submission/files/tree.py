@@ -1,11 +1,12 @@
 """A folder or a zip of a whole class, as one tree whose files are read only when asked for."""
 
 import os
+import re
 import stat
 import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
@@ -20,6 +21,8 @@ class Item(Protocol):
 
     @property
     def name(self) -> str: ...
+    @property
+    def has_utf8_name(self) -> bool: ...
     @property
     def is_folder(self) -> bool: ...
     @property
@@ -37,6 +40,10 @@ class DiskItem:
     @property
     def name(self) -> str:
         return os.fsencode(self.path.name).decode(errors="backslashreplace")
+
+    @property
+    def has_utf8_name(self) -> bool:
+        return self.name == self.path.name
 
     @property
     def is_folder(self) -> bool:
@@ -69,6 +76,7 @@ class ZipItem:
     name: str
     archive: zipfile.ZipFile
     lock: threading.Lock
+    has_utf8_name: bool = True
     entry: zipfile.ZipInfo | None = None
     inside: dict[str, "ZipItem"] = field(default_factory=dict)
 
@@ -96,15 +104,15 @@ class ZipItem:
             raise UnreadableSubmission(f"{self.name} cannot be unpacked: {error}.") from None
 
     def add(self, entry: zipfile.ZipInfo) -> None:
-        name = entry.filename
-        if not entry.flag_bits & _UTF8_NAME:
-            with suppress(UnicodeError):  # Canvas and macOS write UTF-8 and do not say so
-                name = name.encode("cp437").decode("utf-8")
-        parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".", "..")]
+        # Canvas and macOS write UTF-8 names without saying so, and zipfile then assumes cp437.
+        path = entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437")
+        parts = [part for part in re.split(rb"[/\\]", path) if part not in (b"", b".", b"..")]
         item = self
         for part in parts:
-            item = item.inside.setdefault(part, ZipItem(part, self.archive, self.lock))
-        if parts and not name.endswith(("/", "\\")):
+            name = part.decode(errors="backslashreplace")
+            child = ZipItem(name, self.archive, self.lock, has_utf8_name=name.encode() == part)
+            item = item.inside.setdefault(name, child)
+        if parts and not path.endswith((b"/", b"\\")):
             item.entry = entry
 
 
