@@ -1,7 +1,7 @@
 """From a failure to what the student reads: the cause, pictures, and the task to fix first."""
 
-import contextlib
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -28,9 +28,9 @@ def look_up(table: str, task: Task) -> Any:
 
 
 def consult(table: str, task: Task, student: Student, failure: Failure) -> Any:
-    """An explanation that itself goes wrong is left out. It must never cost a grade."""
+    """Ask the course to explain a failure. None if it cannot, or if the student's code fails."""
     if (explain := look_up(table, task)) is not None:
-        with student.probing(), np.errstate(all="ignore"), contextlib.suppress(Exception):
+        with student.probing(), np.errstate(all="ignore"), suppress(Failure):
             return explain(student, failure)
     return None
 

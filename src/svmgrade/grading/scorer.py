@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Callable, Collection
 from pathlib import Path
 from types import TracebackType
+from typing import Any
 
 import numpy as np
 import pytest
@@ -41,6 +42,7 @@ class Grading:
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
         self._figures: dict[str, list[Figure]] = {}
         self._started = started
+        self._diagnosis_errors: list[str] = []
 
     def run(
         self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
@@ -90,6 +92,7 @@ class Grading:
             title=self.course.title,
             tasks=list(tasks.values()),
             notes=[encodable(note) for note in (*self._program.notes, *self.worker.notes)],
+            diagnosis_errors=self._diagnosis_errors,
             confinement=self.worker.confinement,
             cpu_seconds=Seconds(round(self.student.cpu, 3), round(total, 3)),
         )
@@ -118,6 +121,16 @@ class Grading:
             return self.student.explain(Failure(str(error) or f"This does not hold: {frame.line}"))
         return None
 
+    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
+        """A crash in an explanation must not cost a score. It is recorded, for the audit."""
+        try:
+            return consult(table, task, self.student, failure)
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{Path(frame.filename).name}, line {frame.lineno}"
+            self._diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
+            return None
+
     def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
         error = self.worker.last_error or failure
         self.last_traceback = error.__traceback__
@@ -125,9 +138,9 @@ class Grading:
             failure.mistake = look_up("WHEN_STUCK", task) or NEVER_ENDS
         if self._explains and not isinstance(failure, Unanswered):
             if failure.mistake is None:
-                failure.mistake = consult("DIAGNOSES", task, self.student, failure)
+                failure.mistake = self._consult("DIAGNOSES", task, failure)
             if not self._figures.get(task.name):
-                self._figures[task.name] = consult("PICTURES", task, self.student, failure) or []
+                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
         verdict.seen, verdict.printed = encodable(failure.seen), encodable(failure.printed)
         verdict.call, verdict.location = encodable(failure.call or ""), failure.location
         verdict.location = verdict.location or self._program.findings[task.name].location
