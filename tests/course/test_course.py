@@ -26,11 +26,15 @@ def edit(folder, old, new):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("call_seconds", "call_second", "unknown key limits.call_second. Allowed: call_seconds,"),
+        (
+            "call_seconds",
+            "call_second",
+            r"line 11: unknown key limits.call_second. Did you mean call_seconds\? Allowed: call_s",
+        ),
         ("memory_mb = 512", 'memory_mb = "1 GB"', "limits.memory_mb is '1 GB'. Allowed: a whole"),
         ("values = 3", "values = 2.5", "tasks.rbf_kernel.values is 2.5. Allowed: a whole number"),
         ("values = 3", "values = -3", "tasks.rbf_kernel.values is -3"),
-        ("{ values = 1, mercer = 1 }", "2", "linear_kernel is 2. Allowed: a table of points"),
+        ("{ values = 1, mercer = 1 }", "2", "linear_kernel is 2. Allowed: a table"),
         ("[stages.kkt.tasks]", "[stages.ktt.tasks]", "stages.ktt has no graders/test_ktt.py"),
         (
             "[stages.smo]",
@@ -38,6 +42,8 @@ def edit(folder, old, new):
             "stages.smo.enabled is 'no'. Allowed: true",
         ),
         ("scale_gamma =", "rbf_kernel =", "repeats a task of stage kernels"),
+        ('= ["log_grid",', '= ["log_grit",', "no task log_grit. Did you mean log_grid"),
+        ("\n[stand_ins]", '\n[stand_ins]\npair_bounds = ["SVM"]', "would stand in for itself"),
         ("format = 1", "format = 2", "format is 2. Allowed: 1"),
         ("format = 1", "format 1", r"not valid TOML.*line 1"),
     ],
@@ -101,6 +107,30 @@ def test_a_mended_engine_of_the_same_version_regrades(own, tmp_path):
     assert fingerprint() == load_course(own).fingerprint()
     courses.append(engine / "submission/analysis/slicing.py", "# another slice\n")
     assert fingerprint() not in ("", load_course(own).fingerprint())
+
+
+def test_a_missing_part_of_the_engine_is_not_skipped(course, monkeypatch):
+    monkeypatch.setattr("svmgrade.course.model.JUDGING_PARTS", ("checks", "moved_away"))
+    with pytest.raises(CourseError, match="moved_away is missing"):
+        course.fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("follow_through = true", "follow_through = false"), ('["platt_probabilities"]', "[]")],
+)
+def test_a_change_to_follow_through_regrades(own, old, new):
+    before = load_course(own).fingerprint()
+    edit(own, old, new)
+    assert load_course(own).fingerprint() != before
+
+
+def test_helpers_of_helpers_stand_in_but_no_solver_for_a_solver(course):
+    stand_ins = {task.name: set(task.stand_ins) for task in course.all_tasks}
+    assert {"solve_smo", "pair_step", "pair_bounds"} < stand_ins["SVM"]
+    solvers = {name for name in stand_ins if name.startswith("solve_")}
+    solvers |= {"simplified_smo", "dual_coordinate_descent", "l1_svm", "SVM"}
+    assert not any(stand_ins[name] & solvers for name in solvers - {"SVM"})
 
 
 def add_task(folder, check):

@@ -1,114 +1,98 @@
-"""Reads `assignment.toml`. A slip gets a message with the key and what is allowed."""
+"""Builds a `Course` from its `assignment.toml`."""
 
-import tomllib
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta
 
-from svmgrade.course.layout import SETTINGS_FILE, built_in_course_folder, stages_with_checks
-from svmgrade.course.model import Course, Limits, Stage, Task
-from svmgrade.errors import CourseError
-
-_Kind = tuple[Any, str]
-_TABLE: _Kind = (dict[str, Any], "a table")
-_NAMES: _Kind = (tuple[str, ...], 'a list of names, such as ["sklearn"]')
-_SECONDS: _Kind = (Annotated[float, Meta(ge=0.1, le=3600)], "a number from 0.1 to 3600")
-_POINTS: _Kind = (Annotated[int, Meta(ge=0, le=10_000)], "a whole number from 0 to 10000")
-_CHECKS: _Kind = (dict[str, Any], "a table of points by check, such as { values = 2 }")
-_TOP: dict[str, _Kind] = {
-    "format": (Literal[1], "1"),
-    "title": (str, "text in quotes"),
-    "forbidden": _NAMES,
-    "limits": _TABLE,
-    "stages": _TABLE,
-}
-_LIMITS: dict[str, _Kind] = {
-    "call_seconds": _SECONDS,
-    "check_seconds": _SECONDS,
-    "memory_mb": (Annotated[int, Meta(ge=64, le=1_000_000)], "a whole number from 64 to 1000000"),
-}
-_STAGE: dict[str, _Kind] = {
-    "enabled": (bool, "true or false"),
-    "forbidden": _NAMES,
-    "tasks": _TABLE,
-}
+from svmgrade.course.layout import (
+    DEFAULT_COURSE,
+    SETTINGS_FILE,
+    built_in_courses,
+    checks_file,
+    stages_with_checks,
+)
+from svmgrade.course.model import Course, Stage, Task
+from svmgrade.course.settings import Settings
+from svmgrade.course.settings_file import SettingsFile
 
 
-def load_course(folder: Path | None = None) -> Course:
-    """The course in `folder`, or the one that comes with svmgrade."""
-    root = (folder or built_in_course_folder()).resolve()
-    try:
-        top = _table(
-            tomllib.loads((root / SETTINGS_FILE).read_text(encoding="utf-8-sig")), "", _TOP
-        )
-    except OSError as error:
-        raise CourseError(
-            f"Cannot read {root / SETTINGS_FILE}: {error.strerror}. "
-            "`svmgrade init DIR` makes a course."
-        ) from None
-    except UnicodeDecodeError:
-        raise CourseError(f"{root / SETTINGS_FILE} is not UTF-8 text. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise CourseError(f"{root / SETTINGS_FILE} is not valid TOML: {error}.") from None
-
-    stages = tuple(_stage(root, name, table) for name, table in top.get("stages", {}).items())
-    _refuse_twins(task for stage in stages for task in stage.tasks)
+def load_course(source: Path | str | None = None) -> Course:
+    """Load the course in a folder, or a built-in course by its name."""
+    built_in = built_in_courses()
+    source = source or DEFAULT_COURSE
+    root = (built_in[str(source)] if source in built_in else Path(source)).resolve()
+    file = SettingsFile(root / SETTINGS_FILE)
+    settings = msgspec.convert(file.table, Settings)
+    if "stand_ins" not in file.table and root != built_in[DEFAULT_COURSE]:
+        settings.stand_ins = _usual_stand_ins(settings)
+    _check_names(file, settings, root)
+    stages = tuple(_stage(file, settings, name) for name in settings.stages)
     chosen = tuple(t.name for stage in stages if stage.enabled for t in stage.tasks if t.points)
     if not chosen:
-        raise CourseError(f"{SETTINGS_FILE}: no stage that is enabled has a task with points.")
+        raise file.error(("stages",), "no stage that is enabled has a task with points.")
+    names = {folder.resolve(): name for name, folder in built_in.items()}
     return Course(
+        source=names.get(root, str(root)),
         folder=str(root),
-        title=top.get("title", "Assignment"),
-        forbidden=top.get("forbidden", ()),
-        limits=Limits(**_table(top.get("limits", {}), "limits.", _LIMITS)),
+        title=settings.title,
+        forbidden=settings.forbidden,
+        limits=settings.limits,
+        follow_through=settings.follow_through,
         all_stages=stages,
         chosen=chosen,
     )
 
 
-def _stage(root: Path, name: str, value: object) -> Stage:
-    key = f"stages.{name}"
-    table = _table(_value(value, key, _TABLE), f"{key}.", _STAGE)
-    enabled = table.get("enabled", True)
-    if enabled and name not in (with_checks := stages_with_checks(root)):
-        raise CourseError(
-            f"{SETTINGS_FILE}: {key} has no graders/test_{name}.py. "
-            f"Allowed: {', '.join(sorted(with_checks))}."
+def _usual_stand_ins(settings: Settings) -> dict[str, tuple[str, ...]]:
+    """Give a course that lists no stand-ins the default course's, for the tasks that it has."""
+    tasks = {task for stage in settings.stages.values() for task in stage.tasks}
+    return {
+        task.name: tuple(name for name in task.stand_ins if name in tasks)
+        for task in load_course().all_tasks
+        if task.name in tasks
+    }
+
+
+def _check_names(file: SettingsFile, settings: Settings, root: Path) -> None:
+    """Refuse a stage without checks, two tasks of one name, and a stand-in that is no task."""
+    stage_of: dict[str, str] = {}
+    for name, stage in settings.stages.items():
+        if stage.enabled:
+            problem = f"stages.{name} has no {checks_file(name)}"
+            file.require(("stages", name), name, sorted(stages_with_checks(root)), problem)
+        for task in stage.tasks:
+            if task.lower() in stage_of:
+                raise file.error(
+                    ("stages", name, "tasks", task),
+                    f"stages.{name}.tasks.{task} repeats a task of stage {stage_of[task.lower()]}. "
+                    "Tasks are found by name, so each needs its own name.",
+                )
+            stage_of[task.lower()] = name
+    tasks = [task for stage in settings.stages.values() for task in stage.tasks]
+    for task, helpers in settings.stand_ins.items():
+        for name in (task, *helpers):
+            file.require(("stand_ins", task), name, tasks, f"there is no task {name}")
+
+
+def _stage(file: SettingsFile, settings: Settings, name: str) -> Stage:
+    stage = settings.stages[name]
+    tasks = tuple(
+        Task(
+            task,
+            name,
+            points={check: worth for check, worth in points.items() if worth},
+            stand_ins=_stand_ins(file, settings, task),
         )
-    tasks = []
-    for task, checks in table.get("tasks", {}).items():
-        points = {
-            check: _value(worth, f"{key}.tasks.{task}.{check}", _POINTS)
-            for check, worth in _value(checks, f"{key}.tasks.{task}", _CHECKS).items()
-        }
-        tasks.append(Task(task, name, {check: worth for check, worth in points.items() if worth}))
-    return Stage(name, enabled, table.get("forbidden", ()), tuple(tasks))
+        for task, points in stage.tasks.items()
+    )
+    return Stage(name, stage.enabled, stage.forbidden, tasks)
 
 
-def _refuse_twins(tasks: Iterable[Task]) -> None:
-    seen: dict[str, Task] = {}
-    for task in tasks:
-        if (first := seen.setdefault(task.name.lower(), task)) is not task:
-            raise CourseError(
-                f"{SETTINGS_FILE}: stages.{task.stage}.tasks.{task.name} repeats a task of stage "
-                f"{first.stage}. Tasks are found by name, so each needs its own."
-            )
-
-
-def _table(table: dict[str, Any], prefix: str, kinds: dict[str, _Kind]) -> dict[str, Any]:
-    for key in table:
-        if key not in kinds:
-            raise CourseError(
-                f"{SETTINGS_FILE}: unknown key {prefix}{key}. Allowed: {', '.join(kinds)}."
-            )
-    return {key: _value(value, prefix + key, kinds[key]) for key, value in table.items()}
-
-
-def _value(value: object, key: str, kind: _Kind) -> Any:
-    try:
-        return msgspec.convert(value, kind[0])
-    except msgspec.ValidationError:
-        raise CourseError(f"{SETTINGS_FILE}: {key} is {value!r}. Allowed: {kind[1]}.") from None
+def _stand_ins(file: SettingsFile, settings: Settings, task: str) -> tuple[str, ...]:
+    """Return the helpers that are listed for a task, and the helpers of those helpers."""
+    helpers = list(settings.stand_ins.get(task, ()))
+    for helper in helpers:  # the list grows on the way
+        helpers += [name for name in settings.stand_ins.get(helper, ()) if name not in helpers]
+    if task in helpers:
+        raise file.error(("stand_ins", task), f"{task} would stand in for itself.")
+    return tuple(helpers)

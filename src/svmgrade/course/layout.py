@@ -1,18 +1,28 @@
-"""The names of a course's files and folders, and where the built-in course is."""
+"""The names of a course's files and folders, and where the built-in courses are."""
 
 from pathlib import Path
 
 SETTINGS_FILE = "assignment.toml"
+REQUIREMENTS_FILE = "requirements.txt"
 GRADERS_FOLDER = "graders"
 DATASETS_FOLDER = "datasets"
 HANDOUT_FOLDER = "handout"
 REFERENCE_FOLDER = "reference"
 TEMPLATE_FOLDER = "student_template"
 AUDIT_FOLDER = "_audit"  # inside the reference
+MISTAKES_FOLDER = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/mistakes"
+STYLES_FOLDER = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/styles"
+SURVIVORS_FILE = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/survivors.toml"
+DIAGNOSES_PACKAGE = f"{GRADERS_FOLDER}.theory.diagnoses"
+
+# Only a release has these.
 BANK_FOLDER = f"{GRADERS_FOLDER}/bank"
+ENGINE_FOLDER = "engine"
+STAND_INS_FOLDER = "stand_ins"  # the solution, in Gradescope's private zip
 
 COURSE_PARTS = (
     SETTINGS_FILE,
+    REQUIREMENTS_FILE,
     DATASETS_FOLDER,
     GRADERS_FOLDER,
     HANDOUT_FOLDER,
@@ -21,10 +31,19 @@ COURSE_PARTS = (
 )
 
 ENGINE = Path(__file__).resolve().parents[1]
+DEFAULT_COURSE = "svm"
 
 
 def checks_file(stage: str) -> str:
     return f"{GRADERS_FOLDER}/test_{stage}.py"
+
+
+def solution_file(stage: str) -> str:
+    return f"{REFERENCE_FOLDER}/{stage}.py"
+
+
+def handout_page(stage: str) -> str:
+    return f"{HANDOUT_FOLDER}/{stage}.md"
 
 
 def stages_with_checks(root: Path) -> set[str]:
@@ -32,6 +51,11 @@ def stages_with_checks(root: Path) -> set[str]:
 
 
 def built_in_course_folder() -> Path:
-    """Return the course inside the wheel or, in an editable install, the checkout."""
+    """Return the default course: inside the wheel or, in an editable install, the checkout."""
     bundled = ENGINE / "_course"
     return bundled if bundled.is_dir() else ENGINE.parents[1]
+
+
+def built_in_courses() -> dict[str, Path]:
+    """Return the folder of each course that comes with svmgrade, by its name."""
+    return {DEFAULT_COURSE: built_in_course_folder()}

@@ -7,7 +7,18 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from svmgrade.course.layout import ENGINE
+from svmgrade.course.layout import (
+    AUDIT_FOLDER,
+    DATASETS_FOLDER,
+    ENGINE,
+    ENGINE_FOLDER,
+    GRADERS_FOLDER,
+    MISTAKES_FOLDER,
+    REFERENCE_FOLDER,
+    STAND_INS_FOLDER,
+    built_in_courses,
+)
+from svmgrade.course.settings import Limits as Limits
 from svmgrade.errors import CourseError
 from svmgrade.support.files import Files, read_tree, under
 
@@ -17,18 +28,13 @@ PUBLIC_SEED = 0
 JUDGING_PARTS = ("checks", "grading", "judge", "submission", "worker", "results.py")
 
 
-class Limits(Struct, frozen=True):
-    call_seconds: float = 5
-    check_seconds: float = 20
-    memory_mb: int = 512
-
-
 class Task(Struct, frozen=True):
-    """One function or class. `points` holds its checks, in the order of `assignment.toml`."""
+    """One function or class that students write."""
 
     name: str
     stage: str
-    points: dict[str, int]
+    points: dict[str, int]  # by check, in the order of `assignment.toml`
+    stand_ins: tuple[str, ...] = ()  # the tasks whose right version it may be tried with
 
     @property
     def max_score(self) -> int:
@@ -39,6 +45,8 @@ class Task(Struct, frozen=True):
 
 
 class Stage(Struct, frozen=True):
+    """The tasks of one module."""
+
     name: str
     enabled: bool
     forbidden: tuple[str, ...]
@@ -46,18 +54,41 @@ class Stage(Struct, frozen=True):
 
 
 class Course(Struct, frozen=True):
-    """`stages` and `tasks` are what is graded. `all_stages` is everything in the file."""
+    """An assignment, with a choice of tasks to grade.
 
-    folder: str
+    `stages` and `tasks` are what is graded. `all_stages` and `all_tasks` include the rest.
+    """
+
+    source: str  # a built-in course's name, or the instructor's folder: `load_course` takes it
+    folder: str  # where the checks and the reference are
     title: str
     forbidden: tuple[str, ...]
     limits: Limits
+    follow_through: bool
     all_stages: tuple[Stage, ...]
     chosen: tuple[str, ...]
 
     @property
     def root(self) -> Path:
         return Path(self.folder)
+
+    @property
+    def source_folder(self) -> Path:
+        return built_in_courses().get(self.source, Path(self.source))
+
+    @property
+    def private_folders(self) -> list[Path]:
+        """The folders that student code must not read."""
+        return list(dict.fromkeys([self.root, self.source_folder]))
+
+    @property
+    def reference(self) -> Path:
+        return self.root / REFERENCE_FOLDER
+
+    @property
+    def solution_folder(self) -> Path | None:
+        """Where stand-ins come from. A release that students can read has no such folder."""
+        return next(filter(Path.is_dir, [self.reference, self.root / STAND_INS_FOLDER]), None)
 
     @property
     def all_tasks(self) -> list[Task]:
@@ -83,7 +114,7 @@ class Course(Struct, frozen=True):
         return all(task.name in self.chosen for task in tasks if task.points)
 
     def select(self, only: Iterable[str]) -> "Course":
-        """The same course with just these stages and tasks, on or off. None changes nothing."""
+        """Choose these stages and tasks, even if they are off. With none, keep the choice."""
         chosen: list[str] = []
         for name in only:
             tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
@@ -99,17 +130,20 @@ class Course(Struct, frozen=True):
         return replace(self, chosen=tuple(chosen)) if chosen else self
 
     def sources(self) -> Files:
-        """The checks, and all that they may read."""
-        solved = {path.name for path in self.root.glob("reference/*")} - {"_audit"}
-        return read_tree(self.root, "graders", "datasets", *(f"reference/{n}" for n in solved))
+        """Return the checks, and every file that they may read."""
+        solved = {path.name for path in self.reference.glob("*")} - {AUDIT_FOLDER}
+        parts = [f"{REFERENCE_FOLDER}/{name}" for name in solved]
+        return read_tree(self.root, GRADERS_FOLDER, DATASETS_FOLDER, MISTAKES_FOLDER, *parts)
 
     def fingerprint(self) -> str:
-        """Changes with anything that can change a verdict. Points and `enabled` cannot."""
+        """Return a digest of all that can change a verdict. Points and `enabled` cannot."""
         bans = {stage.name: stage.forbidden for stage in self.all_stages if stage.forbidden}
-        # The engine's code and not its version, which an install from Git need not change.
-        files = self.sources() | under("engine", _judging_code())
+        stand_ins = {task.name: task.stand_ins for task in self.all_tasks if task.stand_ins}
+        rules = [astuple(self.limits), self.forbidden, bans, self.follow_through, stand_ins]
+        # The engine's code counts, not its version: an install from Git may keep the version.
+        files = self.sources() | under(ENGINE_FOLDER, _judging_code())
         digests = sorted((name, hashlib.sha256(file).hexdigest()) for name, file in files.items())
-        everything = ascii([astuple(self.limits), self.forbidden, bans, digests])
+        everything = ascii([rules, digests])
         return hashlib.sha256(everything.encode()).hexdigest()[:16]
 
 

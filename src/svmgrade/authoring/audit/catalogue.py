@@ -17,6 +17,9 @@ class _Entry(Struct, forbid_unknown_fields=True):
     edits: list[tuple[str, str]]
     named: str | None = None
     hangs: bool = False
+    # The course's diagnoses read these two. The audit does not use them.
+    cause: str = ""
+    also: list[tuple[str, str]] = []
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -63,10 +66,9 @@ def mistakes(course: Course) -> list[CataloguedMistake]:
         for e in entries:
             if e.task in course.chosen:
                 source = _edited(original, e, path)
+                named = e.named or (e.name if e.cause else None)
                 found.append(
-                    CataloguedMistake(
-                        e.name, stage.name, e.task, e.named, e.hangs, source, reference
-                    )
+                    CataloguedMistake(e.name, stage.name, e.task, named, e.hangs, source, reference)
                 )
     return found
 

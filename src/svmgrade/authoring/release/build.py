@@ -10,6 +10,7 @@ import jinja2
 
 from svmgrade.authoring.release.destination import earlier_release, publish
 from svmgrade.authoring.release.leaks import leaks
+from svmgrade.authoring.release.settings import released_settings
 from svmgrade.authoring.release.student_engine import engine_files
 from svmgrade.authoring.shipped_files import shipped
 from svmgrade.authoring.template.build import released_stubs, template_files
@@ -55,7 +56,8 @@ def require_outside(course: Course, folder: Path) -> None:
 
 def _checks(course: Course, seed: int) -> Files:
     """The course without its solution: in its place is the bank for this seed."""
-    files = read_tree(course.root, SETTINGS_FILE, "datasets", "graders")
+    files = read_tree(course.root, "datasets", "graders")
+    files[SETTINGS_FILE] = released_settings(course)
     for stage in _stages_left_out(course):
         files.pop(f"graders/test_{stage}.py", None)
     files = {name: file for name, file in files.items() if not name.startswith("graders/bank/")}

@@ -11,7 +11,7 @@ from svmgrade.course.model import Course
 from svmgrade.support.files import Files, read_tree, under
 
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "authoring", "batch", "cli"}
-_INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pillow", "pyyaml", "rich", "tox", "typer"}
+_INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pyyaml", "rich", "tomli-w", "tox", "typer"}
 
 _PYPROJECT = """\
 [build-system]

@@ -1,0 +1,40 @@
+"""The keys of `assignment.toml`, and the values that each allows."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Text = Annotated[str, Meta(description="text in quotes")]
+Switch = Annotated[bool, Meta(description="true or false")]
+Names = Annotated[tuple[str, ...], Meta(description='a list of names, such as ["one", "two"]')]
+Duration = Annotated[float, Meta(ge=0.1, le=3600, description="a number from 0.1 to 3600")]
+Points = Annotated[int, Meta(ge=0, le=10_000, description="a whole number from 0 to 10000")]
+Megabytes = Annotated[int, Meta(ge=64, le=10**6, description="a whole number from 64 to 1000000")]
+
+
+class Limits(Struct, frozen=True):
+    """What student code may use: CPU time for one call and for one check, and memory."""
+
+    call_seconds: Duration = 5
+    check_seconds: Duration = 20
+    memory_mb: Megabytes = 512
+
+
+class StageSettings(Struct, omit_defaults=True):
+    """One `[stages.NAME]` table. A task has points for each check, or one total."""
+
+    enabled: Switch = True
+    forbidden: Names = ()
+    tasks: dict[str, dict[str, Points]] = {}
+
+
+class Settings(Struct, omit_defaults=True):
+    """The whole file."""
+
+    format: Annotated[Literal[1], Meta(description="1")] = 1
+    title: Text = "Assignment"
+    forbidden: Names = ()
+    follow_through: Switch = True
+    limits: Limits = Limits()
+    stages: dict[str, StageSettings] = {}
+    stand_ins: dict[str, Names] = {}
