@@ -19,7 +19,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from PIL import Image
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))  # for graders/ and your package
 
@@ -222,13 +221,6 @@ def _number(value: Any) -> float:
     return float(np.ravel(value)[0])
 
 
-def _save(path: Path) -> None:
-    plt.savefig(path, dpi=100)
-    plt.close()
-    with Image.open(path) as picture:  # a palette makes the file a third of the size
-        picture.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(path, optimize=True)
-
-
 def definitions(package: str) -> dict[str, object]:
     """The names in all the modules of a package, as a notebook would hold them."""
     folders = importlib.import_module(package).__path__
@@ -266,7 +258,8 @@ def main() -> None:
             continue
         if numbers is not None:
             options.out.mkdir(parents=True, exist_ok=True)
-            _save(options.out / f"{name}.png")
+            plt.savefig(options.out / f"{name}.png", dpi=100)
+            plt.close()
             print(f"{name}: saved as {options.out / name}.png")
 
 

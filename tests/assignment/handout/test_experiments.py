@@ -1,7 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from PIL import Image
 
 from handout import experiments
 from handout.experiments import EXPERIMENTS, definitions
@@ -98,8 +97,5 @@ def test_the_script_draws_the_shipped_figures_though_another_module_is_broken(tm
     done = python(SCRIPT, "--package", "mine", cwd=tmp_path, env={"PYTHONPATH": str(tmp_path)})
     assert "scratch.py does not load: SyntaxError" in done.stdout, done.stderr
     for name in EXPERIMENTS:
-        with (
-            Image.open(tmp_path / "plots" / f"{name}.png") as drawn,
-            Image.open(HANDOUT / "figures" / f"{name}.png") as shipped,
-        ):
-            assert drawn.size == shipped.size
+        drawn = plt.imread(tmp_path / "plots" / f"{name}.png")
+        assert drawn.shape[:2] == plt.imread(HANDOUT / "figures" / f"{name}.png").shape[:2]
