@@ -8,8 +8,6 @@ import numpy as np
 
 from . import _arguments
 
-_BAND = 32  # rows at a time
-
 
 def linear_kernel(A: np.ndarray, B: np.ndarray) -> np.ndarray:
     """Return the (n, m) matrix with K[i, j] = A[i] . B[j]."""
@@ -28,22 +26,12 @@ def polynomial_kernel(
 def rbf_kernel(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
     """Return the (n, m) matrix with K[i, j] = exp(-gamma * ||A[i] - B[j]||^2)."""
     A, B = _arguments.points(A, B)
-    # -||a - b||^2 = 2 a.b - a.a - b.b. With two more columns, one product gives all three terms.
-    left = np.column_stack([2 * A, -np.sum(A * A, axis=1), -np.ones(len(A))])
-    right = np.column_stack([B, np.ones(len(B)), np.sum(B * B, axis=1)])
-    return _exp_of_product(gamma * left, right, is_symmetric=A is B)
-
-
-def _exp_of_product(left: np.ndarray, right: np.ndarray, is_symmetric: bool) -> np.ndarray:
-    """exp(left @ right.T). If that is symmetric, half of it is computed and the rest mirrored."""
-    if not is_symmetric:
-        return np.asarray(np.exp(left @ right.T))
-    K = np.empty((len(left), len(left)))
-    for start in range(0, len(left), _BAND):
-        end = start + _BAND
-        band = np.exp(left[start:end] @ right[start:].T)
-        K[start:end, start:], K[start:, start:end] = band, band.T
-    return K
+    # ||a - b||^2 = a.a - 2 a.b + b.b. The matrix is large, so it is changed in place.
+    K = -2 * A @ B.T
+    K += np.sum(A * A, axis=1)[:, None]
+    K += np.sum(B * B, axis=1)
+    K *= -gamma
+    return np.asarray(np.exp(K, out=K))
 
 
 def sigmoid_kernel(A: np.ndarray, B: np.ndarray, gamma: float, coef0: float) -> np.ndarray:

@@ -130,28 +130,27 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     K, y = _arguments.problem(K, y)
     _arguments.positive("C", C)
     _arguments.positive("tol", tol)
-    # Work in beta = alpha * y. A step then raises one entry and lowers another by as much.
-    # What is read one entry at a time is kept in lists, which are quicker at that than arrays.
-    beta = [0.0] * len(y)
-    lowest, highest = np.minimum(0, C * y).tolist(), np.maximum(0, C * y).tolist()
-    # The errors, without b, which cancels in every step: once for the points whose beta can rise,
-    # and once for those whose beta can fall. An infinity hides the others from the search.
-    rising, falling = np.where(y > 0, -y, np.inf), np.where(y < 0, -y, -np.inf)
+    alpha = np.zeros(len(y))
+    # r[k] is the bias that would put point k on its margin. At alpha = 0 that is its label.
+    r = y.copy()
+    can_rise, can_fall = y > 0, y < 0  # the ways in which alpha[k] * y[k] can still move
     while True:
-        i, j = int(rising.argmin()), int(falling.argmax())  # the maximal violating pair
-        E_i, E_j = rising.item(i), falling.item(j)
-        if E_j - E_i <= tol:
-            return np.abs(beta), -(E_i + E_j) / 2  # this b leaves every point within tol
-        change = K[i] - K[j]
-        eta = max(change.item(i) - change.item(j), _FLAT)  # equal points go as far as they can
-        step = min((E_j - E_i) / eta, highest[i] - beta[i], beta[j] - lowest[j])
-        beta[i] += step
-        beta[j] -= step
-        falling[i], rising[j] = E_i, E_j  # both can now go back
-        if beta[i] >= highest[i] - _FLAT * C:
-            beta[i], rising[i] = highest[i], np.inf
-        if beta[j] <= lowest[j] + _FLAT * C:
-            beta[j], falling[j] = lowest[j], -np.inf
-        change *= step
-        rising += change
-        falling += change
+        # The maximal violating pair. r[i] - r[j] is the gap.
+        i = np.where(can_rise, r, -np.inf).argmax()
+        j = np.where(can_fall, r, np.inf).argmin()
+        if r[i] - r[j] <= tol:
+            return alpha, float(r[i] + r[j]) / 2
+
+        low, high = pair_bounds(alpha[i], alpha[j], y[i], y[j], C)
+        slope = y[j] * (r[j] - r[i])
+        # Equal points have eta = 0. A tiny eta in its place sends them to the better end.
+        eta = max(K[i, i] + K[j, j] - 2 * K[i, j], _FLAT)
+        best = alpha[j] + slope / eta
+        delta_j = min(max(best, low), high) - alpha[j]
+        delta_i = -y[i] * y[j] * delta_j
+
+        r -= y[i] * delta_i * K[i] + y[j] * delta_j * K[j]
+        for k, delta in ((i, delta_i), (j, delta_j)):
+            alpha[k] = _snapped(alpha[k] + delta, C)
+            can_rise[k] = alpha[k] < C if y[k] > 0 else alpha[k] > 0
+            can_fall[k] = alpha[k] > 0 if y[k] > 0 else alpha[k] < C

@@ -12,10 +12,7 @@ from svmgrade.results import Result
 from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
 
 STYLES = REFERENCE / "_audit" / "styles"
-UNSQUARED = (
-    "_exp_of_product(gamma * left, right, is_symmetric=A is B)",
-    "np.exp(-gamma * np.sqrt(abs(left @ right.T)))",
-)
+UNSQUARED = ("K *= -gamma", "K = -gamma * np.sqrt(abs(K))")
 
 
 @pytest.mark.parametrize(
@@ -169,13 +166,13 @@ def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
 @pytest.mark.parametrize(
     ("stage", "task", "old", "new", "titles"),
     [
-        ("kernels", "rbf_kernel", "gamma * left", "-gamma * left", ["The spectrum of K"]),
+        ("kernels", "rbf_kernel", "K *= -gamma", "K *= gamma", ["The spectrum of K"]),
         ("kkt", "compute_bias", "[free].mean()", ".mean()", ["Yours", "The optimum"]),
         (
             "smo",
             "solve_smo",
-            "if E_j - E_i <= tol:",
-            "if E_j - E_i <= 1.5:",
+            "if r[i] - r[j] <= tol:",
+            "if r[i] - r[j] <= 1.5:",
             ["Yours", "The optimum"],
         ),
         ("model", "SVM", " + self.b_)", ")", ["Yours", "The optimum"]),
