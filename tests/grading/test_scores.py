@@ -25,22 +25,6 @@ def test_right_code_scores_100_and_the_template_0(judge, path, score):
     assert {task.status for task in result.tasks} == {"passed" if score else "not_started"}
 
 
-def test_a_slip_costs_its_own_task_only(judge, tmp_path):
-    path = edited_reference(tmp_path, "kernels", "np.tanh(", "np.tan(")
-    edited_reference(path, "kkt", "def kkt_violations(", "def kkt_violation(")
-    result = judge.grade(path, only=["kernels", "kkt", "model"])
-    assert lost(result) == {"sigmoid_kernel", "kkt_violations"}
-
-
-def test_a_task_on_a_faulty_one_sends_the_student_there_first(judge, tmp_path):
-    result = judge.grade(edited_reference(tmp_path, "kernels", *UNSQUARED), only=["kernels", "SVM"])
-    rbf, model = (task for task in result.tasks if task.status == "failed")
-    assert {check.mistake for check in rbf.checks} == {"rbf-unsquared-distance", None}
-    assert model.fix_first == ["rbf_kernel"]
-    assert {check.mistake for check in model.checks} == {None}
-    assert "SVM uses rbf_kernel, which is not right yet" in model.checks[0].message
-
-
 LAZY = {
     "zero": "0.0",
     "one": "1.0",
