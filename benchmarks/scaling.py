@@ -1,7 +1,7 @@
 """How a batch's time and memory grow with the class: python benchmarks/scaling.py [SIZE ...]
 
-Every hand-in is different, holds one right task, and arrives in a Canvas download with its
-gradebook. Exits 1 if the CPU time a hand-in grows by a quarter, or memory passes 1 GB. Linux only.
+Every submission is different, holds one right task, and arrives in a Canvas download with its
+gradebook. Exits 1 if the CPU time a submission grows by a quarter, or memory passes 1 GB. Linux only.
 """
 
 import contextlib
@@ -57,7 +57,9 @@ def measure(folder: Path) -> Run:
 
 def main() -> None:
     sizes = [int(size) for size in sys.argv[1:]] or [300, 3000]
-    print("hand-ins  wall s  CPU s  CPU ms each  of it batch's own  peak MB  batch's own  rerun s")
+    print(
+        "submissions  wall s  CPU s  CPU ms each  of it batch's own  peak MB  batch's own  rerun s"
+    )
     each, peak = [], 0.0
     for size in sizes:
         with tempfile.TemporaryDirectory() as name:

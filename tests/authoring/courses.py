@@ -1,10 +1,11 @@
 """A small course keeps the tests of releases quick."""
 
 import shutil
+import tarfile
 
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
-from tests.support import REFERENCE
+from tests.support import REFERENCE, ROOT
 
 SMALL = """\
 title = "A small course"
@@ -35,6 +36,13 @@ def small_course(folder, assignment=SMALL):
             (folder / "handout" / f"{stage}.md").unlink(missing_ok=True)
     (folder / "assignment.toml").write_text(assignment, encoding="utf-8")
     return load_course(folder)
+
+
+def old_course(folder):
+    """The full copy that `svmgrade init` made in version 0.1.1."""
+    with tarfile.open(ROOT / "tests/stored/0.1.1/course.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "course"
 
 
 def solve(folder, *stages):

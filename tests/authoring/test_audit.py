@@ -1,10 +1,13 @@
+import re
+
 import pytest
 
 from svmgrade.authoring.audit import catalogue
 from svmgrade.authoring.audit.mutants import mutants
-from svmgrade.authoring.audit.run import _survivor_reasons, run_audit
+from svmgrade.authoring.audit.run import run_audit
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
+from tests.authoring.courses import append
 from tests.support import svmgrade
 
 WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
@@ -14,7 +17,8 @@ WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
 def test_every_mistake_is_caught_and_every_check_can_fail(stage):
     audit = run_audit(WHOLE.select([stage.name]), seeds=[0], jobs=1, quick=True)
     assert audit.misses == []
-    assert audit.total["named"] >= 0.8 * audit.total["mistakes"] >= 4
+    assert audit.total["mistakes"] >= 5
+    assert audit.total["unnamed"] == 0, audit.remarks
     assert audit.failed_checks == {(task.name, c) for task in stage.tasks for c in task.points}
 
 
@@ -40,5 +44,17 @@ def test_a_weakened_check_makes_the_audit_fail(tmp_path):
     assert "Survives with no reason in survivors.toml: model.scale_gamma" in done.stdout
 
 
+@pytest.mark.parametrize(
+    ("table", "answer"), [("DIAGNOSES", "undefined_name"), ("PICTURES", "[][0]")]
+)
+def test_a_diagnosis_that_crashes_makes_the_audit_fail(tmp_path, table, answer):
+    copy_course(WHOLE, tmp_path)
+    planted = f"\n{table} = {{'scale_gamma': lambda student, failure: {answer}}}\n"
+    append(tmp_path / "graders/theory/diagnoses/model.py", planted)
+    done = svmgrade("audit", "--course", tmp_path, "--only", "scale_gamma", "--quick", "--jobs=1")
+    assert done.returncode == 1
+    assert re.search("A diagnosis crashed: .*(NameError|IndexError)", done.stdout)
+
+
 def test_each_listed_survivor_is_still_a_mutant():
-    assert set(_survivor_reasons(WHOLE)) <= {mutant.name for mutant in mutants(WHOLE)}
+    assert set(catalogue.survivor_reasons(WHOLE)) <= {mutant.name for mutant in mutants(WHOLE)}

@@ -8,7 +8,7 @@ import pytest
 from nbclient import NotebookClient
 
 from svmgrade.authoring.template.build import released_stubs
-from svmgrade.authoring.template.notebook import notebook_text
+from svmgrade.authoring.template.notebook import notebook_cells
 from svmgrade.errors import CourseError
 from tests.authoring.courses import append, small_course
 from tests.support import ROOT, TEMPLATE
@@ -92,7 +92,7 @@ def test_links_move_and_code_stays(tmp_path):
     append(
         tmp_path / "handout" / "kkt.md", "\nSee [`qp`](qp.md#the-dual), `f[0](x)` and $a[i](x)$.\n"
     )
-    text = notebook_text(course, released_stubs(course))
+    text = "".join(source for _, source in notebook_cells(course, released_stubs(course)))
     assert "See [`qp`](../handout/qp.md#the-dual), `f[0](x)` and $a[i](x)$." in text
 
 
@@ -111,4 +111,4 @@ def test_a_slip_in_the_handout_is_named(tmp_path, name, addition, message):
     course = small_course(tmp_path)
     append(tmp_path / "handout" / name, addition)
     with pytest.raises(CourseError, match=message):
-        notebook_text(course, released_stubs(course))
+        notebook_cells(course, released_stubs(course))

@@ -1,9 +1,13 @@
 import re
 import shutil
+import sys
+import tomllib
 
 import pytest
 
+from svmgrade.authoring.new_course import copy_course
 from svmgrade.authoring.release.build import build_release
+from svmgrade.authoring.release.student_engine import engine_files
 from svmgrade.errors import CourseError, SvmgradeError
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import append, edit, small_course
@@ -14,13 +18,13 @@ ONE_TASK = "[stages.kernels.tasks]\nlinear_kernel = { values = 1 }\n"
 
 def test_a_release_holds_what_is_on_and_has_points(tmp_path):
     course = small_course(tmp_path / "course")
-    append(course.root / "student_template" / "kernels.py", "# the instructor's own try\n")
+    append(course.root / "student_template" / "kernels.py", "# A hint.\n")
     for name in ("graders/test_deleted.py", "handout/deleted.md"):
         append(course.root / name, "# of a stage that assignment.toml no longer has\n")
-    append(course.root / "requirements.txt", "scipy\n")
+    append(course.root / "requirements.txt", "pandas\n")
     done = svmgrade("release", tmp_path / "out", "--course", course.root)
     assert done.returncode == 0, done.stderr
-    assert "The reference scores 10/10, the stubs 0" in done.stdout
+    assert "The reference scores 10/10, and the stubs 0" in done.stdout
 
     files = {n: c.decode(errors="replace") for n, c in read_tree(tmp_path / "out", ".").items()}
     for pattern in (r"graders/test_(\w+)\.py", r"handout/([a-z]+)\.md", r"student.*/([a-z]+)\.py"):
@@ -28,8 +32,8 @@ def test_a_release_holds_what_is_on_and_has_points(tmp_path):
     for name in ("kernels.py", "assignment.ipynb"):
         tasks = re.findall(r"def (\w+_kernel|is_mercer)\(", files[f"student_template/{name}"])
         assert tasks == ["linear_kernel", "rbf_kernel"]
-    assert {"./engine", "scipy"} < set(files["requirements.txt"].splitlines())
-    assert "own try" not in files["student_template/kernels.py"]
+    assert {"./engine", "pandas"} < set(files["requirements.txt"].splitlines())
+    assert "# A hint." in files["student_template/kernels.py"]
     assert (
         "| [kernels](handout/kernels.md) | 6 | `linear_kernel`, `rbf_kernel` |"
         in files["README.md"]
@@ -37,6 +41,28 @@ def test_a_release_holds_what_is_on_and_has_points(tmp_path):
     engine = {name.split("/")[2] for name in files if name.startswith("engine/svmgrade/")}
     assert "worker" in engine
     assert not engine & {"authoring", "batch", "cli", "_course"}
+    assert not [name for name in files if name.startswith(("reference", "stand_ins"))]
+
+
+def test_the_students_engine_declares_what_it_imports_and_what_students_may(course):
+    files = engine_files(course, plots=False)
+    listed = tomllib.loads(files["engine/pyproject.toml"].decode())["project"]["dependencies"]
+    declared = {re.split(r"[^\w-]", line)[0] for line in listed}
+    assert {"scipy", "tqdm"} < declared
+    source = b"\n".join(content for name, content in files.items() if name.endswith(".py")).decode()
+    imported = re.findall(r"(?m)^ *(?:from ([\w.]+) import |import ([\w.]+)(?: as \w+)?$)", source)
+    names = [(first or second).split(".") for first, second in imported]
+    known = declared | sys.stdlib_module_names | {"svmgrade", "markupsafe"}  # Jinja brings the last
+    assert {name[0] for name in names} <= known
+    shipped = {name.split("/")[2].removesuffix(".py") for name in files if "/svmgrade/" in name}
+    assert {name[1] for name in names if name[0] == "svmgrade" and name[1:]} <= shipped
+
+
+def test_a_copy_of_a_course_keeps_its_requirements(tmp_path):
+    course = small_course(tmp_path / "first")
+    append(course.root / "requirements.txt", "pandas\n")
+    copy_course(course, tmp_path / "second")
+    assert (tmp_path / "second" / "requirements.txt").read_text(encoding="utf-8") == "pandas\n"
 
 
 def spoil_reference(root):
@@ -62,10 +88,9 @@ def test_a_faulty_course_is_not_released(tmp_path, spoil, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_stubs_that_earn_points_are_not_released(tmp_path, monkeypatch):
+def test_stubs_that_earn_points_are_not_released(tmp_path):
     course = small_course(tmp_path / "course", ONE_TASK)
-    solved = {"kernels.py": "def linear_kernel(A, B):\n    return A @ B.T\n"}
-    monkeypatch.setattr("svmgrade.authoring.release.build.template_files", lambda *_: solved)
+    edit(course.root / "student_template/kernels.py", "raise NotImplementedError", "return A @ B.T")
     with pytest.raises(CourseError, match="the stubs earn points in linear_kernel"):
         build_release(course, tmp_path / "out", "github")
 

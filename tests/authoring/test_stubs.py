@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from svmgrade.authoring.template.build import every_stub, template_files
+from svmgrade.authoring.template.build import Template
 from svmgrade.authoring.template.stubs import stubs_of
 from svmgrade.errors import CourseError
 from tests.support import TEMPLATE
@@ -15,8 +15,10 @@ def stubbed(tmp_path, source, *tasks):
 
 
 def test_the_template_is_in_step_with_the_reference(course):
-    stored = {p.name: p.read_text(encoding="utf-8") for p in TEMPLATE.iterdir() if p.is_file()}
-    assert stored == template_files(course, every_stub(course)), "run `svmgrade template`"
+    stored = {p.name: p.read_text("utf-8").encode() for p in TEMPLATE.iterdir() if p.is_file()}
+    template = Template(course)
+    assert stored == template.for_course(), "run `svmgrade template`"
+    assert template.edited == set()
 
 
 def test_every_stub_is_a_docstring_and_a_raise():

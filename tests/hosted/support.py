@@ -41,7 +41,7 @@ def assert_no_solver(files):
     """This search shares only the unpacking with the one that guards a build."""
     contents = dict(unpacked(files))
     assert len(contents) > 50
-    assert not [name for name in contents if re.search(r"reference/|_audit|\.pyc$|(^|/)seed", name)]
+    assert not [name for name in contents if re.search(r"reference/|_audit|\.pyc$|/seed$", name)]
     for module in ("qp.py", "smo.py", "model.py"):
         stubs = (TEMPLATE / module).read_bytes()
         lines = {

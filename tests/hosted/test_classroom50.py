@@ -84,7 +84,7 @@ def test_the_bundle_grades_a_checkout_and_trusts_nothing_in_it(bundle, clone):
     assert (clone.parent / "elsewhere").read_text(encoding="utf-8") == "kept"
 
 
-def test_an_unreadable_hand_in_is_an_error_out_of_no_points(bundle, clone):
+def test_an_unreadable_submission_is_an_error_out_of_no_points(bundle, clone):
     shutil.rmtree(clone / "student_template")
     entry = (sys.executable, "-I", "-m", "svmgrade.hosted.classroom50")
     done, result = grade(clone, *entry, bundle / "course", clone)

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from svmgrade.authoring.release.build import build_release
+from svmgrade.authoring.release.gradescope_zip import secret_seed
 from svmgrade.hosted import gradescope
 from svmgrade.reports.platforms.gradescope import render
 from svmgrade.results import Result
@@ -39,7 +40,7 @@ def installed(image):
         or run("/usr/bin/python3", "-c", fit, cwd="/").returncode
     ):
         pytest.skip("setup.sh would install system packages, or download a Python")
-    done = run("bash", image / "source" / "setup.sh", cwd="/")
+    done = run("bash", shutil.copy(image / "source" / "setup.sh", image), cwd="/")
     assert done.returncode == 0, done.stdout + done.stderr
 
 
@@ -56,7 +57,11 @@ def results(image):
     assert (image / "source" / "seed").read_text(encoding="utf-8") not in text
     found = json.loads(text)
     assert (found["output_format"], found["test_output_format"]) == ("text", "text")
-    assert found["score"] == sum(test.get("score", 0) for test in found["tests"])
+    if found["extra_data"]["status"] == "graded":
+        assert found["score"] == sum(test["score"] for test in found["tests"])
+    else:
+        assert not [part for part in [found, *found["tests"]] if "score" in part]
+        assert "hidden" in [test["visibility"] for test in found["tests"]]
     assert all(test["status"] in ("passed", "failed") for test in found["tests"])
     return found
 
@@ -67,7 +72,7 @@ def run_autograder(image):
     return results(image)
 
 
-def test_the_zip_has_its_scripts_a_secret_seed_and_no_solver(image):
+def test_the_zip_has_its_scripts_and_a_secret_seed(image):
     with zipfile.ZipFile(image / "built" / "autograder.zip") as archive:
         for script in ("setup.sh", "run_autograder"):
             assert archive.getinfo(script).external_attr >> 16 & 0o111
@@ -76,11 +81,39 @@ def test_the_zip_has_its_scripts_a_secret_seed_and_no_solver(image):
     seed = files.pop("seed")
     assert int(seed) > 2**60
     assert not [name for name, content in files.items() if seed in content]
-    assert_no_solver(files)
+    assert_no_solver({name: file for name, file in files.items() if "/stand_ins/" not in name})
+
+
+def test_a_fix_keeps_the_seed_and_a_new_folder_draws_another(image, small, tmp_path):
+    seed = (image / "source" / "seed").read_bytes()
+    build_release(small.select(["linear_kernel"]), image / "built", "gradescope")
+    assert zipfile.ZipFile(image / "built" / "autograder.zip").read("seed") == seed
+    assert secret_seed(tmp_path) != int(seed)
+
+
+@pytest.mark.parametrize(
+    ("script", "start"), [("source", "/"), (".", "source"), ("built", "."), ("built", "source")]
+)
+def test_the_setup_finds_its_files_from_anywhere(image, script, start):
+    text = (image / "source" / "setup.sh").read_text(encoding="utf-8")
+    opening = image / script / "opening.sh"
+    opening.write_text(text.partition("home=")[0] + 'echo "$root" "$PWD"', encoding="utf-8")
+    assert run("bash", opening, cwd=image / start).stdout.split() == [f"{image}", f"{image}/source"]
 
 
 @pytest.mark.usefixtures("installed")
-def test_a_hand_in_gets_partial_credit(image, submission):
+def test_scipy_and_tqdm_are_installed(image, submission):
+    (submission / "work.py").write_text(
+        "import numpy as np, tqdm\nfrom scipy.spatial.distance import cdist\n"
+        "def linear_kernel(A, B): return [B @ a for a in tqdm.tqdm(A)]\n"
+        "def rbf_kernel(A, B, gamma): return np.exp(-gamma * cdist(A, B) ** 2)\n",
+        encoding="utf-8",
+    )
+    assert run_autograder(image)["score"] == 6
+
+
+@pytest.mark.usefixtures("installed")
+def test_a_submission_gets_partial_credit(image, submission):
     solve(submission, "kkt")
     (submission / "kernels (1).py").write_text(LOUD, encoding="utf-8")
     found = run_autograder(image)
@@ -107,7 +140,7 @@ def test_student_code_reaches_neither_the_source_nor_the_results(image, submissi
 
 
 @pytest.mark.usefixtures("installed")
-def test_an_unreadable_hand_in_is_told_apart_from_a_zero(image, submission):
+def test_an_unreadable_submission_is_told_apart_from_a_zero(image, submission):
     (submission / "report.pdf").write_bytes(b"%PDF-1.7")
     found = run_autograder(image)
     assert found["extra_data"]["status"] == "ungraded"
@@ -121,23 +154,26 @@ def test_there_is_a_result_even_without_a_python(image, tmp_path):
     assert run_autograder(tmp_path)["extra_data"]["status"] == "ungraded"
 
 
-def test_at_the_deadline_a_stuck_task_costs_only_itself(image, submission, monkeypatch):
+def test_at_the_deadline_a_stuck_task_leaves_the_others_graded_and_gives_no_score(
+    image, submission, monkeypatch
+):
     solve(submission, "kkt")
     stuck = "import time\ndef linear_kernel(A, B):\n    time.sleep(999)\n"
     (submission / "kernels.py").write_text(stuck, encoding="utf-8")
     within, shares = gradescope._within, []
 
-    def hurried(seconds, judge, handin, seed, only):
+    def hurried(seconds, judge, submission, seed, only):
         shares.append(seconds)
         is_stuck = only in ([], ["linear_kernel"])
-        return within(0.2 if is_stuck else seconds, judge, handin, seed, only)
+        return within(0.2 if is_stuck else seconds, judge, submission, seed, only)
 
     monkeypatch.setattr(gradescope, "_within", hurried)
     gradescope.grade(image)
     assert len(shares) == 5  # the whole, each of three tasks, and the stuck one again
     assert max(shares[:2]) <= gradescope.DEADLINE_SECONDS / 3
     found = results(image)
-    assert (found["score"], found["extra_data"]["status"]) == (4, "incomplete")
+    assert found["extra_data"]["status"] == "incomplete"
+    assert "kkt / compute_bias: 4 of 4" in [test["name"] for test in found["tests"]]
     assert found["output"].startswith("INCOMPLETE: linear_kernel could not be graded.")
 
 

@@ -85,16 +85,17 @@ def test_the_stubs_fail_and_a_right_solution_gets_full_marks(student_bin, clone,
 def test_a_mistake_scores_as_it_does_for_the_instructor(student_bin, clone, course, judge):
     first_of_task = {mistake.task: mistake for mistake in reversed(mistakes(course))}
     for mistake in (first_of_task[task] for task in ("compute_bias", "pair_step")):
-        handin = mistake.write(clone.parent / mistake.name)
-        _, result = grade(student_bin, clone, f"--submission={handin}", "--only", mistake.task)
+        submission = mistake.write(clone.parent / mistake.name)
+        _, result = grade(student_bin, clone, f"--submission={submission}", "--only", mistake.task)
         assert result.score < result.max_score
-        assert verdicts(result) == verdicts(judge.grade(handin, only=[mistake.task]))
+        assert verdicts(result) == verdicts(judge.grade(submission, only=[mistake.task]))
 
 
 def test_the_environment_has_the_students_engine_and_our_hypothesis(student_bin, clone):
     listed = run(student_bin / "python", "-m", "pip", "list", "--format=freeze", cwd=clone).stdout
     assert f"hypothesis=={metadata.version('hypothesis')}" in listed.split()
     assert "+student" in listed
+    assert {"scipy", "tqdm"} < {line.partition("==")[0] for line in listed.split()}
     assert "tox" not in listed
 
 
@@ -172,7 +173,7 @@ def test_the_workflow_gives_partial_credit_and_keeps_student_text_as_text(
 
 
 @linux_only
-def test_an_unreadable_hand_in_posts_no_points(student_bin, clone):
+def test_an_unreadable_submission_posts_no_points(student_bin, clone):
     (clone / "student_template" / "assignment.ipynb").write_text('{"cells": [', encoding="utf-8")
     commands, reporter, summary = run_steps(student_bin, clone, "Grade")
     assert [command.split("::")[1] for command in commands] == ["error title=Not graded"]

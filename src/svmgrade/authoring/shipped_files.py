@@ -4,5 +4,5 @@ from pathlib import Path
 
 
 def shipped(name: str) -> bytes:
-    """Its line ends are Unix's, even from a Windows checkout."""
+    """Return a file with Unix line ends, even from a Windows checkout."""
     return (Path(__file__).with_name("shipped") / name).read_text(encoding="utf-8").encode()

@@ -27,6 +27,9 @@ def audit(
     quick: Annotated[
         bool, typer.Option("--quick", help="Fewer right solutions, and no mistake that hangs.")
     ] = False,
+    solutions_only: Annotated[
+        bool, typer.Option("--solutions-only", help="Grade the right solutions, and no mistakes.")
+    ] = False,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Default: all cores.")
     ] = None,
@@ -47,6 +50,7 @@ def audit(
             range(seeds),
             jobs or cores(),
             quick=quick,
+            with_mistakes=not solutions_only,
             with_mutants=mutants,
             progress=progress,
         )

@@ -18,7 +18,8 @@ class Platform(StrEnum):
 _NEXT_STEP = {
     Platform.github: "Push {folder} to a repository, and make that a template.",
     Platform.classroom50: "Copy the files in {folder} to CLASSROOM/autograders/ASSIGNMENT/.",
-    Platform.gradescope: "Upload autograder.zip from {folder}. Keep it from students.",
+    Platform.gradescope: "Upload autograder.zip from {folder}. It holds the solution, so keep it "
+    "from students. Release a fix to the same folder: the problems then stay the same.",
 }
 
 
@@ -39,6 +40,6 @@ def release(
     build_release(loaded, folder, platform.value)
     typer.echo(
         f"Released {', '.join(stage.name for stage in loaded.stages)}. The reference scores "
-        f"{loaded.max_score}/{loaded.max_score}, the stubs 0, and no solution was found inside."
+        f"{loaded.max_score}/{loaded.max_score}, and the stubs 0."
     )
     typer.echo(_NEXT_STEP[platform].format(folder=folder))

@@ -1,19 +1,28 @@
 """`svmgrade template`."""
 
+from typing import Annotated
+
 import typer
 
 from svmgrade.cli.common import CourseOption
 
 
-def template(course: CourseOption = None) -> None:
-    """Write student_template/ anew from the course's reference/ and handout/."""
-    from svmgrade.authoring.template.build import every_stub, template_files
+def template(
+    course: CourseOption = None,
+    keep_edits: Annotated[
+        bool, typer.Option("--keep-edits", help="Keep your edits even where the source changed.")
+    ] = False,
+) -> None:
+    """Update student_template/ from the course's reference/ and handout/. Your edits stay."""
+    from svmgrade.authoring.template.build import Template
     from svmgrade.course.config import load_course
     from svmgrade.course.layout import TEMPLATE_FOLDER
     from svmgrade.support.files import write_atomically
 
     loaded = load_course(course)
-    files = template_files(loaded, every_stub(loaded))
-    for name, text in files.items():
-        write_atomically(loaded.root / TEMPLATE_FOLDER / name, text)
-    typer.echo(f"Wrote {len(files)} files to {loaded.root / TEMPLATE_FOLDER}")
+    generator = Template(loaded, keep_edits=keep_edits)
+    for name, content in generator.for_course().items():
+        write_atomically(loaded.root / TEMPLATE_FOLDER / name, content)
+    typer.echo(f"Updated {loaded.root / TEMPLATE_FOLDER}.")
+    if generator.edited:
+        typer.echo(f"Kept your edits in {', '.join(sorted(generator.edited))}.")

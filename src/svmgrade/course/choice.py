@@ -58,4 +58,7 @@ def _equals_built_in(folder: Path) -> bool:
         own, built_in = load_course(folder), load_course()
     except CourseError:
         return False
-    return replace(own, folder=built_in.folder) == built_in and own.sources() == built_in.sources()
+    return (
+        replace(own, source=built_in.source, folder=built_in.folder) == built_in
+        and own.sources() == built_in.sources()
+    )

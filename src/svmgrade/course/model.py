@@ -129,10 +129,13 @@ class Course(Struct, frozen=True):
             chosen += [task.name for task in tasks if task.points]
         return replace(self, chosen=tuple(chosen)) if chosen else self
 
+    def solution_parts(self) -> list[str]:
+        """Return the names of the files and folders in `reference/` that hold the solution."""
+        return sorted({path.name for path in self.reference.glob("*")} - {AUDIT_FOLDER})
+
     def sources(self) -> Files:
         """Return the checks, and every file that they may read."""
-        solved = {path.name for path in self.reference.glob("*")} - {AUDIT_FOLDER}
-        parts = [f"{REFERENCE_FOLDER}/{name}" for name in solved]
+        parts = [f"{REFERENCE_FOLDER}/{name}" for name in self.solution_parts()]
         return read_tree(self.root, GRADERS_FOLDER, DATASETS_FOLDER, MISTAKES_FOLDER, *parts)
 
     def fingerprint(self) -> str:

@@ -22,8 +22,8 @@ def main(course: Path, checkout: Path) -> int:
     if result.is_grader_fault:
         return 1
     if result.status == "ungraded":
-        # Left to itself, the runner would call a result without tests a success.
-        append("GITHUB_OUTPUT", "status=error\nsummary=Not graded: the hand-in cannot be read\n")
+        # Without this line, the runner would call a result without tests a success.
+        append("GITHUB_OUTPUT", "status=error\nsummary=Not graded: the release says why\n")
     return 0
 
 

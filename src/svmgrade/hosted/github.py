@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from svmgrade.course.layout import SETTINGS_FILE
+from svmgrade.course.layout import DATASETS_FOLDER, GRADERS_FOLDER, SETTINGS_FILE
 from svmgrade.errors import SvmgradeError
 from svmgrade.hosted.actions import append, grade_checkout
 from svmgrade.reports.escaping import harmless
@@ -19,7 +19,7 @@ def main(checkout: Path, page: Path) -> None:
     # They run from a copy, where no other file of the student's can be imported by accident.
     with TemporaryDirectory() as course:
         shutil.copy(checkout / SETTINGS_FILE, course)
-        for part in ("graders", "datasets"):
+        for part in (GRADERS_FOLDER, DATASETS_FOLDER):
             if (checkout / part).is_dir():
                 shutil.copytree(checkout / part, Path(course, part))
         result = grade_checkout(Path(course), checkout)

@@ -1,9 +1,10 @@
 """Grading on Gradescope. Arguments: the /autograder folder, and `--self-test` to grade nothing.
 
-The platform ends a run after ten minutes, and that scores zero. So a hand-in that is not graded in
-a third of the time is graded again task by task, and a task that is stuck costs only itself.
+Gradescope ends a run after ten minutes, and gives that 0. So a submission that is not graded in a
+third of the time is graded again, task by task. A stuck task then cannot hold up the others.
 """
 
+import json
 import signal
 import sys
 import time
@@ -22,17 +23,18 @@ from svmgrade.results import Result, TaskResult
 from svmgrade.support.files import write_atomically
 
 SEED_FILE = "seed"
+COURSE_FOLDER = "course"
 DEADLINE_SECONDS = 480
 
 _OUT_OF_TIME = "Gradescope's time ran out. Look for code that is stuck or very slow."
 
 
 class _TimeIsUp(BaseException):
-    """Not an Exception, so that nothing on the way takes it for a fault."""
+    """Stops a grading. It is no Exception, so that no handler takes it for a fault."""
 
 
 def fallback(course: Course) -> str:
-    """What stands in results.json until there is something better."""
+    """Return the results.json that stands if grading never gets to write one."""
     return render(Result.grader_fault(course, PUBLIC_SEED, "it did not finish."))
 
 
@@ -45,13 +47,14 @@ def grade(root: Path) -> None:
             _start(judge)
             for report in _reports(judge, root / "submission", seed, deadline):
                 write_atomically(results, report)
+            print(json.loads(report)["output"])  # only the instructor sees what is printed
         except ConfinementError as error:
             write_atomically(results, render(Result.grader_fault(judge.course, seed, error)))
 
 
 def _judge(root: Path) -> Judge:
     hidden = [root / name for name in ("source", "results")]
-    return Judge(load_course(root / "source" / "course"), hidden=hidden)
+    return Judge(load_course(root / "source" / COURSE_FOLDER), hidden=hidden)
 
 
 def _start(judge: Judge) -> None:
@@ -59,9 +62,9 @@ def _start(judge: Judge) -> None:
         raise ConfinementError("student code cannot be kept from the autograder's files here.")
 
 
-def _reports(judge: Judge, handin: Path, seed: int, deadline: float) -> Iterator[str]:
-    """Each is a whole results.json, and knows more than the one before."""
-    whole = _within((deadline - time.monotonic()) / 3, judge, handin, seed, [])
+def _reports(judge: Judge, submission: Path, seed: int, deadline: float) -> Iterator[str]:
+    """Yield ever more complete versions of results.json."""
+    whole = _within((deadline - time.monotonic()) / 3, judge, submission, seed, [])
     if whole and not whole.is_grader_fault:
         yield render(whole)
         return
@@ -73,20 +76,19 @@ def _reports(judge: Judge, handin: Path, seed: int, deadline: float) -> Iterator
         waiting = list(unfinished)
         for turn, name in enumerate(waiting):
             shares = len(waiting) - turn if is_first_round else 1
-            part = _within((deadline - time.monotonic()) / shares, judge, handin, seed, [name])
+            part = _within((deadline - time.monotonic()) / shares, judge, submission, seed, [name])
             if part and part.status == "graded":
                 del unfinished[name]
                 graded[name] = part.tasks[0]
-                tasks = [graded[task.name] for task in judge.course.tasks if task.name in graded]
-                score = sum(task.score for task in tasks)
-                so_far = replace(part, tasks=tasks, score=score, max_score=so_far.max_score)
+                joined = replace(part, tasks=list(graded.values()))
+                so_far = joined.rescaled(judge.course.select(graded)) or so_far
             elif part:
                 unfinished[name] = part.reason or ""
             yield render(so_far, unfinished)
 
 
 def _within(
-    seconds: float, judge: Judge, handin: Path, seed: int, only: list[str]
+    seconds: float, judge: Judge, submission: Path, seed: int, only: list[str]
 ) -> Result | None:
     def interrupt(*_: object) -> NoReturn:
         raise _TimeIsUp
@@ -98,7 +100,7 @@ def _within(
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
-            return judge.grade(handin, seed, only)
+            return judge.grade(submission, seed, only)
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
     except _TimeIsUp:

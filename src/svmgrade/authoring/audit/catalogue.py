@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from svmgrade.course.layout import MISTAKES_FOLDER, STYLES_FOLDER, SURVIVORS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
 
@@ -27,13 +28,13 @@ class _File(Struct, forbid_unknown_fields=True):
 
 
 class CataloguedMistake(Struct):
-    """`named` is the diagnosis that it should get. `hangs` marks one that costs a time-out."""
+    """A known mistake: one stage of the reference, with the catalogue's edits."""
 
     name: str
     stage: str
     task: str
-    named: str | None
-    hangs: bool
+    named: str | None  # the diagnosis that it should get
+    hangs: bool  # it loops for ever, or runs into a time limit
     source: str
     reference: Path
 
@@ -42,7 +43,7 @@ class CataloguedMistake(Struct):
 
 
 def write_variant(reference: Path, stage: str, source: str, folder: Path) -> Path:
-    """A submission that is the reference but for one stage's module."""
+    """Write a copy of the reference in which one stage's module is `source`."""
     folder.mkdir(parents=True, exist_ok=True)
     for module in reference.glob("*.py"):
         shutil.copyfile(module, folder / module.name)
@@ -51,11 +52,11 @@ def write_variant(reference: Path, stage: str, source: str, folder: Path) -> Pat
 
 
 def mistakes(course: Course) -> list[CataloguedMistake]:
-    """Those in the course's chosen tasks."""
-    reference = course.root / "reference"
+    """Return the known mistakes of the chosen tasks."""
+    reference = course.reference
     found = []
     for stage in course.stages:
-        path = reference / "_audit" / "mistakes" / f"{stage.name}.toml"
+        path = course.root / MISTAKES_FOLDER / f"{stage.name}.toml"
         if not path.is_file():
             continue
         try:
@@ -74,8 +75,18 @@ def mistakes(course: Course) -> list[CataloguedMistake]:
 
 
 def right_solutions(course: Course) -> list[Path]:
-    """Each may solve only some of the stages."""
-    return sorted((course.root / "reference" / "_audit" / "styles").glob("*.py"))
+    """Return the right solutions. Each may solve only some of the stages."""
+    return sorted((course.root / STYLES_FOLDER).glob("*.py"))
+
+
+def survivor_reasons(course: Course) -> dict[str, str]:
+    """Return, for each mutant that is allowed to pass, the reason why."""
+    path = course.root / SURVIVORS_FILE
+    try:
+        groups = tomllib.loads(path.read_text("utf-8-sig"))["survivor"] if path.is_file() else []
+        return {name: group["reason"] for group in groups for name in group["mutants"]}
+    except (ValueError, KeyError, TypeError) as error:
+        raise CourseError(f"{path} needs [[survivor]] with reason and mutants: {error}") from None
 
 
 def _edited(source: str, entry: _Entry, path: Path) -> str:

@@ -39,17 +39,17 @@ _OPPOSITE = {one: other for pair in _OPPOSITES for one, other in (pair, pair[::-
 
 
 class Mutant(Struct):
-    """`name` stays the same when lines move. `tasks` are those whose code it changes."""
+    """One stage of the reference, with one small change."""
 
-    name: str
+    name: str  # stays the same when lines move
     stage: str
-    tasks: list[str]
+    tasks: list[str]  # those whose code it changes
     source: str
 
 
 def mutants(course: Course) -> Iterator[Mutant]:
     for stage in course.stages:
-        path = course.root / "reference" / f"{stage.name}.py"
+        path = course.reference / f"{stage.name}.py"
         tree = ast.parse(path.read_text(encoding="utf-8"))
         definitions = {
             n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)
@@ -79,7 +79,7 @@ def _reach(start: str, definitions: dict[str, ast.FunctionDef | ast.ClassDef]) -
 
 
 def _mutations(definition: ast.AST) -> Iterator[str]:
-    """Changes the tree in place while each item is in hand, and says how."""
+    """Make each change to the tree in turn, yield its description, and undo it."""
     names = {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
     for parent, field, position, node in list(_places(definition)):
         for replacement in _variants(node, names):
@@ -91,7 +91,7 @@ def _mutations(definition: ast.AST) -> Iterator[str]:
 
 
 def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST]]:
-    """Not annotations, docstrings or the refusal of bad arguments, which no check passes."""
+    """Yield the nodes to change. Skip annotations, and code that refuses bad arguments."""
     for field, value in ast.iter_fields(parent):
         children = enumerate(value) if isinstance(value, list) else [(None, value)]
         for position, child in children:
@@ -135,7 +135,7 @@ def _variants(node: ast.AST, names: set[str]) -> Iterator[ast.AST]:
 
 
 def _twin(name: str) -> str | None:
-    """The name that a tired hand types in its place: j for i, `E_j` for `E_i`, B for A."""
+    """Return the name that is easily typed instead: j for i, `E_j` for `E_i`, B for A."""
     stem, separator, last = name.rpartition("_")
     twins = {"i": "j", "A": "B", "low": "high", "lowest": "highest"}
     other = (twins | {second: first for first, second in twins.items()}).get(last)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import msgspec
 
+from svmgrade.course.layout import COURSE_PARTS
+from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.support.files import Files, write_atomically
 
@@ -20,14 +22,21 @@ class _Manifest(msgspec.Struct):
     files: dict[str, list[str]]
 
 
+def require_outside(course: Course, folder: Path) -> None:
+    """Refuse a folder inside one of the course's own, which the next release would include."""
+    for part in COURSE_PARTS:
+        if folder.resolve().is_relative_to(course.source_folder / part):
+            raise SvmgradeError(f"{folder} is inside the course's {part}/. Name another folder.")
+
+
 def require_empty(folder: Path) -> None:
-    """A new, empty clone counts as empty."""
+    """Refuse a folder that holds anything. A new, empty Git clone counts as empty."""
     if folder.exists() and {path.name for path in folder.iterdir()} - _NOT_CONTENT:
         raise SvmgradeError(f"{folder} is not empty, so it was left alone. Name a new folder.")
 
 
 def earlier_release(folder: Path, platform: str) -> dict[str, list[str]]:
-    """What the last release wrote to this folder. Raises if the folder holds something else."""
+    """Return what the last release wrote here. Refuse a folder that holds something else."""
     try:
         manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=_Manifest)
     except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
@@ -46,7 +55,7 @@ def earlier_release(folder: Path, platform: str) -> dict[str, list[str]]:
 
 
 def publish(folder: Path, platform: str, files: Files) -> None:
-    """An interrupted run leaves a manifest that knows both versions, so it can be run again."""
+    """Write a release. If this is interrupted, it can be run again."""
     old = earlier_release(folder, platform)
     new = {name: [_digest(content)] for name, content in files.items()}
     known = {name: old.get(name, []) + new.get(name, []) for name in sorted(old | new)}

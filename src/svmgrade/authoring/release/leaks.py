@@ -16,7 +16,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from svmgrade.authoring.template.stubs import Definition, Function, parse
+from svmgrade.course.layout import REFERENCE_FOLDER
+from svmgrade.course.python_source import Definition, Function, parse
 from svmgrade.support.files import Files
 
 _FEWEST_LINES = 5
@@ -30,7 +31,7 @@ _DAMAGED = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAEr
 
 
 def leaks(files: Files, reference: Path) -> list[str]:
-    """A sentence for each file, or member of an archive, that holds part of the solution."""
+    """Return a sentence for each file or archive member that holds part of the solution."""
     secrets = {
         label: lines
         for module in sorted(reference.glob("*.py"))
@@ -50,7 +51,7 @@ def leaks(files: Files, reference: Path) -> list[str]:
 
 
 def unpacked(files: Files) -> Iterator[tuple[str, bytes]]:
-    """Every file, and every member of every archive among them, at any depth."""
+    """Yield every file, and every member of every archive among them, at any depth."""
     for name, content in files.items():
         yield name, content
         with suppress(*_DAMAGED, tarfile.TarError, zipfile.BadZipFile):
@@ -74,7 +75,10 @@ def _units(module: Path) -> Iterator[tuple[str, set[bytes]]]:
     for unit in [*(node for node in ast.walk(tree) if isinstance(node, Definition)), tree]:
         body = {lines[number - 1] for number in _body_lines(unit)}
         name = f"{unit.name} from " if isinstance(unit, Definition) else ""
-        yield f"{name}reference/{module.name}", {x for x in body if len(x) >= _SHORTEST_LINE}
+        yield (
+            f"{name}{REFERENCE_FOLDER}/{module.name}",
+            {x for x in body if len(x) >= _SHORTEST_LINE},
+        )
 
 
 def _body_lines(unit: ast.AST) -> Iterator[int]:
@@ -85,5 +89,5 @@ def _body_lines(unit: ast.AST) -> Iterator[int]:
 
 
 def _squeezed(content: bytes) -> bytes:
-    """Without what a notebook's JSON, another indentation or UTF-16 would change."""
+    """Remove the characters that a notebook's JSON, indentation or UTF-16 would change."""
     return content.replace(b"\\n", b"").translate(None, b" \t\r\n\\\"'\0")

@@ -4,19 +4,25 @@ import codecs
 import json
 import re
 from importlib import metadata
-from pathlib import Path
 
 import svmgrade
+from svmgrade.course.layout import ENGINE, ENGINE_FOLDER, REQUIREMENTS_FILE
 from svmgrade.course.model import Course
 from svmgrade.support.files import Files, read_tree, under
 
+# What only an instructor's commands use.
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "authoring", "batch", "cli"}
 _INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pyyaml", "rich", "tomli-w", "tox", "typer"}
+_STARTUP_FILE = "svmgrade-pytest.pth"
 
 _PYPROJECT = """\
 [build-system]
-requires = ["flit_core>=3.11,<4"]
-build-backend = "flit_core.buildapi"
+requires = ["hatchling>=1.27"]
+build-backend = "hatchling.build"
+
+[tool.hatch.build]
+ignore-vcs = true
+only-include = ["svmgrade", "{startup_file}"]
 
 [project]
 name = "svmgrade"
@@ -40,14 +46,14 @@ hypothesis=={hypothesis}
 
 
 def engine_files(course: Course, *, plots: bool) -> Files:
-    """`engine/`, and the `requirements.txt` that installs it and the course's own libraries."""
-    package = Path(svmgrade.__file__).parent
-    parts = sorted({path.name for path in package.iterdir()} - _INSTRUCTOR_PARTS)
+    """Return `engine/`, and a `requirements.txt` for it and the course's own libraries."""
+    parts = sorted({path.name for path in ENGINE.iterdir()} - _INSTRUCTOR_PARTS)
     installed = metadata.distribution("svmgrade")
     lines = [line for line in installed.requires or [] if "extra ==" not in line]
     libraries = {re.split(r"[^\w.-]", line)[0].lower(): line for line in lines}
     needed = [line for name, line in libraries.items() if name not in _INSTRUCTOR_LIBRARIES]
     pyproject = _PYPROJECT.format(
+        startup_file=_STARTUP_FILE,
         version=svmgrade.__version__,
         python=installed.metadata["Requires-Python"],
         dependencies=json.dumps(needed, indent=4),
@@ -55,10 +61,9 @@ def engine_files(course: Course, *, plots: bool) -> Files:
     requirements = _REQUIREMENTS.format(hypothesis=metadata.version("hypothesis"))
     if plots:
         requirements += f"# For the notebook and the handout's plots.\n{libraries['matplotlib']}\n"
-    own = read_tree(course.root, "requirements.txt").get("requirements.txt", b"")
-    return {
-        **under("engine/svmgrade", read_tree(package, *parts)),
-        "engine/pyproject.toml": pyproject.encode(),
-        "engine/LICENSE": (installed.read_text("licenses/LICENSE") or "").encode(),
-        "requirements.txt": requirements.encode() + own.removeprefix(codecs.BOM_UTF8),
-    }
+    own = read_tree(course.root, REQUIREMENTS_FILE).get(REQUIREMENTS_FILE, b"")
+    engine = under("svmgrade", read_tree(ENGINE, *parts)) | read_tree(ENGINE.parent, _STARTUP_FILE)
+    engine["pyproject.toml"] = pyproject.encode()
+    engine["LICENSE"] = (installed.read_text("licenses/LICENSE") or "").encode()
+    listed = requirements.encode() + own.removeprefix(codecs.BOM_UTF8)
+    return under(ENGINE_FOLDER, engine) | {REQUIREMENTS_FILE: listed}

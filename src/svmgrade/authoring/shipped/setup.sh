@@ -2,8 +2,13 @@
 # Runs once, as root, when Gradescope builds the image.
 set -euo pipefail
 umask 022
-cd "$(dirname "$0")"
-source=$PWD
+
+# This script may run where it was unpacked, from a copy in /autograder, or from anywhere else.
+here=$(cd "$(dirname "$0")" && pwd)
+for source in "$here" "$here/source" "$PWD" "$PWD/source" /autograder/source; do
+    if [ -f "$source/not_graded.json" ]; then break; fi
+done
+cd "$source"
 root=$(dirname "$source")
 home=$root/python
 
@@ -23,6 +28,6 @@ rm -r "$home/tools"
 
 chmod o+x "$root"
 chmod go= "$source"
-# A broken image should fail now, in front of the instructor, and not on the first hand-in.
+# A broken image should fail now, in front of the instructor, and not on the first submission.
 # This also leaves the imported modules compiled.
 "$home/venv/bin/python" -I -m svmgrade.hosted.gradescope "$root" --self-test

@@ -10,21 +10,31 @@ import msgspec
 
 from svmgrade.authoring.shipped_files import shipped
 from svmgrade.authoring.template.stubs import Stubs
+from svmgrade.course.layout import HANDOUT_FOLDER, handout_page
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
-from svmgrade.support.ipynb import Cell, as_notebook
+from svmgrade.support.ipynb import Cell
 
 NOTEBOOK = "assignment.ipynb"
-EXTRAS = "handout/notebook.toml"
+EXTRAS = f"{HANDOUT_FOLDER}/notebook.toml"
 
 _LOCAL_LINK = re.compile(r"(!?)(\[[^\]]*\])\((?![a-z]+:|#)([^)\s]+)\)")
 _CODE = re.compile(r"(```.*?```|`[^`\n]*`|\$\$.*?\$\$|\$[^$\n]*\$)", re.DOTALL)
 _CLOSING = """\
-# Before you hand in
+# Before you submit
 
 The checks see every cell that has run since the kernel started, even one that you have deleted.
 Grading sees only the saved file. So restart the kernel, run all cells, read the score below,
 and save."""
+
+
+class _SavedCell(msgspec.Struct):
+    cell_type: str
+    source: str | list[str]
+
+
+class _SavedNotebook(msgspec.Struct):
+    cells: list[_SavedCell]
 
 
 class _Plot(msgspec.Struct, forbid_unknown_fields=True):
@@ -37,8 +47,16 @@ class _Extras(msgspec.Struct, forbid_unknown_fields=True):
     plots: dict[str, list[_Plot]] = {}
 
 
-def notebook_text(course: Course, stubs: dict[str, Stubs]) -> str:
-    return as_notebook((kind, source.strip()) for kind, source in _cells(course, stubs))
+def notebook_cells(course: Course, stubs: dict[str, Stubs]) -> list[Cell]:
+    return [(kind, source.strip()) for kind, source in _cells(course, stubs)]
+
+
+def read_cells(path: Path) -> list[Cell]:
+    try:
+        cells = msgspec.json.decode(_text(path), type=_SavedNotebook).cells
+    except msgspec.DecodeError as error:
+        raise CourseError(f"{path} is not a notebook: {error}. Mend it, or delete it.") from None
+    return [(cell.cell_type, "".join(cell.source)) for cell in cells]
 
 
 def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
@@ -48,10 +66,10 @@ def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
     yield "code", "import svmgrade.notebook\n\nsvmgrade.notebook.start()"
     if extras.setup:
         yield "code", extras.setup
-    yield from _page(course.root / "handout" / "README.md")
+    yield from _page(course.root / handout_page("README"))
     imported: set[str] = set()
     for stage, parts in stubs.items():
-        yield from _page(course.root / "handout" / f"{stage}.md")
+        yield from _page(course.root / handout_page(stage))
         conventions = parts.docstring.strip("\"'\n")
         yield "markdown", f"## Your code: {stage}\n\n```text\n{conventions}\n```"
         # In a notebook, what an earlier stage defines is already there.
@@ -81,7 +99,7 @@ def _page(path: Path) -> Iterator[Cell]:
     def moved(link: re.Match[str]) -> str:
         is_figure, label, target = link.groups()
         if not is_figure:
-            return f"{label}(../handout/{target})"
+            return f"{label}(../{HANDOUT_FOLDER}/{target})"
         # Inside the notebook, a figure shows wherever the file is opened.
         if not (figure := path.parent / target).is_file():
             raise CourseError(f"{path} shows {target}, which does not exist.")
@@ -99,7 +117,7 @@ def _page(path: Path) -> Iterator[Cell]:
 
 
 def _text(path: Path) -> str:
-    """A course need not have a handout."""
+    """Return a file's text, or nothing if it is missing: a course need not have a handout."""
     try:
         return path.read_text(encoding="utf-8-sig") if path.exists() else ""
     except UnicodeDecodeError:

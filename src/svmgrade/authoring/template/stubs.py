@@ -6,19 +6,17 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+from svmgrade.course.python_source import Definition, Function, parse
 from svmgrade.errors import CourseError
-
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
 
 _ALWAYS_IMPORTED = "np"
 
 
 class Stubs(NamedTuple):
-    """`preamble` holds the imports and type aliases that the signatures need."""
+    """The parts of one stage's stub module."""
 
     docstring: str
-    preamble: str
+    preamble: str  # the imports and type aliases that the signatures need
     tasks: dict[str, str]
 
     def module(self) -> str:
@@ -26,18 +24,8 @@ class Stubs(NamedTuple):
         return "\n\n\n".join(filter(None, [head, *self.tasks.values()])) + "\n"
 
 
-def parse(path: Path) -> tuple[str, ast.Module]:
-    try:
-        source = path.read_text(encoding="utf-8-sig")
-        return source, ast.parse(source)
-    except FileNotFoundError:
-        raise CourseError(f"{path} is missing. Each stage needs its solved module.") from None
-    except (SyntaxError, UnicodeDecodeError) as error:
-        raise CourseError(f"{path} is not valid Python: {error}.") from None
-
-
 def stubs_of(path: Path, tasks: Collection[str]) -> Stubs:
-    """The stubs of these tasks, in the order in which the module at `path` defines them."""
+    """Return the stubs of these tasks, in the order in which the module defines them."""
     source, tree = parse(path)
     lines = source.split("\n")
     stubs = {
@@ -77,7 +65,7 @@ def _is_public(name: str) -> bool:
 
 
 def _header(node: Definition, lines: list[str]) -> str:
-    """From `def` or `class` to its colon, without the comments that explain the body."""
+    """Return the text from `def` or `class` to its colon, without comments on the body."""
     first = node.body[0]
     start = min(part.lineno for part in [first, *getattr(first, "decorator_list", [])])
     before_body = lines[start - 1].encode()[: first.col_offset].decode()
@@ -96,7 +84,7 @@ def _names(node: ast.AST) -> set[str]:
 
 
 def _preamble(path: Path, source: str, tree: ast.Module, needed: set[str]) -> str:
-    """Goes up the module, so that what a type alias needs is known before its import is met."""
+    """Collect what the signatures need. Read upwards, since an alias may need an import."""
     imports: list[list[str]] = [[]]
     aliases: list[str] = []
     lines = source.split("\n")

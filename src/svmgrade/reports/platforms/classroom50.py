@@ -10,7 +10,8 @@ from svmgrade.results import Result
 def render(
     result: Result, environment: Mapping[str, str], committed: datetime
 ) -> dict[str, object]:
-    """An ungraded hand-in is 0 out of 0 with no tests, which is how the platform marks an error."""
+    """Report an ungraded submission as 0 out of 0, which is how the platform marks an error."""
+    is_graded = result.status == "graded"
     return {
         "schema": "classroom50/result/v1",
         "classroom": environment["CLASSROOM"],
@@ -20,8 +21,8 @@ def render(
         "release": environment["RELEASE_URL"],
         "review": environment.get("REVIEW_URL") or environment["COMMIT_URL"],
         "datetime": f"{committed.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "score": sum(task.score for task in result.tasks),
-        "max-score": sum(task.max_score for task in result.tasks),
+        "score": result.score or 0,
+        "max-score": result.max_score if is_graded else 0,
         "tests": [
             {
                 "test-name": task_name(task),
@@ -31,5 +32,6 @@ def render(
                 "output": task_feedback(task),
             }
             for task in result.tasks
+            if is_graded
         ],
     }

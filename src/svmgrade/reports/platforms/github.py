@@ -22,7 +22,7 @@ def status(result: Result) -> str:
 
 
 def commands(result: Result) -> list[str]:
-    """Errors on the student's lines, then the two notices from which Classroom reads the score."""
+    """Return errors on the student's lines, and the notices that give Classroom the score."""
     if result.status == "ungraded":
         return [_command("error", result.reason or "", title="Not graded")]
     points = {"totalPoints": result.score, "maxPoints": result.max_score}
@@ -36,7 +36,7 @@ def commands(result: Result) -> list[str]:
 
 
 def _annotations(result: Result) -> Iterator[str]:
-    """One for each task that was tried and lost points. GitHub cannot point inside a cell."""
+    """Yield an error for each failed task. GitHub cannot point to a line inside a cell."""
     for task in result.tasks:
         if check := next((check for check in task.checks if check.status == "failed"), None):
             where = {"title": f"{task.name}: {check.title}"}
@@ -59,7 +59,7 @@ def _escaped(text: str, special: str) -> str:
 
 
 def markdown(result: Result) -> str:
-    """The job summary. Whatever a student can influence stands inside one code block."""
+    """Return the job summary. All text that a student can influence is in one code block."""
     report = terminal.render(result)
     if len(report) > _MARKDOWN:
         report = f"{report[: _MARKDOWN // 2]}\n[...]\n{report[-_MARKDOWN // 2 :]}"
@@ -78,7 +78,7 @@ def markdown(result: Result) -> str:
 
 
 def reporter_result(result: Result) -> str:
-    """With `max_score` 0 the reporter posts no points, so an ungraded run is not a zero."""
+    """Return the reporter's input. An ungraded run has `max_score` 0, and posts no points."""
     graded = result.status == "graded"
     tests = [
         _test(task_name(t), "pass" if t.status == "passed" else "fail", t.score, task_feedback(t))

@@ -7,24 +7,34 @@ from svmgrade.reports.escaping import harmless
 from svmgrade.reports.platforms.common import task_feedback, task_name
 from svmgrade.results import Result, TaskResult
 
-_NO_VERDICT = "Gradescope needs a number, so it shows 0 for that, but this is not a score of zero."
+Entry = dict[str, object]
+
+_NO_SCORE = "There is no score yet. Submit again, or tell your instructor."
+# Gradescope shows students no total while a test is hidden.
+_FOR_INSTRUCTOR: Entry = {
+    "name": "NEEDS A PERSON",
+    "status": "failed",
+    "output": "This is not a zero. Export the submissions, and run `svmgrade batch` on them.",
+    "visibility": "hidden",
+}
 
 
 def render(result: Result, unfinished: Mapping[str, str] | None = None) -> str:
-    """`unfinished` gives the reason for each task that has no verdict. The seed never shows."""
-    tests = [_test(task) for task in result.tasks]
+    """Give a score only if every task was graded. `unfinished` says why some were not."""
+    results: Entry = {}
     if result.status == "ungraded":
-        status = "ungraded"
-        output = f"NOT GRADED. {_NO_VERDICT} Submit again, or tell your instructor."
-        tests = [_without_verdict("NOT GRADED", result.reason or "")]
+        status, output = "ungraded", f"NOT GRADED. {result.reason} {_NO_SCORE}"
+        tests = [_test("NOT GRADED", result.reason or ""), _FOR_INSTRUCTOR]
     elif unfinished:
         status = "incomplete"
-        output = f"INCOMPLETE: {', '.join(unfinished)} could not be graded. {_NO_VERDICT}"
-        tests += [_without_verdict(f"{name}: NOT GRADED", why) for name, why in unfinished.items()]
+        output = f"INCOMPLETE: {', '.join(unfinished)} could not be graded. {_NO_SCORE}"
+        tests = [*map(_task_without_score, result.tasks), _FOR_INSTRUCTOR]
+        tests += [_test(f"{name}: NOT GRADED", why) for name, why in unfinished.items()]
     else:
         status, output = "graded", f"Score: {result.score}/{result.max_score}"
-    results = {
-        "score": result.score or 0,
+        tests = [_task(t) | {"score": t.score, "max_score": t.max_score} for t in result.tasks]
+        results["score"] = result.score
+    results |= {
         "output": harmless("\n".join([output, *(f"Note: {note}" for note in result.notes)])),
         "output_format": "text",
         "test_output_format": "text",
@@ -34,20 +44,18 @@ def render(result: Result, unfinished: Mapping[str, str] | None = None) -> str:
         "tests": tests,
     }
     text = json.dumps(results, indent=1)
-    # A fault of the grader may quote the bank's path. Small seeds are public, and look like scores.
+    # A grader's fault may quote the secret seed. Small seeds are public, and look like scores.
     return text.replace(str(result.seed), "[seed]") if result.seed > 10**6 else text
 
 
-def _test(task: TaskResult) -> dict[str, object]:
-    return {
-        "name": task_name(task),
-        "score": task.score,
-        "max_score": task.max_score,
-        "status": "passed" if task.status == "passed" else "failed",
-        "output": task_feedback(task),
-        "visibility": "visible",
-    }
+def _task(task: TaskResult) -> Entry:
+    return _test(task_name(task), task_feedback(task), passed=task.status == "passed")
 
 
-def _without_verdict(name: str, reason: str) -> dict[str, object]:
-    return {"name": name, "status": "failed", "output": harmless(reason), "visibility": "visible"}
+def _task_without_score(task: TaskResult) -> Entry:
+    return _task(task) | {"name": f"{task_name(task)}: {task.score} of {task.max_score}"}
+
+
+def _test(name: str, output: str, *, passed: bool = False) -> Entry:
+    status = "passed" if passed else "failed"
+    return {"name": name, "status": status, "output": harmless(output), "visibility": "visible"}
