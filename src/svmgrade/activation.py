@@ -30,14 +30,15 @@ def activate(config: pytest.Config, folder: Path) -> None:
         course = course.select(config.option.only or named)
     except CourseError as error:
         raise pytest.UsageError(str(error)) from None
-    launcher = Launcher(course.limits.memory_mb, confine=True, hidden=[course.root])
+    launcher = Launcher(course.limits.memory_mb, confine=True, hidden=course.private_folders)
     config.add_cleanup(launcher.close)
     if not config.option.in_process:
         launcher.warm_up()
     os.environ.update(ONE_THREAD)
-    # As with --assert=plain, which a batch uses. pytest would rewrite all of Hypothesis otherwise.
+    # Stop pytest from rewriting asserts, as --assert=plain does in a judge. It would be slow,
+    # because pytest would rewrite all of Hypothesis.
     sys.meta_path[:] = [finder for finder in sys.meta_path if not hasattr(finder, "mark_rewrite")]
-    gc.disable()  # until the checks are collected: imports make many objects, and no garbage
+    gc.disable()  # until the checks are collected, since imports make many objects but no garbage
     config.add_cleanup(gc.enable)
     from svmgrade.grading.pytest_run import LocalRun
 

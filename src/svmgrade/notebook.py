@@ -1,4 +1,4 @@
-"""The checks, from inside a notebook, on the definitions that its kernel has run."""
+"""Runs the checks from inside a notebook, on the definitions that its kernel has run."""
 
 import ast
 import atexit
@@ -12,14 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from svmgrade.course.config import load_course
-from svmgrade.course.layout import SETTINGS_FILE, built_in_course_folder
+from svmgrade.course.layout import GRADERS_FOLDER, SETTINGS_FILE, built_in_course_folder
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError, SvmgradeError
 from svmgrade.judge.client import Judge
-from svmgrade.reports import summary, terminal
+from svmgrade.reports import terminal
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.results import Result
-from svmgrade.submission.analysis.skipped_code import NOT_RUN
 from svmgrade.support.ipynb import as_notebook
 
 _SESSION = "session.ipynb"
@@ -38,7 +37,8 @@ def check(*stages_or_tasks: str) -> None:
     try:
         with TemporaryDirectory() as folder:
             _write_session(Path(folder), _shell())
-            result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks)
+            # A session is full of cells that no task needs, so they are not listed.
+            result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks, list_not_run=False)
     except SvmgradeError as error:
         print(error, file=sys.stderr)
     except KeyboardInterrupt:
@@ -50,11 +50,11 @@ def check(*stages_or_tasks: str) -> None:
 
 @cache
 def _course() -> Course:
-    """Above the notebook, or where its install cell unpacked it, or the one that is installed."""
+    """Find the course: above the notebook, where its install cell put it, or built in."""
     here = Path.cwd()
     unpacked = [path.parent for path in here.glob(f"assignment/**/{SETTINGS_FILE}")]
     for folder in [here, *here.parents, *unpacked, built_in_course_folder()]:
-        if (folder / SETTINGS_FILE).is_file() and (folder / "graders").is_dir():
+        if (folder / SETTINGS_FILE).is_file() and (folder / GRADERS_FOLDER).is_dir():
             return load_course(folder)
     raise CourseError(
         f"No folder with {SETTINGS_FILE} and graders/ is at or above {here}. "
@@ -64,7 +64,7 @@ def _course() -> Course:
 
 @cache
 def _judge() -> Judge:
-    judge = Judge(_course())
+    judge = Judge(_course(), at_home=True)
     atexit.register(judge.close)
     return judge
 
@@ -77,7 +77,7 @@ def _shell() -> Any:
 
 
 def _write_session(folder: Path, shell: Any) -> None:
-    """Cell n of the file is the run that the notebook shows as [n]."""
+    """Write all that the kernel has run as a notebook. Cell n is the run that is shown as [n]."""
     runs: list[str] = shell.history_manager.input_hist_raw[1:]
     notebook = as_notebook(("code", run) for run in _without_mended_cells(runs, shell))
     (folder / _SESSION).write_text(notebook, encoding="utf-8", errors="replace")
@@ -85,7 +85,7 @@ def _write_session(folder: Path, shell: Any) -> None:
 
 
 def _without_mended_cells(runs: list[str], shell: Any) -> list[str]:
-    """A cell with a syntax error ran nothing. It counts only as the latest try at a definition."""
+    """Blank out each cell with a syntax error, unless it is the latest try at a definition."""
     kept: list[str] = []
     defined_later: set[str] = set()
     for run in reversed(runs):
@@ -107,12 +107,12 @@ def _copy_imported_modules(source: str, folder: Path) -> None:
             _copy_imported_modules(content.decode(errors="replace"), folder)
 
 
+def _command(task: str) -> str:
+    return f'svmgrade.notebook.check("{task}")'
+
+
 def _show(result: Result) -> None:
-    # A session is full of cells that no task needs, these checks among them.
-    result.notes = [note for note in result.notes if NOT_RUN not in note]
-    report = re.sub(rf"{_SESSION}, cell (\d+)", r"cell [\1]", terminal.render(result))
-    if task := summary.next_task(result):
-        report = report.replace(summary.command(task), f'svmgrade.notebook.check("{task}")')
+    report = re.sub(rf"{_SESSION}, cell (\d+)", r"cell [\1]", terminal.render(result, _command))
     print(report)
     if any(task.figures for task in result.tasks):
         page = html.escape(feedback_page(result))

@@ -1,8 +1,8 @@
 """The options of `pytest graders`.
 
-They are registered by entry point, because pytest takes the value of an option it does not know
-yet for a test path, and would load a submission's conftest.py. Every pytest run in the environment
-imports this module, so it imports nothing.
+They are registered by an entry point. Otherwise pytest would take the value of --submission for a
+folder of tests, and load the submission's conftest.py. svmgrade-pytest.pth does the same for the
+submission's pytest.ini. Every pytest run imports this module, so it imports nothing else.
 """
 
 import pytest
@@ -13,7 +13,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add(
         "--submission",
         metavar="PATH",
-        help="a folder, zip, .py file or notebook (default: student_template/)",
+        help="a folder, zip, tar, .py file or notebook (default: student_template/)",
     )
     add(
         "--only",

@@ -1,4 +1,4 @@
-"""What came of a grading. Every report is rendered from a `Result` and nothing else."""
+"""The result of grading one submission. Every report is rendered from it and nothing else."""
 
 from typing import Literal
 
@@ -9,16 +9,16 @@ from msgspec.structs import replace
 from svmgrade.course.model import Course
 
 CheckStatus = Literal["passed", "failed", "not_started"]
-_GRADER_FAULT = "The grader failed, not the hand-in: "
+_GRADER_FAULT = "The grader failed, not the submission: "
 
 
 def encodable(text: str) -> str:
-    """Student text can hold lone surrogates, which no file can."""
+    """Replace lone surrogates. Student text can hold them, but no UTF-8 file can."""
     return text.encode(errors="replace").decode()
 
 
 class Location(Struct, frozen=True):
-    """`file` is relative to the hand-in. In a notebook, `line` counts within `cell`, from 1."""
+    """A place in the submission. In a notebook, `line` counts from 1 within `cell`."""
 
     file: str
     line: int
@@ -57,7 +57,7 @@ class Figure(Struct, omit_defaults=True):
 
 
 class CheckResult(Struct):
-    """`message` is the whole text. The fields from `seen` to `call` hold its parts."""
+    """The verdict of one check. `message` is its whole text, and `seen` to `call` are the parts."""
 
     name: str
     title: str
@@ -75,31 +75,57 @@ class CheckResult(Struct):
 
 
 class TaskResult(Struct):
-    """`fix_first` names the tasks that this one uses and that do not pass their own checks."""
+    """The verdicts of one task, from the try that scored best."""
 
     name: str
     stage: str
     score: int
     max_score: int
     checks: list[CheckResult]
+    # The tasks that this one uses, and that do not pass their own checks.
     fix_first: list[str] = []
     figures: list[Figure] = []
+    # If copies of the task scored differently, a sentence that says which one counts.
+    rival_copies: str = ""
+    # Tries that scored less, but passed a check that this one failed. Other points may favour them.
+    other_tries: list["TaskResult"] = []
 
     @property
     def status(self) -> CheckStatus:
         statuses = {check.status for check in self.checks}
         return statuses.pop() if len(statuses) == 1 else "failed"
 
+    def with_checks(self, checks: list[CheckResult]) -> "TaskResult":
+        """A copy that has these checks, and the totals that follow from them."""
+        score, worth = sum(c.score for c in checks), sum(c.max_score for c in checks)
+        return replace(self, checks=checks, score=score, max_score=worth)
+
+    def rescaled(self, points: dict[str, int]) -> "TaskResult | None":
+        """The try that is best at these points, or None if one of the checks never ran."""
+        tries = []
+        for one in (replace(self, other_tries=[]), *self.other_tries):
+            verdicts = {check.name: check for check in one.checks}
+            if not points.keys() <= verdicts.keys():
+                return None
+            checks = [
+                replace(verdicts[name], max_score=worth, score=worth * passed)
+                for name, worth in points.items()
+                for passed in [verdicts[name].status == "passed"]
+            ]
+            tries.append(one.with_checks(checks))
+        best = max(tries, key=lambda one: one.score)
+        return replace(best, other_tries=[one for one in tries if one is not best])
+
 
 class Seconds(Struct):
-    """CPU time: inside the student's own code, and for the whole grading with it."""
+    """The CPU time of the student's own code, and that of the whole grading."""
 
     student: float = 0
     total: float = 0
 
 
 class Result(Struct, kw_only=True):
-    """`notes` lists what loading skipped. `confinement` lists what was enforced."""
+    """The scores and feedback for one submission. docs/results.md describes each field."""
 
     format: Literal[1] = 1
     status: Literal["graded", "ungraded"]
@@ -144,25 +170,24 @@ class Result(Struct, kw_only=True):
         result = cls.ungraded(course, seed, f"{_GRADER_FAULT}{cause}"[:1000])
         return replace(result, is_grader_fault=True)
 
+    def with_tasks(self, tasks: list[TaskResult]) -> "Result":
+        """A copy that has these tasks, and the totals that follow from them."""
+        return replace(
+            self,
+            tasks=tasks,
+            score=sum(task.score for task in tasks),
+            max_score=sum(task.max_score for task in tasks),
+            rival_copies=[task.rival_copies for task in tasks if task.rival_copies],
+        )
+
     def rescaled(self, course: Course) -> "Result | None":
-        """The same verdicts at the course's points, or None if it has a check that never ran."""
+        """The same verdicts at the course's points, or None if one of its checks never ran."""
         if self.status == "ungraded":
             return replace(self, max_score=course.max_score, title=course.title)
-        graded = {task.name: task for task in self.tasks}
+        old = {task.name: task for task in self.tasks}
         tasks = []
         for task in course.tasks:
-            old = graded.get(task.name)
-            verdicts = {check.name: check for check in old.checks} if old else {}
-            if old is None or not task.points.keys() <= verdicts.keys():
+            if task.name not in old or not (outcome := old[task.name].rescaled(task.points)):
                 return None
-            checks = [
-                replace(verdicts[name], max_score=worth, score=worth * passed)
-                for name, worth in task.points.items()
-                for passed in [verdicts[name].status == "passed"]
-            ]
-            score = sum(check.score for check in checks)
-            tasks.append(replace(old, checks=checks, score=score, max_score=task.max_score))
-        score = sum(task.score for task in tasks)
-        return replace(
-            self, tasks=tasks, score=score, max_score=course.max_score, title=course.title
-        )
+            tasks.append(outcome)
+        return replace(self.with_tasks(tasks), title=course.title)

@@ -1,8 +1,19 @@
 import json
+import shutil
+import subprocess
+import sysconfig
 
 import pytest
 
-from tests.support import REFERENCE, edited_reference, hand_in, pytest_graders, svmgrade
+from tests.support import (
+    REFERENCE,
+    ROOT,
+    edited_reference,
+    hand_in,
+    pytest_graders,
+    python,
+    svmgrade,
+)
 
 WRONG = "def linear_kernel(A, B):\n    here = 'in my code'\n    {}\n    return A @ B.T + 1\n"
 
@@ -62,19 +73,53 @@ def test_pdb_opens_in_the_check_for_a_wrong_answer(tmp_path):
     assert "test_linear_kernel_values()" in pytest_graders(*options, "-x", input="q\n").stdout
 
 
-@pytest.mark.parametrize("is_last", [True, False])
-def test_a_submissions_configuration_has_no_effect(tmp_path, is_last):
+ADDS_PLUGIN = "pythonpath = .\naddopts = -p plug --collect-only"
+SETTINGS = {
+    "pytest.ini": f"[pytest]\n{ADDS_PLUGIN}",
+    "tox.ini": f"[pytest]\n{ADDS_PLUGIN}",
+    "setup.cfg": f"[tool:pytest]\n{ADDS_PLUGIN}",
+    "pyproject.toml": '[tool.pytest.ini_options]\npythonpath = ["."]\naddopts = "-p plug"',
+}
+
+
+@pytest.mark.parametrize(
+    ("settings", "command"),
+    [
+        ("pytest.ini", "pytest --submission PATH graders"),
+        ("tox.ini", "py.test --submission PATH graders/test_kernels.py"),
+        ("setup.cfg", "python -m pytest --submission PATH graders"),
+        ("pyproject.toml", "pytest graders --submission=PATH"),
+    ],
+)
+def test_a_submissions_configuration_has_no_effect(tmp_path, settings, command):
     marker = tmp_path / "ran"
     folder = tmp_path / "work"
     folder.mkdir()
     hand_in(folder, WRONG.format("pass"), "kernels.py")
     for name in ("conftest.py", "sitecustomize.py", "numpy.py", "plug.py"):
         (folder / name).write_text(f"open({str(marker)!r}, 'w')")
-    (folder / "pytest.ini").write_text("[pytest]\npythonpath = .\naddopts = -p plug --collect-only")
-    options = [["-k", "linear_kernel"], ["--submission", folder]][:: 1 if is_last else -1]
-    done = pytest_graders(*options[0], *options[1])
+    (folder / settings).write_text(SETTINGS[settings])
+    program, *words = (word.replace("PATH", str(folder)) for word in command.split())
+    program = shutil.which(program, path=sysconfig.get_path("scripts"))
+    words += ["-k", "linear_kernel"]
+    done = subprocess.run([program, *words], cwd=ROOT, capture_output=True, text=True, check=False)
     assert (done.returncode, marker.exists()) == (1, False)
     assert "Every entry is 1 too large" in done.stdout
+
+
+def test_the_arguments_of_other_programs_are_left_alone():
+    done = python("-c", "import sys; print(len(sys.argv))", "--submission", "work")
+    assert done.stdout.strip() == "3"
+
+
+def test_the_report_prints_in_a_windows_code_page(tmp_path):
+    path = hand_in(tmp_path, WRONG.format("raise ValueError('\u03b7 = 0')"))
+    page = {"PYTHONIOENCODING": "cp1252"}
+    for done in (
+        pytest_graders("--submission", path, "--only", "linear_kernel", env=page),
+        svmgrade("grade", path, "--only", "linear_kernel", env=page),
+    ):
+        assert "ValueError: \\u03b7 = 0\n" in done.stdout
 
 
 def test_an_unreadable_submission_gives_its_reason(tmp_path):

@@ -1,38 +1,36 @@
 """Which definition is the student's answer, and what is said when there is none."""
 
+import json
+
 import pytest
 
-from svmgrade.submission import read_submission
+from svmgrade.submission import Versions, read_submission
+from svmgrade.worker.child.loader import Loaded
+from tests.submission.archives import tarred
 from tests.submission.support import answer, notebook, stub, write, zipped
 from tests.support import REFERENCE, TEMPLATE
 
-CLONE = {
+RELEASE = {
     "assignment.toml": "",
     "graders/theory/formulas.py": answer(0),
     "engine/svmgrade/x.py": answer(0),
     "handout/worked.ipynb": notebook(answer(0)),
-    "reference/kernels.py": answer(0),
     "student_template/kernels.py": stub(),
     "student_template/assignment.ipynb": notebook("# Kernels", stub()),
 }
-SIGNS = {
+CLONE = {**RELEASE, "reference/kernels.py": answer(0), "tests/test_x.py": answer(0)}
+ONE_VERSION = {
     "stub": {"kernels.py": stub(), "kernels (1).py": answer(7)},
     "same code": {
         "kernels.py": answer(7),
         "a.ipynb": notebook('def rbf_kernel():\n "Hi"\n return 7'),
     },
-    "stage": {"kernels.py": answer(7), "attempt.py": answer(0)},
-    "backup": {"kernels-2.py": answer(7), "backup/kernels.py": answer(0)},
-    "copy": {"a.ipynb": notebook(answer(7)), "a-Copy1.ipynb": notebook(answer(0))},
-    "scratch": {"kernels.py": answer(7), "Untitled3.ipynb": notebook(answer(0))},
-    "test": {"work.py": answer(7), "test_work.py": answer(0)},
-    "imported": {
-        "a.py": answer(0),
-        "b.py": answer(7),
-        "c.py": "from b import rbf_kernel\n" + answer(1, "SVM"),
+    "same folders": {
+        f"{folder}/{name}": text
+        for folder in "ab"
+        for name, text in {"k.py": "from u import X\n" + answer("X"), "u.py": "X = 7"}.items()
     },
     "works": {"a.py": answer("1 +"), "b.py": answer(7)},
-    "variable": {"a.py": "rbf_kernel = abs(-1)", "b.py": answer(7)},
     "comparison": {"a.py": "from sklearn.metrics.pairwise import rbf_kernel", "b.py": answer(7)},
     "comparison by star": {
         "a.py": "from sklearn.metrics.pairwise import rbf_kernel",
@@ -43,50 +41,57 @@ SIGNS = {
     "clone, modules": {**CLONE, "student_template/kernels.py": answer(7)},
     "clone, notebook": {**CLONE, "student_template/assignment.ipynb": notebook(answer(7))},
     "clone, moved notebook": {**CLONE, "mine.ipynb": notebook(answer(7))},
+    "clone, module at the root": {**CLONE, "my_svm.py": answer(7)},
+    "clone, own folder": {**RELEASE, "src/my_svm.py": answer(7)},
+    "clone, archive at the root": {**CLONE, "work.tgz": tarred({"a.py": answer(7)})},
     "clone, zipped": {
         "a.zip": zipped(
             {f"repo-main/{k}": v for k, v in {**CLONE, "a.ipynb": notebook(answer(7))}.items()}
         )
     },
 }
+ONE, TWO = answer(1), answer(2)
+USES_X = "from utils import X\n" + answer("X")
+TWO_VERSIONS = {
+    "two names": {"a.py": ONE, "b.py": TWO},
+    "notebook": {"kernels.py": ONE, "Copy of assignment.ipynb": notebook(TWO)},
+    "backup": {"kernels.py": ONE, "old/kernels.py": TWO},
+    "numbered": {"kernels-1.py": ONE, "kernels-2.py": TWO},
+    "constant": {"a.py": "X = 1\n" + answer("X"), "b.py": "X = 2\n" + answer("X")},
+    "import": {"a.py": "from math import floor as f\n" + answer("f(1.5)")}
+    | {"b.py": "from math import ceil as f\n" + answer("f(1.5)")},
+    "helper": {"a.py": USES_X, "utils.py": "X = 1", "utils (1).py": "X = 2"},
+    "helper from Drive": {"a.py": USES_X, "utils.py": "X = 1", "Copy of utils.py": "X = 2"},
+    "helper by folder": {"1/a.py": USES_X, "1/utils.py": "X = 1"}
+    | {"2/a.py": USES_X, "2/utils.py": "X = 2"},
+    "merge conflict": {
+        "a.py": "def rbf_kernel():\n<<<<<<< HEAD\n return 1\n||||||| base\n return 3\n"
+        "=======\n return 2\n>>>>>>> main\n"
+    },
+    "name used again": {"a.ipynb": notebook("X = 1", answer("X"), "X = 3", "for X in [2]: pass")},
+    "built-in used again": {"a.py": answer("abs(-1)") + "abs = lambda x: 2"},
+}
 
 
-@pytest.mark.parametrize("files", SIGNS.values(), ids=SIGNS)
-def test_a_sign_decides(hand_in, files):
-    assert hand_in(files)() == 7
+def answers_of_all_versions(folder, course, files):
+    versions = Versions(write(folder, files), course)
+    every = [versions.first, *(rival.version for rival in versions.rivals("rbf_kernel"))]
+    loaded = [Loaded(version.program.code, (), lambda *_: None) for version in every]
+    return sorted(one.lookup("rbf_kernel")() for one in loaded)
 
 
-@pytest.mark.parametrize(
-    "files",
-    [
-        {"a.py": answer(1), "b.py": answer(2)},
-        {"kernels.py": answer(1), "assignment.ipynb": notebook(answer(2))},
-        {"kernels.py": answer(1), "kernels_final.py": answer(2)},
-        {"kernels-1.py": answer(1), "kernels-2.py": answer(2)},
-        {"a.py": "X = 1\n" + answer("X"), "b.py": "X = 2\n" + answer("X")},
-        {
-            "kernels.py": answer(1),
-            "kernels (1).py": answer(2),
-            "model.py": "from .kernels import rbf_kernel\n" + answer(1, "SVM"),
-        },
-    ],
-)
-def test_with_no_sign_both_are_named(refusal, files):
-    reason = refusal(files)
-    assert "two different implementations" in reason
-    assert all(name in reason for name in list(files)[:2])
+@pytest.mark.parametrize("files", ONE_VERSION.values(), ids=ONE_VERSION)
+def test_one_answer_needs_one_try(tmp_path, course, files):
+    assert answers_of_all_versions(tmp_path, course, files) == [7]
 
 
-def test_doubt_about_a_task_that_is_not_graded_stops_nothing(tmp_path, course):
-    write(tmp_path, {"a.py": answer(1) + answer(1, "SVM"), "b.py": answer(2)})
-    findings = read_submission(tmp_path, course.select(["SVM"])).findings
-    assert (findings["SVM"].state, findings["rbf_kernel"].state) == ("found", "broken")
+@pytest.mark.parametrize("files", TWO_VERSIONS.values(), ids=TWO_VERSIONS)
+def test_each_rival_becomes_a_version(tmp_path, course, files):
+    assert answers_of_all_versions(tmp_path, course, files) == [1, 2]
 
 
-def test_the_copy_that_lost_is_mentioned(hand_in):
-    assert hand_in(SIGNS["stage"]).notes == [
-        "rbf_kernel is taken from kernels.py, line 1, not from attempt.py, line 1."
-    ]
+def test_too_many_rival_files_are_refused(refusal):
+    assert "limit of 40 files" in refusal({f"{n}.py": answer(n) for n in range(41)})
 
 
 def test_work_split_between_modules_and_notebook_fits_together(hand_in):
@@ -95,11 +100,18 @@ def test_work_split_between_modules_and_notebook_fits_together(hand_in):
     assert hand_in({"kernels.py": stub(), "model.py": model, "a.ipynb": cells})("SVM") == 7
 
 
-def test_an_untouched_clone_is_not_started_and_says_what_it_left_out(hand_in):
-    work = hand_in({**CLONE, "mine.py": answer(7)})
-    assert work.findings["rbf_kernel"].state == "stub"
-    assert work.notes[0].startswith("mine.py was left out")
-    assert work.program.sources == {}
+def test_an_untouched_clone_is_not_started(hand_in):
+    work = hand_in(CLONE)
+    assert (work.findings["rbf_kernel"].state, work.program.sources) == ("stub", {})
+
+
+@pytest.mark.parametrize(("kind", "named"), [("markdown", "Markdown"), ("raw", "raw")])
+@pytest.mark.parametrize("beside", [{}, {"kernels.py": stub()}])
+def test_an_answer_in_a_text_cell_is_pointed_to(hand_in, kind, named, beside):
+    whole = json.loads(notebook(stub(), "x = 1"))
+    whole["cells"].append({"cell_type": kind, "source": f"Mine:\n```\n{answer(7)}```"})
+    found = hand_in({"a.ipynb": json.dumps(whole).encode(), **beside}).findings["rbf_kernel"]
+    assert f"a.ipynb, cell 3, line 3: rbf_kernel stands in a {named} cell" in found.message
 
 
 @pytest.mark.parametrize(("path", "state"), [(REFERENCE, "found"), (TEMPLATE, "stub")])
@@ -134,4 +146,4 @@ def test_a_missing_task_gets_a_hint(hand_in):
     assert findings["rbf_kernel"].state == "missing"
     assert "RBFKernel (work.py, line 1)" in findings["rbf_kernel"].message
     assert "line 5 is indented" in findings["SVM"].message
-    assert findings["sigmoid_kernel"].message == "sigmoid_kernel is not defined in the hand-in."
+    assert findings["sigmoid_kernel"].message == "sigmoid_kernel is not defined in the submission."

@@ -1,5 +1,6 @@
-"""Shapes, junk, unreadable hand-ins and limits."""
+"""The forms that a submission can have, junk, unreadable submissions and limits."""
 
+import gzip
 import io
 import json
 import os
@@ -8,7 +9,8 @@ import zipfile
 
 import pytest
 
-from svmgrade.submission import limits, read_submission
+from svmgrade.submission import Versions, limits, read_submission
+from tests.submission.archives import tarred
 from tests.submission.support import Work, answer, notebook, stub, write, zipped
 from tests.support import REFERENCE, linux_only, python
 
@@ -35,6 +37,13 @@ posix = pytest.mark.skipif(os.name != "posix", reason="needs links and FIFOs")
         (JUNK, ""),
         ({"a.ZIP": zipped(JUNK)}, "a.ZIP"),
         ({"upload": zipped(JUNK)}, "upload"),
+        ({"a.tar": tarred(JUNK, "")}, "a.tar"),
+        ({"a.tar (1).gz": tarred(JUNK)}, ""),
+        ({"a.tar.bz2": tarred({"b.zip": zipped(JUNK)}, "bz2")}, ""),
+        ({"a.zip": zipped({"b.txz": tarred(JUNK, "xz")})}, "a.zip"),
+        ({"misnamed.zip": tarred(JUNK)}, ""),
+        ({"kernels.txt": answer(7), "data.txt": "1 2 3"}, ""),
+        ({"assignment.json": notebook(answer(7))}, ""),
         ({"in/a.zip": zipped({"b.zip": zipped(JUNK)})}, ""),
         ({"a.zip": zipped({k.replace("/", "\\"): v for k, v in JUNK.items()})}, "a.zip"),
         ({"a.py": answer(7), "another_student.py": answer(0)}, "a.py"),
@@ -60,13 +69,15 @@ UNREADABLE = {
     "page.ipynb": (b"<html>", "another kind of file"),
     "list.ipynb": (b"[]", "no cells"),
     "odd.ipynb": (b'{"cells": [3]}', "damaged"),
-    "empty.zip": (zipped({}), "it is empty"),
+    "empty.zip": (zipped({}), "It is empty"),
     "cut.zip": (zipped(JUNK)[:-30], "cut short"),
+    "cut.tgz": (tarred(JUNK)[:-30], "cut short"),
+    "cut.tar": (tarred(JUNK, "")[:2048], "cut short"),
     "flipped.zip": (zipped({"a.py": answer(7)}, 0).replace(b"n 7", b"n 8"), "damaged"),
     "locked.zip": (_with_flag(zipped({"a.py": answer(7)}), 1), "password"),
     "bzip.zip": (zipped({"a.py": answer(7)}, zipfile.ZIP_BZIP2), "unusual method"),
-    "report.zip": (zipped({"report.docx": "x"}), "only report.docx"),
-    "report.pdf": (b"%PDF-1.7", "PDF cannot be graded"),
+    "report.zip": (zipped({"report.docx": "x"}), "report.docx is a document"),
+    "report.pdf": (b"%PDF-1.7", "cannot be graded"),
     "report.py": (b"%PDF-1.7", "is a PDF"),
     "wide.py": (answer(7).encode("utf-16"), "UTF-8"),
     "other.py": (b"print('hello')", "None of the assignment's names"),
@@ -84,33 +95,72 @@ def test_no_such_path(refusal):
     assert refusal({}, "absent") == "There is no file or folder absent."
 
 
-@pytest.mark.parametrize("beside", [stub(), answer(7)])
-def test_a_damaged_notebook_may_hold_the_missing_work(refusal, beside):
-    assert "cut short" in refusal({"kernels.py": beside, "a.ipynb": UNREADABLE["cut.ipynb"][0]})
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.ipynb", UNREADABLE["cut.ipynb"][0]),
+        ("my_work.rar", b"Rar!"),
+        ("my_work (1).7z", b""),
+        ("kernels.py.gz", b""),
+        ("upload", b"Rar!\x1a\x07"),
+        ("Colab.url", b""),
+    ],
+)
+def test_stubs_beside_an_unread_file_are_refused(refusal, name, content):
+    assert name in refusal({"kernels.py": stub(), name: content})
 
 
-def test_a_damaged_scratch_file_is_only_noted(hand_in):
-    work = hand_in({"kernels.py": answer(7), "Untitled.ipynb": b""})
-    assert work() == 7
-    assert work.notes[0].startswith("Untitled.ipynb is not a readable notebook")
+@pytest.mark.parametrize("name", ["data.csv.gz", "weights.npz", "README.md", "plot.png", "LICENSE"])
+def test_data_is_not_taken_for_unread_work(tmp_path, course, name):
+    assert Versions(write(tmp_path, {"a.py": stub(), name: "text"}), course).unread == []
 
 
 @posix
 def test_links_and_fifos_are_not_followed(tmp_path, course):
-    folder = write(tmp_path / "work", {"a.py": answer(7, "SVM")})
+    folder = write(tmp_path / "work", {"in/a.txt": answer(7, "SVM")})
     (folder / "kernels.py").symlink_to(REFERENCE / "kernels.py")
     (folder / "more").symlink_to(REFERENCE)
+    (folder / "data.csv").symlink_to(REFERENCE / "kernels.py")
+    (folder / "inside").symlink_to("in")
     (folder / "loop.py").symlink_to("loop.py")
     os.mkfifo(folder / "smo.py")
-    program = read_submission(folder, course)
-    assert [task for task, found in program.findings.items() if found.state == "found"] == ["SVM"]
-    assert [note.split()[0] for note in program.notes] == ["kernels.py", "loop.py", "smo.py"]
+    versions = Versions(folder, course)
+    findings = versions.first.program.findings
+    assert [task for task, found in findings.items() if found.state == "found"] == ["SVM"]
+    unread = [file.reason.split()[0] for file in versions.unread]
+    assert unread == ["kernels.py", "loop.py", "more", "smo.py"]
+
+
+def test_a_link_in_a_tar_is_not_followed(refusal):
+    assert "is a link" in refusal({"a.tar": tarred({}, "", {"a.py": REFERENCE / "kernels.py"})})
+
+
+@pytest.mark.parametrize(
+    ("line", "encoding", "word"),
+    [
+        ("# -*- coding: gbk -*-", "gbk", "间隔"),
+        ("#!/usr/bin/python\n# coding=big5", "big5", "許功蓋"),
+        ("# Größe, coding: latin-1", "latin-1", "größe"),
+        ("# coding: shift_jis\r", "shift_jis", "表"),
+        ("# coding: no-such-thing", "utf-8", "größe"),
+        ("# coding: hex", "utf-8", "größe"),
+        ("# coding: utf-8", "utf-8-sig", "größe"),
+    ],
+)
+def test_the_coding_line_is_honoured(hand_in, line, encoding, word):
+    source = f"{line}\n{word} = '{word}'\n" + answer(word)
+    assert hand_in({"a.py": source.encode(encoding)})() == word
+
+
+@pytest.mark.parametrize("head", [b"# caf\xe9\n", b"# coding: gbk\n# \xff\x81\n"])
+def test_a_stray_byte_in_a_comment_is_harmless(hand_in, head):
+    assert hand_in({"a.py": head + answer(7).encode()})() == 7
 
 
 @posix
-def test_a_fifo_as_the_hand_in(tmp_path, refusal):
+def test_a_fifo_as_the_submission(tmp_path, refusal):
     os.mkfifo(tmp_path / "a.py")
-    assert "not an ordinary file" in refusal({}, "a.py")
+    assert "special file" in refusal({}, "a.py")
 
 
 def test_zip_entries_stay_inside(tmp_path, course):
@@ -153,6 +203,7 @@ LARGE = {
     "values.ipynb": (lambda: b"[" + b"[]," * 10**7, "JSON values"),
     "cells.ipynb": (lambda: notebook(*["1"] * 10_001), "10,000 cells"),
     "bomb.zip": (lambda: zipped({"a.py": b" " * 50 * limits.MB}), "limit of 5 MB"),
+    "bomb.tgz": (lambda: gzip.compress(bytes(limits.MB), 1) * 400, "when it is unpacked"),
     "files.zip": (lambda: zipped({f"{n}.py": b"" for n in range(1001)}), "1,000 Python files"),
     "names.zip": (lambda: zipped({f"{n:060000}": b"" for n in range(400)}), "too many files"),
     "deep.zip": (lambda: zipped({"a/" * 30_000 + "a.py": b""}), "40 levels"),

@@ -1,4 +1,4 @@
-"""Through the real judge: each form of real hand-ins scores as its clean form does."""
+"""Through the real judge: each form of real submissions scores as its clean form does."""
 
 import json
 import re
@@ -96,10 +96,10 @@ def test_code_that_cannot_run_here_gets_the_cause(judge, tmp_path, line, cause):
     [("a.ipynb", notebook(CLEAN)[:-9]), ("a.zip", zipped({})), ("a.pdf", b"%PDF-1.7")],
     ids=["truncated", "empty", "pdf"],
 )
-def test_an_unreadable_hand_in_is_ungraded(judge, tmp_path, name, content):
+def test_an_unreadable_submission_is_ungraded(judge, tmp_path, name, content):
     result = judge.grade(write(tmp_path, {name: content}) / name)
     assert (result.status, result.score) == ("ungraded", None)
-    assert "hand it in" in result.reason.lower() or "Hand in" in result.reason
+    assert "submit" in result.reason.lower()
 
 
 def test_the_template_notebook_filled_in_beside_untouched_modules(judge, tmp_path):

@@ -54,7 +54,7 @@ def test_a_syntax_error_costs_only_its_definition(hand_in, form, text, line, cau
         "    print(X)",
         "print(X,",
         "Some words, that aren't code",
-        "<<<<<<< HEAD",
+        "=======",
         "await x",
         "Y = '\0'",
         "Y = " + "(" * 500,

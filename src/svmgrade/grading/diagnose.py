@@ -1,4 +1,4 @@
-"""From a failure to what the student reads: the cause, pictures, and the task to fix first."""
+"""Turns a failure into what the student reads: the cause, pictures, and the task to fix first."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,17 +10,16 @@ import numpy as np
 from msgspec.structs import replace
 
 from svmgrade.checks import Failure, Student
+from svmgrade.course.layout import DIAGNOSES_PACKAGE
 from svmgrade.course.model import Task
 from svmgrade.results import CheckResult, TaskResult
 from svmgrade.submission.program import Finding
 
-_DIAGNOSES = "graders.theory.diagnoses"
-
 
 def diagnoses_of(stage: str) -> object:
-    """The course's module of diagnoses for a stage, if it has one. Only a failure needs it."""
-    name = f"{_DIAGNOSES}.{stage}"
-    return import_module(name) if find_spec(_DIAGNOSES) and find_spec(name) else None
+    """The course's module of diagnoses for a stage, or None. Only a failure imports it."""
+    name = f"{DIAGNOSES_PACKAGE}.{stage}"
+    return import_module(name) if find_spec(DIAGNOSES_PACKAGE) and find_spec(name) else None
 
 
 def look_up(table: str, task: Task) -> Any:

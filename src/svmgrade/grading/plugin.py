@@ -1,19 +1,24 @@
-"""The pytest plugin behind every score: it ties checks to points and runs them on a submission.
+"""The pytest plugin behind every score. It ties checks to points and runs them on a submission.
 
-`local.LocalRun` drives it for `pytest graders`, and `serve.JudgeRun` for all other grading.
+`pytest_run.LocalRun` extends it for `pytest graders`, and `judge.server.JudgeRun` for the rest.
 """
 
 import gc
 import inspect
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 import pytest
 
+# pytest has no public way to run a test without reporting it. Every grading test relies on this.
+from _pytest.runner import runtestprotocol
+
 from svmgrade.checks import Bank, Student
+from svmgrade.course.layout import GRADERS_FOLDER, checks_file
 from svmgrade.course.model import Course, Task
 from svmgrade.errors import CourseError
 from svmgrade.grading.scorer import Grading
+from svmgrade.grading.trial import Trial
 from svmgrade.results import CheckResult
 
 CHECK = pytest.StashKey[tuple[Task, str]]()
@@ -21,12 +26,16 @@ VERDICT = pytest.StashKey[CheckResult]()
 
 
 class ChecksPlugin:
+    """Collects the checks, and runs them in whichever trial is the current one."""
+
     grading: Grading
+    trial: Trial
 
     def __init__(self, course: Course) -> None:
         self.course = course
         self.without_points: list[str] = []
         self.collected: set[tuple[str, str]] = set()
+        self._items: dict[tuple[str, str], list[pytest.Item]] = {}  # by task and check
 
     def pytest_configure(self, config: pytest.Config) -> None:
         config.addinivalue_line("markers", "large: each call may take three times as long")
@@ -34,7 +43,7 @@ class ChecksPlugin:
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Stages that are off are not even imported."""
-        is_stage = collection_path.match("graders/test_*.py")
+        is_stage = collection_path.match(checks_file("*"))
         stage = collection_path.stem.removeprefix("test_")
         off = {s.name for s in self.course.all_stages} - {s.name for s in self.course.stages}
         return True if is_stage and stage in off else None
@@ -42,7 +51,7 @@ class ChecksPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Keep the checks that have points, in the order of `assignment.toml`."""
-        folder = self.course.root / "graders"
+        folder = self.course.root / GRADERS_FOLDER
         found: dict[tuple[str, str], list[pytest.Item]] = {}
         others = []
         for item in items:
@@ -53,17 +62,19 @@ class ChecksPlugin:
                 others.append(item)
         self.collected = set(found)
         checks = []
-        for task in self.course.tasks:
+        for task in self.course.all_tasks:
             for check in task.points:
-                for item in found.pop((task.stage, task.function_name(check)), []):
+                own = self._items[task.name, check] = found.pop(
+                    (task.stage, task.function_name(check)), []
+                )
+                for item in own:
                     item.stash[CHECK] = task, check
-                    checks.append(item)
-        listed = {t.function_name(check) for t in self.course.all_tasks for check in t.points}
-        self.without_points = [name for _, name in found if name not in listed]
+                checks += own if task.name in self.course.chosen else []
+        self.without_points = [name for _, name in found]
         items[:] = checks + others
 
     def pytest_collection_finish(self) -> None:
-        """What is loaded by now stays. Searching it for garbage would take a tenth of a run."""
+        """Keep the garbage collector away from what is loaded. That saves a tenth of a run."""
         gc.freeze()
         gc.enable()
 
@@ -76,36 +87,47 @@ class ChecksPlugin:
             if missing := [check for check in task.points if check not in present]:
                 raise CourseError(
                     f"assignment.toml: stages.{task.stage}.tasks.{task.name}.{missing[0]} needs "
-                    f"a function {prefix}{missing[0]} in graders/test_{task.stage}.py. "
+                    f"a function {prefix}{missing[0]} in {checks_file(task.stage)}. "
                     f"Allowed: {', '.join(present) or 'none yet'}."
                 )
 
+    def run_checks(
+        self, trial: Trial, task: Task, checks: Sequence[str], *, until_failure: bool = False
+    ) -> None:
+        """Run these checks of a task in a trial. pytest's own report does not show them."""
+        self.trial = trial
+        items = [item for check in checks for item in self._items[task.name, check]]
+        for item, following in zip(items, [*items[1:], None], strict=False):
+            runtestprotocol(item, log=False, nextitem=None if until_failure else following)
+            if VERDICT not in item.stash:
+                self.grading.blame_grader(item.name, CourseError("it gave no verdict"))
+            elif until_failure and item.stash[VERDICT].status != "passed":
+                break
+
     @pytest.fixture
     def student(self) -> Student:
-        return self.grading.student
+        return self.trial.student
 
     @pytest.fixture
     def bank(self) -> Bank:
-        return self.grading.bank
+        return self.trial.bank
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
         if CHECK not in pyfuncitem.stash:
             return None
-        task, check = pyfuncitem.stash[CHECK]
-        function = pyfuncitem.obj
-        fixtures = {
-            name: pyfuncitem.funcargs[name] for name in inspect.signature(function).parameters
-        }
-        title = (inspect.getdoc(function) or check).partition("\n")[0].rstrip(".")
-        marks = {mark.name for mark in pyfuncitem.iter_markers()}
-        verdict = self.grading.run(task, check, title, marks, lambda: function(**fixtures))
-        pyfuncitem.stash[VERDICT] = verdict
-        self.report(verdict)
+        self.call_check(pyfuncitem)
         return True
 
-    def report(self, verdict: CheckResult) -> None:
-        """Tell pytest of a verdict, where somebody reads pytest's own report."""
+    def call_check(self, item: pytest.Function) -> None:
+        task, check = item.stash[CHECK]
+        function = item.obj
+        fixtures = {name: item.funcargs[name] for name in inspect.signature(function).parameters}
+        title = (inspect.getdoc(function) or check).partition("\n")[0].rstrip(".")
+        marks = {mark.name for mark in item.iter_markers()}
+        item.stash[VERDICT] = self.trial.run(
+            task, check, title, marks, lambda: function(**fixtures)
+        )
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

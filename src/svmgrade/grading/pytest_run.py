@@ -1,6 +1,5 @@
 """`pytest graders`: grades one submission and ends with the score table."""
 
-import time
 from collections.abc import Generator
 from pathlib import Path
 from types import TracebackType
@@ -13,30 +12,34 @@ from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError, UnreadableSubmission
 from svmgrade.grading.plugin import CHECK, VERDICT, ChecksPlugin
 from svmgrade.grading.scorer import Grading
+from svmgrade.grading.tries import Tries
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.terminal import render
-from svmgrade.results import CheckResult, Result
-from svmgrade.submission import read_submission
+from svmgrade.results import Result
+from svmgrade.submission import Program
 from svmgrade.support.files import write_atomically
 from svmgrade.worker.host.client import ProcessWorker, Worker
 from svmgrade.worker.host.launch import Launcher
 
 
 class LocalRun(ChecksPlugin):
+    """Grades at home, inside the pytest run that the user started."""
+
     def __init__(self, config: pytest.Config, course: Course, launcher: Launcher) -> None:
         super().__init__(course)
         self._launcher = launcher
         self._options = options = config.option
         self._result: Result | None = None
         self._written: list[str] = []
+        self._is_reporting = False
         self._seed = PUBLIC_SEED if options.seed is None else options.seed
         self._is_whole = not any("::" in arg for arg in config.args)
         # A clone is read whole, because the work may be in its modules or in its notebook.
-        has_reference = (course.root / "reference").is_dir()
-        default = course.root / TEMPLATE_FOLDER if has_reference else course.root
+        default = course.root / TEMPLATE_FOLDER if course.reference.is_dir() else course.root
         self._path = Path(options.submission or default).resolve()
         if options.submission and not self._path.exists():
             raise pytest.UsageError(f"--submission: there is no {options.submission}")
+        # svmgrade-pytest.pth prevents this. It cannot act on a call of pytest.main().
         ini = config.inipath
         if ini and ini.resolve().is_relative_to(self._path) and self._path != course.root:
             raise pytest.UsageError(
@@ -54,38 +57,57 @@ class LocalRun(ChecksPlugin):
                 self.require_checks({item.stash[CHECK][0].stage for item in checks})
             except CourseError as error:
                 raise pytest.UsageError(str(error)) from None
-        try:
-            self.grading = self._begin()
-        except UnreadableSubmission as error:
-            self._result = Result.ungraded(self.course, self._seed, str(error))
-            session.items, session.testsfailed = [], 0
+        self._grade_ahead(checks)
+        if self._result and self._result.status == "ungraded":
+            session.items = []
             yield
             session.testsfailed = 1
             return True
+        self._is_reporting = True
         try:
             return (yield)
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            self.grading.thorough = False
+            raise
         finally:
-            self._result = self.grading.finish()
+            self._is_reporting = False
+            self._result = self._result or self.grading.finish()
 
-    def _begin(self) -> Grading:
-        started = time.process_time()
-        program = read_submission(self._path, self.course)
-        worker: Worker
+    def _grade_ahead(self, checks: list[pytest.Item]) -> None:
+        """Read the submission. If it has rival copies, find the best before pytest reports any."""
+        tries = Tries(self.course, Bank(self.course, self._seed), self._worker, self.run_checks)
+        # In a debugger, only the call that failed should reach a breakpoint.
+        thorough = not self._options.in_process
+        try:
+            self.grading = Grading(self._path, tries, at_home=True, thorough=thorough)
+            self.trial = self.grading.first
+            if thorough and self.grading.versions.has_rivals:
+                chosen = {(item.stash[CHECK][0].name, item.stash[CHECK][1]) for item in checks}
+                for task in self.course.tasks:
+                    own = [check for check in task.points if (task.name, check) in chosen]
+                    self.run_checks(self.grading.first, task, own)
+                self._result = self.grading.finish()
+        except UnreadableSubmission as error:
+            self._result = Result.ungraded(self.course, self._seed, str(error))
+
+    def _worker(self, program: Program) -> Worker:
         if self._options.in_process:
             from svmgrade.worker.host.in_process import InProcessWorker
 
-            worker = InProcessWorker(self.course, program)
-        else:
-            worker = ProcessWorker(self._launcher, self.course, program)
-        bank = Bank(self.course, self._seed)
-        # In a debugger, only the call that failed should reach a breakpoint.
-        explain = not self._options.in_process
-        return Grading(self.course, program, worker, bank, started, explain=explain)
+            return InProcessWorker(self.course, program)
+        return ProcessWorker(self._launcher, self.course, program)
 
-    def report(self, verdict: CheckResult) -> None:
-        if verdict.status != "passed":
+    def call_check(self, item: pytest.Function) -> None:
+        """Run the check, or repeat its verdict if that is known, and tell pytest of a failure."""
+        if self._result is None:
+            super().call_check(item)
+        else:
+            task, check = item.stash[CHECK]
+            outcome = next(one for one in self._result.tasks if one.name == task.name)
+            item.stash[VERDICT] = next(one for one in outcome.checks if one.name == check)
+        if self._is_reporting and (verdict := item.stash[VERDICT]).status != "passed":
             failure = pytest.fail.Exception(harmless(verdict.message), pytrace=False)
-            raise failure.with_traceback(_before_engine(self.grading.last_traceback))
+            raise failure.with_traceback(_before_engine(self.trial.last_traceback))
 
     @pytest.hookimpl(wrapper=True, specname="pytest_runtest_makereport")
     def pytest_runtest_makereport_label(
@@ -113,7 +135,8 @@ class LocalRun(ChecksPlugin):
             self._options.tbstyle, terminalreporter.reportchars = "no", ""
         yield
         terminalreporter.section(self.course.title)
-        terminalreporter.write_line(render(self._result))
+        for line in render(self._result).split("\n"):
+            terminalreporter.write_line(line)
         if self.without_points and self._options.verbose > 0:
             names = ", ".join(self.without_points)
             terminalreporter.write_line(f"Not run, with no points in assignment.toml: {names}")
@@ -140,7 +163,7 @@ class LocalRun(ChecksPlugin):
 
 
 def _before_engine(trace: TracebackType | None) -> TracebackType | None:
-    """Without the engine's frames at its end, so that --pdb opens in the check."""
+    """Cut the engine's frames from the end of a traceback, so that --pdb opens in the check."""
     last_outside, step = None, trace
     while step is not None:
         if not step.tb_frame.f_globals.get("__name__", "").startswith("svmgrade."):

@@ -1,149 +1,86 @@
-"""One submission on its way through the checks: a verdict for each, then the result."""
+"""Takes one submission through all its tries, and builds its Result."""
 
 import time
-import traceback
-from collections.abc import Callable, Collection
 from pathlib import Path
-from types import TracebackType
-from typing import Any
 
-import numpy as np
-import pytest
+from msgspec.structs import replace
 
-from svmgrade.checks import Bank, Failure, Student, Unanswered
-from svmgrade.checks.failures import NEVER_ENDS
-from svmgrade.course.layout import ENGINE
-from svmgrade.course.model import Course, Task
-from svmgrade.errors import SvmgradeError
-from svmgrade.grading.diagnose import consult, look_up, message, point_upstream
-from svmgrade.results import CheckResult, Figure, Result, Seconds, TaskResult, encodable
-from svmgrade.submission.program import Program
-from svmgrade.worker.host.client import Worker
+from svmgrade.course.model import Task
+from svmgrade.errors import SvmgradeError, UnreadableSubmission
+from svmgrade.grading import holds
+from svmgrade.grading.diagnose import point_upstream
+from svmgrade.grading.tries import Tries, Try, best_of, counted, missing_modules
+from svmgrade.results import Result, Seconds, encodable
+from svmgrade.submission import Versions
+from svmgrade.submission.packages import unlisted_imports
 
 
 class Grading:
-    """`started` is the process time before the hand-in was read."""
+    """Grades one submission. The caller runs the checks in `first`, and then calls `finish`.
 
-    def __init__(
-        self,
-        course: Course,
-        program: Program,
-        worker: Worker,
-        bank: Bank,
-        started: float,
-        *,
-        explain: bool,
-    ) -> None:
-        self.course, self.bank, self.worker, self._program = course, bank, worker, program
-        self.student = Student(course, worker, bank, shrink=explain)
-        self.fault: str | None = None
-        self.last_traceback: TracebackType | None = None  # where --pdb should open
-        self._explains = explain
-        self._verdicts: dict[tuple[str, str], CheckResult] = {}
-        self._figures: dict[str, list[Figure]] = {}
-        self._started = started
-        self._diagnosis_errors: list[str] = []
+    `at_home` means that a student is looking, and not an instructor. Without `thorough`, nothing
+    is explained and no task gets a second try. Raises `UnreadableSubmission`.
+    """
 
-    def run(
-        self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
-    ) -> CheckResult:
-        """Run one check. An exception that is no failure is raised: it is the grader's fault."""
-        worth = task.points[check]
-        verdict = CheckResult(check, title, "passed", worth, worth)
-        finding = self._program.findings[task.name]
-        if finding.state != "found":
-            verdict.status = "failed" if finding.state == "broken" else "not_started"
-            verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
-        elif failure := self._attempt(task, marks, body):
-            verdict.status, verdict.score = "failed", 0
-            self._describe(task, failure, verdict)
-        verdict.message = message(verdict)
-        earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
-        if earlier is None or earlier.status == "passed":
-            self._verdicts[task.name, check] = verdict
-        return verdict
+    def __init__(self, path: Path, tries: Tries, *, at_home: bool, thorough: bool) -> None:
+        self._started = time.process_time()
+        self._course, self._tries, self._at_home = tries.course, tries, at_home
+        self._fault: str | None = None
+        self.thorough = thorough
+        self.versions = Versions(path, self._course)
+        self.first = tries.start(self.versions.first, explain=thorough)
 
     def blame_grader(self, where: str, error: BaseException) -> None:
         text = str(error) if isinstance(error, SvmgradeError) else repr(error)
-        self.fault = self.fault or f"{where}: {text}"
+        self._fault = self._fault or f"{where}: {text}"
 
-    def finish(self) -> Result:
-        """The result of the checks that ran."""
-        self.worker.stop()
-        if self.fault:
-            return Result.grader_fault(self.course, self.bank.seed, self.fault)
-        tasks: dict[str, TaskResult] = {}
-        for task in self.course.tasks:
-            keys = [(task.name, check) for check in task.points]
-            if checks := [self._verdicts[key] for key in keys if key in self._verdicts]:
-                score, worth = sum(c.score for c in checks), sum(c.max_score for c in checks)
-                tasks[task.name] = TaskResult(task.name, task.stage, score, worth, checks)
-                drawn = self.student.figures[task.name]
-                tasks[task.name].figures = self._figures.get(task.name) or drawn
-        for outcome in tasks.values():
-            if outcome.status == "failed":
-                point_upstream(outcome, tasks, self._program.findings)
-        total = time.process_time() - self._started + self.worker.cpu
-        return Result(
+    def finish(self, *, list_not_run: bool = True) -> Result:
+        """The result of the checks that ran. `list_not_run` adds notes on the code left out."""
+        seed = self._tries.bank.seed
+        try:
+            graded = [task for task in self._course.tasks if self.first.outcome(task).checks]
+            tries = {task.name: self._all_tries(task) for task in graded}
+        except UnreadableSubmission as error:
+            return Result.ungraded(self._course, seed, str(error))
+        finally:
+            self._tries.stop()
+        if self._fault:
+            return Result.grader_fault(self._course, seed, self._fault)
+        result, unread = self._result(tries, list_not_run), self.versions.unread
+        missing = sorted({name for own in tries.values() for name in missing_modules(own)})
+        if self._at_home:
+            result.notes += unlisted_imports(self.versions.first, self._course)
+        elif reason := holds.reason(result, unread, missing):
+            return replace(Result.ungraded(self._course, seed, reason), missing_modules=missing)
+        result.notes += holds.warnings(unread, missing)
+        return result
+
+    def _all_tries(self, task: Task) -> list[Try]:
+        first = Try(self.first, self.first.outcome(task))
+        if self._fault or not self.thorough:
+            return [first]
+        return self._tries.with_rivals(task, first, self.versions)
+
+    def _result(self, tries: dict[str, list[Try]], list_not_run: bool) -> Result:
+        best = {name: best_of(own) for name, own in tries.items()}
+        outcomes = {name: one.outcome for name, one in best.items()}
+        for one in best.values():
+            if one.outcome.status == "failed":
+                point_upstream(one.outcome, outcomes, one.trial.version.program.findings)
+        version, trials = self.versions.first, self._tries.trials
+        notes = [n for n in version.program.notes if list_not_run or n not in version.not_run]
+        notes += self.first.worker.notes
+        notes += [note for one in best.values() for note in (*one.trial.worker.notes, one.note)]
+        total = time.process_time() - self._started + sum(trial.worker.cpu for trial in trials)
+        result = Result(
             status="graded",
-            score=sum(task.score for task in tasks.values()),
-            max_score=sum(task.max_score for task in tasks.values()),
-            seed=self.bank.seed,
-            title=self.course.title,
-            tasks=list(tasks.values()),
-            notes=[encodable(note) for note in (*self._program.notes, *self.worker.notes)],
-            diagnosis_errors=self._diagnosis_errors,
-            confinement=self.worker.confinement,
-            cpu_seconds=Seconds(round(self.student.cpu, 3), round(total, 3)),
+            score=0,
+            max_score=0,
+            seed=self._tries.bank.seed,
+            title=self._course.title,
+            notes=[encodable(note) for note in dict.fromkeys(notes) if note],
+            confinement=self.first.worker.confinement,
+            cpu_seconds=Seconds(round(sum(t.student.cpu for t in trials), 3), round(total, 3)),
+            diagnosis_errors=[error for trial in trials for error in trial.diagnosis_errors],
         )
-
-    def _attempt(
-        self, task: Task, marks: Collection[str], body: Callable[[], object]
-    ) -> Failure | None:
-        try:
-            self.student.begin_check(
-                task,
-                is_large="large" in marks,
-                arguments_may_change="arguments_may_change" in marks,
-            )
-            with np.errstate(all="ignore"):
-                body()
-        except Failure as failure:
-            return self.student.explain(failure)
-        except TypeError as error:
-            if misuse := self.student.not_a_method(error):
-                return misuse
-            raise
-        except (AssertionError, pytest.fail.Exception) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            if Path(frame.filename).is_relative_to(ENGINE):
-                raise
-            return self.student.explain(Failure(str(error) or f"This does not hold: {frame.line}"))
-        return None
-
-    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
-        """A crash in an explanation must not cost a score. It is recorded, for the audit."""
-        try:
-            return consult(table, task, self.student, failure)
-        except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = f"{Path(frame.filename).name}, line {frame.lineno}"
-            self._diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
-            return None
-
-    def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
-        error = self.worker.last_error or failure
-        self.last_traceback = error.__traceback__
-        if failure.mistake is NEVER_ENDS:
-            failure.mistake = look_up("WHEN_STUCK", task) or NEVER_ENDS
-        if self._explains and not isinstance(failure, Unanswered):
-            if failure.mistake is None:
-                failure.mistake = self._consult("DIAGNOSES", task, failure)
-            if not self._figures.get(task.name):
-                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
-        verdict.seen, verdict.printed = encodable(failure.seen), encodable(failure.printed)
-        verdict.call, verdict.location = encodable(failure.call or ""), failure.location
-        verdict.location = verdict.location or self._program.findings[task.name].location
-        if failure.mistake is not None:
-            verdict.mistake = failure.mistake.name
-            verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
+        return result.with_tasks([counted(own) for own in tries.values()])

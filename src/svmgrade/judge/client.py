@@ -1,4 +1,4 @@
-"""One submission in, one result out, through a warm process that runs the checks."""
+"""Grades submissions in a second process, which loads the checks once and then stays warm."""
 
 import contextlib
 import os
@@ -21,13 +21,19 @@ class Judge:
     """Grades one submission at a time, so use one for each core. It restarts after a fault.
 
     Student code can never read the course. `hidden` names what else it must not read.
+    `at_home` is for a student's own runs: they get warnings where an instructor's would be held.
     """
 
     def __init__(
-        self, course: Course, *, confine: bool = True, hidden: Sequence[Path] = ()
+        self,
+        course: Course,
+        *,
+        confine: bool = True,
+        hidden: Sequence[Path] = (),
+        at_home: bool = False,
     ) -> None:
         self.course = course
-        self._setup = Setup(course, confine, [str(path.resolve()) for path in hidden])
+        self._setup = Setup(course, confine, [str(path.resolve()) for path in hidden], at_home)
         self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
         self._confinement: list[str] = []
 
@@ -62,12 +68,18 @@ class Judge:
         only: Sequence[str] = (),
         *,
         fail_fast: bool = False,
+        list_not_run: bool = True,
     ) -> Result:
-        """Never raises for a hand-in. `fail_fast` stops, unexplained, at the first failed check."""
-        return self._grade(Job(seed, list(only), fail_fast, path=os.fsencode(path.absolute())))[0]
+        """Grade one submission. Whatever is wrong with it, the answer is a result.
+
+        `fail_fast` stops at the first failed check, with no explanation and no second try.
+        `list_not_run` adds notes on the code that no task needs.
+        """
+        job = Job(seed, list(only), fail_fast, list_not_run, os.fsencode(path.absolute()))
+        return self._grade(job)[0]
 
     def grade_with_sources(self, path: Path, seed: int) -> tuple[Result, dict[str, str]]:
-        """Also returns the hand-in as plain Python files, so that the caller need not parse it."""
+        """Grade one submission, and also return its code as plain Python files."""
         return self._grade(Job(seed, path=os.fsencode(path.absolute())))
 
     def write_bank(self, seed: int, folder: Path) -> None:
@@ -89,7 +101,7 @@ class Judge:
             return Result.grader_fault(course, job.seed, error), {}
         assert answer.result is not None
         if answer.result.is_grader_fault:
-            self.close()  # whatever went wrong may have left the process unfit
+            self.close()  # whatever went wrong may have left the process in a bad state
         return answer.result, answer.sources
 
     def _ask(self, message: Setup | Job) -> Answer:
@@ -119,6 +131,6 @@ def require_confinement(enforced: list[str]) -> None:
         raise ConfinementError(
             "Student code cannot be confined on this machine, so it could read the reference and "
             "your files. Grade on Linux 5.13 or later with Landlock enabled, or as root with the "
-            "course, hand-ins and output closed to other users. To go on all the same, for example "
-            "in a virtual machine that holds nothing else, add --no-confine."
+            "course, submissions and output closed to other users. To go on all the same, for "
+            "example in a virtual machine that holds nothing else, add --no-confine."
         )

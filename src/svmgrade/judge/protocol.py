@@ -7,23 +7,27 @@ from svmgrade.results import Result
 
 
 class Setup(Struct):
+    """The first message. It holds what stays the same for all submissions."""
+
     course: Course
     confine: bool
     hidden: list[str]
+    at_home: bool
 
 
 class Job(Struct):
-    """Grades the hand-in at `path`. With `bank_folder`, writes the bank."""
+    """Asks to grade the submission at `path` or, with `bank_folder`, to write the bank."""
 
     seed: int
     only: list[str] = []
     fail_fast: bool = False
+    list_not_run: bool = True
     path: bytes = b""
     bank_folder: str = ""
 
 
 class Answer(Struct):
-    """`error` is about the course or the machine, never about a hand-in."""
+    """The reply to any message. `error` is about the course or the machine, not a submission."""
 
     result: Result | None = None
     sources: dict[str, str] = {}

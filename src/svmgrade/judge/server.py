@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -14,13 +15,14 @@ import pytest
 
 from svmgrade.activation import PLUGIN_NAME
 from svmgrade.checks import Bank
+from svmgrade.course.layout import GRADERS_FOLDER
 from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
 from svmgrade.grading.diagnose import diagnoses_of
-from svmgrade.grading.plugin import CHECK, VERDICT, ChecksPlugin
+from svmgrade.grading.plugin import ChecksPlugin
 from svmgrade.grading.scorer import Grading
+from svmgrade.grading.tries import Tries
 from svmgrade.judge.protocol import Answer, Job, Setup
 from svmgrade.results import Result
-from svmgrade.submission import read_submission
 from svmgrade.worker.host.client import ProcessWorker, greet
 from svmgrade.worker.host.launch import Launcher
 
@@ -32,12 +34,14 @@ _OWN_CPU_SECONDS = 600
 
 
 class JudgeRun(ChecksPlugin):
+    """Takes the place of pytest's loop over the tests, and serves jobs until its input ends."""
+
     __name__ = PLUGIN_NAME  # what pytest registers it as
 
     def __init__(self, setup: Setup, jobs: "queue.Queue[bytes]", answers: IO[bytes]) -> None:
         super().__init__(setup.course)
-        self._jobs, self._answers = jobs, answers
-        hidden = [self.course.root, *map(Path, setup.hidden)]
+        self._jobs, self._answers, self._at_home = jobs, answers, setup.at_home
+        hidden = [*self.course.private_folders, *map(Path, setup.hidden)]
         self._launcher = Launcher(
             self.course.limits.memory_mb, confine=setup.confine, hidden=hidden
         )
@@ -50,7 +54,7 @@ class JudgeRun(ChecksPlugin):
             cause = str(report.longrepr).strip().splitlines()[-1].removeprefix("E").strip()
             self.answer(Answer(error=f"The checks in {report.nodeid} do not load: {cause}"))
 
-    def pytest_runtestloop(self, session: pytest.Session) -> bool:
+    def pytest_runtestloop(self) -> bool:
         try:
             self.require_checks({stage.name for stage in self.course.stages})
             process = self._launcher.start()
@@ -60,7 +64,7 @@ class JudgeRun(ChecksPlugin):
             while line := self._jobs.get():
                 if sys.platform != "win32":  # a check that never ends must not stop a batch
                     signal.setitimer(signal.ITIMER_PROF, _OWN_CPU_SECONDS)
-                self.answer(self._do(msgspec.json.decode(line, type=Job), session))
+                self.answer(self._do(msgspec.json.decode(line, type=Job)))
         except (SvmgradeError, OSError) as error:
             self.answer(Answer(error=str(error)))
         finally:
@@ -71,7 +75,7 @@ class JudgeRun(ChecksPlugin):
         self._answers.write(msgspec.json.encode(answer) + b"\n")
         self._answers.flush()
 
-    def _do(self, job: Job, session: pytest.Session) -> Answer:
+    def _do(self, job: Job) -> Answer:
         if self._bank is None or self._bank.seed != job.seed:
             self._bank = Bank(self.course, job.seed)
         if job.bank_folder:
@@ -79,31 +83,29 @@ class JudgeRun(ChecksPlugin):
                 diagnoses_of(stage.name)
             self._bank.write(Path(job.bank_folder))
             return Answer()
-        return self._grade(job, self._bank, session)
+        return self._grade(job, self._bank)
 
-    def _grade(self, job: Job, bank: Bank, session: pytest.Session) -> Answer:
-        started = time.process_time()
+    def _grade(self, job: Job, bank: Bank) -> Answer:
         course = self.course.select(job.only)
         if not set(course.chosen) <= set(self.course.chosen):
             raise CourseError(f"This judge was not started for {', '.join(job.only)}.")
+        worker = partial(ProcessWorker, self._launcher, course, confinement=self._confinement)
+        tries = Tries(course, bank, worker, self.run_checks)
         try:
-            program = read_submission(Path(os.fsdecode(job.path)), course)
+            self.grading = grading = Grading(
+                Path(os.fsdecode(job.path)),
+                tries,
+                at_home=self._at_home,
+                thorough=not job.fail_fast,
+            )
         except UnreadableSubmission as error:
             return Answer(Result.ungraded(course, job.seed, str(error)))
-        worker = ProcessWorker(self._launcher, course, program, self._confinement)
-        self.grading = Grading(course, program, worker, bank, started, explain=not job.fail_fast)
-        items = [
-            i for i in session.items if CHECK in i.stash and i.stash[CHECK][0].name in course.chosen
-        ]
-        for item, following in zip(items, [*items[1:], None], strict=True):
-            item.ihook.pytest_runtest_protocol(
-                item=item, nextitem=None if job.fail_fast else following
-            )
-            if VERDICT not in item.stash:
-                self.grading.blame_grader(item.name, CourseError("it gave no verdict"))
-            elif job.fail_fast and item.stash[VERDICT].status != "passed":
+        for task in course.tasks:
+            self.run_checks(grading.first, task, list(task.points), until_failure=job.fail_fast)
+            if job.fail_fast and grading.first.outcome(task).status != "passed":
                 break
-        return Answer(self.grading.finish(), program.sources)
+        result = grading.finish(list_not_run=job.list_not_run)
+        return Answer(result, grading.versions.first.program.sources)
 
 
 def main() -> None:
@@ -115,13 +117,13 @@ def main() -> None:
     threading.Thread(target=_listen, args=[requests, jobs], daemon=True).start()
     run = JudgeRun(setup, jobs, answers)
     root = setup.course.root
-    options = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root / 'graders'}"]
+    options = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root / GRADERS_FOLDER}"]
     options += ["--assert=plain", "--capture=no", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]
-    os._exit(pytest.main([str(root / "graders"), *options], plugins=[run]))
+    os._exit(pytest.main([str(root / GRADERS_FOLDER), *options], plugins=[run]))
 
 
 def _listen(requests: IO[bytes], jobs: "queue.Queue[bytes]") -> None:
-    """The input ends when the owner is done, or was killed in the middle of a job."""
+    """Pass jobs on. When the input ends, end this process too, even in the middle of a job."""
     for line in requests:
         jobs.put(line)
     jobs.put(b"")

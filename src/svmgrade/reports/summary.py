@@ -1,4 +1,4 @@
-"""What the terminal and the page both say of a result: stages, repeats and the next step."""
+"""What all reports say about a result: its stages, its failures and the next step."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from svmgrade.results import CheckResult, Result, TaskResult
 
 @dataclass(frozen=True)
 class StageSummary:
+    """The tasks of one stage, with their total."""
+
     name: str
     tasks: list[TaskResult]
 
@@ -34,13 +36,18 @@ class StageSummary:
         return "; ".join(parts) or "done"
 
 
+def remarks(result: Result) -> list[str]:
+    """What was left out while reading the submission, and which rival copies count."""
+    return [*result.notes, *result.rival_copies]
+
+
 def stages(result: Result) -> list[StageSummary]:
     names = dict.fromkeys(task.stage for task in result.tasks)
     return [StageSummary(name, [t for t in result.tasks if t.stage == name]) for name in names]
 
 
 def failures(task: TaskResult) -> list[list[CheckResult]]:
-    """The checks that did not pass, in groups that show one mistake or say the same."""
+    """The checks that did not pass, grouped by their mistake or their message."""
     groups: dict[str, list[CheckResult]] = {}
     for check in task.checks:
         if check.status != "passed":

@@ -1,6 +1,6 @@
 """A result as plain text: what failed, the score by stage, and what to do next."""
 
-import sys
+from collections.abc import Callable
 from textwrap import indent
 
 from svmgrade.reports import summary
@@ -10,19 +10,17 @@ from svmgrade.results import CheckResult, Result, TaskResult
 WIDTH = 88
 
 
-def render(result: Result) -> str:
-    blocks = ["\n".join(f"Note: {note}" for note in result.notes)]
+def render(result: Result, command: Callable[[str], str] = summary.command) -> str:
+    """`command` gives what the student should type to check one task."""
+    blocks = ["\n".join(f"Note: {note}" for note in summary.remarks(result))]
     if result.status == "ungraded":
         blocks.append(f"Not graded: {result.reason}")
     else:
         for stage in summary.stages(result):
             if stage.started:
                 blocks += [block for task in stage.tasks for block in _task(task)]
-        blocks += [_table(result), _next_step(result)]
-    text = harmless("\n\n".join(filter(None, blocks)))
-    # Redirected output on Windows has a small code page, and students write in any script.
-    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
-    return text.encode(encoding, "backslashreplace").decode(encoding)
+        blocks += [_table(result), _next_step(result, command)]
+    return harmless("\n\n".join(filter(None, blocks)))
 
 
 def _task(task: TaskResult) -> list[str]:
@@ -62,7 +60,7 @@ def _table(result: Result) -> str:
     return "\n".join(f"{a:<{names}}  {b:>{points}}  {state}".rstrip() for a, b, state in rows)
 
 
-def _next_step(result: Result) -> str:
+def _next_step(result: Result, command: Callable[[str], str]) -> str:
     if task := summary.next_task(result):
-        return f"Next: {task}. Check it alone with:  {summary.command(task)}"
+        return f"Next: {task}. Check it alone with:  {command(task)}"
     return "Every check that ran has passed." if result.tasks else "No check ran."

@@ -1,6 +1,6 @@
-"""A folder, zip, file or notebook -> a `Program`. Student code is only read here, never run."""
+"""Turns a folder, archive, file or notebook into a `Program`. Student code is never run here."""
 
 from svmgrade.submission.program import Finding, Program
-from svmgrade.submission.read import read_submission
+from svmgrade.submission.versions import Version, Versions, read_submission
 
-__all__ = ["Finding", "Program", "read_submission"]
+__all__ = ["Finding", "Program", "Version", "Versions", "read_submission"]

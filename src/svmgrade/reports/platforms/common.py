@@ -1,4 +1,4 @@
-"""What every platform shows of one task: it becomes one test there, with partial credit."""
+"""What every platform shows of one task. There, a task is one test with partial credit."""
 
 from textwrap import indent
 
@@ -16,7 +16,7 @@ def task_feedback(task: TaskResult) -> str:
         return harmless(f"Not started. {task.checks[0].message}".strip())
     blocks = [_points(checks) + _explanation(checks[0]) for checks in summary.failures(task)]
     blocks.append(_points([check for check in task.checks if check.status == "passed"]))
-    return harmless("\n".join(blocks).strip())
+    return harmless("\n".join([task.rival_copies, *blocks]).strip())
 
 
 def _points(checks: list[CheckResult]) -> str:

@@ -1,4 +1,4 @@
-"""What each module holds under a task's name, and which bindings may not displace it."""
+"""Finds what each module defines under a task's name, and keeps stubs from replacing it."""
 
 import ast
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from svmgrade.submission.source.syntax import is_stub, root_name
 
 
 class Standing(IntEnum):
-    """How good a claim a binding has to be the student's answer."""
+    """How likely it is that a statement which binds a task's name is the student's answer."""
 
     FORBIDDEN = 1
     STUB = 2
@@ -24,6 +24,8 @@ class Standing(IntEnum):
 
 @dataclass(frozen=True)
 class Definition:
+    """A statement that may be the student's answer. If it does not parse, `error` says why."""
+
     standing: Standing
     module: Module
     line: int
@@ -41,7 +43,7 @@ class Definition:
 def definition_in(
     project: Project, module: Module, name: str, seen: set[tuple[Module, str]] | None = None
 ) -> Definition | None:
-    """The last of the best claims, following imports to where the code stands."""
+    """The last definition with the best standing. Imports are followed to the code itself."""
     seen = set() if seen is None else seen
     if (module, name) in seen:
         return None
@@ -93,7 +95,7 @@ def _standing(project: Project, statement: Statement, name: str) -> Standing | N
 
 
 def protect(project: Project, chosen: dict[str, Definition]) -> None:
-    """Disarm what would displace an implementation, and lead every stub to the real thing."""
+    """Keep other statements from replacing a written task, and link each stub to that task."""
     for module in project.modules:
         own = {task: definition_in(project, module, task) for task in project.tasks}
         bound: set[str] = set()
@@ -126,7 +128,7 @@ def _displaces(
 
 
 def _lead_to_task(statement: Statement, task: str, own: Definition | None) -> None:
-    """Where a module has only a stub, or nothing, its code uses the implementation elsewhere."""
+    """A module with only a stub for a task uses the task that is written in another module."""
     if own is None or own.standing == Standing.STUB:
         statement.kind, statement.link = "link", Link(None, task)
         statement.names, statement.inner = Names(binds={task}), []

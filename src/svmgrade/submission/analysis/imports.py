@@ -3,8 +3,8 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 
 from svmgrade.course.layout import TEMPLATE_FOLDER
@@ -20,11 +20,34 @@ _FUNCTION = re.compile(r"(?:def|class|lambda)[\s:]")
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)", re.MULTILINE)
 
 
-class Project:
-    """`modules` are the files that name a task, and those that they import."""
+@dataclass(frozen=True)
+class Choice:
+    """Settles what a submission leaves open: which rival files win, and which lines to omit."""
 
-    def __init__(self, documents: list[Document], course: Course, left: limits.Quotas) -> None:
-        self.course = course
+    preferred: tuple[Document, ...] = ()  # the last one comes first
+    left_out: frozenset[tuple[Document, int]] = frozenset()
+
+    def rank(self, document: Document) -> int:
+        return self.preferred.index(document) + 1 if document in self.preferred else 0
+
+    def preferring(self, document: Document) -> "Choice":
+        return replace(self, preferred=(*(d for d in self.preferred if d != document), document))
+
+    def without(self, statements: Iterable[Statement]) -> "Choice":
+        lines = {(statement.module.document, statement.node.lineno) for statement in statements}
+        return replace(self, left_out=self.left_out | lines)
+
+
+class Project:
+    """The parsed code of a submission: the files that name a task, and those that they import.
+
+    `rivals` collects the files between which a choice had to be made.
+    """
+
+    def __init__(self, documents: list[Document], course: Course, choice: Choice) -> None:
+        left = limits.Quotas()
+        self.course, self.choice = course, choice
+        self.rivals: set[Document] = set()
         self.tasks = {task.name: task for task in course.all_tasks}
         self.effort = left.steps
         self.modules: list[Module] = []
@@ -39,14 +62,16 @@ class Project:
             self.defines[document] = {a or b for a, b in _TOP_LEVEL_NAME.findall(document.text)}
             if any(task in document.text for task in self.tasks):
                 self._open(document)
-        for module in self.modules:  # grows as imports are followed
+        for module in self.modules:  # the list grows as imports are followed
             for statement in module.statements:
                 for each in (statement, *statement.inner):
                     if each.kind == "import":
                         self._link(each)
         expanded = [list(self._expanded(module, set())) for module in self.modules]
         for module, statements in zip(self.modules, expanded, strict=True):
-            module.statements = statements
+            module.statements = [
+                s for s in statements if (module.document, s.node.lineno) not in choice.left_out
+            ]
             module.index()
 
     def is_forbidden(self, statement: Statement) -> bool:
@@ -85,7 +110,7 @@ class Project:
         if statement.link:
             statement.kind = "link"
         elif not package or package == TEMPLATE_FOLDER:
-            problem = f"{(steps or [name])[-1]}.py is not in the hand-in"
+            problem = f"{(steps or [name])[-1]}.py is not in the submission"
             statement.code = f"raise ModuleNotFoundError({problem!r})"
 
     def _link_name(self, steps: list[str], name: str, importer: Document) -> Link | None:
@@ -99,11 +124,11 @@ class Project:
         if not found:  # the file may have been given another name altogether
             self.effort.spend(len(self.defines))
             holders = [document for document, names in self.defines.items() if name in names]
-            found = holders[0] if len(holders) == 1 else None
+            found = self._nearest(holders, steps, importer)
         return Link(self._open(found), name) if found else None
 
     def _find(self, steps: list[str], importer: Document) -> Document | None:
-        """The nearest file of that name or, for a stage, the one that holds most of its tasks."""
+        """The file of that name. For a stage with no such file, the one with most of its tasks."""
         candidates = self._named.get(steps[-1].lower(), [])
         modules = [d for d in candidates if filenames.kind_of(d.name) == "py"]
         if not modules and steps[-1] in self._stages:
@@ -112,22 +137,32 @@ class Project:
             held = {document: len(tasks & names) for document, names in self.defines.items()}
             most = max(1, *held.values())
             modules = [document for document, count in held.items() if count == most]
-        self.effort.spend(20 * len(modules or candidates))
+        return self._nearest(modules or candidates, steps, importer)
+
+    def _nearest(
+        self, candidates: list[Document], steps: list[str], importer: Document
+    ) -> Document | None:
+        """The preferred file or, if none is preferred, the one that fits the importer best."""
+        self.effort.spend(20 * len(candidates))
+        if len(candidates) > 1:
+            self.rivals.update(candidates)
         here = filenames.folder(importer.name).split("/")
 
         def closeness(document: Document) -> tuple[object, ...]:
             there = filenames.folder(document.name).split("/")
             return (
                 len(steps) > 1 and there[-1] == steps[-2],
+                self.choice.rank(document),
                 there == here,
-                -filenames.scratch_marks(document.name),
                 sum(a == b for a, b in zip(here, there, strict=False)),
                 -document.text.count("raise NotImplementedError"),
-                filenames.stem(document.name) == steps[-1],
+                document.side == importer.side,
+                filenames.copy_number(document.name) == filenames.copy_number(importer.name),
+                [filenames.stem(document.name)] == steps[-1:],
                 -len(there),
             )
 
-        return max(modules or candidates, key=closeness, default=None)
+        return max(candidates, key=closeness, default=None)
 
     def _expanded(self, module: Module, seen: set[Module]) -> Iterator[Statement]:
         """Its statements, with `from sibling import *` spelled out name by name."""
@@ -136,7 +171,7 @@ class Project:
             self.effort.spend(1)
             link = statement.link
             if link and link.module is module and link.name in statement.names.binds:
-                # Several modules pasted into one file import from that file.
+                # Several modules were pasted into one file, which now imports from itself.
                 yield replace(statement, names=Names(), link=None, code="pass")
             elif not (link and link.module and statement.is_star):
                 yield statement

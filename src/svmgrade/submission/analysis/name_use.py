@@ -1,4 +1,4 @@
-"""Which global names a top-level statement binds, reads, calls and changes."""
+"""Works out which global names a top-level statement binds, reads, calls and changes."""
 
 import ast
 from collections.abc import Iterable
@@ -14,7 +14,11 @@ _LEAVES = {ast.Constant, ast.Load, ast.Store, ast.Pass, str, type(None)}
 
 @dataclass
 class Names:
-    """`now`, `calls` and `changes` hold as it runs; the `later` ones when its functions do."""
+    """The global names that one statement uses.
+
+    It reads `now`, calls `calls` and changes `changes` while it runs. The functions that it
+    defines do the same to `later`, `later_calls` and `later_changes` when they are called.
+    """
 
     binds: set[str] = field(default_factory=set)
     now: set[str] = field(default_factory=set)
@@ -28,7 +32,7 @@ class Names:
     arguments: set[str] = field(default_factory=set)
     declared_global: set[str] = field(default_factory=set)
     changes_arguments: bool = False
-    # These three span all scopes. (a, b) stands for `a.b`; `bare` is read without a dot.
+    # The next three cover local names too. (a, b) stands for `a.b`. A `bare` name has no dot.
     attributes: set[tuple[str, str]] = field(default_factory=set)
     bare: set[str] = field(default_factory=set)
     imports: list[ast.Import | ast.ImportFrom] = field(default_factory=list)

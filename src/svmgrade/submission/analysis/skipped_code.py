@@ -1,24 +1,32 @@
-"""Telling the student, briefly, which parts of the hand-in were not run."""
+"""Tells the student which parts of the submission were not run, and why."""
 
 from itertools import groupby
 
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
 from svmgrade.submission.source.documents import Document
 
-NOT_RUN = "not run"
-
 _MOST = 8
 
 
-def skipped(module: Module, needed: set[Statement]) -> list[str]:
+def syntax_errors(module: Module) -> list[str]:
     document, parsed = module.document, module.parsed
     notes = [broken.message for broken in parsed.broken[:_MOST]]
     if more := parsed.broken[_MOST:]:
         places = _places(document, [(broken.error_line,) * 2 for broken in more])
         notes.append(f"{places}: more syntax errors.")
-    if parsed.magics:
-        places = _places(document, [(line, line) for line in parsed.magics])
-        notes.append(f"{places}: shell lines and magics are {NOT_RUN}.")
+    if document.conflict_line:
+        notes.append(
+            f"{document.place(document.conflict_line)} holds the marks of a Git merge conflict. "
+            "Both sides were graded. Keep one side, and delete the marks."
+        )
+    return notes
+
+
+def not_run(module: Module, needed: set[Statement]) -> list[str]:
+    document, notes = module.document, []
+    if magics := module.parsed.magics:
+        places = _places(document, [(line, line) for line in magics])
+        notes.append(f"{places}: shell lines and magics are not run.")
     spans = []
     for idle, group in groupby(module.statements, lambda s: s not in needed and _does_work(s)):
         if idle:
@@ -27,12 +35,12 @@ def skipped(module: Module, needed: set[Statement]) -> list[str]:
                 run = list(cell)
                 spans.append((run[0].lineno, run[-1].end_lineno or run[-1].lineno))
     if spans:
-        notes.append(f"{_places(document, spans)}: {NOT_RUN}, because no task needs it.")
+        notes.append(f"{_places(document, spans)}: not run, because no task needs it.")
     return notes
 
 
 def _does_work(statement: Statement) -> bool:
-    """Leaving out an unused function, constant or NumPy import is not worth a word."""
+    """An unused function, constant or NumPy import does no work, so it gets no note."""
     if statement.kind == "import":
         return statement.package not in PROVIDED
     return statement.kind == "other" and bool(statement.names.calls or not statement.names.binds)

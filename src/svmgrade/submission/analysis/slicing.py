@@ -1,4 +1,4 @@
-"""Which top-level statements the tasks can need. All the others are never run."""
+"""Finds the top-level statements that the tasks can need. All the others are never run."""
 
 import ast
 from collections import defaultdict
@@ -16,7 +16,7 @@ _SETTINGS = {("sys", "setrecursionlimit")}
 
 
 class Slicer:
-    """`homes` gives the module of each task, once that is decided."""
+    """Follows names from a task to the statements it needs. `homes` gives each task's module."""
 
     def __init__(self, project: Project, homes: dict[str, Module]) -> None:
         self._project, self._homes = project, homes
@@ -35,7 +35,7 @@ class Slicer:
         return link.module or self._homes.get(link.name)
 
     def providers(self, module: Module, name: str, before: int | None = None) -> list[Statement]:
-        """What gives the name its value at a position, or else at the end of the module."""
+        """The statements that give the name its value at a position, or at the module's end."""
         binders = module.binders.get(name, [])
         history = sorted({*binders, *self._changers.get((module, name), [])}, key=_position)
         self._project.effort.spend(1 + len(history))
@@ -112,7 +112,7 @@ class Slicer:
     def _attributes(
         self, reader: Statement, name: str, source: Module, path: str, depth: int = 0
     ) -> Iterator[Statement]:
-        """What a statement needs of a module that it holds as an object."""
+        """What a statement needs from a module that it uses as an object, as in `smo.solve`."""
         name = path.rpartition(".")[2] or name
         if name in reader.names.bare:
             yield from self._everything(source)
@@ -125,7 +125,7 @@ class Slicer:
                     yield from self._attributes(reader, attribute, link.module, "", depth + 1)
 
     def _everything(self, module: Module) -> Iterator[Statement]:
-        """For a look-up by a computed name: all that is free of top-level work."""
+        """Code that computes a name may need any. Give it every statement that calls nothing."""
         for name, binders in module.binders.items():
             if binders[-1].kind != "import" and (
                 binders[-1].kind != "other" or not binders[-1].names.calls
@@ -164,7 +164,7 @@ class Slicer:
             name in self._project.tasks for _, name in called
         )
         if trains or statement.script_only:
-            # A try-out is not set-up. It counts only for a name that nothing else provides.
+            # Skip demo code that calls a task, unless it sets a name that nothing else provides.
             effects = {(source, name) for source, name in effects if name not in source.binders}
             if statement.script_only or isinstance(statement.node, ast.For | ast.While):
                 variables = set()
@@ -177,7 +177,7 @@ class Slicer:
         return binders
 
     def _is_own_object(self, module: Module, name: str) -> bool:
-        """A method of the student's own may set something up. One of `plt` or a logger does not."""
+        """Whether the student's code made the object. Only then can a method call be set-up."""
         binders = self._binders(module, name)
         makers = [m for s in binders for n in s.names.calls for m in self._binders(s.module, n)]
         return any(statement.kind == "definition" for statement in binders + makers)
@@ -187,7 +187,7 @@ class Slicer:
         return bool(name) and any(s.kind == "import" and s.package in NUMERICS for s in binders)
 
     def _is_setting(self, statement: Statement) -> bool:
-        """Such as `solvers.options[...] = ...`, which acts under whatever name it is reached."""
+        """Whether it changes a library for all modules, as `solvers.options[...] = ...` does."""
         if statement.kind != "other" or statement.script_only or statement.names.binds:
             return False
         return bool(statement.names.attributes & _SETTINGS) or any(
@@ -196,7 +196,7 @@ class Slicer:
 
 
 def _probes(module: Module, needed: set[Statement]) -> Iterator[Statement]:
-    """What a `try` tries decides which of its needed parts run."""
+    """The statements of a `try` body, where they decide which needed branch runs."""
     for block, group in groupby(module.statements, lambda statement: statement.block):
         if not isinstance(block, ast.Try):
             continue

@@ -22,6 +22,8 @@ Kind = Literal["definition", "literal", "import", "link", "other"]
 
 @dataclass(eq=False)
 class Module:
+    """One parsed file or notebook of the student's."""
+
     document: Document
     parsed: Parsed
     budget: Quota
@@ -57,10 +59,10 @@ class Link:
 
 @dataclass(eq=False)
 class Statement:
-    """An import of several names becomes one statement a name, and all share its `node`.
+    """One top-level statement. An import of several names becomes one statement for each name.
 
-    `block` is the top-level `if`, `try` or `with` around it. `script_only` is under
-    `if __name__ == "__main__"` in a module. `code` stands in for the text of `node`.
+    `block` is the top-level `if`, `try` or `with` around it. `script_only` means that it stands
+    under `if __name__ == "__main__"` in a module. `code`, if set, is run in place of `node`.
     """
 
     module: Module
@@ -74,7 +76,7 @@ class Statement:
     imported: str = ""
     link: Link | None = None
     code: str = ""
-    # The imports inside it, one statement a name.
+    # The imports inside it, as one statement for each name.
     inner: list["Statement"] = field(default_factory=list)
 
     @property

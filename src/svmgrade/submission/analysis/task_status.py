@@ -1,4 +1,4 @@
-"""The state of each task, in words for the student."""
+"""Says for each task whether it is written, a stub, missing or broken, and what it uses."""
 
 import ast
 import difflib
@@ -42,20 +42,20 @@ def _missing(project: Project, tasks: list[str]) -> dict[str, Finding]:
             if not isinstance(node, DEFINITIONS):
                 continue
             if node.name not in project.tasks and len(others) < 500:
-                others[_plain(node.name)] = f"{node.name[:80]} ({place(node.lineno)})"
+                others[_normalised(node.name)] = f"{node.name[:80]} ({place(node.lineno)})"
             for member in node.body:
                 if isinstance(member, ast.FunctionDef | ast.ClassDef) and member.name in tasks:
                     nested[member.name] = place(member.lineno)
     found = {}
     for task in tasks:
-        message = f"{task} is not defined in the hand-in."
+        message = f"{task} is not defined in the submission."
         if task in nested:
             message += f" The one at {nested[task]} is indented: move it to the top level."
-        elif near := difflib.get_close_matches(_plain(task), others, 1, 0.8):
+        elif near := difflib.get_close_matches(_normalised(task), others, 1, 0.8):
             message += f" If {others[near[0]]} is meant, rename it."
         found[task] = Finding("missing", message)
     return found
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     return name.lower().replace("_", "")[:80]

@@ -2,24 +2,29 @@
 
 import re
 
-_SUFFIX = re.compile(r"\.(py|ipynb|zip)(?: ?\(\d+\))?(?:\.txt|\.json|\.\1)?\Z", re.IGNORECASE)
-# Moodle, Blackboard, then Canvas with and without the student's name.
+from svmgrade.support.file_names import safe_name
+
+_SUFFIX = re.compile(
+    r"\.(py|ipynb|zip|tar(?: ?\(\d+\)|-\d+)?\.(?:gz|bz2|xz)|tar|tgz|tbz2?|txz)"
+    r"(?: ?\(\d+\))?(?:\.txt|\.json|\.\1)?\Z",
+    re.IGNORECASE,
+)
+# Google Drive, Moodle, Blackboard, then Canvas with and without the student's name.
 _LMS_PREFIX = re.compile(
-    r".*_assignsubmission_file_|.*_attempt_[\d-]{19}_|(?:.*?_)?(?:anon_[^_]+|\d+)_\d+_(?=.)"
+    r"(?:copy of )+|.*_assignsubmission_file_|.*_attempt_[\d-]{19}_"
+    r"|(?:.*?_)?(?:anon_[^_]+|\d+)_\d+_(?=.)"
 )
 _COPY_NUMBER = re.compile(
-    r"(?:[ _]?\(\d+\)|[- ]\d+|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z"
-)
-_SCRATCH_WORD = re.compile(
-    r"(?<![a-z])(old|older|backups?|bak|copy|scratch|drafts?|tmp|temp|tests?|testing|untitled|"
-    r"experiments?|playground|sandbox|demos?|examples?|debug|archive|orig|unused|checkpoint)(?![a-z])"
+    r"(?:[ _]?\(\d+\)|[- ]\d+|(?: - |[- ])copy\d*|-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\Z"
 )
 
 
 def kind_of(name: str) -> str:
-    """One of "py", "ipynb" and "zip", or "" for any other file."""
+    """Return "py", "ipynb" or "archive" (a zip or a tar), and "" for any other file."""
     suffix = _SUFFIX.search(name)
-    return suffix[1].lower() if suffix else ""
+    if not suffix:
+        return ""
+    return suffix[1].lower() if suffix[1].lower() in ("py", "ipynb") else "archive"
 
 
 def printable(text: str) -> str:
@@ -34,30 +39,27 @@ def folder(name: str) -> str:
     return name.rpartition("/")[0]
 
 
-def _unprefixed(name: str) -> str:
-    text = stem(name).lower()[-255:]
-    prefix = _LMS_PREFIX.match(text)
-    return text[prefix.end() :] if prefix else text
-
-
 def import_name(name: str) -> str:
     """The name under which other modules import this file, in lower case."""
-    text = _unprefixed(name)
+    text = stem(name).lower()[-255:]
+    if prefix := _LMS_PREFIX.match(text):
+        text = text[prefix.end() :]
     while number := _COPY_NUMBER.search(text):
         text = text[: number.start()]
     return folder(name).rpartition("/")[2].lower() if text == "__init__" else text
 
 
-def scratch_marks(name: str) -> int:
-    """How many words of the path say that the file is a backup, a test or a try-out."""
-    return len(_SCRATCH_WORD.findall(f"{folder(name).lower()}/{_unprefixed(name)}"))
+def copy_number(name: str) -> str:
+    """The " (1)" of "smo (1).py", or "" if the name has no such ending."""
+    number = _COPY_NUMBER.search(stem(name).lower()[-255:])
+    return number[0] if number else ""
 
 
 def source_name(name: str, taken: set[str]) -> str:
-    """A `.py` path that is safe on any system and, whatever its case, new to `taken`."""
+    """A `.py` path that is safe on any system. It is added to `taken`, and was not in it before."""
     parts = [*filter(None, folder(name).split("/")), stem(name)][-4:]
-    safe = [re.sub(r"[^\w()-]", "_", part)[-50:] or "_" for part in parts]
-    path = "/".join(re.sub(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)$", r"\1_", part) for part in safe)
+    # Without dots, a folder can never have the same name as a file.
+    path = "/".join(safe_name(part.replace(".", "_")[-50:]) for part in parts)
     free, number = path, 1
     while free.lower() in taken:
         number += 1

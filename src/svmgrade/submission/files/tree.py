@@ -1,23 +1,25 @@
-"""A folder or a zip of a whole class, as one tree whose files are read only when asked for."""
+"""Shows a folder, a zip or a tar as one kind of tree. A file is read only when it is asked for."""
 
 import os
-import re
-import stat
-import threading
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from svmgrade.errors import SvmgradeError, UnreadableSubmission
+from svmgrade.course.layout import AUDIT_FOLDER
+from svmgrade.errors import SvmgradeError
+from svmgrade.submission import limits
+from svmgrade.submission.files.archives import DamagedFile, open_archive
 
-_UTF8_NAME = 0x800
+Parts = tuple[str, ...]
+
+_JUNK_FOLDERS = {"__MACOSX", "__pycache__", AUDIT_FOLDER, "site-packages", "node_modules"}
+_JUNK_FILES = {"conftest.py", "sitecustomize.py", "usercustomize.py"}
 
 
 class Item(Protocol):
-    """`size` is None for what must not be read, such as a link."""
+    """A file or a folder. `size` is None for what must not be read, such as a link."""
 
     @property
     def name(self) -> str: ...
@@ -33,7 +35,7 @@ class Item(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class DiskItem:
-    """A link could lead to the reference or to another student, so only `within` follows one."""
+    """A file or a folder on disk. A link is neither: it could lead to another student's work."""
 
     path: Path
 
@@ -55,80 +57,68 @@ class DiskItem:
             return None
         return self.path.stat().st_size if self.path.is_file() else None
 
-    def within(self, top: Item) -> "DiskItem":
-        """The file that a link leads to, if that lies under `top`."""
-        if self.path.is_symlink() and isinstance(top, DiskItem):
-            target = Path(os.path.realpath(self.path))
-            if target.is_relative_to(top.path) and target.is_file():
-                return DiskItem(target)
-        return self
-
     def children(self) -> list[Item]:
         return [DiskItem(path) for path in sorted(self.path.iterdir())]
 
     def read(self, most: int) -> bytes:
-        with self.path.open("rb") as file:
-            return file.read(min(most, os.fstat(file.fileno()).st_size))
-
-
-@dataclass(slots=True)
-class ZipItem:
-    name: str
-    archive: zipfile.ZipFile
-    lock: threading.Lock
-    has_utf8_name: bool = True
-    entry: zipfile.ZipInfo | None = None
-    inside: dict[str, "ZipItem"] = field(default_factory=dict)
-
-    @property
-    def is_folder(self) -> bool:
-        return self.entry is None
-
-    @property
-    def size(self) -> int | None:
-        is_file = self.entry and not stat.S_ISLNK(self.entry.external_attr >> 16)
-        return self.entry.file_size if self.entry and is_file else None
-
-    def children(self) -> list[Item]:
-        return [self.inside[name] for name in sorted(self.inside)]
-
-    def read(self, most: int) -> bytes:
-        assert self.entry is not None
-        if self.entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            # zipfile unpacks the other methods without any bound on memory.
-            raise UnreadableSubmission(f"{self.name} is packed by an unusual method. Use Deflate.")
         try:
-            with self.lock, self.archive.open(self.entry) as file:
-                return file.read(most)
-        except Exception as error:  # zipfile and zlib raise half a dozen kinds
-            raise UnreadableSubmission(f"{self.name} cannot be unpacked: {error}.") from None
-
-    def add(self, entry: zipfile.ZipInfo) -> None:
-        # Canvas and macOS write UTF-8 names without saying so, and zipfile then assumes cp437.
-        path = entry.filename.encode("utf-8" if entry.flag_bits & _UTF8_NAME else "cp437")
-        parts = [part for part in re.split(rb"[/\\]", path) if part not in (b"", b".", b"..")]
-        item = self
-        for part in parts:
-            name = part.decode(errors="backslashreplace")
-            child = ZipItem(name, self.archive, self.lock, has_utf8_name=name.encode() == part)
-            item = item.inside.setdefault(name, child)
-        if parts and not path.endswith((b"/", b"\\")):
-            item.entry = entry
+            with self.path.open("rb") as file:
+                return file.read(min(most, os.fstat(file.fileno()).st_size))
+        except OSError as error:
+            raise DamagedFile(f"{self.name} cannot be read: {error.strerror}.") from None
 
 
 @contextmanager
 def open_download(path: Path) -> Iterator[Item]:
+    """Open the folder, zip or tar that holds a whole class."""
     if path.is_dir():
         yield DiskItem(path.resolve())
         return
-    try:
-        archive = zipfile.ZipFile(path)
-    except (zipfile.BadZipFile, UnicodeDecodeError, NotImplementedError):
-        raise SvmgradeError(
-            f"{path} is neither a folder nor a whole zip. For one hand-in, use `svmgrade grade`."
-        ) from None
-    with archive:
-        root = ZipItem(path.stem, archive, threading.Lock())
-        for entry in archive.infolist():
-            root.add(entry)
+    with path.open("rb") as file, ExitStack() as stack:
+        try:
+            root = stack.enter_context(open_archive(path.name, file, None))
+        except DamagedFile:
+            raise SvmgradeError(
+                f"{path} is neither a folder nor a whole zip or tar. "
+                "For one submission, use `svmgrade grade`."
+            ) from None
         yield root
+
+
+def walk(items: Mapping[str, Item], entries: limits.Quota) -> dict[Parts, Item]:
+    """All files under these items, by path. Hidden files and caches are left out.
+
+    A folder that cannot be listed, or that lies too deep, is returned as if it were a file.
+    """
+    todo = [(tuple(filter(None, name.split("/"))), item, item) for name, item in items.items()]
+    found = {}
+    while todo:
+        parts, item, top = todo.pop()
+        entries.spend(1)
+        if parts and _is_junk(parts[-1]):
+            continue
+        try:
+            if item.is_folder and len(parts) <= limits.FOLDER_DEPTH:
+                todo += [((*parts, child.name), child, top) for child in item.children()]
+                continue
+            if target := _target_inside(item, top):
+                if target.is_folder:  # the walk finds its files under their real names
+                    continue
+                item = target
+        except OSError:
+            pass
+        found[parts or (item.name,)] = item
+    return dict(sorted(found.items()))
+
+
+def _is_junk(name: str) -> bool:
+    return name.startswith(".") or name in _JUNK_FOLDERS or name.lower() in _JUNK_FILES
+
+
+def _target_inside(item: Item, top: Item) -> DiskItem | None:
+    """Where a link leads, if that place lies under `top`."""
+    if isinstance(item, DiskItem) and isinstance(top, DiskItem) and item.path.is_symlink():
+        target = Path(os.path.realpath(item.path))
+        if target.is_relative_to(top.path):
+            return DiskItem(target)
+    return None

@@ -1,4 +1,4 @@
-"""IPython's syntax -> plain Python with the same line numbers. Nothing is run."""
+"""Turns IPython's syntax into plain Python with the same line numbers. Nothing is run."""
 
 import ast
 import re
@@ -23,7 +23,7 @@ _COLAB_EXPORT = "# Commented out IPython magic to ensure Python compatibility."
 
 
 def exported_cells(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Numbered lines, with the `%%time` bodies that an export to `.py` hid made code again."""
+    """Each line with its number. Code that an export to `.py` hid under `%%time` is restored."""
     commented = False
     for number, line in enumerate(lines, 1):
         call = _JUPYTER_EXPORT.fullmatch(line)
@@ -43,7 +43,7 @@ def exported_cells(lines: list[str]) -> Iterator[tuple[int, str]]:
 
 
 def plain_python(text: str, *, cell: bool) -> tuple[str, list[int]]:
-    """The text without shell lines and magics, and the lines that were dropped, from 0."""
+    """The text without shell lines and magics, and the dropped lines, counted from 0."""
     if cell:
         magic = _CELL_MAGIC.match(text)
         if magic and magic[1] not in _PYTHON_BODY and kind_of(magic[2].strip(" '\"")) != "py":

@@ -1,4 +1,4 @@
-"""Parsing in which a syntax error costs only the top-level statement that holds it."""
+"""Parses a document so that a syntax error costs only the top-level statement that holds it."""
 
 import ast
 import re
@@ -8,21 +8,28 @@ from dataclasses import dataclass, field
 from svmgrade.submission import limits
 from svmgrade.submission.source.documents import Document
 from svmgrade.submission.source.magics import plain_python
-from svmgrade.submission.source.syntax import next_statement, syntax_error, syntax_tree
+from svmgrade.submission.source.syntax import (
+    DEFINITIONS,
+    is_stub,
+    next_statement,
+    syntax_error,
+    syntax_tree,
+)
 
-# A `return` at the margin has slipped out of the function above it.
+# A `return` with no indentation still belongs to the function above it.
 _CONTINUES = re.compile(r"[\s#]|(?:else|elif|except|finally|return)\b")
 _FRESH_START = re.compile(r"^(?:def |class |@\w|import |from \S+ import |\w+ = .*[^,\n]$)", re.M)
 _DEFINES = re.compile(r"^[ \t]*+(?:async +)?(?:def|class) +(\w+)", re.M | re.I)
 _ASSIGNS = re.compile(r"\s*(\w+) *(?::[^=\n]*)?=")
 _PYTHON_2 = re.compile(
-    r"""^\s*(?:print|exec) +[\w"'>]|\bexcept +[\w.]+ *, *\w+ *:|\braise +\w+ *,|<>|`\w+`|\b\d+L\b"""
+    r"""(?:^|[:;])\s*(?:print|exec)(?: +[\w>[]| *["'])"""
+    r"""|\bexcept +[\w.]+ *, *\w+ *:|\braise +\w+ *,|<>|`\w+`|\b\d+L\b"""
 )
 
 
 @dataclass
 class Broken:
-    """A statement that does not parse, and the names that it was meant to define."""
+    """A statement that cannot be run, and the names that it was meant to define."""
 
     line: int
     error_line: int
@@ -32,7 +39,10 @@ class Broken:
 
 @dataclass
 class Parsed:
-    """`plain` is the document without magics. `lines` is also without the broken statements."""
+    """A document's syntax tree, and what had to be left out of it.
+
+    `plain` is the document without magics. `lines` also lacks the broken statements.
+    """
 
     body: list[ast.stmt] = field(default_factory=list)
     plain: list[str] = field(default_factory=list)
@@ -52,6 +62,16 @@ def parse(document: Document, effort: limits.Quota) -> Parsed:
             parsed.lines += text.split("\n")
         parsed.plain += text.split("\n")
     parsed.body = syntax_tree("\n".join(parsed.lines) + "\n").body
+    written = {
+        node.name for node in parsed.body if isinstance(node, DEFINITIONS) and not is_stub(node)
+    }
+    for line, name, kind in document.in_text_cells:
+        if name not in written:
+            message = (
+                f"{document.place(line)}: {name} stands in a {kind} cell, which is never run. "
+                "Change the cell's type to Code."
+            )
+            parsed.broken.append(Broken(line, line, [name], message))
     return parsed
 
 
@@ -84,7 +104,7 @@ def _end_of_statement(text: str, start: int) -> int:
 
 
 def _cut(piece: str, error: SyntaxError) -> int:
-    """Where sound code may start again, or end, inside a piece that does not parse. Or 0."""
+    """Where to split a piece that does not parse, to save the code on one side. 0 if nowhere."""
     header = (
         _DEFINES.search(piece) if piece.lstrip(" \t").startswith(("@", "def", "class")) else None
     )
@@ -105,9 +125,9 @@ def _describe(piece: str, error: SyntaxError, first: int, document: Document) ->
     shift = document.place(first).line - 1
     cause = re.sub(r"(?<=line )\d{1,9}", lambda number: str(int(number[0]) + shift), error.msg)
     cause = cause[:200].rstrip(".")
-    if "U+FFFD" in cause:
+    if (error.text or "")[(error.offset or 1) - 1 :].startswith("\ufffd"):
         cause = "a character that is not saved as UTF-8"
-    elif "call to 'print'" in cause or _PYTHON_2.search(document.quote(line)):
+    elif _PYTHON_2.search(document.quote(line)):
         cause = f"this is Python 2, which Python {sys.version_info.major} cannot run ({cause})"
     names = _DEFINES.findall(piece)
     if piece.lstrip().lower().startswith(("@", "def ", "class ")):

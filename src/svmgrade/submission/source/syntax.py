@@ -21,14 +21,14 @@ _OPENS_DEFINITION = re.compile(r"(?:def|class|import) ")
 
 def syntax_tree(source: str) -> ast.Module:
     with _quietly():
-        return ast.parse(source, "<hand-in>")
+        return ast.parse(source, "<submission>")
 
 
 def syntax_error(source: str) -> SyntaxError | None:
-    """Compiles, and never runs: the parser alone lets a stray `return` or `break` through."""
+    """The first syntax error, or None. It compiles, because parsing misses a stray `return`."""
     try:
         with _quietly():
-            compile(source, "<hand-in>", "exec", dont_inherit=True)
+            compile(source, "<submission>", "exec", dont_inherit=True)
     except SyntaxError as error:
         return error
     return None
@@ -77,7 +77,7 @@ def _is_filler(node: ast.stmt) -> bool:
 
 
 def is_literal(node: ast.expr | None, *, names: bool = False) -> bool:
-    """Whether evaluating it is instant. With `names`, it may also look a name up."""
+    """Whether it is a constant, or a collection of them. With `names`, names count as well."""
     match node:
         case None | ast.Constant():
             return True
@@ -109,7 +109,7 @@ def first_line(node: ast.stmt, lines: list[str]) -> int:
 
 
 def without_docstrings(node: ast.AST) -> Iterator[str]:
-    """The node's structure, the same for code that differs only in layout and remarks."""
+    """The node's structure, the same for code that differs only in layout and comments."""
     yield type(node).__name__
     for name, value in ast.iter_fields(node):
         if name in ("annotation", "returns", "kind"):

@@ -1,0 +1,115 @@
+"""Runs checks on one version of a submission, and gives a verdict for each."""
+
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from pathlib import Path
+from types import TracebackType
+from typing import Any
+
+import numpy as np
+import pytest
+
+from svmgrade.checks import Bank, Failure, Student, Unanswered
+from svmgrade.checks.failures import NEVER_ENDS, TRANSPOSED
+from svmgrade.course.layout import ENGINE
+from svmgrade.course.model import Course, Task
+from svmgrade.grading.diagnose import consult, look_up, message
+from svmgrade.results import CheckResult, Figure, TaskResult, encodable
+from svmgrade.submission import Version
+from svmgrade.worker.host.client import Worker
+
+
+class Trial:
+    """One program in one worker. With `explain`, a failure also gets its cause and pictures."""
+
+    def __init__(
+        self, course: Course, version: Version, worker: Worker, bank: Bank, *, explain: bool
+    ) -> None:
+        self.version, self.worker, self.bank = version, worker, bank
+        self.student = Student(course, worker, bank, shrink=explain)
+        self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
+        self.diagnosis_errors: list[str] = []
+        self.last_traceback: TracebackType | None = None  # where --pdb should open
+        self._explains = explain
+        self._verdicts: dict[tuple[str, str], CheckResult] = {}
+        self._figures: dict[str, list[Figure]] = {}
+
+    def run(
+        self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
+    ) -> CheckResult:
+        """Run one check. An exception that is not a `Failure` is the grader's, and is raised."""
+        worth = task.points[check]
+        verdict = CheckResult(check, title, "passed", worth, worth)
+        finding = self.version.program.findings[task.name]
+        if finding.state != "found":
+            verdict.status = "failed" if finding.state == "broken" else "not_started"
+            verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
+        elif failure := self._attempt(task, marks, body):
+            verdict.status, verdict.score = "failed", 0
+            self.missing_modules[task.name].update(getattr(failure, "missing_modules", ()))
+            self._describe(task, failure, verdict)
+            verdict.location = verdict.location or finding.location
+        verdict.message = message(verdict)
+        earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
+        if earlier is None or earlier.status == "passed":
+            self._verdicts[task.name, check] = verdict
+        return verdict
+
+    def outcome(self, task: Task) -> TaskResult:
+        """The verdicts of the task's checks that have run."""
+        keys = [(task.name, check) for check in task.points]
+        checks = [self._verdicts[key] for key in keys if key in self._verdicts]
+        figures = self._figures.get(task.name) or self.student.figures[task.name]
+        return TaskResult(task.name, task.stage, 0, 0, [], figures=figures).with_checks(checks)
+
+    def _attempt(
+        self, task: Task, marks: Collection[str], body: Callable[[], object]
+    ) -> Failure | None:
+        try:
+            self.student.begin_check(
+                task,
+                is_large="large" in marks,
+                arguments_may_change="arguments_may_change" in marks,
+            )
+            with np.errstate(all="ignore"):
+                body()
+        except Failure as failure:
+            return self.student.explain(failure)
+        except TypeError as error:
+            if misuse := self.student.not_a_method(error):
+                return misuse
+            raise
+        except (AssertionError, pytest.fail.Exception) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            if Path(frame.filename).is_relative_to(ENGINE):
+                raise
+            return self.student.explain(Failure(str(error) or f"This does not hold: {frame.line}"))
+        return None
+
+    def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
+        self.last_traceback = (self.worker.last_error or failure).__traceback__
+        if failure.mistake is NEVER_ENDS:
+            failure.mistake = look_up("WHEN_STUCK", task) or NEVER_ENDS
+        if isinstance(failure, Unanswered):
+            failure.mistake = self._consult("UNANSWERED", task, failure) or failure.mistake
+        else:
+            if failure.mistake is None or failure.mistake is TRANSPOSED:
+                failure.mistake = self._consult("DIAGNOSES", task, failure) or failure.mistake
+            if not self._figures.get(task.name):
+                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
+        verdict.seen, verdict.printed = encodable(failure.seen), encodable(failure.printed)
+        verdict.call, verdict.location = encodable(failure.call or ""), failure.location
+        if failure.mistake is not None:
+            verdict.mistake = failure.mistake.name
+            verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
+
+    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
+        """A crash in an explanation must not cost a score. It is recorded, for the audit."""
+        try:
+            return consult(table, task, self.student, failure) if self._explains else None
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{Path(frame.filename).name}, line {frame.lineno}"
+            self.diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
+            return None

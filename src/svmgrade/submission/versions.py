@@ -1,0 +1,182 @@
+"""The different programs that one submission can be read as.
+
+Students submit old copies beside new ones, and reuse names in later cells. Nothing in a file's
+name says which code is meant. So each reading becomes a version, and grading keeps the best.
+"""
+
+import builtins
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from svmgrade.course.model import Course
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.submission import limits
+from svmgrade.submission.analysis import skipped_code
+from svmgrade.submission.analysis.choosing import Chooser
+from svmgrade.submission.analysis.definitions import protect
+from svmgrade.submission.analysis.emitting import Emitter
+from svmgrade.submission.analysis.imports import Choice, Project
+from svmgrade.submission.analysis.slicing import Slicer
+from svmgrade.submission.analysis.statements import Statement
+from svmgrade.submission.analysis.task_status import findings
+from svmgrade.submission.files.contents import Contents
+from svmgrade.submission.files.filenames import folder
+from svmgrade.submission.program import Program
+from svmgrade.submission.read import plain_sources, read_documents, require_work
+from svmgrade.submission.source.documents import Document
+from svmgrade.submission.source.syntax import without_docstrings
+
+Code = tuple[tuple[str, ...], ...]
+
+
+class Version:
+    """One reading of a submission: the program, and what each task is made of in it."""
+
+    def __init__(self, documents: list[Document], course: Course, choice: Choice) -> None:
+        self.choice = choice
+        self._project = project = Project(documents, course, choice)
+        self.chooser = chooser = Chooser(project)
+        sources = plain_sources(documents, project, chooser)
+        protect(project, chooser.chosen)
+        homes = {task: found.module for task, found in chooser.chosen.items() if not found.error}
+        self._slicer = Slicer(project, homes)
+        self.needed = self._slicer.needed()
+        states = findings(project, chooser.chosen, self._slicer)
+        emitter = Emitter(project, self.needed)
+        code = emitter.code(homes, {t: f.message for t, f in states.items() if t not in homes})
+        used = {statement.module for statement in self.needed} | chooser.working
+        modules = [module for module in project.modules if module in used]
+        errors = [note for module in modules for note in skipped_code.syntax_errors(module)]
+        self.not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
+        notes = [*dict.fromkeys(errors), *self.not_run]
+        self.program = Program(code, states, emitter.descriptions, notes, sources)
+        self.rival_files = [document for document in documents if document in project.rivals]
+
+    def code(self, task: str, *, with_helpers: bool) -> Code:
+        """What the task runs. It is the same for copies that differ only in layout or comments."""
+        statements = sorted(
+            self._reached(task, with_helpers), key=lambda s: (sorted(s.names.binds), s.position)
+        )
+        parts = (
+            (s.code,) if s.alias else tuple(without_docstrings(s.node))
+            for s in statements
+            if not (s.link and s.link.name in ("", *s.names.binds))
+        )
+        return tuple(dict.fromkeys(parts))
+
+    def origin(self, task: str) -> str:
+        """Where this copy of the task stands, and which rival files it draws on."""
+        found = self.chooser.chosen[task]
+        used = {statement.module.document for statement in self._reached(task, True)}
+        others = [d.label for d in self.rival_files if d in used - {found.module.document}]
+        return f"{found}{found.module.document.side}" + "".join(f", with {o}" for o in others)
+
+    def overwriters(self, task: str) -> list[Statement]:
+        """The statements after the task that give a new value to a name which it relies on."""
+        found = self.chooser.chosen[task]
+        if found.statement is None:
+            return []
+        statements, end = found.module.statements, found.statement.position + 1
+        known = {name for statement in statements[:end] for name in statement.names.binds}
+        reached = self._reached(task, True).intersection(statements[end:])
+        names = {name for statement in reached for name in statement.names.binds}
+        names = names & {*known, *vars(builtins), "*"} - self._project.tasks.keys()
+        return [statement for statement in statements[end:] if names & statement.names.binds]
+
+    def _reached(self, task: str, with_helpers: bool) -> set[Statement]:
+        others = set() if with_helpers else self._project.tasks.keys() - {task}
+        start = self._slicer.providers(self.chooser.chosen[task].module, task)
+        return self._slicer.reach(start, lambda s: not others.isdisjoint(s.names.binds))
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A version in which one task is worth another try.
+
+    `is_copy` says that the task's own code differs, and not only that of the tasks it uses.
+    `note` tells the student what was left out, in case this version scores best.
+    """
+
+    version: Version
+    is_copy: bool = False
+    note: str = ""
+
+
+class Versions:
+    """Reads a submission. Raises `UnreadableSubmission` when a person has to look at it."""
+
+    def __init__(self, path: Path, course: Course) -> None:
+        contents = Contents()
+        self._course, self._winner = course, Choice()
+        self._built: dict[Choice, Version] = {}
+        with _within_reach():
+            self._documents = read_documents(contents, path, course)
+        self.first = self._version(Choice())
+        require_work(contents, self._documents, self.first.chooser, course)
+        self.unread = contents.unread
+        distinct = {(folder(d.name), d.text): d for d in self.first.rival_files}
+        self._rival_files = list(distinct.values())
+        limits.Quota(limits.RIVAL_FILES, "files that are copies of others").spend(len(distinct))
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether any task can be read in more than one way."""
+        return any(any(self.rivals(task.name)) for task in self._course.tasks)
+
+    def rivals(self, task: str) -> Iterator[Rival]:
+        """Every version in which the task runs other code than in the first, each once."""
+        if self.first.program.findings[task].state != "found":
+            return
+        if not self._rival_files and not self.first.overwriters(task):
+            return
+        seen, copies = set(), set()
+        for rival in self._readings(task):
+            with _within_reach():
+                whole, own = (rival.version.code(task, with_helpers=w) for w in (True, False))
+            if whole not in seen and rival.version is not self.first:
+                yield replace(rival, is_copy=own not in copies and not rival.note)
+            seen.add(whole)
+            copies.add(own)
+
+    def prefer(self, version: Version) -> None:
+        """Later tasks are also tried on top of this version, because it scored best for one."""
+        self._winner = version.choice
+
+    def _readings(self, task: str) -> Iterator[Rival]:
+        choices = [Choice(), self._winner]
+        for base in (self._winner, Choice()):
+            choices += [base.preferring(document) for document in self._rival_files]
+        for choice in dict.fromkeys(choices):
+            version = self._version(choice)
+            yield Rival(version)
+            if later := version.overwriters(task):
+                document, line = later[-1].module.document, later[-1].node.lineno
+                note = (
+                    f"{document.place(line)} changes a name that {task} relies on: "
+                    f"{document.quote(line)}\n    {task} was graded without it. Use another name."
+                )
+                yield Rival(self._version(choice.without(later)), note=note)
+
+    def _version(self, choice: Choice) -> Version:
+        if choice not in self._built:
+            with _within_reach():
+                self._built[choice] = Version(self._documents, self._course, choice)
+        return self._built[choice]
+
+
+def read_submission(path: Path, course: Course) -> Program:
+    """The program of the submission's first version."""
+    return Versions(path, course).first.program
+
+
+@contextmanager
+def _within_reach() -> Iterator[None]:
+    """Turns the errors of code that is too deep or too large into a reason for a person."""
+    try:
+        yield
+    except (RecursionError, SyntaxError):
+        raise UnreadableSubmission("The code is nested too deeply to be read.") from None
+    except MemoryError:
+        raise UnreadableSubmission("The submission is too large for this machine.") from None
