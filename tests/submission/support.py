@@ -1,4 +1,4 @@
-"""Making hand-ins, and loading them in this process."""
+"""Makes submissions, and loads them in this process."""
 
 import io
 import json
@@ -50,15 +50,14 @@ def stub(task="rbf_kernel"):
 
 
 class Work:
-    """A hand-in, read and loaded. `ran` describes each statement that was announced."""
+    """A submission, read and loaded. `ran` describes each statement that was announced."""
 
     def __init__(self, path, course, skip=()):
         self.program = read_submission(path, course)
         self.findings = self.program.findings
         self.announced = []
-        code = json.loads(json.dumps(self.program.code))
-        self.loaded = Loaded(code, skip, lambda *what: self.announced.append(what))
-        self.ran = [self.program.statements[number] for number, _ in self.announced]
+        self.loaded = Loaded(self.program.code, skip, self.announced.append)
+        self.ran = [self.program.statements[notice.step] for notice in self.announced]
         self.notes = self.program.notes + self.loaded.notes
 
     def __call__(self, task="rbf_kernel"):

@@ -62,7 +62,7 @@ def read(files, course):
 def test_any_code(course, a, b, cells):
     files = {"a.py": a.encode(errors="replace"), "b.py": b.encode(errors="replace")}
     if program := read({**files, "c.ipynb": notebook(*cells)}, course):
-        loaded = Loaded(json.loads(json.dumps(program.code)), (), lambda *_: None)
+        loaded = Loaded(program.code, (), lambda *_: None)
         assert not any("failed: SyntaxError" in n or "IndentationError" in n for n in loaded.notes)
         for task in program.findings:
             try:

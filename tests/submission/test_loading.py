@@ -6,6 +6,7 @@ import traceback
 import pytest
 
 from svmgrade.worker.child.loader import Unavailable
+from svmgrade.worker.protocol import SourceLine
 from tests.submission.support import answer, notebook
 
 RISKY = "import numpy as np\nimport jinja2\nA = 1\nB = np.abs(A)\n" + answer("jinja2 and B")
@@ -14,15 +15,15 @@ RISKY = "import numpy as np\nimport jinja2\nA = 1\nB = np.abs(A)\n" + answer("ji
 def test_only_what_could_hang_is_announced(hand_in):
     work = hand_in(RISKY)
     assert work.ran == ["work.py, line 2: import jinja2", "work.py, line 4: B = np.abs(A)"]
-    assert [is_import for _, is_import in work.announced] == [True, False]
+    assert [notice.is_import for notice in work.announced] == [True, False]
 
 
 def test_a_skipped_statement_explains_its_name(hand_in):
-    work = hand_in(RISKY, skip=[hand_in(RISKY).announced[1][0]])
+    work = hand_in(RISKY, skip=[hand_in(RISKY).announced[1].step])
     assert len(work.ran) == 1
     with pytest.raises(NameError):
         work()
-    assert work.loaded.why_undefined("B").startswith("work.py, line 4: B = np.abs(A)")
+    assert work.loaded.why_undefined("B").text.startswith("work.py, line 4: B = np.abs(A)")
     assert work.loaded.why_undefined("A") is None
 
 
@@ -51,7 +52,7 @@ def test_name_errors_are_explained(hand_in, head, name, cause):
     work = hand_in(f"{head}\n{answer(name)}")
     with pytest.raises(NameError):
         work()
-    why = work.loaded.why_undefined(name)
+    why = work.loaded.why_undefined(name).text
     assert cause in why
     assert "site-packages" not in why
 
@@ -60,27 +61,8 @@ def test_frames_map_to_cells_and_debuggers_see_the_source(hand_in):
     work = hand_in({"a.ipynb": notebook("# Title", "X = 0\nY = 1", "%%time\n" + answer("Y / X"))})
     with pytest.raises(ZeroDivisionError) as caught:
         work()
-    outer, *_, inner = traceback.extract_tb(caught.tb)
-    place = {"file": "a.ipynb", "cell": 3, "line": 3, "text": "return Y / X"}
-    assert work.loaded.locate(inner.filename, inner.lineno) == place
-    assert work.loaded.locate(outer.filename, outer.lineno) is None
-    assert inner.line == "return Y / X"
+    outer, *_, inner = traceback.walk_tb(caught.tb)
+    assert work.loaded.locate(*inner) == SourceLine("a.ipynb", 3, 3, "return Y / X", "rbf_kernel")
+    assert work.loaded.locate(*outer) is None
+    assert traceback.extract_tb(caught.tb)[-1].line == "return Y / X"
     assert inspect.getsource(work.loaded.lookup("rbf_kernel")) == answer("Y / X")
-
-
-def test_loop_start_is_the_outermost_loop_of_the_same_function(hand_in):
-    work = hand_in("""
-        import math
-        def rbf_kernel():
-            x = math.pi
-            while x:
-                for i in x:
-                    x += 1
-                def inner():
-                    for j in x:
-                        j += 1
-    """)
-    filename = work.loaded.lookup("rbf_kernel").__code__.co_filename
-    starts = [work.loaded.loop_start(filename, line) for line in range(3, 10)]
-    assert starts == [3, 4, 4, 4, 4, 8, 8]
-    assert work.loaded.loop_start("other.py", 5) == 5

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import edited_reference, hand_in, lost, messages
 
-SOLVE = "    beta = [0.0] * len(y)\n"
+SOLVE = "    r = y.copy()\n"
 
 
 def mistakes(result):

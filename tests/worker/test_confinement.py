@@ -185,7 +185,7 @@ def has_ended(pid):
 
 @pytest.mark.parametrize("way", ["fork", "spawn"])
 def test_a_killed_grader_leaves_no_process(tmp_path, way):
-    path = hand_in(tmp_path, "def linear_kernel(A, B):\n    while True: pass")
+    path = hand_in(tmp_path, "def linear_kernel(A, B):\n    while True: np.random.rand()")
     command = [sys.executable, "-m", "svmgrade", "grade", path]
     with psutil.Popen(command, env={**os.environ, "SVMGRADE_WORKER": way}) as grader:
         children = []

@@ -80,7 +80,7 @@ def test_output_and_warnings_change_no_score(quick, tmp_path, line):
 
 
 def test_endless_output_is_a_time_out_with_a_small_result(quick, tmp_path):
-    result = grade(quick, tmp_path, "while True: print('x' * 10**6)")
+    result = grade(quick, tmp_path, "while True: print('x' * 10**6, time.time())")
     assert lost(result) == {"polynomial_kernel"}
     assert len(result.to_json()) < 20_000
 
@@ -99,31 +99,6 @@ def test_a_needed_statement_that_hangs_or_crashes_is_skipped(quick, tmp_path, st
     result = quick.grade(hand_in(tmp_path, SOURCE.format("gamma = gamma * SCALE") + setup))
     assert lost(result) == set()
     assert any("SCALE = train()" in note for note in result.notes)
-
-
-@pytest.mark.parametrize(
-    ("body", "said", "mistake"),
-    [
-        ("alpha[0] = 0.0", "It looks stuck", "never-ends"),
-        ("alpha[0] += 1e-9", "still changing", None),
-    ],
-)
-def test_a_time_out_names_the_problem_and_tells_slow_from_stuck(
-    course, tmp_path, body, said, mistake
-):
-    source = f"""
-    def solve_smo(K, y, C, tol):
-        alpha = np.zeros(len(y))
-        while True:
-            {body}
-    """
-    with Judge(with_limits(course, call_seconds=1.2).select(["solve_smo"])) as judge:
-        checks = judge.grade(hand_in(tmp_path, source)).tasks[0].checks
-    assert "solve_smo timed out on 2 points (linear kernel, C = 1)" in checks[0].message
-    assert said in checks[0].message
-    assert "work.py, line 5, in solve_smo: while True:" in checks[0].message
-    assert checks[0].mistake == mistake
-    assert [check.seen.startswith("Not run") for check in checks] == [False] * 2 + [True] * 6
 
 
 @pytest.mark.parametrize("is_large", [False, True])

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from svmgrade.checks import Failure, boolean, matrix, parts, scalar, vector
 from svmgrade.worker import wire
 from svmgrade.worker.child.to_data import to_data
-from svmgrade.worker.host.client import parse_reply
+from svmgrade.worker.protocol import parse_from_worker
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
@@ -25,7 +25,7 @@ values = st.recursive(
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
     max_leaves=6,
 )
-fields = st.sampled_from(["value", "value", "error", "progress", "changed", "cpu", "printed", "x"])
+fields = st.sampled_from(["value", "value", "error", "trace", "endless", "cpu", "printed", "x"])
 
 
 def there_and_back(value):
@@ -37,14 +37,14 @@ def there_and_back(value):
 @given(st.binary(max_size=80) | st.binary(max_size=40).map(lambda b: struct.pack("<QQ", 9, 2) + b))
 def test_any_bytes_are_a_reply_or_a_wire_error(data):
     with pytest.raises((wire.WireError, EOFError)):
-        parse_reply(*wire.read(io.BytesIO(data)))
+        parse_from_worker(*wire.read(io.BytesIO(data)))
 
 
 @seeded
 @given(st.dictionaries(fields, values, max_size=2), st.binary(max_size=64))
 def test_any_reply_is_refused_or_read_or_fails_the_check(message, body):
     try:
-        value = parse_reply(json.dumps(message).encode(), body).value
+        value = parse_from_worker(json.dumps({"type": "Reply", **message}).encode(), body).value
     except wire.WireError:
         return
     readers = [scalar, boolean, lambda v: vector(v, 2), lambda v: matrix(v, (2, None))]

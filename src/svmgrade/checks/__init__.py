@@ -10,21 +10,30 @@ from svmgrade.checks.failures import (
     NotFinite,
     OutOfMemory,
     StudentError,
+    TimedOut,
     Unanswered,
 )
 from svmgrade.checks.properties import given
+from svmgrade.checks.recording import Moment, Recording
 from svmgrade.checks.student import Student
+from svmgrade.worker.protocol import RecordedCall, SourceLine, Watch
 
 __all__ = [
     "Bank",
     "Banned",
     "Failure",
     "Mistake",
+    "Moment",
     "NotFinite",
     "OutOfMemory",
+    "RecordedCall",
+    "Recording",
+    "SourceLine",
     "Student",
     "StudentError",
+    "TimedOut",
     "Unanswered",
+    "Watch",
     "array",
     "boolean",
     "expect",

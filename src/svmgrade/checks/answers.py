@@ -8,13 +8,15 @@ from svmgrade.checks.failures import NOTHING_RETURNED, TRANSPOSED, Failure, NotF
 from svmgrade.checks.student import Remote
 from svmgrade.worker.wire import Handle
 
+_WHOLE = "The answer"
 _LARGEST = 1e100  # beyond this the checks' own arithmetic would overflow
 
 
-def array(value: object, name: str = "The answer") -> np.ndarray:
-    """Finite numbers, in any shape."""
+def array(value: object, name: str | None = None) -> np.ndarray:
+    """Read finite numbers in any shape. Give a `name` if they are only a part of the answer."""
     if value is None:
-        raise Failure(f"{name} is None.", NOTHING_RETURNED if name == "The answer" else None)
+        raise Failure(f"{name or _WHOLE} is None.", None if name else NOTHING_RETURNED)
+    name = name or _WHOLE
     try:
         numbers = np.asarray(_unwrapped(value))
     except (ValueError, TypeError, RecursionError):
@@ -29,36 +31,36 @@ def array(value: object, name: str = "The answer") -> np.ndarray:
     return numbers
 
 
-def scalar(value: object, name: str = "The answer") -> float:
+def scalar(value: object, name: str | None = None) -> float:
     if isinstance(value, int | float) and abs(value) < _LARGEST:
         return float(value)
     numbers = array(value, name)
     if numbers.size != 1:
-        raise Failure(f"{name} should be one number, but it has shape {numbers.shape}.")
+        raise Failure(f"{name or _WHOLE} should be one number, but it has shape {numbers.shape}.")
     return float(numbers.item())
 
 
-def boolean(value: object, name: str = "The answer") -> bool:
+def boolean(value: object, name: str | None = None) -> bool:
     number = scalar(value, name)
     if number not in (0, 1):
-        raise Failure(f"{name} should be True or False, but it is {number:g}.")
+        raise Failure(f"{name or _WHOLE} should be True or False, but it is {number:g}.")
     return bool(number)
 
 
-def vector(value: object, length: int | None, name: str = "The answer") -> np.ndarray:
-    """A flat array, a row or a column. A `length` of None takes any."""
+def vector(value: object, length: int | None, name: str | None = None) -> np.ndarray:
+    """Read a flat array, a row or a column. A `length` of None accepts any length."""
     numbers = array(value, name)
     is_flat = numbers.ndim <= 2 and numbers.size in (0, 1, *numbers.shape)
     if not is_flat or length not in (None, numbers.size):
         wanted = "be flat" if length is None else f"have shape ({length},)"
-        raise Failure(f"{name} should {wanted}, but it has shape {numbers.shape}.")
+        raise Failure(f"{name or _WHOLE} should {wanted}, but it has shape {numbers.shape}.")
     return numbers.ravel()
 
 
 def matrix(
-    value: object, shape: tuple[int | None, int | None], name: str = "The answer"
+    value: object, shape: tuple[int | None, int | None], name: str | None = None
 ) -> np.ndarray:
-    """A size of None takes any. A single row or column may come flat."""
+    """Read a matrix. A size of None accepts any size. A single row or column may come flat."""
     numbers = array(value, name)
     rows, columns = shape
     options = [numbers] if numbers.ndim > 1 else [numbers.reshape(1, -1), numbers.reshape(-1, 1)]
@@ -67,13 +69,13 @@ def matrix(
             return option
     wanted = ", ".join("any" if size is None else str(size) for size in shape)
     raise Failure(
-        f"{name} should have shape ({wanted}), but it has shape {numbers.shape}.",
+        f"{name or _WHOLE} should have shape ({wanted}), but it has shape {numbers.shape}.",
         TRANSPOSED if numbers.shape[::-1] == shape and 1 not in shape else None,
     )
 
 
 def parts(value: object, *names: str) -> list[Any]:
-    """The parts of an answer such as (alpha, b)."""
+    """Read the parts of an answer such as (alpha, b)."""
     if value is None:
         raise Failure("The answer is None.", NOTHING_RETURNED)
     is_sequence = isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
@@ -83,10 +85,10 @@ def parts(value: object, *names: str) -> list[Any]:
     return list(items)
 
 
-def instance(value: object, name: str = "The answer") -> Any:
-    """An object that stayed in the worker, such as a fitted model."""
+def instance(value: object, name: str | None = None) -> Any:
+    """Read an object that stayed in the worker, such as a fitted model."""
     if not isinstance(value, Remote):
-        raise Failure(f"{name} should be an object, but it is {kind_of(value)}.")
+        raise Failure(f"{name or _WHOLE} should be an object, but it is {kind_of(value)}.")
     return value
 
 
@@ -106,7 +108,7 @@ def _type_name(value: object) -> str:
 
 
 def _unwrapped(value: object) -> object:
-    """A list that mixes numbers with one-entry arrays is still a list of numbers."""
+    """Turn a list that mixes numbers with one-entry arrays into a list of numbers."""
     if not isinstance(value, list):
         return value
     items = [_unwrapped(item) for item in value]

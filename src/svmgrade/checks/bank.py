@@ -1,4 +1,4 @@
-"""What a whole class shares for one seed: problems, their optima, and drawn examples."""
+"""Keeps what a whole class shares for one seed: problems, their optima, and drawn examples."""
 
 import contextlib
 import functools
@@ -12,6 +12,7 @@ from typing import Any, Generic, TypeVar, overload
 import numpy as np
 import platformdirs
 
+from svmgrade.course.layout import BANK_FOLDER
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import CourseError
 from svmgrade.support.files import write_atomically
@@ -24,12 +25,14 @@ _OWNER_OF_NAME: dict[str, str] = {}
 
 
 class Bank:
+    """Makes the data of one seed, and keeps it for all submissions."""
+
     def __init__(self, course: Course, seed: int) -> None:
         self._course, self.seed = course, seed
         self._kept: dict[Hashable, Any] = {}
 
     def number(self, purpose: str) -> int:
-        """A seed for one purpose. It may be shown: the bank's own cannot be worked out from it."""
+        """Return a seed for one purpose. It is safe to show, as it does not reveal the bank's."""
         return int.from_bytes(hashlib.sha256(f"{self.seed} {purpose}".encode()).digest()[:8])
 
     def rng(self, purpose: str) -> np.random.Generator:
@@ -49,9 +52,9 @@ class Bank:
             write_atomically(folder / entry.file, self._pack(entry(self)))
 
     def fetch(self, entry: "StoredEntry[Any]") -> Any:
-        root = self._course.root
-        if not (root / "reference").is_dir():
-            found = self._read(root / "graders" / "bank" / entry.file)
+        """Build an entry with the reference, or read it from the file that a release carries."""
+        if not self._course.reference.is_dir():
+            found = self._read(self._course.root / BANK_FOLDER / entry.file)
             if found is None:
                 raise CourseError(
                     f"graders/bank/ has no {entry.file} for this seed. Without reference/, only "
@@ -121,5 +124,5 @@ def stored(given: str | Builder[T], /) -> object:
 
 
 def shared(make: Callable[[Bank], T]) -> Callable[[Bank], T]:
-    """Makes `make(bank)` run once for a whole class. Do not change what it returns."""
+    """Make `make(bank)` run once for a whole class. Do not change what it returns."""
     return functools.wraps(make)(lambda bank: bank.keep(make, lambda: make(bank)))

@@ -1,25 +1,71 @@
-"""Words for a call that gave no answer: an exception, a time-out, a crash."""
+"""Puts into words why a call gave no answer: an exception, a time-out or a crash."""
 
-from svmgrade.checks.failures import NEVER_ENDS, Failure, OutOfMemory, StudentError, Unanswered
+from svmgrade.checks.failures import (
+    CHANGES_ARGUMENT,
+    MOST_SUSPECTS,
+    NEVER_ENDS,
+    Banned,
+    Failure,
+    OutOfMemory,
+    StudentError,
+    TimedOut,
+    Unanswered,
+)
+from svmgrade.checks.reproducer import Call
 from svmgrade.results import Location, encodable
-from svmgrade.worker.host.client import Frame, Raised, WorkerLost
+from svmgrade.worker.host.client import WorkerLost
+from svmgrade.worker.protocol import EndlessLoop, Raised, Reply, SourceLine
+from svmgrade.worker.wire import MAX_REPLY_ARRAYS
 
 _LINE_SHOWN = 120
+_NUMBERS_SHOWN = 6
 
 
-def raised(error: Raised, memory_mb: int) -> Failure:
+def in_reply(reply: Reply, call: Call, about: str, stage: str, memory_mb: int) -> Failure | None:
+    """Return the failure that a reply reports, if it reports one."""
+    if reply.banned is not None:
+        name = reply.banned[:100]
+        return Banned(f"{call.name} calls {name}, which is not allowed in stage {stage}.", name)
+    if reply.unavailable is not None:
+        return Unanswered(reply.unavailable[:1000])
+    # This comes before an error, because the error is often just its consequence.
+    if reply.changed_argument in range(len(call.args)):
+        return Failure(
+            f"{call.name} changed the array that it was given as argument "
+            f"{(reply.changed_argument or 0) + 1}. No function may change its arguments.",
+            CHANGES_ARGUMENT,
+        )
+    if reply.endless is not None:
+        return _endless(reply.endless, call.name, about)
+    if reply.error is not None:
+        return _raised(reply.error, memory_mb)
+    if reply.too_large:
+        return Unanswered(f"The answer is larger than the limit of {MAX_REPLY_ARRAYS >> 20} MB.")
+    return None
+
+
+def _raised(error: Raised, memory_mb: int) -> Failure:
     trace = "".join(f"\n{_place(frame)}" for frame in error.frames[-4:])
-    location = _location(error.frames[-1]) if error.frames else None
+    location = location_of(error.frames[-1]) if error.frames else None
     text = error.text[:1000]
-    if "MemoryError" in error.kinds:
-        return OutOfMemory(f"{_out_of_memory(memory_mb)} {text}{trace}", None, location)
     if "SystemExit" in error.kinds:
         seen = f"Your code called sys.exit ({text}) in place of returning."
     elif "EOFError" in error.kinds:
         seen = f"Your code waits for input(), and there is nobody to type ({text})."
     else:
         seen = f"Your code raised {text}"
-    return StudentError(seen + trace, error.kinds, location)
+    failure: Failure = StudentError(seen + trace, error.kinds, location)
+    if "MemoryError" in error.kinds:
+        failure = OutOfMemory(f"{_out_of_memory(memory_mb)} {text}{trace}", None, location)
+    failure.suspects = tuple(dict.fromkeys(reversed(error.frames)))[:MOST_SUSPECTS]
+    return failure
+
+
+def _endless(loop: EndlessLoop, name: str, about: str) -> Failure:
+    shown = list(loop.numbers.items())[:_NUMBERS_SHOWN]
+    state = ", ".join(f"{variable[:40]} = {value + 0:.4g}" for variable, value in shown)
+    seen = f"{name} would have timed out{about}: a loop comes back to the very same state"
+    return _hung(f"{seen} ({state})." if state else f"{seen}.", loop.line, is_stuck=True)
 
 
 def lost(loss: WorkerLost, name: str, about: str, limit: str, memory_mb: int) -> Failure:
@@ -37,44 +83,35 @@ def lost(loss: WorkerLost, name: str, about: str, limit: str, memory_mb: int) ->
     )
 
 
+def location_of(line: SourceLine) -> Location:
+    return Location(encodable(line.file[:200]), line.line, line.cell)
+
+
 def _timed_out(loss: WorkerLost, seen: str) -> Failure:
-    """The second half of the samples is compared, since a stuck solver often starts well."""
-    late = [sample for sample in loss.samples[len(loss.samples) // 2 :] if sample]
-    is_asleep = loss.budget.asleep > loss.budget.spent / 2
+    is_asleep = loss.timer.asleep > loss.timer.spent / 2
     if is_asleep:
         seen += " It was sleeping or waiting, not computing."
-    if len(late) < 2:
-        return Unanswered(seen)
-    # The frames that every sample shares hold the loop. Deeper ones are helpers that come and go.
-    levels = []
-    for level in zip(*late, strict=False):
-        if len({(frame.file, frame.line, frame.function) for frame in level}) > 1:
-            break
-        levels.append(level)
-    if not levels:
-        return Unanswered(seen)
-    loops = [level for level in levels if level[0].text.lstrip().startswith("while")]
-    frame = (loops or levels)[0 if loops else -1][0]
-    watched = levels[: levels.index(loops[0]) + 1] if loops else levels
-    is_still = all(f.state == level[0].state for level in watched for f in level)
-    is_stuck = is_still and bool(loops) and not is_asleep
+    if loss.progress is None:
+        return TimedOut(seen)
+    is_stuck = loss.progress.pace == "stuck" and not is_asleep
     if is_stuck:
         seen += " It looks stuck: the loop goes on, but none of its arrays changes any more."
-    elif not is_still:
+    elif loss.progress.pace == "changing":
         seen += " Its numbers were still changing, so it is slow, or it goes round in circles."
-    return Unanswered(
-        f"{seen}\n{_place(frame)}", NEVER_ENDS if is_stuck else None, _location(frame)
+    return _hung(seen, loss.progress.line, is_stuck=is_stuck)
+
+
+def _hung(seen: str, line: SourceLine, *, is_stuck: bool) -> Failure:
+    failure = TimedOut(
+        f"{seen}\n{_place(line)}", NEVER_ENDS if is_stuck else None, location_of(line)
     )
+    failure.suspects = (line,)
+    return failure
 
 
 def _out_of_memory(memory_mb: int) -> str:
     return f"Your code ran out of memory: the limit is {memory_mb} MB."
 
 
-def _location(frame: Frame) -> Location:
-    cell = None if frame.cell is None else min(max(frame.cell, 0), 10**9)
-    return Location(encodable(frame.file[:200]), min(max(frame.line, 0), 10**9), cell)
-
-
-def _place(frame: Frame) -> str:
-    return f"  {_location(frame)}, in {frame.function[:80]}: {frame.text.strip()[:_LINE_SHOWN]}"
+def _place(line: SourceLine) -> str:
+    return f"  {location_of(line)}, in {line.function[:80]}: {line.text.strip()[:_LINE_SHOWN]}"

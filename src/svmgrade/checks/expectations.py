@@ -18,7 +18,7 @@ def expect(holds: object, seen: str, mistake: Mistake | None = None) -> None:
 def expect_close(
     got: np.ndarray | float, wanted: np.ndarray | float, name: str, tolerance: float = 1e-6
 ) -> None:
-    """Each entry is within `tolerance` of what is wanted: relative above 1, absolute below."""
+    """Fail unless each entry is within `tolerance`, which is relative for entries above 1."""
     difference = np.subtract(got, wanted)
     if np.vdot(difference, difference) <= tolerance**2:  # the usual case, in one quick call
         return
@@ -48,6 +48,6 @@ def expect_error(
 
 
 def show(values: np.ndarray) -> str:
-    """A short vector for a message."""
+    """Write the first entries of a vector for a message."""
     shown = [f"{value + 0:.4g}" for value in np.ravel(values)[:_ENTRIES_SHOWN].astype(float)]
     return f"[{', '.join(shown)}{', ...' if np.size(values) > _ENTRIES_SHOWN else ''}]"

@@ -1,23 +1,35 @@
-"""The ways a check fails. Any other exception in a check is the grader's fault."""
+"""The ways in which a check fails. Any other exception in a check is the grader's fault."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from svmgrade.results import Location
+from svmgrade.worker.protocol import SourceLine
+
+MOST_SUSPECTS = 3
 
 
 @dataclass(frozen=True)
 class Mistake:
-    """`cause` gives the idea, never the solution. `reading` is a place in the handout."""
+    """Says what is wrong with the student's code.
+
+    `cause` gives the idea, never the solution. `reading` is a place in the handout. `suspects`
+    are lines of the student's code to look at, the likeliest first.
+    """
 
     name: str
     cause: str
     reading: str = ""
+    suspects: tuple[SourceLine, ...] = field(default=(), compare=False)
+
+    def at(self, *suspects: SourceLine) -> "Mistake":
+        """Return the same mistake with these suspect lines."""
+        return replace(self, suspects=tuple(dict.fromkeys(suspects))[:MOST_SUSPECTS])
 
 
 class Failure(Exception):
-    """The answer is wrong. `seen` gives the numbers.
+    """The answer is wrong. `seen` says how, with the numbers.
 
-    The engine fills in `subject` (the example at hand), `call` and `printed`.
+    The engine fills in the other attributes.
     """
 
     def __init__(
@@ -25,13 +37,18 @@ class Failure(Exception):
     ) -> None:
         super().__init__(seen)
         self.seen, self.mistake, self.location = seen, mistake, location
+        # The example that failed, the code that repeats its calls, and what they printed.
         self.subject: object = None
         self.call: str | None = None
         self.printed = ""
+        # The lines that raised or hung. The suspects of the mistake, if it has any, are likelier.
+        self.suspects: tuple[SourceLine, ...] = ()
+        # Modules that are not installed here, if that is why the check failed.
+        self.missing_modules: tuple[str, ...] = ()
 
 
 class StudentError(Failure):
-    """Student code raised. `kinds` names the exception's class and its bases."""
+    """Student code raised an exception. `kinds` names its class and the bases of that class."""
 
     def __init__(self, seen: str, kinds: list[str], location: Location | None) -> None:
         super().__init__(seen, None, location)
@@ -39,7 +56,7 @@ class StudentError(Failure):
 
 
 class NotFinite(Failure):
-    """The part of the answer that is called `name` holds `value`."""
+    """An answer holds NaN or infinity. `name` says which part of it, and `value` what it holds."""
 
     def __init__(self, seen: str, name: str, value: float) -> None:
         super().__init__(seen)
@@ -50,12 +67,16 @@ class Unanswered(Failure):
     """The call hung, crashed, or ran out of memory, so it is not worth making again."""
 
 
+class TimedOut(Unanswered):
+    """The call went past its time, or was ended in a loop that could never finish."""
+
+
 class OutOfMemory(Unanswered):
-    """The call went past `memory_mb`."""
+    """The call went past the limit on memory."""
 
 
 class Banned(Unanswered):
-    """Student code called `name`, which `assignment.toml` forbids."""
+    """Student code called something that `assignment.toml` forbids. `name` says what."""
 
     def __init__(self, seen: str, name: str) -> None:
         super().__init__(seen, FORBIDDEN)

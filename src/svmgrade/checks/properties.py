@@ -4,14 +4,15 @@ The verdict rests on those examples alone. Shrinking only makes a failure easier
 runs after the verdict, and within a budget.
 """
 
-import contextlib
 import functools
 import inspect
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
+from hypothesis.errors import Flaky
 from hypothesis.internal.conjecture import providers
 from hypothesis.strategies import SearchStrategy
 
@@ -23,7 +24,8 @@ Check = Callable[..., None]
 _TRIES_A_FAILURE = 120
 
 # Hypothesis mixes in constants from the source of whatever modules are loaded. Then one seed would
-# draw other examples for a student than for the instructor.
+# draw other examples for a student than for the instructor. No setting turns that off, so a private
+# function is replaced. tests/worker/test_private_names.py fails if that stops working.
 providers._get_local_constants = lambda: providers._local_constants
 
 
@@ -95,7 +97,11 @@ def _search(
 
 
 class _Enough(BaseException):
-    """Passes through Hypothesis, which catches every Exception."""
+    """Ends the shrinking. It is no `Exception`, because Hypothesis would catch that."""
+
+
+class _StillFails(Exception):
+    """Tells Hypothesis that an example fails in the same way as the first."""
 
 
 class _Shrinking:
@@ -110,15 +116,20 @@ class _Shrinking:
 
     def smallest(self, strategy: SearchStrategy[Any], count: int, seed: int) -> Failure:
         if self._to_replay and self._tries:  # Hypothesis begins with the simplest example
-            with self._student.probing(), contextlib.suppress(_Enough, Exception):
-                _search(strategy, count, seed, self._visit)
+            try:
+                with self._student.probing():
+                    _search(strategy, count, seed, self._visit)
+            except (_Enough, _StillFails, Flaky):  # student code need not fail twice alike
+                pass
+            except Exception as error:
+                self._record(error)
         return self._best
 
     def _visit(self, example: object) -> None:
         if self._to_replay:
             self._to_replay -= 1
             return
-        if not self._tries:
+        if not self._tries or not self._student.time.may_shrink:
             raise _Enough
         self._tries -= 1
         self._student.shrink_tries -= 1
@@ -129,4 +140,14 @@ class _Shrinking:
         except Failure as failure:
             if type(failure) is type(self._best):
                 self._best = self._student.explain(failure)
-                raise AssertionError from None
+                raise _StillFails from None
+        except AssertionError:
+            pass  # a plain `assert` of the check: another kind of failure than the first
+        except Exception as error:
+            self._record(error)
+            raise _Enough from None
+
+    def _record(self, error: Exception) -> None:
+        """Record a crash of our own code. The verdict stands, but the audit fails."""
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        self._student.shrinking_errors.append(f"Shrinking: {error!r} (in {frame.name})")

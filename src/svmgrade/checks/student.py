@@ -1,21 +1,25 @@
-"""The `student` of a check: call it as if it were the student's module."""
+"""The `student` of a check. Call it as if it were the student's module."""
 
 import contextlib
 import functools
+import traceback
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from svmgrade.checks import error_text
 from svmgrade.checks.bank import Bank
-from svmgrade.checks.failures import CHANGES_ARGUMENT, Banned, Failure, Unanswered
+from svmgrade.checks.failures import Failure, OutOfMemory, TimedOut, Unanswered
+from svmgrade.checks.missing_modules import installable
+from svmgrade.checks.recording import Recording
 from svmgrade.checks.reproducer import Call, as_python
 from svmgrade.checks.time_budget import TaskTime
 from svmgrade.course.model import Course, Task
 from svmgrade.results import Figure
-from svmgrade.worker.host.client import Reply, Worker, WorkerLost
+from svmgrade.worker.host.client import Worker, WorkerLost
 from svmgrade.worker.host.watchdog import CallTimer
-from svmgrade.worker.wire import MAX_REPLY_ARRAYS, Handle
+from svmgrade.worker.protocol import CallRequest, Reply, Watch
+from svmgrade.worker.wire import Handle
 
 T = TypeVar("T")
 _SHRINK_TRIES = 480
@@ -24,21 +28,40 @@ _METHOD = object()
 
 
 class Student:
-    """`student.name(...)` calls a task. An object comes back as a stand-in that works alike."""
+    """Calls the student's tasks for a check, and turns whatever goes wrong into a `Failure`.
+
+    `student.name(...)` calls a task. An object comes back as a `Remote`, which works like it.
+    With `stop_at_time_out`, the checks of a task are not run after its first time-out.
+    """
 
     _task: Task
-    _allowance: TaskTime
+    time: TaskTime
 
-    def __init__(self, course: Course, worker: Worker, bank: Bank, *, shrink: bool) -> None:
+    def __init__(
+        self,
+        course: Course,
+        worker: Worker,
+        bank: Bank,
+        *,
+        shrink: bool,
+        stop_at_time_out: bool = False,
+    ) -> None:
         self._course, self._worker, self.bank = course, worker, bank
         self._names = {task.name for task in course.all_tasks}
-        self._allowances: dict[str, TaskTime] = defaultdict(lambda: TaskTime(course.limits))
+        self._times: dict[str, TaskTime] = defaultdict(
+            lambda: TaskTime(course.limits, stop_at_time_out)
+        )
         self._objects: dict[Handle, Remote] = {}
         self._methods: set[tuple[str, str]] = set()
-        self._is_probing = self._arguments_may_change = False
+        self._kept: dict[object, Any] = {}
+        self._watch: tuple[Watch, Recording] | None = None
+        self._is_probing = self._arguments_may_change = self._may_retry = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
         self.cpu = 0.0
         self.figures: dict[str, list[Figure]] = defaultdict(list)
+        self.remarks: dict[str, list[str]] = defaultdict(list)
+        # Crashes of our own code while it shrank a failure. They change no verdict.
+        self.shrinking_errors: list[str] = []
         self.about(None)
 
     def __getattr__(self, name: str) -> Any:
@@ -57,24 +80,65 @@ class Student:
             yield subject
 
     def draw(self, figure: Figure) -> None:
-        """Show a figure with the task at hand, even if it passes."""
+        """Show a figure with the current task, even if the task passes."""
         self.figures[self._task.name].append(figure)
+
+    def remark(self, text: str) -> None:
+        """Tell the student something about the current task. It costs no point."""
+        if text not in self.remarks[self._task.name]:
+            self.remarks[self._task.name].append(text)
+
+    def once(self, find: Callable[["Student"], T]) -> T:
+        """Return `find(student)`, which is worked out only once for this submission."""
+        if find not in self._kept:
+            self._kept[find] = find(self)
+        found: T = self._kept[find]
+        return found
 
     def restart(self) -> None:
         """Go on in a new process and scratch folder. Every object made so far is lost."""
         self._worker.stop()
 
+    @contextlib.contextmanager
+    def watching(self, watch: Watch) -> Iterator[Recording]:
+        """Record what the calls in the block do. A failure ends the block, and is recorded too."""
+        recording = Recording()
+        self._watch = watch, recording
+        try:
+            yield recording
+        except _WatchEnded:
+            pass
+        except Failure as failure:
+            recording.failure = failure
+        finally:
+            self._watch = None
+
     def begin_check(self, task: Task, *, is_large: bool, arguments_may_change: bool) -> None:
         self._task, self._arguments_may_change = task, arguments_may_change
-        self._allowance = self._allowances[task.name]
-        self._allowance.is_large, self._allowance.check_spent = is_large, 0
+        self.time = self._times[task.name]
+        self.time.is_large, self.time.check_spent = is_large, 0
         self.about(None)
-        if self._allowance.is_used_up:
-            raise Unanswered(f"Not run, because {task.name} timed out in the checks before.")
+        if self.time.is_used_up:
+            failure = Unanswered(f"Not run, because {task.name} timed out in the checks before.")
+            failure.missing_modules = self.time.missing_modules
+            raise failure
+
+    def run(self, check: Callable[[], object]) -> None:
+        """Run a check, and run it once more if the worker ends: it may have been killed."""
+        self._may_retry = True
+        try:
+            with contextlib.suppress(_WorkerEnded):
+                check()
+                return
+            self._may_retry, self.time.check_spent = False, 0
+            self.about(None)
+            check()
+        finally:
+            self._may_retry = False
 
     @contextlib.contextmanager
     def probing(self) -> Iterator[None]:
-        """For calls that only explain a failure. They take no time from any verdict."""
+        """Mark the calls in the block as a search for the cause. They have time of their own."""
         self._is_probing = True
         try:
             yield
@@ -82,16 +146,18 @@ class Student:
             self._is_probing = False
 
     def explain(self, failure: Failure) -> Failure:
-        """Attach the example at hand, unless the failure has its own already."""
+        """Attach the current example, unless the failure has its own already."""
         if failure.call is None:
             failure.subject, failure.printed = self._subject, self._printed
             failure.call = as_python(self._calls, self._subject)
         return failure
 
     def not_a_method(self, error: TypeError) -> Failure | None:
-        """If the check's error came from calling an attribute that turned out to be data."""
-        if self._calls and not self._calls[-1].is_call and "not callable" in str(error):
-            return self.explain(Failure(f"{self._calls[-1].name} should be a method, but is data."))
+        """Return a failure if the check's error came from calling an attribute that is data."""
+        if self._calls and not (last := self._calls[-1]).is_call:
+            line = traceback.extract_tb(error.__traceback__)[-1].line or ""
+            if f".{last.name}(" in line:
+                return self.explain(Failure(f"{last.name} should be a method, but is data."))
         return None
 
     def _ask(self, call: Call) -> Any:
@@ -100,19 +166,30 @@ class Student:
         reply = self._exchange(call)
         self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
         self._printed = (self._printed + reply.printed)[-_PRINTED_LIMIT:]
-        self._refuse_mishaps(call, reply)
+        if self._watch is not None:
+            self._watch[1].add(reply)
+        if self._arguments_may_change:
+            reply.changed_argument = None
+        stage, memory_mb = self._task.stage, self._course.limits.memory_mb
+        if failure := error_text.in_reply(reply, call, self._on_subject(), stage, memory_mb):
+            failure.missing_modules = self._installable(reply.missing_modules)
+            if isinstance(failure, OutOfMemory):
+                self._worker.stop()  # the memory that it still holds must not starve the next task
+            raise failure
+        if reply.is_cut_short and self._watch is not None:
+            raise _WatchEnded
         if reply.is_method:
             return _METHOD
         if isinstance(reply.value, Handle):
             call.made = reply.value
         else:
-            self._allowance.has_answered = True
+            self.time.has_answered = True
         if isinstance(reply.value, list):
-            return [self._stand_in(item) for item in reply.value]
-        return self._stand_in(reply.value)
+            return [self._remote(item) for item in reply.value]
+        return self._remote(reply.value)
 
     def _attribute(self, owner: Handle, name: str) -> Any:
-        """What was a method once is taken to be one for all objects of that class."""
+        """Read an attribute. One that was a method once is taken to be so for the whole class."""
         if (owner.kind, name) not in self._methods:
             if (value := self._ask(Call(owner, name, (), {}, is_call=False))) is not _METHOD:
                 return value
@@ -124,57 +201,45 @@ class Student:
         return self._ask(Call(owner, name, args, kwargs, is_call=True))
 
     def _exchange(self, call: Call) -> Reply:
-        allowance = self._allowance
-        seconds = allowance.for_probe() if self._is_probing else allowance.for_call()
-        if self._is_probing and seconds <= 0:
+        timer = CallTimer(self.time.for_probe() if self._is_probing else self.time.for_call())
+        if self._is_probing and timer.seconds <= 0:
             raise Unanswered("There is no time left to look for the cause.")
-        budget = CallTimer(seconds)
-        request = {
-            "owner": None if call.owner is None else call.owner.number,
-            "name": call.name,
-            "call": call.is_call,
-            "args": call.args,
-            "kwargs": call.kwargs,
-            "stage": self._task.stage,
-        }
+        owner = None if call.owner is None else call.owner.number
+        request = CallRequest(
+            owner, call.name, call.is_call, list(call.args), call.kwargs, self._task.stage
+        )
+        request.watch = self._watch[0] if self._watch else None
         try:
-            return self._worker.request(request, budget)
+            return self._worker.request(request, timer)
         except WorkerLost as loss:
-            about = f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
-            limit, memory_mb = allowance.binding_limit(), self._course.limits.memory_mb
-            raise error_text.lost(loss, call.name, about, limit, memory_mb) from None
+            if loss.reason == "ended" and self._may_retry and not self._is_probing:
+                raise _WorkerEnded from None
+            limit, memory_mb = self.time.binding_limit(), self._course.limits.memory_mb
+            failure = error_text.lost(loss, call.name, self._on_subject(), limit, memory_mb)
+            if isinstance(failure, TimedOut) and loss.progress and not self._is_probing:
+                failure.missing_modules = self._installable(loss.progress.missing_modules)
+                self.time.missing_modules = failure.missing_modules
+            raise failure from None
         finally:
-            allowance.charge(budget, is_probe=self._is_probing)
+            self.time.charge(timer, is_probe=self._is_probing)
 
-    def _refuse_mishaps(self, call: Call, reply: Reply) -> None:
-        if reply.banned is not None:
-            name, stage = reply.banned[:100], self._task.stage
-            raise Banned(f"{call.name} calls {name}, which is not allowed in stage {stage}.", name)
-        if reply.unavailable is not None:
-            raise Unanswered(reply.unavailable[:1000])
-        # Before an error, which is often just its consequence.
-        if reply.changed in range(len(call.args)) and not self._arguments_may_change:
-            raise Failure(
-                f"{call.name} changed the array that it was given as argument "
-                f"{(reply.changed or 0) + 1}. No function may change its arguments.",
-                CHANGES_ARGUMENT,
-            )
-        if reply.error is not None:
-            failure = error_text.raised(reply.error, self._course.limits.memory_mb)
-            if isinstance(failure, Unanswered):
-                self._worker.stop()  # what it still holds must not starve the next task
-            raise failure
-        if reply.too_large:
-            raise Unanswered(f"The answer is larger than the limit of {MAX_REPLY_ARRAYS >> 20} MB.")
+    def _on_subject(self) -> str:
+        return f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
 
-    def _stand_in(self, value: Any) -> Any:
+    def _installable(self, modules: list[str]) -> tuple[str, ...]:
+        return installable(modules, self._course, self._task.stage)
+
+    def _remote(self, value: Any) -> Any:
         if not isinstance(value, Handle):
             return value
         return self._objects.setdefault(value, Remote(self, value))
 
 
 class Remote:
-    """One object has one stand-in, so `model.fit(X, y) is model` holds as it does in the worker."""
+    """Stands for an object that stays in the worker.
+
+    Each object has only one, so `model.fit(X, y) is model` holds here as it does there.
+    """
 
     def __init__(self, student: Student, handle: Handle) -> None:
         self._student, self.handle = student, handle
@@ -183,3 +248,11 @@ class Remote:
         if name.startswith("__"):
             raise AttributeError(name)
         return self._student._attribute(self.handle, name)
+
+
+class _WorkerEnded(BaseException):
+    """Leaves a check so that it can start again. No `except Exception` in the check catches it."""
+
+
+class _WatchEnded(BaseException):
+    """Leaves a `watching` block whose call was cut short, and so has no answer."""

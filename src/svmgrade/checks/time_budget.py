@@ -1,4 +1,4 @@
-"""How much time a call may take, given what its check and its task have used."""
+"""Works out how much time a call may take, from what its check and its task have used."""
 
 from dataclasses import dataclass
 
@@ -6,28 +6,37 @@ from svmgrade.course.model import Limits
 from svmgrade.worker.host.client import LARGE_FACTOR
 from svmgrade.worker.host.watchdog import CallTimer
 
-# Shares of a call's time, for the calls that only explain a failure: for one, and for them all.
-_PROBE_SHARE, _ALL_PROBES_SHARE = 0.2, 0.6
+# A probe is a call that only explains a failure. These are shares of the time for one call.
+_PROBE_SHARE, _ALL_PROBES_SHARE = 0.15, 0.35
+_LEAST_SHARE = 0.2  # with less time left than this, a check is not begun
 
 
 @dataclass
 class TaskTime:
-    """One task's. Its time-outs together may take as long as one check and one call."""
+    """Keeps account of one task's time.
+
+    Its time-outs together may take as long as one check and one call.
+    """
 
     limits: Limits
+    stop_at_time_out: bool = False
     is_large: bool = False
     check_spent: float = 0
     wasted: float = 0
     probes_spent: float = 0
     has_answered: bool = False
     time_outs: int = 0
+    # The modules whose absence may have caused the last time-out.
+    missing_modules: tuple[str, ...] = ()
+    # Whether a probe timed out, or the time for probes is used up.
+    search_ran_out: bool = False
 
     def for_call(self) -> float:
         for_check = min(self.limits.check_seconds, self._left())
         return min(self._one_call(), for_check - self.check_spent)
 
     def binding_limit(self) -> str:
-        """The name of the limit that sets `for_call`."""
+        """Name the limit that decides `for_call`."""
         if self.for_call() == self._one_call():
             return f"the limit of {self._one_call():g} s for one call"
         if self.limits.check_seconds <= self._left():
@@ -38,19 +47,27 @@ class TaskTime:
         call = self.limits.call_seconds
         return min(call * _PROBE_SHARE, call * _ALL_PROBES_SHARE - self.probes_spent)
 
-    def charge(self, budget: CallTimer, *, is_probe: bool) -> None:
+    @property
+    def may_shrink(self) -> bool:
+        """Whether there is time to shrink a failure. Most of it is kept for finding the cause."""
+        return self.probes_spent < self.limits.call_seconds * _PROBE_SHARE
+
+    def charge(self, timer: CallTimer, *, is_probe: bool) -> None:
         if is_probe:
-            self.probes_spent += budget.spent
+            self.probes_spent += timer.charged
+            self.search_ran_out |= timer.exceeded == "time" or self.for_probe() <= 0
             return
-        self.check_spent += budget.spent
-        if budget.exceeded == "time":
+        self.check_spent += timer.charged
+        if timer.exceeded == "time":
             self.wasted += self.check_spent
             self.time_outs += 1
 
     @property
     def is_used_up(self) -> bool:
+        if self.time_outs and self.stop_at_time_out:
+            return True
         hopeless = self.time_outs >= 2 and not self.has_answered
-        return hopeless or self._left() < self.limits.call_seconds * _PROBE_SHARE
+        return hopeless or self._left() < self.limits.call_seconds * _LEAST_SHARE
 
     def _one_call(self) -> float:
         return self.limits.call_seconds * (LARGE_FACTOR if self.is_large else 1)

@@ -1,14 +1,15 @@
-"""A hand-in as source: what the worker will run, and where each task was found."""
+"""A submission after reading: what the worker will run, and where each task was found."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from svmgrade.results import Location
+from svmgrade.worker.protocol import Code
 
 
 class Finding(Struct, frozen=True):
-    """What the hand-in holds for one task.
+    """Says what the submission holds for one task.
 
     `stub` and `missing` are not started. `broken` is an attempt that cannot be loaded, and
     `message` says why. `uses` names the other tasks that it can reach, directly or not.
@@ -21,12 +22,13 @@ class Finding(Struct, frozen=True):
 
 
 class Program(Struct, frozen=True):
-    """`code` is plain JSON data for `worker.loading`. `sources` is each file as plain Python.
+    """Holds all that reading a submission found.
 
-    `statements` describes each numbered statement of `code`, for a note when one is skipped.
+    `statements` describes each numbered step of `code`, for a note when one is skipped.
+    `sources` has each file as plain Python.
     """
 
-    code: dict[str, Any]
+    code: Code
     findings: dict[str, Finding]
     statements: list[str]
     notes: list[str]

@@ -1,5 +1,5 @@
 """Runs student code in another process, within limits.
 
-The judge's side is `client`, `launch` and `watchdog`. All the rest runs in the worker, which
-imports nothing else of svmgrade. `wire` is what they speak.
+`host/` is the judge's side. `child/` and `sandbox/` run in the worker, which imports no other
+part of svmgrade. `protocol` lists the messages between the two, and `wire` carries them.
 """

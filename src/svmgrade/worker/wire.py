@@ -1,4 +1,4 @@
-"""Plain data on a pipe: two lengths, a JSON header, and the raw bytes of its arrays.
+"""Carries plain data on a pipe: two lengths, a JSON header, and the raw bytes of its arrays.
 
 The judge decodes what student code may have written, so nothing here trusts its input.
 """
@@ -12,6 +12,7 @@ import threading
 from dataclasses import dataclass
 from typing import IO, Any
 
+import msgspec
 import numpy as np
 
 MAX_REPLY_HEADER = 4 * 2**20
@@ -28,14 +29,14 @@ class WireError(Exception):
 
 @dataclass(frozen=True)
 class Handle:
-    """An object that stays in the worker."""
+    """Refers to an object that stays in the worker. `kind` is the name of its class."""
 
     number: int
     kind: str
 
 
 class _Codec(threading.local):
-    """One for each thread, and kept: to set JSON up takes as long as to send a small message."""
+    """Encodes and decodes messages. Each thread keeps one, because making one is slow."""
 
     def __init__(self) -> None:
         self._encoder = json.JSONEncoder(default=self._describe, check_circular=False)
@@ -72,6 +73,12 @@ class _Codec(threading.local):
             return value.item()
         if isinstance(value, Handle):
             return {"$handle": [value.number, value.kind]}
+        if isinstance(value, msgspec.Struct):
+            config = value.__struct_config__
+            if config.array_like:
+                return msgspec.structs.astuple(value)
+            tag = {config.tag_field: config.tag} if config.tag_field else {}
+            return tag | msgspec.structs.asdict(value)
         raise TypeError(f"only plain data crosses to the worker, not a {type(value).__name__}")
 
     def _restore(self, item: dict[str, Any]) -> object:
@@ -101,7 +108,7 @@ def _dtype_name(dtype: np.dtype[Any]) -> str:
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def _layout(dtype: str, *shape: int) -> tuple[np.dtype[Any], int]:
-    """The type of the entries, and the size in bytes."""
+    """Check an array's description. Return the type of its entries and its size in bytes."""
     if not _DTYPE.fullmatch(dtype) or len(shape) > 8:
         raise ValueError("not a plain array")
     if not all(type(size) is int and size >= 0 for size in shape):

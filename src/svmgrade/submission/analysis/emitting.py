@@ -1,35 +1,34 @@
-"""The needed statements -> the plain data that `worker.loading` runs."""
+"""Turns the statements that the tasks need into the steps that a worker runs."""
 
 import ast
 import builtins
 from collections import defaultdict
 from itertools import groupby
-from typing import Any
+
+from msgspec.structs import replace
 
 from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
 from svmgrade.submission.source.syntax import first_line, is_literal
+from svmgrade.worker.protocol import Code, SourceFile, Step
 
 # Slow to import, and mostly named by a plotting method that no check calls.
 _IMPORTED_ON_USE = {"matplotlib", "pylab", "seaborn", "plotly", "pandas"}
 
 
 class Emitter:
-    """`descriptions` has a line for each numbered step of the code."""
+    """Writes the steps and numbers them. `descriptions` has a line of text for each."""
 
     def __init__(self, project: Project, needed: set[Statement]) -> None:
         self._project, self._needed = project, needed
         self._numbers = {module: number for number, module in enumerate(project.modules)}
         self.descriptions: list[str] = []
 
-    def code(self, homes: dict[str, Module], unavailable: dict[str, str]) -> dict[str, Any]:
-        return {
-            "modules": [self._module(module) for module in self._project.modules],
-            "tasks": {task: self._numbers[home] for task, home in homes.items()},
-            "unavailable": unavailable,
-        }
+    def code(self, homes: dict[str, Module], unavailable: dict[str, str]) -> Code:
+        files = [self._file(module) for module in self._project.modules]
+        return Code(files, {task: self._numbers[home] for task, home in homes.items()}, unavailable)
 
-    def _module(self, module: Module) -> dict[str, Any]:
+    def _file(self, module: Module) -> SourceFile:
         steps = []
         for block, group in groupby(module.statements, lambda statement: statement.block):
             members = list(group)
@@ -38,53 +37,50 @@ class Emitter:
                 steps.append(self._block(block, members, needed))
                 # If the block fails or takes another branch, these still fill the gaps.
                 spare = [s for s in needed if s.kind != "other" and not s.is_star]
-                steps += [self._single(s) | {"unless": sorted(s.names.binds)} for s in spare]
+                steps += [replace(self._single(s), fills=sorted(s.names.binds)) for s in spare]
             else:
                 steps += map(self._single, needed)
         document = module.document
-        return {
-            "file": document.file,
-            "text": document.text if steps else "",
-            "cells": [list(cell) for cell in document.cells],
-            "origins": document.origins,
-            "steps": steps,
-            "broken": {name: b.message for b in module.parsed.broken for name in b.names},
-        }
+        return SourceFile(
+            file=document.file,
+            text=document.text if steps else "",
+            cells=list(document.cells),
+            origins=document.origins,
+            steps=steps,
+            broken={name: b.message for b in module.parsed.broken for name in b.names},
+        )
 
-    def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> dict[str, Any]:
+    def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> Step:
         self._project.effort.spend(len(module.parsed.lines[node.lineno - 1]) // 100)
         place = f"{module.document.place(node.lineno)}: {module.document.quote(node.lineno)}"
         self.descriptions.append(place)
-        return {
-            "number": len(self.descriptions) - 1,
-            "about": place,
-            "line": first_line(node, module.parsed.lines),
-            "source": source,
-            "binds": sorted(binds),
-            "risk": "code",
-        }
+        return Step(
+            number=len(self.descriptions) - 1,
+            about=place,
+            line=first_line(node, module.parsed.lines),
+            source=source,
+            binds=sorted(binds),
+        )
 
-    def _single(self, statement: Statement) -> dict[str, Any]:
+    def _single(self, statement: Statement) -> Step:
         module, node = statement.module, statement.node
         source = self._replacement(statement) or _text(module, node, self._edits([statement]))
         step = self._step(module, node, source, statement.names.binds)
         if statement.kind == "link":
-            step |= {"risk": "", "link": True}
+            step.risk, step.is_link = "none", True
         elif statement.kind == "import":
-            step["risk"] = "" if statement.package in PROVIDED else "import"
+            step.risk = "none" if statement.package in PROVIDED else "import"
         elif statement.kind == "literal" or _is_plain_definition(node):
-            step["risk"] = ""
+            step.risk = "none"
         if statement.is_star and statement.package not in PROVIDED:
             self._project.effort.spend(len(module.document.text) // 10)
             readers = [s.names for s in module.statements if s in self._needed]
             reads = {name for names in readers for name in names.now | names.later}
-            step["unless"] = sorted(reads - module.binders.keys() - vars(builtins).keys())
-            step["yields"] = True
+            step.fills = sorted(reads - module.binders.keys() - vars(builtins).keys())
+            step.only_adds = True
         return step
 
-    def _block(
-        self, block: ast.stmt, members: list[Statement], needed: list[Statement]
-    ) -> dict[str, Any]:
+    def _block(self, block: ast.stmt, members: list[Statement], needed: list[Statement]) -> Step:
         edits = dict.fromkeys((statement.node for statement in members), "pass")
         for statement in needed:
             edits.pop(statement.node, None)
@@ -93,7 +89,7 @@ class Emitter:
         binds = {name for statement in needed for name in statement.names.binds}
         step = self._step(module, block, _text(module, block, edits), binds)
         if any(s.kind == "import" and s.package not in PROVIDED for s in needed):
-            step["risk"] = "import"
+            step.risk = "import"
         return step
 
     def _edits(self, statements: list[Statement]) -> dict[ast.stmt, str]:
@@ -105,19 +101,19 @@ class Emitter:
         return {node: "; ".join(texts) for node, texts in parts.items()}
 
     def _replacement(self, statement: Statement) -> str:
-        """Imports are rewritten as calls of the loader, which knows the student's modules."""
+        """Rewrite an import as a call of the loader, which knows the student's modules."""
         name = min(statement.names.binds, default="_")
         link = statement.link
         if link and link.path and link.module:
-            return f"{name} = __handin__.package({link.path!r}, {self._numbers[link.module]})"
+            return f"{name} = __submission__.package({link.path!r}, {self._numbers[link.module]})"
         if link and link.module:
-            return f"{name} = __handin__.sibling({self._numbers[link.module]}, {link.name!r})"
+            return f"{name} = __submission__.sibling({self._numbers[link.module]}, {link.name!r})"
         if link:
-            return f"{name} = __handin__.task({link.name!r})"
+            return f"{name} = __submission__.task({link.name!r})"
         is_module = isinstance(statement.node, ast.Import) or statement.imported == "matplotlib"
         certain = not statement.block and not statement.is_star
         if statement.package in _IMPORTED_ON_USE and is_module and certain:
-            return f"{name} = __handin__.on_use({statement.code!r}, {name!r})"
+            return f"{name} = __submission__.on_use({statement.code!r}, {name!r})"
         return statement.code
 
 
@@ -133,7 +129,7 @@ def _is_plain_definition(node: ast.stmt) -> bool:
 
 
 def _text(module: Module, node: ast.stmt, edits: dict[ast.stmt, str]) -> str:
-    """The statement's source, edited so that every line keeps its number."""
+    """Return the statement's source, edited so that every line keeps its number."""
     every = module.parsed.lines
     first = first_line(node, every)
     lines = [line.encode() for line in every[first - 1 : node.end_lineno]]

@@ -13,11 +13,11 @@ from typing import Any, NoReturn
 
 
 class Forbidden(BaseException):
-    """Not an Exception, so that `except Exception` does not hide it."""
+    """Student code called a banned name. `except Exception` does not catch this."""
 
 
 class Bans:
-    """A finder for `sys.meta_path`. `used` is the first banned name called since `enter`."""
+    """Hooks into imports to enforce the bans. `used` is the first banned name that a call used."""
 
     def __init__(self, everywhere: Iterable[str], by_stage: dict[str, list[str]]) -> None:
         self._everywhere = tuple(everywhere)
@@ -82,7 +82,7 @@ class Bans:
         if attribute.startswith("_") or not callable(function):
             return
         if isinstance(function, type):
-            if shown == ban:  # only a class that is named: a module's classes hold its errors too
+            if shown == ban:  # a banned module keeps its classes, since some are its exceptions
                 start = self._guarded_call(function.__init__, ban, shown)  # type: ignore[misc]
                 setattr(owner, attribute, type(attribute, (function,), {"__init__": start}))
         else:
@@ -113,7 +113,7 @@ class _Placeholder:
         self._bans.refuse(self._name)
 
     def __mro_entries__(self, bases: tuple[type, ...]) -> tuple[type, ...]:
-        """A class may name it as a base, and is refused only if it inherits the work."""
+        """Let a class name this as its base. It is refused only if it uses what it inherits."""
 
         def construct(_: object, *args: Any, **kwargs: Any) -> None:
             if args or kwargs:

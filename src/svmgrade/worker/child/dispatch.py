@@ -1,104 +1,135 @@
-"""Answers the judge's requests: load this program, call that task, read this attribute."""
+"""Answers the judge's requests: load this submission, call that task, read this attribute."""
 
+import contextlib
 import re
 import time
 import traceback
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
-from svmgrade.worker.child.loader import Loaded, Unavailable
+from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, public_kinds
 from svmgrade.worker.child.to_data import to_data
+from svmgrade.worker.child.watching import CutShort
+from svmgrade.worker.child.watching.hangs import HangFinder
+from svmgrade.worker.child.watching.task_calls import CallRecorder
+from svmgrade.worker.child.watching.trace import Tracer
+from svmgrade.worker.protocol import (
+    CallRequest,
+    LoadRequest,
+    Notice,
+    Raised,
+    Reply,
+    Watch,
+    parse_request,
+)
 
-Message = dict[str, Any]
 _UNREPEATABLE = re.compile(r" at 0x[0-9a-fA-F]+|[^\s'\"]*svmgrade-scratch-\w+[/\\]+\w+")
 _FRAMES_SHOWN = 4
 
 
 class Service:
-    """`tell` sends the judge a message ahead of the reply."""
+    """Answers requests about one submission. `tell` sends the judge a notice."""
 
-    loaded: Loaded
+    _loaded: Loaded
     _bans: Bans
 
-    def __init__(self, tell: Callable[[Message], None]) -> None:
+    def __init__(self, tell: Callable[[Notice], None]) -> None:
         self._tell = tell
         self._objects: dict[int, object] = {}
         self._numbers: dict[int, int] = {}
+        self.hangs = HangFinder(tell)
         self.last_error: BaseException | None = None
-        seeding.tame()
+        seeding.replace_system_randomness()
 
-    def answer(self, header: bytes, body: bytes) -> Message:
-        request = wire.decode(header, body)
-        # From the request alone: a call draws the same numbers whatever came before it.
-        seeding.reseed(zlib.crc32(header) if "code" not in request else 0)
-        return self._load(request) if "code" in request else self._call(request)
+    def answer(self, header: bytes, body: bytes) -> Reply:
+        request = parse_request(header, body)
+        if isinstance(request, LoadRequest):
+            seeding.reseed(0)
+            return self._load(request)
+        # The seed comes from the call alone, so earlier calls and watching change no draw.
+        if request.watch is not None:
+            header, _ = wire.encode(replace(request, watch=None))
+        seeding.reseed(zlib.crc32(header, request.watch.random_stream if request.watch else 0))
+        return self._call(request)
 
-    def _load(self, request: Message) -> Message:
-        self._bans = Bans(request["forbidden"], request["forbidden_by_stage"])
+    def _load(self, request: LoadRequest) -> Reply:
+        self._bans = Bans(request.forbidden, request.forbidden_by_stage)
         self._bans.install()
         start = time.process_time()
-        self.loaded = Loaded(
-            request["code"],
-            set(request["skip"]),
-            lambda number, is_import: self._tell({"statement": number, "slow": is_import}),
-        )
-        notes = [_repeatable(note) for note in self.loaded.notes]
-        return {"notes": notes, "cpu": time.process_time() - start}
+        self._loaded = Loaded(request.code, set(request.skip), self._tell)
+        notes = [_repeatable(note) for note in self._loaded.notes]
+        return Reply(notes=notes, cpu=time.process_time() - start)
 
-    def _call(self, request: Message) -> Message:
-        args = [self._objects[a.number] if type(a) is wire.Handle else a for a in request["args"]]
+    def _call(self, request: CallRequest) -> Reply:
+        args = [self._objects[a.number] if type(a) is wire.Handle else a for a in request.args]
         before = [(k, a, _state(a)) for k, a in enumerate(args) if isinstance(a, np.ndarray)]
-        self._bans.enter(request["stage"])
+        self._bans.enter(request.stage)
         self.last_error = None
+        reply = Reply()
         start = time.process_time()
         try:
-            if request["owner"] is None:
-                value: Any = self.loaded.lookup(request["name"])
-            else:
-                value = getattr(self._objects[request["owner"]], request["name"])
-            if request["call"]:
-                value = value(*args, **request["kwargs"])
-            reply: Message = {"cpu": time.process_time() - start}
-            if callable(value) and not request["call"]:
-                reply["is_method"] = True
-            else:
-                reply["value"] = to_data(value, self._keep)
-        except Unavailable as error:
-            reply = {"unavailable": _repeatable(str(error))}
+            self._run(request, args, reply)
+        except CutShort:
+            reply.is_cut_short = True
         except BaseException as error:
-            self.last_error = error
-            reply = {"error": self._describe(error), "cpu": time.process_time() - start}
-        if changed := [k for k, array, state in before if _state(array) != state]:
-            reply["changed"] = changed[0]
-        if self._bans.used:
-            reply["banned"] = self._bans.used
+            reply.missing_modules = self._loaded.missing_behind(error)
+            if isinstance(error, Unavailable):
+                reply.unavailable = _repeatable(str(error))
+            else:
+                self.last_error, reply.error = error, self._describe(error)
+        finally:
+            reply.endless = self.hangs.end()
+        reply.cpu = time.process_time() - start
+        reply.changed_argument = next((k for k, a, state in before if _state(a) != state), None)
+        reply.banned = self._bans.used
         return reply
+
+    def _run(self, request: CallRequest, args: list[Any], reply: Reply) -> None:
+        self.hangs.begin(self._loaded)
+        if request.owner is None:
+            value: Any = self._loaded.lookup(request.name)
+        else:
+            value = getattr(self._objects[request.owner], request.name)
+        if not request.is_call:
+            reply.is_method = callable(value)
+        elif request.watch is None:
+            value = value(*args, **request.kwargs)
+        else:
+            with self._watching(request.watch, reply):
+                value = value(*args, **request.kwargs)
+        if not reply.is_method:
+            reply.value = to_data(value, self._keep)
+
+    @contextlib.contextmanager
+    def _watching(self, watch: Watch, reply: Reply) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if watch.tasks:
+                reply.calls = stack.enter_context(CallRecorder(self._loaded, watch).recording())
+            if watch.statements:
+                reply.trace = stack.enter_context(Tracer(self._loaded, watch).recording())
+            yield
 
     def _keep(self, value: object) -> wire.Handle:
         number = self._numbers.setdefault(id(value), len(self._objects))
         self._objects[number] = value
         return wire.Handle(number, type(value).__name__)
 
-    def _describe(self, error: BaseException) -> Message:
-        frames = [
-            {**place, "function": frame.f_code.co_name}
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if (place := self.loaded.locate(frame.f_code.co_filename, line))
-        ]
+    def _describe(self, error: BaseException) -> Raised:
+        frames = (self._loaded.locate(*place) for place in traceback.walk_tb(error.__traceback__))
+        kinds = public_kinds(error)
         text = traceback.format_exception_only(error)[0].strip()[:500]
-        if isinstance(error, NameError) and (why := self.loaded.why_undefined(error.name or "")):
-            text = f"{text}. {why}"
-        return {
-            "kinds": [kind.__name__ for kind in type(error).__mro__],
-            "text": _repeatable(text),
-            "frames": frames[-_FRAMES_SHOWN:],
-        }
+        if isinstance(error, NotLoaded):
+            text = f"{kinds[0]}: {error}"
+        elif isinstance(error, NameError) and (why := self._loaded.why_undefined(error.name or "")):
+            text = f"{text}. {why.text}"
+        return Raised(kinds, _repeatable(text), [f for f in frames if f][-_FRAMES_SHOWN:])
 
 
 def _state(array: np.ndarray) -> tuple[tuple[int, ...], bytes]:
@@ -106,5 +137,5 @@ def _state(array: np.ndarray) -> tuple[tuple[int, ...], bytes]:
 
 
 def _repeatable(text: str) -> str:
-    """Without the addresses and the scratch folder, which differ from run to run."""
+    """Remove addresses and the scratch folder, which differ from run to run."""
     return _UNREPEATABLE.sub("", text)

@@ -1,6 +1,6 @@
-"""The warm parent of the workers. It starts clean and never holds a submission, seed or answer.
+"""The warm parent of the workers. It has NumPy loaded, and never holds a submission or a seed.
 
-With `fork` it makes a worker for each request. Without, it becomes the one worker itself.
+On Linux it forks a worker whenever the judge asks. Elsewhere it becomes the worker itself.
 """
 
 import contextlib
@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _warm_up() -> None:
-    """Each OpenBLAS takes its buffers at first use, which must come before the memory limit."""
+    """Use NumPy and CVXOPT once, so that their buffers do not count against the memory limit."""
     for name in _COMMON_IMPORTS:
         import_module(name)
     square = np.random.default_rng(0).normal(size=(130, 130))
@@ -68,7 +68,7 @@ if sys.platform == "linux":
             for pipe in pipes:
                 os.close(pipe)
             try:
-                control.recv(1)  # the word to stop, or the end of a judge that was killed
+                control.recv(1)  # returns when the judge says to stop, or is gone
             finally:
                 os.kill(pid, signal.SIGKILL)
                 with contextlib.suppress(ProcessLookupError):

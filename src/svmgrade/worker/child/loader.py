@@ -1,26 +1,19 @@
-"""Runs a hand-in's needed statements one by one, so that a failure costs only itself.
-
-The input is `Program.code`.
-"""
+"""Runs the needed statements of a submission one by one, so that a failure costs only itself."""
 
 import itertools
-import linecache
-import sys
+import traceback
 import warnings
-from collections.abc import Callable, Container
-from types import ModuleType, SimpleNamespace
-from typing import Any
+from collections.abc import Callable, Container, Iterable
+from types import FrameType, SimpleNamespace
 
-from svmgrade.worker.child.statements import (
-    Step,
-    compiled,
-    do_without,
-    outermost_loop,
-    source_of,
-    tree_of,
-)
+import numpy as np
+
+from svmgrade.worker.child.statements import compiled, do_without, source_of, tree_of
+from svmgrade.worker.child.student_module import MODULE_PREFIX, LoadProblem, StudentModule
+from svmgrade.worker.protocol import Announcement, Code, SourceLine, Step
 
 _LOADS = itertools.count()
+_MOST_NOTES = 20
 _PYTHON_2 = {
     "xrange": "range",
     "unicode": "str",
@@ -30,50 +23,47 @@ _PYTHON_2 = {
 }
 
 
-class Unavailable(Exception):
-    """A task cannot be called. The message gives the cause."""
+class NotLoaded(Exception):
+    """A name that the student wrote could not be loaded."""
+
+    def __init__(self, problem: LoadProblem, opening: str = "") -> None:
+        super().__init__(opening + problem.text)
+        self.problem = problem
 
 
-class _StudentModule:
-    """One of the student's modules. `causes` says why a name did not get its value."""
+class Unavailable(NotLoaded):
+    """A task cannot be called."""
 
-    def __init__(self, data: dict[str, Any], name: str) -> None:
-        self.file: str = data["file"]
-        self.cells: list[list[int]] = data["cells"]
-        self.origins: list[int] = data["origins"]
-        self.steps: list[Step] = data["steps"]
-        self.pending = {step["number"] for step in self.steps}
-        self.causes: dict[str, str] = dict(data["broken"])
-        self.started = False
-        self.lines: list[str] = data["text"].split("\n")
-        self.filename = f"<{self.file} in {name}>"  # pdb looks for any other form on disk
-        self.module = sys.modules[name] = ModuleType(name)
-        self.module.__file__ = self.file
-        self.names = vars(self.module)
-        cached = [f"{line}\n" for line in self.lines]
-        linecache.cache[self.filename] = (len(data["text"]), None, cached, self.filename)
+
+class _NotImported(NotLoaded, ImportError):
+    """A name cannot be imported from another of the student's files."""
+
+
+class _NoAttribute(NotLoaded, AttributeError):
+    """One of the student's modules lacks a name."""
 
 
 class Loaded:
-    """`announce(number, is_import)` comes before each statement that could hang or crash."""
+    """Loads a submission, and then finds its tasks and explains its errors.
+
+    `announce` is called before each statement that could hang or crash.
+    """
 
     def __init__(
-        self, code: dict[str, Any], skip: Container[int], announce: Callable[[int, bool], None]
+        self, code: Code, skip: Container[int], announce: Callable[[Announcement], None]
     ) -> None:
         self.notes: list[str] = []
         self._code, self._skip, self._announce = code, skip, announce
-        prefix = f"_handin{next(_LOADS)}"
-        self._files = [
-            _StudentModule(data, f"{prefix}_{n}") for n, data in enumerate(code["modules"])
-        ]
-        self._by_filename = {file.filename: file for file in self._files}
+        prefix = f"{MODULE_PREFIX}{next(_LOADS)}"
+        self._files = [StudentModule(file, f"{prefix}_{n}") for n, file in enumerate(code.files)]
+        self.by_filename = {file.filename: file for file in self._files}
         self._packages = SimpleNamespace()
         self._running: list[Step] = []
         imports = SimpleNamespace(
             sibling=self._sibling, package=self._package, task=self._task, on_use=_OnUse
         )
         for file in self._files:
-            file.names["__handin__"] = imports
+            file.names["__submission__"] = imports
             file.names["__getattr__"] = lambda name, file=file: self._attribute(file, name)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -81,61 +71,80 @@ class Loaded:
                 self._start(file)
 
     def lookup(self, task: str) -> object:
-        if task not in self._code["tasks"]:
-            raise Unavailable(self._code["unavailable"].get(task, f"{task} is not defined."))
-        file = self._files[self._code["tasks"][task]]
+        if task not in self._code.tasks:
+            reason = self._code.unavailable.get(task, f"{task} is not defined.")
+            raise Unavailable(LoadProblem(reason))
+        file = self._files[self._code.tasks[task]]
         if task not in file.names:
-            cause = file.causes.get(task, f"{file.file} does not get as far as defining it.")
-            raise Unavailable(f"{task} could not be loaded. {cause}")
+            usual = LoadProblem(f"{file.source.file} does not get as far as defining it.")
+            raise Unavailable(file.problems.get(task, usual), f"{task} could not be loaded. ")
         if not callable(found := file.names[task]):
-            cause = file.causes.get(task, f"{file.file} binds it to a {type(found).__name__}.")
-            raise Unavailable(f"{task} is not a function or class. {cause}")
+            usual = LoadProblem(f"{file.source.file} binds it to a {type(found).__name__}.")
+            opening = f"{task} is not a function or class. "
+            raise Unavailable(file.problems.get(task, usual), opening)
         return found
 
-    def locate(self, filename: str, lineno: int) -> dict[str, Any] | None:
-        """The file, cell, line and text of a traceback frame. None if it is not the student's."""
-        file = self._by_filename.get(filename)
-        if file is None or not 0 < (lineno or 0) <= len(file.lines):
-            return None
-        first, cell = max((cell for cell in file.cells if cell[0] <= lineno), default=(1, None))
-        text = file.lines[lineno - 1].strip()
-        line = file.origins[lineno - 1] if file.origins else lineno - first + 1
-        return {"file": file.file, "line": line, "cell": cell, "text": text}
+    def locate(self, frame: FrameType, lineno: int) -> SourceLine | None:
+        """Return the student's line for a line of a frame, or None if the code is not theirs."""
+        file = self.by_filename.get(frame.f_code.co_filename)
+        return file.locate(lineno or 0, frame.f_code.co_name) if file else None
 
-    def loop_start(self, filename: str, lineno: int) -> int:
-        file = self._by_filename.get(filename)
-        steps = [step for step in file.steps if step["line"] <= lineno] if file else []
-        return outermost_loop(steps[-1], lineno) if steps else lineno
-
-    def why_undefined(self, name: str) -> str | None:
-        """Explains a NameError, if the name's statement was skipped, failed or did not parse."""
+    def why_undefined(self, name: str) -> LoadProblem | None:
+        """Explain a NameError, if the name's statement was skipped, failed or did not parse."""
         for file in self._files:
-            if name in file.causes and name not in file.names:
-                return file.causes[name]
+            if name in file.problems and name not in file.names:
+                return file.problems[name]
         if name in _PYTHON_2:
-            return f"{name} is Python 2. In Python 3, write {_PYTHON_2[name]}."
+            return LoadProblem(f"{name} is Python 2. In Python 3, write {_PYTHON_2[name]}.")
         # After `from numpy import *`, a name that NumPy has dropped is simply not there.
-        advice = getattr(sys.modules.get("numpy"), "__expired_attributes__", {}).get(name)
-        return f"NumPy 2 removed {name}. {advice}" if advice else None
+        advice = getattr(np, "__expired_attributes__", {}).get(name)
+        return LoadProblem(f"NumPy 2 removed {name}. {advice}") if advice else None
 
-    def _start(self, file: _StudentModule) -> None:
+    def missing_behind(self, error: BaseException) -> list[str]:
+        """Return the modules whose absence led to this error, or to one that it replaced."""
+        missing: list[str] = []
+        seen: list[BaseException] = []
+        link: BaseException | None = error
+        while link is not None and link not in seen:
+            seen.append(link)
+            if isinstance(link, ModuleNotFoundError) and isinstance(link.name, str):
+                missing.append(link.name)
+            elif isinstance(link, NotLoaded):
+                missing += link.problem.missing_modules
+            elif isinstance(link, NameError) and (why := self.why_undefined(link.name or "")):
+                missing += why.missing_modules
+            link = link.__cause__ or link.__context__
+        return missing + self.missing_at(traceback.walk_tb(error.__traceback__))
+
+    def missing_at(self, frames: Iterable[tuple[FrameType, int]]) -> list[str]:
+        """Return the modules for lack of which one of these functions runs in a changed form."""
+        return [
+            module
+            for frame, lineno in frames
+            if (file := self.by_filename.get(frame.f_code.co_filename))
+            for lines, problem in file.stripped
+            if lineno in lines
+            for module in problem.missing_modules
+        ]
+
+    def _start(self, file: StudentModule) -> None:
         if not file.started:
             file.started = True
-            for step in file.steps:
+            for step in file.source.steps:
                 self._run(file, step)
 
-    def _run(self, file: _StudentModule, step: Step) -> None:
-        if step["number"] not in file.pending:
+    def _run(self, file: StudentModule, step: Step) -> None:
+        if step.number not in file.pending:
             return
-        file.pending.remove(step["number"])
-        if "unless" in step and all(name in file.names for name in step["unless"]):
+        file.pending.remove(step.number)
+        if step.fills is not None and all(name in file.names for name in step.fills):
             return
-        if step["number"] in self._skip:
-            cause = f"{step['about']}\n    This was skipped: it took too long or crashed."
-            file.causes.update(dict.fromkeys(step["binds"], cause))
+        if step.number in self._skip:
+            text = f"{step.about}\n    This was skipped: it took too long or crashed."
+            file.problems.update(dict.fromkeys(step.binds, LoadProblem(text)))
             return
-        kept = dict(file.names) if step.get("yields") else {}
-        tasks = self._code["tasks"].keys() & step["binds"]
+        kept = dict(file.names) if step.only_adds else {}
+        tasks = self._code.tasks.keys() & step.binds
         functions = {task: file.names[task] for task in tasks if callable(file.names.get(task))}
         self._running.append(step)
         error = self._execute(file, step)
@@ -149,11 +158,12 @@ class Loaded:
             self._record(file, step, error)
 
     def _warn(self, step: Step) -> None:
-        if step["risk"]:
-            self._announce(step["number"], step["risk"] == "import")
+        if step.risk != "none":
+            self._announce(Announcement(step.number, step.risk == "import"))
 
-    def _execute(self, file: _StudentModule, step: Step) -> BaseException | None:
-        tree, spared = None, set()
+    def _execute(self, file: StudentModule, step: Step) -> BaseException | None:
+        """Run a step. After a NameError, define the name or do without it, and try again."""
+        tree = None
         while True:
             self._warn(step)
             try:
@@ -162,68 +172,61 @@ class Loaded:
                 name = error.name or ""
                 if self._run_early(file, name):
                     continue
-                if name in spared or name not in file.causes:
-                    return error
-                spared.add(name)
                 tree = tree or tree_of(step)
-                if not do_without(tree, name):
+                if name not in file.problems or not (changed := do_without(tree, name)):
                     return error
+                file.stripped += [(lines, file.problems[name]) for lines in changed]
             except BaseException as error:
                 return error
             else:
                 return None
 
-    def _run_early(self, file: _StudentModule, name: str) -> bool:
+    def _run_early(self, file: StudentModule, name: str) -> bool:
         """Define a name from further down now, as running cells out of order would have."""
         if name in file.names:
             return False
-        for step in file.steps:
-            if name in step["binds"] and name not in file.names:
-                if step.get("link") and self._running.count(step) == 1:
-                    file.pending.add(step["number"])  # a circular import has come round to it
+        for step in file.source.steps:
+            if name in step.binds and name not in file.names:
+                if step.is_link and self._running.count(step) == 1:
+                    file.pending.add(step.number)  # a circular import has come round to it
                 self._run(file, step)
         return name in file.names
 
-    def _record(self, file: _StudentModule, step: Step, error: BaseException) -> None:
-        try:
-            text = str(error)
-        except BaseException:
-            text = ""
-        if isinstance(error, ImportError) and error.path:
-            text = text.replace(f" ({error.path})", "")
-        cause = f"{step['about']}\n    This failed: {type(error).__name__}: {text[:300]}".rstrip(
-            ": "
-        )
-        earlier = file.causes.get(error.name or "") if isinstance(error, NameError) else None
-        if step.get("link") and isinstance(error, _NotLoaded):
-            cause = text
+    def _record(self, file: StudentModule, step: Step, error: BaseException) -> None:
+        """Remember why the names of a step that failed are undefined."""
+        earlier = file.problems.get(error.name or "") if isinstance(error, NameError) else None
+        if step.is_link and isinstance(error, _NotImported):
+            text = error.problem.text
         elif earlier:
-            cause = f"{step['about']}\n    This needs {earlier}"[:1000]
-        elif "unless" not in step and cause not in self.notes and len(self.notes) < 20:
-            self.notes.append(cause)
-        for name in step.get("unless") or step["binds"]:
-            file.causes.setdefault(name, cause)
+            text = f"{step.about}\n    This needs {earlier.text}"[:1000]
+        else:
+            text = f"{step.about}\n    This failed: {_in_words(error)}"
+            if step.fills is None and text not in self.notes and len(self.notes) < _MOST_NOTES:
+                self.notes.append(text)
+        for name in step.fills or step.binds:
+            file.problems.setdefault(name, LoadProblem(text, tuple(self.missing_behind(error))))
 
-    def _attribute(self, file: _StudentModule, name: str) -> object:
+    def _attribute(self, file: StudentModule, name: str) -> object:
         if self._run_early(file, name):
             return file.names[name]
-        raise AttributeError(file.causes.get(name, f"{file.file} does not define {name}."))
+        usual = LoadProblem(f"{file.source.file} does not define {name}.")
+        raise _NoAttribute(file.problems.get(name, usual))
 
     def _sibling(self, number: int, name: str) -> object:
         file = self._files[number]
         self._start(file)
         try:
             return getattr(file.module, name) if name else file.module
-        except AttributeError as error:
-            raise _NotLoaded(str(error)) from None
+        except _NoAttribute as error:
+            raise _NotImported(error.problem) from None
 
     def _task(self, task: str) -> object:
-        if task not in self._code["tasks"]:
-            raise _NotLoaded(self._code["unavailable"][task])
-        return self._sibling(self._code["tasks"][task], task)
+        if task not in self._code.tasks:
+            raise _NotImported(LoadProblem(self._code.unavailable[task]))
+        return self._sibling(self._code.tasks[task], task)
 
     def _package(self, path: str, number: int) -> object:
-        """What `import a.b` binds to `a`."""
+        """Return what `import a.b` binds to `a`."""
         *folders, last = path.split(".")
         parent = self._packages
         for folder in folders:
@@ -232,8 +235,19 @@ class Loaded:
         return getattr(self._packages, folders[0])
 
 
-class _NotLoaded(ImportError):
-    """A name cannot be imported from another of the student's files."""
+def public_kinds(error: BaseException) -> list[str]:
+    """Name an exception's class and its bases, without the loader's own classes."""
+    return [kind.__name__ for kind in type(error).__mro__ if kind.__module__ != __name__]
+
+
+def _in_words(error: BaseException) -> str:
+    try:
+        text = str(error)
+    except BaseException:  # the student's own __str__ may fail
+        text = ""
+    if isinstance(error, ImportError) and error.path:
+        text = text.replace(f" ({error.path})", "")
+    return f"{public_kinds(error)[0]}: {text[:300]}".rstrip(": ")
 
 
 class _OnUse:

@@ -13,11 +13,11 @@ import numpy as np
 from svmgrade.worker.wire import Handle
 
 _DEEPEST = 8
-_SHORT_LIST = 8  # may be the parts of an answer, such as [alpha, b], and not one array
+_SHORT_LIST = 8  # a list this short may be the parts of an answer, so it does not become an array
 
 
 def to_data(value: Any, keep: Callable[[object], Handle], depth: int = 0) -> object:
-    """Whatever is not data is given to `keep`, and stays in the worker."""
+    """Convert a value. Whatever is not data is given to `keep`, and stays in the worker."""
     if type(value) is np.ndarray and value.dtype == float:
         return value
     if isinstance(value, np.generic):

@@ -1,17 +1,15 @@
-"""Starts workers: by a fork of a warm parent on Linux, and by a new Python elsewhere."""
+"""Starts workers. On Linux it forks them from a warm parent. Elsewhere each is a new Python."""
 
 import contextlib
 import json
 import os
 import signal
-import site
 import socket
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -22,7 +20,10 @@ _NEEDED_TO_START = ("SYSTEMROOT", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENB
 
 @dataclass
 class Process:
-    """`stop` ends it and all it left, and returns its exit code and CPU seconds, if known."""
+    """A running worker and its pipes.
+
+    `stop` ends it and any process that it started, and returns its exit code and CPU seconds.
+    """
 
     requests: IO[bytes]
     replies: IO[bytes]
@@ -30,7 +31,10 @@ class Process:
 
 
 class Launcher:
-    """One worker at a time. SVMGRADE_WORKER=spawn takes the way of macOS and Windows anywhere."""
+    """Starts one worker at a time.
+
+    With SVMGRADE_WORKER=spawn, Linux starts them as macOS and Windows do.
+    """
 
     def __init__(self, memory_mb: int, *, confine: bool, hidden: Sequence[Path]) -> None:
         self.memory_mb = memory_mb
@@ -70,14 +74,16 @@ class Launcher:
         return Process(process.requests, process.replies, stop)
 
     def close(self) -> None:
-        if self._parent is not None:
-            parent, control = self._parent
-            self._parent = None
-            control.close()
-            parent.kill()
-            parent.communicate()
+        self._end_parent()
         with contextlib.suppress(RecursionError):
             self._folder.cleanup()
+
+    def _end_parent(self) -> None:
+        if self._parent is not None:
+            (parent, control), self._parent = self._parent, None
+            parent.kill()
+            parent.communicate()
+            control.close()
 
     def _fork(self, scratch: str) -> Process:
         self.warm_up()
@@ -85,16 +91,19 @@ class Launcher:
         assert sys.platform == "linux"
         control = self._parent[1]
         (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
-        socket.send_fds(control, [os.fsencode(scratch)], [their_requests, their_replies])
+        with contextlib.suppress(ConnectionError):  # the worker then fails to greet
+            socket.send_fds(control, [os.fsencode(scratch)], [their_requests, their_replies])
         os.close(their_requests)
         os.close(their_replies)
 
         def stop() -> tuple[int, float]:
-            control.send(b".")
-            if not (ending := control.recv(256)):
-                raise ChildProcessError("the workers' parent process has ended")
-            code, cpu = json.loads(ending)
-            return code, cpu
+            with contextlib.suppress(ConnectionError):
+                control.send(b".")
+                if ending := control.recv(256):
+                    code, cpu = json.loads(ending)
+                    return code, cpu
+            self._end_parent()  # it was killed, and the next worker needs a new one
+            return -signal.SIGKILL, 0
 
         return Process(os.fdopen(requests, "wb"), os.fdopen(replies, "rb"), stop)
 
@@ -135,10 +144,8 @@ class Launcher:
 
 
 def _package_folders() -> list[str]:
-    """Where the worker's libraries are, which a clean environment would not always find."""
-    specs = (find_spec(name) for name in ("numpy", "cvxopt", "landlockpy"))
-    folders = {str(Path(spec.origin).parents[1]) for spec in specs if spec and spec.origin}
-    return sorted(folders | ({site.getusersitepackages()} & set(sys.path)))
+    """Return the folders that hold installed packages. A clean environment may not find them."""
+    return [folder for folder in sys.path if folder and any(Path(folder).glob("*.dist-info"))]
 
 
 def _close(*pipes: IO[bytes]) -> None:

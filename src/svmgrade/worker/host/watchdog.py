@@ -1,4 +1,4 @@
-"""Kills a worker that goes past its time or memory, from outside.
+"""Kills a worker that goes past its limit on time or memory.
 
 Time is CPU time plus time asleep. Waiting for a free core does not count, so a busy machine
 changes no score.
@@ -14,32 +14,47 @@ import psutil
 
 TICK = 0.1
 _WALL_FACTOR = 40
+_REFUND_SHARE = 0.1
 
 
 @dataclass
 class CallTimer:
-    """For one request."""
+    """Holds the time that one request may take, and the time that it has taken."""
 
     seconds: float
     spent: float = 0
     asleep: float = 0
     ticks: int = 0
     exceeded: Literal["time", "memory"] | None = None
+    refunded: float = 0
+
+    def refund(self, seconds: float) -> None:
+        """Give back time that the worker spent on our own work. Its claim is not fully trusted."""
+        if seconds > 0:
+            self.refunded = min(self.refunded + seconds, self.seconds * _REFUND_SHARE)
+
+    @property
+    def charged(self) -> float:
+        return max(self.spent - self.refunded, 0)
 
 
 class Watchdog:
+    """Measures one worker from a thread in the judge, ten times a second."""
+
     def __init__(self, pid: int, memory_mb: int) -> None:
-        self._process = psutil.Process(pid)
-        self._memory = self._process.memory_info().rss + (memory_mb + 64) * 2**20
-        self.cpu = sum(self._process.cpu_times()[:2])
-        self._budget: CallTimer | None = None
+        self.cpu = 0.0
+        self._timer: CallTimer | None = None
         self._lock = threading.Lock()
         self._stopped = threading.Event()
-        threading.Thread(target=self._run, daemon=True).start()
+        with contextlib.suppress(psutil.NoSuchProcess):  # the next request will find it gone
+            self._process = psutil.Process(pid)
+            self._memory = self._process.memory_info().rss + (memory_mb + 64) * 2**20
+            self.cpu = sum(self._process.cpu_times()[:2])
+            threading.Thread(target=self._run, daemon=True).start()
 
-    def watch(self, budget: CallTimer | None) -> None:
+    def watch(self, timer: CallTimer | None) -> None:
         with self._lock:
-            self._budget = budget
+            self._timer = timer
 
     def stop(self) -> None:
         self.watch(None)
@@ -49,24 +64,24 @@ class Watchdog:
         with contextlib.suppress(psutil.Error):
             while not self._stopped.wait(TICK):
                 with self._lock:
-                    self._look()
+                    self._measure()
 
-    def _look(self) -> None:
+    def _measure(self) -> None:
         before, self.cpu = self.cpu, sum(self._process.cpu_times()[:2])
-        if (budget := self._budget) is None:
+        if (timer := self._timer) is None:
             return
         used = self.cpu - before
         # At its first tick a request may be answered already, and the worker rightly asleep.
-        if budget.ticks and used < TICK and self._is_asleep(used):
-            budget.asleep += TICK - used
+        if timer.ticks and used < TICK and self._is_asleep(used):
+            timer.asleep += TICK - used
             used = TICK
-        budget.spent += used
-        budget.ticks += 1
+        timer.spent += used
+        timer.ticks += 1
         if self._process.memory_info().rss > self._memory:
-            budget.exceeded = "memory"
-        elif max(budget.spent, budget.ticks * TICK / _WALL_FACTOR) > budget.seconds:
-            budget.exceeded = "time"
-        if budget.exceeded:
+            timer.exceeded = "memory"
+        elif max(timer.charged, timer.ticks * TICK / _WALL_FACTOR) > timer.seconds:
+            timer.exceeded = "time"
+        if timer.exceeded:
             self._process.kill()
 
     def _is_asleep(self, used: float) -> bool:

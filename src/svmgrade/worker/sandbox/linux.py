@@ -1,4 +1,4 @@
-"""Shuts a worker in, as far as this system can, and says what was enforced."""
+"""Confines a worker as far as this system can, and says what was enforced."""
 
 import contextlib
 import ctypes
@@ -19,7 +19,7 @@ if sys.platform == "linux":
 
 NOBODY = 65534
 FILE_LIMIT = 64 * 2**20
-_THREAD_MB = 16  # the stack of the thread that reports progress
+_THREAD_MB = 16  # the stack of the thread that keeps time
 
 _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
 _SYSTEM_FILES = (
@@ -37,7 +37,7 @@ _SYSTEM_FILES = (
 
 
 class Confinement:
-    """Worked out once in the warm parent, and applied by each worker to itself."""
+    """Says what a worker may read. The warm parent makes it, and each worker applies it."""
 
     def __init__(self, hidden: Iterable[str], packages: Iterable[str]) -> None:
         python = [sysconfig.get_path("stdlib"), *site.getsitepackages(), *packages]
@@ -74,7 +74,7 @@ class Confinement:
     if sys.platform == "linux":
 
         def _leave_root(self, scratch: Path) -> bool:
-            """For a user who can still import from Python's folders: nobody, or their owner."""
+            """Become `nobody`, or the owner of Python's folders if they are closed to others."""
             folders = {folder.stat() for path in self._python for folder in (path, *path.parents)}
             owners = {folder.st_uid for folder in folders if not folder.st_mode & stat.S_IXOTH}
             if 0 in owners or len(owners) > 1:
@@ -111,7 +111,9 @@ class Confinement:
 def _without(
     roots: Iterable[Path], hidden: list[Path], seen: set[Path]
 ) -> Iterator[tuple[Path, str]]:
-    """Landlock only allows, so a folder with a secret inside is allowed child by child."""
+    """Yield the paths to allow. Landlock has no way to deny one path, so a folder with a secret
+    inside is allowed entry by entry.
+    """
     for root in roots:
         with contextlib.suppress(OSError, RuntimeError):
             path = root.resolve(strict=True)
@@ -133,7 +135,7 @@ def _drop_capabilities() -> bool:
 
 
 def limit_resources(memory_mb: int) -> None:
-    """Elsewhere than on Linux, the judge's watchdog is the only limit on memory."""
+    """Limit memory and file size on Linux. Elsewhere only the judge's watchdog limits memory."""
     if sys.platform == "linux":
         pages = int(Path("/proc/self/statm").read_text(encoding="ascii").split()[5])
         data = pages * resource.getpagesize() + (memory_mb + _THREAD_MB) * 2**20

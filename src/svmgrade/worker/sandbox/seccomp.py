@@ -44,7 +44,7 @@ _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _MODE_FILTER = 22, 38, 2
 
 
 def restrict() -> bool:
-    """Filter this process for good. False if this machine cannot."""
+    """Put the filter on this process. Return False if this machine cannot do that."""
     if platform.machine() not in _MACHINES or struct.calcsize("P") != 8:
         return False
     steps = _steps(*_MACHINES[platform.machine()])
@@ -58,7 +58,7 @@ def restrict() -> bool:
 
 
 def _steps(column: int, architecture: int) -> list[tuple[int, int, int, int]]:
-    """A step is (operation, steps to skip if true, steps to skip if false, operand)."""
+    """Build the filter. A step is (operation, steps to skip if true, and if false, operand)."""
     steps = [(_LOAD, 0, 0, _ARCHITECTURE), (_IF_EQUAL, 1, 0, architecture), _REFUSE]
     steps += [(_LOAD, 0, 0, _NUMBER), (_IF_AT_LEAST, 0, 1, _OTHER_ABI), _REFUSE]
     for numbers in _REFUSED.values():

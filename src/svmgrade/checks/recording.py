@@ -1,0 +1,64 @@
+"""What a check learns by watching student code run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from svmgrade.checks.failures import Failure
+from svmgrade.worker.protocol import RecordedCall, RecordedLine, Reply
+
+Value = float | list[float]
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One event of a watched call, with all the numbers and vectors that its function could see.
+
+    A function is entered ("call"), a statement has run ("ran"), a loop is about to decide on
+    another round ("round"), or a function returns ("return"). The result is then a variable
+    named `return`, and its parts are `return[0]` and so on.
+    """
+
+    kind: Literal["call", "ran", "round", "return"]
+    # Each call of a student's function has a number of its own.
+    frame: int
+    line: RecordedLine
+    values: dict[str, Value]
+    # The same, before this event.
+    before: dict[str, Value]
+    changed: list[str]
+
+
+@dataclass
+class Recording:
+    """Holds what `Student.watching` has recorded."""
+
+    calls: list[RecordedCall] = field(default_factory=list)
+    moments: list[Moment] = field(default_factory=list)
+    # The answer of the last call, if it gave one.
+    answer: Any = None
+    # The failure that ended the block, if there was one.
+    failure: Failure | None = None
+    # Whether the watch itself ended a call.
+    is_cut_short: bool = False
+
+    @property
+    def is_complete(self) -> bool:
+        return self.failure is None and not self.is_cut_short
+
+    def add(self, reply: Reply) -> None:
+        self.calls += reply.calls
+        self.moments += _moments(reply)
+        self.answer, self.is_cut_short = reply.value, reply.is_cut_short
+
+
+def _moments(reply: Reply) -> Iterator[Moment]:
+    known: dict[int, dict[str, Value]] = {}
+    lines = reply.trace.lines if reply.trace else []
+    for event in reply.trace.events if reply.trace else []:
+        if 0 <= event.line < len(lines):
+            before = known.get(event.frame, {})
+            known[event.frame] = values = before | event.changes if event.changes else before
+            yield Moment(
+                event.kind, event.frame, lines[event.line], values, before, list(event.changes)
+            )

@@ -1,0 +1,70 @@
+"""One of the student's files, as a module in the worker."""
+
+import ast
+import linecache
+import sys
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+
+from svmgrade.worker.child.statements import lines_of, tree_of
+from svmgrade.worker.protocol import SourceFile, SourceLine
+
+MODULE_PREFIX = "_submission"
+
+
+@dataclass(frozen=True)
+class LoadProblem:
+    """Says why a name did not get its value while the submission was loaded."""
+
+    text: str
+    missing_modules: tuple[str, ...] = ()
+
+
+class StudentModule:
+    """Holds a file's source, the names that it has defined, and why others are undefined."""
+
+    def __init__(self, source: SourceFile, name: str) -> None:
+        self.source = source
+        self.pending = {step.number for step in source.steps}
+        self.problems = {name: LoadProblem(text) for name, text in source.broken.items()}
+        # The lines of each definition that lost a decorator or a default value, and why.
+        self.stripped: list[tuple[range, LoadProblem]] = []
+        self.started = False
+        self.filename = f"<{source.file} in {name}>"  # pdb looks for any other form on disk
+        self.module = sys.modules[name] = ModuleType(name)
+        self.module.__file__ = source.file
+        self.names = vars(self.module)
+        self._lines = source.text.split("\n")
+        cached = [f"{line}\n" for line in self._lines]
+        linecache.cache[self.filename] = (len(source.text), None, cached, self.filename)
+
+    @cached_property
+    def tree(self) -> ast.Module:
+        """The syntax tree of all its steps."""
+        return ast.Module([node for step in self.source.steps for node in tree_of(step).body], [])
+
+    @cached_property
+    def loops(self) -> list[ast.For | ast.While]:
+        """Its loops. One that holds another comes first."""
+        return [node for node in ast.walk(self.tree) if isinstance(node, ast.For | ast.While)]
+
+    @cached_property
+    def statement_at(self) -> dict[int, ast.stmt]:
+        """For each line, the innermost statement on it. In `if x: break` that is the `if`."""
+        found: dict[int, ast.stmt] = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.stmt) and (
+                node.lineno not in found or found[node.lineno].lineno != node.lineno
+            ):
+                found.update(dict.fromkeys(lines_of(node), node))
+        return found
+
+    def locate(self, lineno: int, function: str = "") -> SourceLine | None:
+        """Turn a line number of the running code into the line that the student sees."""
+        if not 0 < lineno <= len(self._lines):
+            return None
+        cells, origins = self.source.cells, self.source.origins
+        first, cell = max((cell for cell in cells if cell[0] <= lineno), default=(1, None))
+        line = origins[lineno - 1] if origins else lineno - first + 1
+        return SourceLine(self.source.file, line, cell, self._lines[lineno - 1].strip(), function)

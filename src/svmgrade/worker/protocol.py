@@ -1,0 +1,225 @@
+"""The messages between the judge and a worker.
+
+The judge sends a request, and the worker sends one `Reply`. Before that reply it may send
+notices, so that the judge knows what went on if the reply never comes.
+"""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from svmgrade.worker import wire
+
+_Position = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+
+
+class Step(Struct, kw_only=True):
+    """One top-level statement of a submission, ready to run."""
+
+    number: int
+    # Its place and text, for messages.
+    about: str
+    line: int
+    source: str
+    binds: list[str]
+    # How it could hang or crash: by running code, by importing a library, or not at all.
+    risk: Literal["code", "import", "none"] = "code"
+    # It imports from another of the student's files.
+    is_link: bool = False
+    # If given, the step runs only while one of these names is still undefined.
+    fills: list[str] | None = None
+    # It may add names, but must not replace any.
+    only_adds: bool = False
+
+
+class SourceFile(Struct, kw_only=True):
+    """One of the student's files, and the statements in it that the tasks need."""
+
+    file: str
+    text: str
+    # For each cell of a notebook, its first line in `text` and its number.
+    cells: list[tuple[int, int]]
+    # For each line of `text`, its number in the student's file. Empty if they are the same.
+    origins: list[int]
+    steps: list[Step]
+    # For each name whose statement does not parse, the reason.
+    broken: dict[str, str]
+
+
+class Code(Struct):
+    """All that a worker needs to load a submission."""
+
+    files: list[SourceFile]
+    # For each task, the position of its file in `files`.
+    tasks: dict[str, int]
+    # For each task that cannot be called, the reason.
+    unavailable: dict[str, str]
+
+
+class LoadRequest(Struct, tag=True):
+    """Asks a worker to load a submission. `skip` holds the numbers of steps to leave out."""
+
+    code: Code
+    skip: list[int]
+    forbidden: list[str]
+    forbidden_by_stage: dict[str, list[str]]
+
+
+class Watch(Struct, frozen=True):
+    """Says what to record during a call."""
+
+    # Record the calls that student code makes to these tasks.
+    tasks: tuple[str, ...] = ()
+    # End the call as soon as it enters one of them.
+    stop_at_first: bool = False
+    # Record the variables, and end the call after this many statements. With 0, record none.
+    statements: int = 0
+    # Record them only when a loop goes round, which is far quicker.
+    loops_only: bool = False
+    # Another number gives other random numbers to code that sets no seed.
+    random_stream: int = 0
+
+
+class CallRequest(Struct, tag=True):
+    """Asks a worker to call a task or a method, or to read an attribute."""
+
+    # The number of the object that `name` belongs to. None means that `name` is a task.
+    owner: int | None
+    name: str
+    is_call: bool
+    args: list[Any]
+    kwargs: dict[str, Any]
+    stage: str
+    watch: Watch | None = None
+
+
+class SourceLine(Struct, frozen=True):
+    """A line of the student's code. In a notebook, `line` counts within `cell`."""
+
+    file: str
+    line: _Position
+    cell: _Position | None
+    text: str
+    function: str = ""
+
+
+class Raised(Struct):
+    """An exception from student code. `kinds` names its class and the bases of that class."""
+
+    kinds: list[str]
+    text: str
+    frames: list[SourceLine]
+
+
+class EndlessLoop(Struct):
+    """A loop that came back to a state it had been in, and so can never end."""
+
+    line: SourceLine
+    # The numbers among its variables.
+    numbers: dict[str, float]
+
+
+class RecordedCall(Struct):
+    """A call that student code made to a task."""
+
+    task: str
+    # In the order of the task's parameters, as they were when the call began.
+    args: list[Any]
+    caller: SourceLine | None
+    result: Any = None
+
+
+class RecordedLine(Struct):
+    """A statement that ran during a watched call, with the variables that it names."""
+
+    source: SourceLine
+    kind: Literal["def", "for", "while", "if", "return", "other"]
+    reads: list[str]
+    writes: list[str]
+
+
+class Event(Struct, array_like=True):
+    """One thing that happened during a watched call. A check sees it as a `Moment`."""
+
+    kind: Literal["call", "ran", "round", "return"]
+    frame: int
+    # A position in `Trace.lines`.
+    line: int
+    # The variables of that frame whose value is new: a number, or a flat list of numbers.
+    changes: dict[str, float | list[float]]
+
+
+class Trace(Struct):
+    """What student code did during a watched call."""
+
+    lines: list[RecordedLine] = []
+    events: list[Event] = []
+
+
+class Greeting(Struct, tag=True):
+    """A worker's first message. No student code is loaded yet, so it cannot be forged."""
+
+    pid: int
+    confinement: list[str]
+
+
+class Announcement(Struct, tag=True):
+    """A notice that the worker is about to run a step which could hang or crash."""
+
+    step: int
+    is_import: bool
+
+
+class Progress(Struct, tag=True):
+    """A notice of where a long call spends its time."""
+
+    line: SourceLine
+    # "stuck" is a loop with no bound whose vectors have not changed since the last notice.
+    pace: Literal["changing", "stuck", "unknown"]
+    # The CPU time that it took to find this out. It is not the student's.
+    cpu: float
+    missing_modules: list[str]
+
+
+class Reply(Struct, tag=True, forbid_unknown_fields=True):
+    """The worker's answer to a request."""
+
+    value: Any = None
+    is_method: bool = False
+    cpu: float = 0
+    printed: str = ""
+    # What loading had to skip.
+    notes: list[str] = []
+    # The ways in which a call can go wrong.
+    error: Raised | None = None
+    endless: EndlessLoop | None = None
+    unavailable: str | None = None
+    banned: str | None = None
+    changed_argument: int | None = None
+    too_large: bool = False
+    # The modules that are not installed, if that is why it went wrong.
+    missing_modules: list[str] = []
+    # What a `Watch` recorded, and whether it ended the call early.
+    calls: list[RecordedCall] = []
+    trace: Trace | None = None
+    is_cut_short: bool = False
+
+
+Request = LoadRequest | CallRequest
+Notice = Announcement | Progress
+FromWorker = Greeting | Notice | Reply
+
+
+def parse_request(header: bytes, body: bytes) -> Request:
+    request: Request = msgspec.convert(wire.decode(header, body), Request)
+    return request
+
+
+def parse_from_worker(header: bytes, body: bytes) -> FromWorker:
+    """Read a message that student code may have forged. Raises `WireError` if it is not valid."""
+    try:
+        message: FromWorker = msgspec.convert(wire.decode(header, body), FromWorker)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise wire.WireError(str(error)) from None
+    return message

@@ -1,0 +1,73 @@
+"""A worker that is killed from outside costs nothing. One that crashes by itself still fails."""
+
+import threading
+import time
+
+import psutil
+import pytest
+
+from svmgrade.checks import Unanswered
+from svmgrade.worker.host.launch import Launcher
+
+SOURCE = """
+import time
+def pause(): return time.sleep({loading}) or 2
+TWO = pause()
+class SVM:
+    def fit(self):
+        time.sleep({fitting})
+        self.b = TWO
+"""
+
+
+@pytest.fixture(params=["fork", "spawn"])
+def own_launcher(request, course, monkeypatch):
+    """A launcher, and a function that lists the processes which it has started."""
+    monkeypatch.setenv("SVMGRADE_WORKER", request.param)
+    others = set(psutil.Process().children(recursive=True))
+    launcher = Launcher(course.limits.memory_mb, confine=True, hidden=[])
+    yield (
+        launcher,
+        lambda: sorted(
+            set(psutil.Process().children(recursive=True)) - others, key=lambda p: p.create_time()
+        ),
+    )
+    launcher.close()
+
+
+@pytest.mark.parametrize(("when", "with_parent"), [("loading", 0), ("fitting", 0), ("fitting", 1)])
+def test_a_killed_worker_is_tried_again(student_of, own_launcher, when, with_parent):
+    launcher, started = own_launcher
+    source = SOURCE.format(**{"loading": 0, "fitting": 0, when: 1})
+    student, found, killed = student_of(source, "SVM", launcher=launcher), [], []
+
+    def is_pausing(process):
+        return process.num_threads() > 1 and process.status() == psutil.STATUS_SLEEPING
+
+    def kill():
+        while not any(map(is_pausing, started())):
+            time.sleep(0.05)
+        time.sleep(0.4)
+        killed.extend(started() if with_parent else started()[-1:])
+        for process in killed:
+            process.kill()
+
+    def check():
+        model = student.SVM()
+        model.fit()
+        found.append(model.b)
+
+    killer = threading.Thread(target=kill)
+    killer.start()
+    student.run(check)
+    killer.join()
+    assert found == [2]
+    assert killed
+    assert not any(process.is_running() for process in killed[-1:] if not with_parent)
+    student.restart()
+
+
+def test_a_worker_that_ends_twice_fails_the_check(student_of):
+    student = student_of("import os\ndef linear_kernel(): os._exit(7)")
+    with pytest.raises(Unanswered, match="exited with code 7"):
+        student.run(student.linear_kernel)
