@@ -64,7 +64,7 @@ def test_electives_that_are_on_reach_the_release_the_reports_and_the_gradebook(
 
     out = tmp_path / "graded"
     assert (out / "gradebook.csv").read_text(encoding="utf-8") == export.format(total, total)
-    (row,) = csv.DictReader((out / "grades.csv").read_text(encoding="utf-8").splitlines())
+    (row,) = csv.DictReader((out / "grades.csv").read_text(encoding="utf-8-sig").splitlines())
     for stage in electives:
         for part in ("student_template/{}.py", "graders/test_{}.py", "handout/{}.md"):
             assert (tmp_path / "release" / part.format(stage.name)).is_file()

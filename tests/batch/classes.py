@@ -1,11 +1,86 @@
-"""Classes for the tests. Each hand-in holds one task, which is quick to grade."""
+"""Classes for the tests. Each submission holds one task, which is quick to grade."""
 
 import csv
+import io
+import shutil
+import sys
 import zipfile
+
+import pytest
+
+from svmgrade.batch.plan import Batch
+from svmgrade.batch.run import run_batch
+from svmgrade.cli.console import summary
+from svmgrade.errors import SvmgradeError
 
 TASK = "linear_kernel"
 RIGHT = "def linear_kernel(A, B):\n    return A @ B.T\n"
 WRONG = "def linear_kernel(A, B):\n    return -(A @ B.T)\n"
+HALF = "def linear_kernel(A, B):\n    return 2 * (A @ B.T)\n"
+MARGINS = "def functional_margins(X, y, w, b):\n    return y * (X @ w + b)\n"
+
+
+class Teacher:
+    """Runs batches in one folder, as an instructor does over a term."""
+
+    def __init__(self, folder):
+        self.folder, self.out = folder, folder / "graded"
+
+    def download(self, files, name="class"):
+        if name.endswith(".zip"):
+            return write_zip(self.folder / name, files)
+        shutil.rmtree(self.folder / name, ignore_errors=True)
+        return write_folder(self.folder / name, files)
+
+    def export(self, text, name="export.csv"):
+        return write_folder(self.folder, {name: text}) / name
+
+    def write(self, name, text):
+        write_folder(self.out, {name: text})
+
+    def adjust(self, *lines):
+        self.write("adjustments.csv", "\n".join(["student,points,reason", *lines]))
+
+    def edit(self, name, old, new):
+        content = (self.out / name).read_bytes()
+        assert old.encode() in content
+        self.write(name, content.replace(old.encode(), new.encode(), 1))
+
+    def run(self, name="class", **options):
+        usual = {"only": [TASK], "out": self.out, "confine": sys.platform == "linux"}
+        batch = Batch(path=self.folder / name, **usual | options)
+        self.outcome = run_batch(batch)
+        self.said = summary(batch, self.outcome)
+        return scores(batch.out)
+
+    def refused(self, name="class", **options):
+        """Return the message, after making sure that no file has changed."""
+        before = self.files()
+        with pytest.raises(SvmgradeError) as refusal:
+            self.run(name, **options)
+        assert self.files() == before
+        return str(refusal.value)
+
+    def files(self):
+        paths = filter(lambda path: path.is_file() and path.name != "lock", self.out.rglob("*"))
+        return {path: path.read_bytes() for path in paths}
+
+    def listed(self, start):
+        """Return the cases under the headings of "Needs a person" that start so."""
+        cases = self.outcome.review.cases
+        return [
+            str(case) for heading in cases if heading.startswith(start) for case in cases[heading]
+        ]
+
+    def uploaded(self, key="ID"):
+        return marks_in((self.out / "gradebook.csv").read_bytes(), key)
+
+
+def marks_in(upload, key):
+    """Return the marks of an upload file by the column `key`."""
+    rows = list(csv.DictReader(io.StringIO(upload.decode("utf-8-sig"), newline="")))
+    column = rows and next(c for c in rows[0] if c == "Grade" or "SVM" in c or "Final" in c)
+    return {row[key]: row[column] for row in rows if row[key]}
 
 
 def write_folder(folder, files):
@@ -28,7 +103,7 @@ def numbered(count):
 
 
 def grades(out):
-    with (out / "grades.csv").open(encoding="utf-8", newline="") as file:
+    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["student"]: row for row in csv.DictReader(file)}
 
 
@@ -36,7 +111,7 @@ def scores(out):
     return {name: row["score"] for name, row in grades(out).items()}
 
 
-def bad_hand_ins(*, slow):
+def bad_submissions(*, slow):
     """Those named `unreadable` must be ungraded, and the others must score nothing."""
     bodies = {
         "raises": "raise ValueError('=1+1 <script>\\x1b[2J')",

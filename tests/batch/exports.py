@@ -36,6 +36,39 @@ Calculated Final Grade Numerator,End-of-Line Indicator
 """
 EXPORTS = {"Canvas": CANVAS, "Moodle": MOODLE, "Blackboard": BLACKBOARD, "Brightspace": BRIGHTSPACE}
 
+# What goes up to each LMS: who the two students are, and their marks.
+UPLOADS = {
+    "Canvas": """\
+Student,ID,SIS User ID,SIS Login ID,Section,SVM (71)
+    Points Possible,,,,,20.00
+"One, Student",101,0041,s1,"A, morning",{}
+"Twö, Student",102,0042,s2,B,{}
+""",
+    "Moodle": """\
+\ufeffIdentifier,"Full name","Email address",Grade,"Maximum grade","Last modified (grade)"
+"Participant 101","Student One",s1@example.org,{},20.00,-
+"Participant 102","Student Twö",s2@example.org,{},20.00,-
+""",
+    "Blackboard": """\
+\ufeff"Last Name","First Name","Username","Student ID","SVM [Total Pts: 20 Score] |71"
+"One","Student","s1","0041","{}"
+"Twö","Student","s2","0042","{}"
+""",
+    "Brightspace": """\
+OrgDefinedId,Username,Last Name,First Name,SVM Points Grade <Numeric MaxPoints:20 Weight:10>,\
+End-of-Line Indicator
+#0041,#s1,One,Student,{},#
+#0042,#s2,Twö,Student,{},#
+""",
+}
+
+
+def canvas_export(cells, column="SVM (7)", points=2, first_id=101):
+    """An export with these cells by login. The ids count up from `first_id`."""
+    head = f"Student,ID,SIS Login ID,Section,{column}\nPoints Possible,,,,{points}\n"
+    rows = (f"{n},{i},{n},A,{cell}\n" for i, (n, cell) in enumerate(cells.items(), first_id))
+    return head + "".join(rows)
+
 
 def students(platform):
     """The first two of the export, as that platform's download shows them."""

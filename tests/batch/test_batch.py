@@ -10,13 +10,13 @@ from tests.batch.classes import (
     RIGHT,
     TASK,
     WRONG,
-    bad_hand_ins,
+    bad_submissions,
     grades,
     scores,
     write_folder,
     write_zip,
 )
-from tests.batch.exports import CANVAS
+from tests.batch.exports import CANVAS, UPLOADS
 from tests.support import linux_only, svmgrade
 
 
@@ -40,11 +40,13 @@ def test_a_canvas_download_becomes_a_gradebook_and_adjustments_survive(tmp_path)
 
     first = svmgrade(*command, "--gradebook", "export.csv", "--column", "SVM", cwd=tmp_path)
     assert first.returncode == 0, first.stderr
-    assert (out / "gradebook.csv").read_bytes() == CANVAS.format(20, 20).encode()
-    assert (out / "grades.csv").read_bytes().startswith(b"student,score,max_score,status,linear_k")
+    assert (out / "gradebook.csv").read_bytes() == UPLOADS["Canvas"].format(20, 20).encode()
+    assert 'fills the column "SVM (71)"' in first.stdout
+    assert first.stdout.startswith("Course: Support vector machines from scratch (the built-in")
+    assert (out / "grades.csv").read_bytes().startswith(b"\xef\xbb\xbfstudent,score,max_score,")
     assert grades(out)["twöstudent_102"]["late"] == "yes"
-    assert "Late, with no line in adjustments.csv (1)\n    - twöstudent_102" in first.stdout
-    assert "fourstudent_104: The hand-in has no Python file" in first.stdout
+    assert "Late (1)\n    - twöstudent_102: no line in adjustments.csv" in first.stdout
+    assert "Ungraded (1)\n    - fourstudent_104: " in first.stdout
     assert (out / "code/twöstudent_102/hw.py").read_text(encoding="utf-8") == RIGHT
 
     with (out / "adjustments.csv").open("a", encoding="utf-8") as file:
@@ -52,7 +54,7 @@ def test_a_canvas_download_becomes_a_gradebook_and_adjustments_survive(tmp_path)
     again = svmgrade(*command, cwd=tmp_path)
     assert "Judged in this run: 0" in again.stdout
     assert scores(out) == {"fourstudent_104": "1", "onestudent_101": "2", "twöstudent_102": "1.5"}
-    expected = CANVAS.format(20, 15).replace("s4,B,,", "s4,B,,10")
+    expected = UPLOADS["Canvas"].format(20, 15) + '"Four, Student",104,0044,s4,B,10\n'
     assert (out / "gradebook.csv").read_bytes() == expected.encode()
     assert "two days &lt;late&gt;" in (out / "feedback/twöstudent_102.html").read_text("utf-8")
 
@@ -60,14 +62,14 @@ def test_a_canvas_download_becomes_a_gradebook_and_adjustments_survive(tmp_path)
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("mixed")
-    bad = bad_hand_ins(slow=False)
+    bad = bad_submissions(slow=False)
     write_folder(folder / "class", {**bad, "right.py": RIGHT, "RIGHT.py": WRONG})
     run = svmgrade("batch", "class", "--out", "class/graded", "--only", TASK, cwd=folder)
     assert run.returncode == 0, run.stderr
     return folder / "class/graded", bad, run
 
 
-def test_every_bad_hand_in_gets_a_row_and_its_files(mixed):
+def test_every_bad_submission_gets_a_row_and_its_files(mixed):
     out, bad, run = mixed
     rows = grades(out)
     expected = {name.split("/")[0].split(".")[0] for name in bad}
@@ -75,7 +77,7 @@ def test_every_bad_hand_in_gets_a_row_and_its_files(mixed):
     for name in expected:
         outcome = ("ungraded", "") if name.startswith("unreadable") else ("graded", "0")
         assert (rows[name]["status"], rows[name]["score"]) == outcome, name
-        assert (name in run.stdout) == name.startswith("unreadable")
+        assert (f"- {name}: " in run.stdout) == name.startswith("unreadable")
     assert rows["right"]["score"] == "2"
     for folder in ("results", "feedback"):
         assert len({path.name.lower() for path in (out / folder).iterdir()}) == len(rows)

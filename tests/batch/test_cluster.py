@@ -4,7 +4,8 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from svmgrade.batch.run import Batch, run_batch
+from svmgrade.batch.plan import Batch
+from svmgrade.batch.run import run_batch
 from svmgrade.errors import SvmgradeError
 from tests.batch.classes import TASK, numbered, write_folder
 
@@ -12,9 +13,9 @@ distributed = pytest.importorskip("distributed")
 
 
 @pytest.fixture
-def batch(course, tmp_path):
+def batch(tmp_path):
     return Batch(
-        course=course.select([TASK]),
+        only=[TASK],
         path=write_folder(tmp_path / "class", {**numbered(12), "unreadable.ipynb": "{"}),
         out=tmp_path / "local",
         seed=3,

@@ -1,13 +1,24 @@
-from collections import defaultdict
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
 
-from svmgrade.batch.gradebook.fill import read_gradebook
+from svmgrade.batch.gradebook.read_export import read_gradebook
+from svmgrade.batch.gradebook.upload import UploadFile
 from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.records import UploadHistory
 from svmgrade.errors import SvmgradeError
-from tests.batch.exports import BLACKBOARD, BRIGHTSPACE, CANVAS, EXPORTS, MOODLE, students
+from svmgrade.reports.review import Review
+from tests.batch.classes import marks_in
+from tests.batch.exports import (
+    BLACKBOARD,
+    BRIGHTSPACE,
+    CANVAS,
+    EXPORTS,
+    MOODLE,
+    UPLOADS,
+    students,
+)
 
 SCORES = {"n1": Decimal(100), "n2": Decimal("61.33"), "n3": Decimal(50)}
 
@@ -16,10 +27,10 @@ def fill(export, class_list, scores=SCORES, column=None):
     content = export.encode() if isinstance(export, str) else export
     if column is None and b"(71)" in content:
         column = "SVM"
-    gradebook = read_gradebook(Path("export.csv"), column, content)
-    attention = defaultdict(list)
-    filled = gradebook.filled(gradebook.match(class_list), scores, 100, attention)
-    return filled, {heading: cases for heading, cases in attention.items() if cases}
+    gradebook, review = read_gradebook(Path("export.csv"), column, content), Review()
+    matching = gradebook.match(class_list)
+    upload = UploadFile(gradebook, UploadHistory(), review).build(matching, scores, 100)
+    return upload, {heading: list(map(str, cases)) for heading, cases in review.cases.items()}
 
 
 def loose(*names):
@@ -44,18 +55,21 @@ SAVED = {
 
 @pytest.mark.parametrize("platform", EXPORTS)
 @pytest.mark.parametrize("saved", SAVED)
-def test_marks_are_scaled_and_no_other_byte_changes(platform, saved):
-    export, save = EXPORTS[platform], SAVED[saved]
-    filled, attention = fill(save(export.format("", "")), students(platform))
-    assert filled == save(export.format("20", "12.27"))
-    assert "four" in attention["In the gradebook, with no hand-in"][-1].lower()
+def test_the_upload_has_our_rows_and_column_in_the_style_of_the_export(platform, saved):
+    upload, attention = fill(SAVED[saved](EXPORTS[platform].format("", "")), students(platform))
+    expected = UPLOADS[platform].format("20", "12.27")
+    if saved.startswith("title"):
+        assert upload == expected.lstrip("\ufeff").encode()
+    else:
+        assert upload.rstrip() == SAVED[saved](expected).rstrip()
+    assert "four" in attention["In the gradebook, with no submission"][-1].lower()
 
 
 @pytest.mark.parametrize("platform", ["Canvas", "Moodle", "Blackboard"])
 def test_a_windows_encoding_is_kept_where_ids_suffice(platform):
-    export = EXPORTS[platform].lstrip("\ufeff")
-    filled, _ = fill(export.format("", "").encode("cp1252"), students(platform))
-    assert filled == export.format("20", "12.27").encode("cp1252")
+    export, expected = (texts[platform].lstrip("\ufeff") for texts in (EXPORTS, UPLOADS))
+    upload, _ = fill(export.format("", "").encode("cp1252"), students(platform))
+    assert upload == expected.format("20", "12.27").encode("cp1252")
 
 
 @pytest.mark.parametrize(
@@ -90,102 +104,113 @@ def test_several_assignments_are_listed_and_one_can_be_chosen():
         assert read_gradebook(Path("export.csv"), wanted, content).points == 20
 
 
-def test_excused_and_ungraded_students_keep_their_cells():
+def test_excused_and_ungraded_students_have_no_row():
     excused = Submitter(name="n3", platform="Canvas", number="103")
-    export = CANVAS.format("", "7")
-    filled, attention = fill(export, [*students("Canvas"), excused], {"n3": Decimal(90)})
-    assert filled == export.encode()
-    assert attention["Excused in the gradebook, but handed in"] == ["Three, Student (line 6): EX"]
-    assert attention["Ungraded, so the gradebook keeps its mark"] == ["Twö, Student (line 5): 7"]
+    class_list = [*students("Canvas"), excused]
+    upload, attention = fill(CANVAS.format("", "7"), class_list, {"n3": Decimal(90)})
+    assert marks_in(upload, "ID") == {}
+    assert attention["Excused in the gradebook, but has a submission"] == ["n3: EX"]
+    assert attention["Ungraded, so the gradebook keeps its mark"] == ["n2: 7"]
 
 
-def test_an_excused_student_with_no_hand_in_needs_no_person():
+def test_an_excused_student_with_no_submission_needs_no_person():
     _, attention = fill(CANVAS.format("", ""), students("Canvas"))
-    assert attention == {"In the gradebook, with no hand-in": ["Four, Student (line 7)"]}
+    assert attention == {"In the gradebook, with no submission": ["Four, Student (line 7)"]}
 
 
-def test_an_earlier_mark_is_replaced_and_reported():
-    filled, attention = fill(BLACKBOARD.format("Needs Grading", "3.00"), students("Blackboard"))
-    assert filled == BLACKBOARD.format("20", "12.27").encode()
-    assert attention["Gradebook marks replaced"] == ["Student Twö (line 3): 3.00 is now 12.27"]
+@pytest.mark.parametrize("cell", ["3.00", "0", "85%", "B+", "complete", "免修"])
+def test_a_mark_that_someone_else_gave_stays_and_is_listed(cell):
+    upload, attention = fill(BLACKBOARD.format("Needs Grading", cell), students("Blackboard"))
+    assert marks_in(upload, "Username") == {"s1": "20"}
+    assert [f"n2: {cell} stays, and ours is 12.27"] in attention.values()
 
 
 def test_without_stated_points_marks_are_not_scaled():
     export = BRIGHTSPACE.replace(" <Numeric MaxPoints:20 Weight:10>", "")
-    filled, attention = fill(export.format("", ""), students("Brightspace"))
-    assert filled == export.format("100", "61.33").encode()
+    upload, attention = fill(export.format("", ""), students("Brightspace"))
+    assert marks_in(upload, "Username") == {"#s1": "100", "#s2": "61.33"}
     assert attention["The export states no points"] == ["marks are out of 100"]
 
 
-def test_a_short_row_gets_the_cells_it_lacks():
-    export = "Student,ID,Section,Quiz (1),SVM (71)\nOne,101,A{}\n"
-    assert fill(export.format(""), students("Canvas"))[0] == export.format(",,100").encode()
+def test_a_short_row_gets_the_cell_it_lacks():
+    upload, _ = fill("Student,ID,Section,Quiz (1),SVM (71)\nOne,101,A\n", students("Canvas"))
+    assert upload == b"Student,ID,Section,SVM (71)\nOne,101,A,100\n"
 
 
-def test_a_german_moodle_worksheet_gets_a_decimal_comma():
+def test_a_german_moodle_worksheet_gets_a_decimal_comma_and_keeps_the_time_that_moodle_needs():
     export = (
         'ID,"Vollständiger Name",Matrikelnummer,Status,Bewertung,Bestwertung,'
         '"Bewertung kann geändert werden","Zuletzt geändert (Bewertung)",Feedback\n'
-        'Teilnehmer/in101,"Student One",41,Abgegeben,{},"20,00",Ja,-,\n'
-        'Teilnehmer/in102,"Student Twö",42,Abgegeben,{},"20,00",Ja,-,\n'
+        'Teilnehmer/in101,"Student One",41,Abgegeben,,"20,00",Ja,-,gut\n'
+        'Teilnehmer/in102,"Student Twö",42,Abgegeben,,"20,00",Ja,"5. Mai, 10:00",\n'
     )
-    filled, _ = fill(export.format("", ""), students("Moodle"))
-    assert filled == export.format("20", '"12,27"').encode()
+    assert fill(export, students("Moodle"))[0].decode() == (
+        'ID,"Vollständiger Name",Bewertung,Bestwertung,"Zuletzt geändert (Bewertung)"\n'
+        'Teilnehmer/in101,"Student One",20,"20,00",-\n'
+        'Teilnehmer/in102,"Student Twö","12,27","20,00","5. Mai, 10:00"\n'
+    )
 
 
 def test_moodles_course_export_is_matched_by_name():
     export = (
         '"First name","Last name","Email address","Assignment: SVM (Real)","Course total (Real)"\n'
-        "Student,One,s1@example.org,{},-\n"
+        "Student,One,s1@example.org,-,-\n"
     )
-    assert fill(export.format("-"), students("Moodle"))[0] == export.format("100").encode()
+    assert fill(export, students("Moodle"))[0].endswith(
+        b'(Real)"\nStudent,One,s1@example.org,100\n'
+    )
 
 
 def test_a_moodle_group_fills_its_members_and_not_the_student_with_its_number():
     export = (
         "Identifier,Full name,Status,Group,Grade,Maximum grade\n"
         "Participant 7,Student One,Submitted,Red,,100\n"
-        "Participant 8,Student Two,Submitted,Blue,{0},100\n"
-        "Participant 9,Student Three,Submitted,Blue,{0},100\n"
+        "Participant 8,Student Two,Submitted,Blue,,100\n"
+        "Participant 9,Student Three,Submitted,Blue,,100\n"
     )
-    for team, mark in (("Blue", "100"), ("Green", "")):
+    for team, members in (("Blue", ["Student Two", "Student Three"]), ("Green", [])):
         group = Submitter(name="n1", platform="Moodle", number="7", full_name=team)
-        assert fill(export.format(""), [group])[0] == export.format(mark).encode()
+        assert list(marks_in(fill(export, [group])[0], "Full name")) == members
 
 
 @pytest.mark.parametrize("platform", ["Canvas", "Blackboard", "Brightspace"])
 @pytest.mark.parametrize("names", [("S1", "s2"), ("41", "0042"), ("one_student", "Student Twö")])
-def test_plain_hand_ins_match_by_login_number_or_name(platform, names):
-    filled, _ = fill(EXPORTS[platform].format("", ""), loose(*names))
-    assert filled == EXPORTS[platform].format("20", "12.27").encode()
+def test_plain_submissions_match_by_login_number_or_name(platform, names):
+    upload, _ = fill(EXPORTS[platform].format("", ""), loose(*names))
+    assert upload == UPLOADS[platform].format("20", "12.27").encode()
 
 
 def test_a_user_name_matches_an_address():
-    assert fill(MOODLE.format("", ""), loose("s1", "s2"))[0] == MOODLE.format(20, 12.27).encode()
+    upload, _ = fill(MOODLE.format("", ""), loose("s1", "s2"))
+    assert upload == UPLOADS["Moodle"].format(20, 12.27).encode()
+
+
+def test_a_student_number_inside_a_file_name_matches():
+    export = CANVAS.replace("0041", "20230001").format("", "")
+    assert marks_in(fill(export, loose("hw_102_20230001_ann"))[0], "ID") == {"101": "20"}
 
 
 def test_an_lms_number_is_never_overruled_by_a_name():
     dropped = Submitter(name="n1", platform="Canvas", number="999", full_name="onestudent")
-    filled, attention = fill(CANVAS.format("", ""), [dropped])
-    assert filled == CANVAS.format("", "").encode()
-    assert attention["Handed in, but not in the gradebook"] == ["n1"]
+    upload, attention = fill(CANVAS.format("", ""), [dropped])
+    assert marks_in(upload, "ID") == {}
+    assert attention["Has a submission, but is not in the gradebook"] == ["n1"]
 
 
-def test_never_a_guess_between_two_rows_or_two_hand_ins():
+def test_never_a_guess_between_two_rows_or_two_submissions():
     namesakes = BRIGHTSPACE.replace("Twö", "One")
-    filled, attention = fill(namesakes.format("", ""), students("Brightspace")[:1])
-    assert filled == namesakes.format("", "").encode()
-    doubts = "Not filled in: in doubt (roster.csv can settle it)"
-    assert attention[doubts] == ["n1 could be Student One (line 2) or Student One (line 3)"]
+    upload, attention = fill(namesakes.format("", ""), students("Brightspace")[:1])
+    assert marks_in(upload, "Username") == {}
+    assert ["n1: could be Student One (line 2) or Student One (line 3)"] in attention.values()
 
-    filled, attention = fill(CANVAS.format("", ""), loose("s1", "101"))
-    assert filled == CANVAS.format("", "").encode()
-    assert attention[doubts] == ["One, Student (line 4) could be n1 or n2"]
+    upload, attention = fill(CANVAS.format("", ""), loose("s1", "101"))
+    assert marks_in(upload, "ID") == {}
+    assert ["One, Student (line 4) could be n1 or n2"] in attention.values()
 
 
 def test_a_user_name_in_a_brightspace_download_tells_namesakes_apart():
-    namesakes = BRIGHTSPACE.replace("Twö", "One")
+    namesakes = BRIGHTSPACE.replace("Twö", "One").format("", "")
     second = Submitter(name="n1", platform="Brightspace", number="5", full_name="s2 Student One")
-    assert fill(namesakes.format("", ""), [second])[0] == namesakes.format("", "20").encode()
-    bare = "Username,SVM Points Grade,End-of-Line Indicator\n#s1,,#\n#s2,{},#\n"
-    assert fill(bare.format(""), [second])[0] == bare.format("100").encode()
+    assert marks_in(fill(namesakes, [second])[0], "Username") == {"#s2": "20"}
+    bare = "Username,SVM Points Grade,End-of-Line Indicator\n#s1,,#\n#s2,,#\n"
+    assert marks_in(fill(bare, [second])[0], "Username") == {"#s2": "100"}

@@ -1,29 +1,35 @@
 import unicodedata
 import zipfile
-from collections import defaultdict
+from pathlib import Path
 
 import pytest
 
 from svmgrade.batch.execution.snapshot import pack
+from svmgrade.batch.gradebook.read_export import read_gradebook
+from svmgrade.batch.intake.clues import Clues
 from svmgrade.batch.intake.group import take_in
 from svmgrade.batch.people.identity import file_stem, normalised
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
+from svmgrade.reports.review import Review
 from svmgrade.submission import read_submission
 from svmgrade.submission.files.tree import DiskItem, open_download
 from tests.batch.classes import RIGHT, write_folder, write_zip
+from tests.batch.exports import canvas_export
 
 
 @pytest.fixture
 def read(course):
     """Each student's files by name, the students, and what needs a person."""
 
-    def read(path):
-        attention = defaultdict(list)
+    def read(path, export=None):
+        review, people = Review(), []
+        if export:
+            people = read_gradebook(Path("export.csv"), None, export.encode()).export.people
         with open_download(path) as download:
-            intake = take_in(download, course, attention)
-            found = [(s, hand_in) for hand_in in intake.hand_ins for s in hand_in.students]
-            files = {s.name: hand_in.refusal or pack(hand_in.items).files for s, hand_in in found}
-        remarks = [case for cases in attention.values() for case in cases]
+            intake = take_in(download, Clues(course, (), people), review)
+            found = [(s, work) for work in intake.submissions for s in work.students]
+            files = {s.name: work.refusal or pack(work.items).files for s, work in found}
+        remarks = [str(case) for cases in review.cases.values() for case in cases]
         return files, {s.name: s for s, _ in found}, remarks + [i.name for i in intake.paperwork]
 
     return read
@@ -182,7 +188,7 @@ def test_a_plain_folder_accounts_for_every_file(read, tmp_path):
     lookalikes = [f"{name}_2026_01_hw.py" for name in "fghijkl"]
     files, _, remarks = read(write_folder(tmp_path, dict.fromkeys(names + lookalikes, "")))
     assert files.keys() == {"a.py", "a.zip", "b.c", "d", "e", *(n[:-3] for n in lookalikes)}
-    assert remarks == ["a.py, a.zip", "d.pdf", "notes.md"]
+    assert remarks == ["a.py, a.zip", "notes.md"]
 
 
 def test_one_student_is_not_mistaken_for_a_wrapped_class(read, tmp_path):
@@ -204,11 +210,11 @@ def test_a_download_that_is_cut_short_or_empty_is_refused(read, tmp_path):
     path.write_bytes(path.read_bytes()[:40])
     with pytest.raises(SvmgradeError, match="neither a folder nor a whole zip"):
         read(path)
-    with pytest.raises(SvmgradeError, match="holds no hand-in"):
+    with pytest.raises(SvmgradeError, match="holds no submission"):
         read(write_zip(path, {}))
 
 
-def test_no_path_or_link_leads_out_of_a_hand_in(read, tmp_path):
+def test_no_path_or_link_leads_out_of_a_submission(read, tmp_path):
     entries = {"a/../../up.py": "1", "b\\" + "x" * 300 + ".py": "2"}
     files, _, _ = read(write_zip(tmp_path / "class.zip", entries))
     assert files["a"] == {"up.py": b"1"}
@@ -241,5 +247,110 @@ def test_file_names_are_safe_and_distinct_on_any_system():
         assert normalised(stem) not in taken
         assert len(stem.encode()) < 150
         assert not set(stem) & set("/\\:\n")
-        assert not stem.startswith((".", "CON", "nul"))
+        assert not stem.startswith((".", "CON~", "nul."))
         taken.add(normalised(stem))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["2301_20230001_张三", "2301_20230002_李四", "2302_20230031_王五"],
+        ["hw_3_20230001_ann", "hw_3_20230002_bob"],
+        ["ml_2301_20230001_ann", "ml_2301_20230002_bob", "ml_2302_20230031_cy"],
+        ["a_1_2023001_ann", "a_1_2023002_bob", "b_2_2023003_cy", "b_2_2023004_di"],
+    ],
+)
+def test_names_that_only_look_like_canvas_are_a_student_each(read, download, names):
+    assert sorted(read(download({f"{name}.py": RIGHT for name in names}))[0]) == sorted(names)
+
+
+def test_one_canvas_student_with_several_files_stays_one(read, tmp_path):
+    parts = {"ann_101_501_helper.py": "def product(): pass", "ann_101_502_hw.py": RIGHT}
+    assert list(read(write_folder(tmp_path / "parts", parts))[0]) == ["ann_101"]
+    copies = {"ann_101_501_first.py": RIGHT, "ann_101_502_second.py": RIGHT}
+    path = write_folder(tmp_path / "copies", copies)
+    assert list(read(path, canvas_export({"ann": ""}))[0]) == ["ann_101"]
+
+
+def test_a_canvas_group_whose_name_ends_in_a_number(read, tmp_path):
+    names = ["team_1_5001_9001_svm.py", "team_2_LATE_5002_9002_svm.py", "ann_11_503_2026_hw.py"]
+    path = write_folder(tmp_path / "a", dict.fromkeys([*names, "ann_11_504_smo.py"], ""))
+    files, students, _ = read(path)
+    assert sorted(student.number for student in students.values()) == ["11", "5001", "5002"]
+    assert files["team_1_5001"] == {"svm.py": b""}
+
+    path = write_folder(tmp_path / "b", {"room_204_101_9001_svm.py": ""})
+    assert read(path, canvas_export({"ann": ""}))[1]["room_204_101"].number == "101"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"hw3/ann.py": RIGHT, "hw3/bob.pdf": ""},
+        {"hw3/hw3/ann.py": RIGHT, "hw3/hw3/bob.py": RIGHT},
+        {"all/ann/svm.py": RIGHT, "all/bob/src/svm.py": RIGHT, "README.txt": ""},
+        {"all/ann.zip": "", "all/bob.zip": ""},
+    ],
+)
+@pytest.mark.parametrize("form", ["folder", "zip"])
+def test_folders_around_a_class_are_no_student(read, tmp_path, files, form):
+    path = tmp_path / "hw3"
+    path = (
+        write_folder(path, files)
+        if form == "folder"
+        else write_zip(path.with_suffix(".zip"), files)
+    )
+    assert list(read(path)[0]) == ["ann", "bob"]
+
+
+def test_a_folder_for_each_section_is_refused(read, tmp_path):
+    files = {f"section-{s}/student-{s}{n}.py": RIGHT for s in "ab" for n in range(3)}
+    with pytest.raises(SvmgradeError, match="holds the work of several students"):
+        read(write_folder(tmp_path / "sections", files))
+    drafts = {f"student-{s}/draft{n}.py": RIGHT for s in "ab" for n in ("one", "two", "last")}
+    assert list(read(write_folder(tmp_path / "class", drafts))[0]) == ["student-a", "student-b"]
+
+
+def zip_with_raw_names(path, names):
+    blanks = {name: "@" * (len(name) - 1) + str(n) for n, name in enumerate(names)}
+    content = write_zip(path, dict.fromkeys(blanks.values(), RIGHT)).read_bytes()
+    for name, blank in blanks.items():
+        content = content.replace(blank.encode(), name)
+    path.write_bytes(content)
+    return path
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("张三.py", "gbk"), ("許功蓋/svm.py", "big5")])
+def test_student_names_that_are_not_utf8_are_refused(read, tmp_path, name, encoding):
+    path = zip_with_raw_names(tmp_path / "class.zip", [name.encode(encoding), b"student-01.py"])
+    with pytest.raises(SvmgradeError, match=r"not UTF-8.*Unzip it"):
+        read(path)
+
+
+def test_such_a_name_inside_one_submission_does_no_harm(read, tmp_path):
+    names = [f"student-0{n}/作业.py".encode("gbk") for n in (1, 2)]
+    files, _, _ = read(zip_with_raw_names(tmp_path / "class.zip", names))
+    assert {name: list(own.values()) for name, own in files.items()} == {
+        name: [RIGHT.encode()] for name in ("student-01", "student-02")
+    }
+
+
+@pytest.mark.parametrize(
+    ("folder", "beside", "users"),
+    [
+        ("submissions", {}, ["ann", "bob-b"]),
+        ("week-3", {"scores.csv": "username,score\nU-1,5\nu-2,\n"}, ["u-1", "u-2"]),
+        ("clones", {f"ml-svm-{u}/.git/HEAD": "" for u in ("ann", "bob")}, ["ann", "bob"]),
+    ],
+)
+def test_clones_in_a_folder_of_any_name(read, tmp_path, folder, beside, users):
+    files = {f"ml-svm-{user}/student_template/smo.py": "" for user in users}
+    assert list(read(write_folder(tmp_path / folder, files | beside))[0]) == users
+
+
+def test_numbered_folders_are_no_clones(read, tmp_path):
+    files = {f"student-0{n}/svm.py": "" for n in (1, 2)}
+    assert list(read(write_folder(tmp_path / "submissions", files))[0]) == [
+        "student-01",
+        "student-02",
+    ]

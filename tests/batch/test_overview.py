@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from svmgrade.batch.run import Batch, run_batch
+from svmgrade.batch.plan import Batch
+from svmgrade.batch.run import run_batch
 from svmgrade.reports.grades_csv import as_text
 from tests.batch.classes import write_zip
 
@@ -27,12 +28,13 @@ FILES = {
 
 
 @pytest.fixture(scope="module")
-def out(course, tmp_path_factory):
+def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("overview")
     (folder / "adjustments.csv").write_text("student,points\n学生,5.5\n", encoding="utf-8")
     path = write_zip(folder / "class.zip", FILES)
-    chosen = course.select(["rbf_kernel"])
-    run_batch(Batch(course=chosen, path=path, out=folder, jobs=1, confine=sys.platform == "linux"))
+    run_batch(
+        Batch(only=["rbf_kernel"], path=path, out=folder, jobs=1, confine=sys.platform == "linux")
+    )
     return folder
 
 
@@ -84,7 +86,7 @@ def test_the_class_is_summed_up(page):
 
 
 def test_no_cell_of_grades_csv_is_a_formula(out):
-    with (out / "grades.csv").open(encoding="utf-8", newline="") as file:
+    with (out / "grades.csv").open(encoding="utf-8-sig", newline="") as file:
         cells = [cell for row in csv.reader(file) for cell in row]
     assert "'=1+1" in cells
     assert not [cell for cell in cells if cell.startswith(("=", "+", "@"))]

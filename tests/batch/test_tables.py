@@ -8,9 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from svmgrade.batch.csv_table import number, read_table
-from svmgrade.batch.marks.adjustments import Adjustment, applied, read_adjustments
+from svmgrade.batch.marks.adjustments import Adjustment, read_adjustments
+from svmgrade.batch.marks.final_mark import Circumstances, final_mark
 from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.people.student_finder import StudentFinder
 from svmgrade.errors import SvmgradeError
+from svmgrade.results import Result
 
 CLASS = [
     Submitter(name="student-01"),
@@ -62,7 +65,7 @@ def test_replacing_a_column_agrees_with_the_csv_module(rows, separator, quoting)
 def adjustments(folder, content):
     path = folder / "adjustments.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_adjustments(path, CLASS)
+    return read_adjustments(path, StudentFinder(CLASS))
 
 
 @pytest.mark.parametrize(
@@ -72,6 +75,7 @@ def adjustments(folder, content):
         "student,points,reason\nstudent-01,-2.5,spät, sorry",
         "\ufeffStudent;Points;Reason\r\n;;\r\nSTUDENT-01;-2,5;spät, sorry\r\n\r\n",
         'sep=,\nLate work\n\nreason, student, points\n"spät, sorry", student-01 , "-2,50"\n',
+        'student-01,-2.5,"spät, sorry"\nstudent,points,reason\n',
         "student\tpoints\treason\t\nstudent-01\t\u22122.5\tspät, sorry\t\n",
     ],
 )
@@ -104,10 +108,28 @@ def test_an_adjustment_in_doubt_is_refused_with_its_line(tmp_path, line, cause):
         adjustments(tmp_path, b"student,points,reason\n\n" + line)
 
 
-def test_adjustments_add_up_stop_at_zero_and_give_no_score_to_the_ungraded():
+def test_lines_that_sorting_moved_above_the_header_count(tmp_path):
+    lines = "".join(f"student-01,1,part {n}\n" for n in range(300))
+    assert len(adjustments(tmp_path, f"Marks\n{lines}student,points,reason\n")["student-01"]) == 300
+    with pytest.raises(SvmgradeError, match="line 1: there is no student 'studnet-01'"):
+        adjustments(tmp_path, "studnet-01,-5,late\nstudent,points,reason\n")
+    with pytest.raises(SvmgradeError, match="line 1: the points are 'five'"):
+        adjustments(tmp_path, "student-01,five,late\nstudent,points,reason\n")
+
+
+@pytest.mark.parametrize("again", ["Namesake_8,-5,late", "8,-5.0, Late"])
+def test_a_repeated_line_is_refused(tmp_path, again):
+    with pytest.raises(SvmgradeError, match="line 4: this repeats line 2"):
+        adjustments(tmp_path, f"student,points,reason\nNamesake_8,-5,late\n7,-5,late\n{again}\n")
+
+
+def test_adjustments_add_up_stop_at_zero_and_give_no_mark_to_the_ungraded():
+    def mark(score, *lines):
+        result = Result(status="graded", score=score, max_score=100, seed=0)
+        return final_mark(result, Circumstances(adjustments=lines)).points
+
     late, by_hand = Adjustment(Decimal(-10), "late"), Adjustment(Decimal(70), "by hand", sets=True)
-    assert applied(95, [late, late])[0] == 75
-    assert applied(4, [late])[0] == 0
-    assert applied(None, [late]) == (None, [])
-    assert applied(None, [late, by_hand])[0] == 60
-    assert applied(20, [late, by_hand]) == (60, [(50, "by hand"), (-10, "late")])
+    assert mark(95, late, late) == 75
+    assert mark(4, late) == 0
+    assert mark(None, late) is None
+    assert mark(None, late, by_hand) == mark(20, late, by_hand) == 60

@@ -1,9 +1,11 @@
 import io
+from decimal import Decimal
 
 import numpy as np
 import pytest
 from PIL import Image, ImageColor
 
+from svmgrade.reports.class_rows import Mark, MarkStep
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.svg import COLOURS
 from svmgrade.results import Figure, Layer, Location, Result
@@ -54,8 +56,12 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
     assert str(SEED) not in page.content()
 
 
+def mark(points, *steps):
+    return Mark(Decimal(points), [MarkStep(Decimal(change), reason) for change, reason in steps])
+
+
 def test_adjustments_add_up_to_the_score_at_the_top(show):
-    page = show(midway(), adjustments=[(-1.5, "Late"), (0.1, "Tidy"), (0.2, "")])
+    page = show(midway(), mark=mark("2.8", ("-1.5", "Late"), ("0.1", "Tidy"), ("0.2", "")))
     assert texts(page, "#adjustments tr") == [
         "From the checks 4",
         "Late -1.5",
@@ -64,12 +70,12 @@ def test_adjustments_add_up_to_the_score_at_the_top(show):
         "Adjusted total 2.8",
     ]
     assert texts(page, "#score") == ["2.8 / 18"]
-    assert texts(show(midway(), adjustments=[(-10, "Late")]), "#score") == ["0 / 18"]
+    assert texts(show(midway(), mark=mark(0, (-10, "Late"))), "#score") == ["0 / 18"]
 
 
 def test_an_ungraded_hand_in_shows_why_and_no_total(show, course):
-    page = show(Result.ungraded(course, SEED, "The zip is damaged."), adjustments=[(-5, "Late")])
-    assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged.", "Late -5"]
+    page = show(Result.ungraded(course, SEED, "The zip is damaged."), mark=Mark(None))
+    assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged."]
 
 
 def test_student_text_stays_text_and_fits_a_phone(show):
@@ -83,7 +89,7 @@ def test_student_text_stays_text_and_fits_a_phone(show):
         notes=[text],
         title=text,
     )
-    page = show(graded, width=320, student=text, adjustments=[(1, text)])
+    page = show(graded, width=320, student=text, mark=mark(1, (1, text)))
     assert page.locator("script, img").count() == 0
     assert page.text_content("main").count(markup) == 17
     assert page.text_content("h1").startswith(f"Feedback for {markup}\\x00\\u202e\\ud800w")

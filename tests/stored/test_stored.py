@@ -2,15 +2,14 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
-from svmgrade.batch.run import Batch, run_batch
 from svmgrade.course.config import load_course
+from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
-from tests.batch.classes import RIGHT, TASK, scores, write_folder
+from tests.batch.classes import RIGHT, Teacher, scores
 from tests.support import ROOT
 
 each_release = pytest.mark.parametrize(
@@ -43,17 +42,52 @@ def test_its_assignment_file_opens(release, tmp_path):
     assert (course.max_score, len(course.all_stages)) == (100, 11)
 
 
-@pytest.mark.parametrize("release", [Path(__file__).with_name("0.1.0")])
-def test_its_output_folder_keeps_seed_grades_adjustments_and_gradebook(release, course, tmp_path):
-    out = shutil.copytree(release / "output", tmp_path / "output")
-    path = write_folder(tmp_path / "class", {"late.py": RIGHT})
-    run_batch(
-        Batch(course=course.select([TASK]), path=path, out=out, confine=sys.platform == "linux")
-    )
-    assert scores(out) == {"damaged": "1", "late": "2", "right": "2", "wrong": "0.5"}
-    marks = [row.split(",")[-1] for row in (out / "gradebook.csv").read_text("utf-8").splitlines()]
-    assert marks[2:] == ["10", "2.5", "5", "10"]
-    assert Result.from_json((out / "results/late.json").read_bytes()).seed == 7
-    assert (out / "results/wrong.json").read_bytes() == (
-        release / "output/results/wrong.json"
-    ).read_bytes()
+def teacher_with(release, folder):
+    teacher = Teacher(folder)
+    shutil.copytree(Path(__file__).with_name(release) / "output", teacher.out)
+    return teacher
+
+
+def test_a_folder_of_0_1_0_keeps_seed_grades_adjustments_and_gradebook(tmp_path):
+    teacher = teacher_with("0.1.0", tmp_path)
+    before = json.loads((teacher.out / "results/wrong.json").read_bytes())
+    teacher.download({"late.py": RIGHT})
+    assert teacher.run() == {"damaged": "1", "late": "2", "right": "2", "wrong": "0.5"}
+    assert teacher.uploaded() == {"1": "10", "2": "2.5", "3": "5", "4": "10"}
+    assert Result.from_json((teacher.out / "results/late.json").read_bytes()).seed == 7
+    assert holds(json.loads((teacher.out / "results/wrong.json").read_bytes()), before)
+
+
+@pytest.fixture
+def teacher(tmp_path):
+    shutil.copytree(Path(__file__).with_name("0.1.1") / "download", tmp_path / "class")
+    return teacher_with("0.1.1", tmp_path)
+
+
+def test_a_folder_of_0_1_1_gives_the_same_marks_and_knows_which_are_its_own(teacher):
+    before, uploaded = scores(teacher.out), (teacher.out / "gradebook.csv").read_bytes()
+    assert "--only linear_kernel" in teacher.refused(only=[])
+    assert teacher.run() == before
+    assert teacher.outcome.changes == []
+    assert teacher.uploaded() == {"101": "10", "102": "2.5", "103": "5", "104": "10", "105": "10"}
+
+    teacher.edit("adjustments.csv", "0.5", "1.5")
+    teacher.run(gradebook=teacher.export(uploaded))
+    assert teacher.uploaded()["102"] == "7.5"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("grades.csv", "by-mail,2", "by-mail,1"), ("gradebook.csv", "s6,A,1,", "s6,A,1,7")],
+)
+def test_a_mark_typed_into_a_folder_of_0_1_1_is_not_lost(teacher, name, old, new):
+    teacher.edit(name, old, new)
+    with pytest.raises(SvmgradeError, match=f"{name} was edited"):
+        teacher.run()
+    assert new.encode() in (teacher.out / name).read_bytes()
+
+
+def test_a_folder_of_0_1_1_is_not_regraded_on_a_course_that_does_not_fit(teacher):
+    for path in teacher.out.glob("results/*.json"):
+        path.write_bytes(path.read_bytes().replace(b'"max_score":1,', b'"max_score":7,'))
+    assert "Name its course once" in teacher.refused()

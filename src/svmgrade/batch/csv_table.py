@@ -1,8 +1,8 @@
-"""CSV files as spreadsheets save them. A cell can be replaced with no other byte changed."""
+"""Reads CSV files as spreadsheets save them, and copies their cells without changing a byte."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import islice
 from pathlib import Path
@@ -13,7 +13,8 @@ from svmgrade.errors import SvmgradeError
 LARGEST = 20 << 20
 SAVE_AS_UTF8 = 'Save it as "CSV UTF-8"'
 _SEPARATORS = ",;\t|"
-_TOP_ROWS = 50
+_LOWEST_HEADER = 10_000  # sorting a sheet can move its header far down
+_ROWS_SAMPLED = 50
 _NUMBER = re.compile(
     r"(?P<whole>[+-]?(?:\d{1,3}(?P<group>[., '])\d{3}(?:(?P=group)\d{3})?|\d{0,9}))"
     r"(?:(?!(?P=group))[.,](?P<fraction>\d*))?"
@@ -22,11 +23,11 @@ _NUMBER = re.compile(
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` have lost their quotes and outer spaces. `spans` are their places in the text."""
+    """One record of a CSV file."""
 
     line: int
-    cells: list[str]
-    spans: list[tuple[int, int]]
+    cells: list[str]  # without their quotes and outer spaces
+    spans: list[tuple[int, int]]  # where each cell stands in the text
 
     def __getitem__(self, column: int | None) -> str:
         return self.cells[column] if column is not None and column < len(self.cells) else ""
@@ -34,20 +35,21 @@ class Row:
 
 @dataclass(frozen=True)
 class Table:
-    """`rows` are those under the header that hold anything."""
+    """A CSV file with its header found. Empty rows are left out."""
 
     path: Path
     text: str
     separator: str
     header: Row
     rows: list[Row]
+    above: list[Row]  # a title, or rows that sorting has moved above the header
 
     @property
     def content(self) -> bytes:
         return self.text.encode(errors="surrogateescape")
 
     def column(self, *titles: str) -> int | None:
-        """The first of these titles that the header has, however it is cased and spaced."""
+        """Find the first of these titles in the header, whatever its case and spacing."""
         header = ["".join(re.findall(r"[^\W_]", normalised(cell))) for cell in self.header.cells]
         wanted = (title.replace(" ", "") for title in titles)
         return next((header.index(title) for title in wanted if title in header), None)
@@ -56,26 +58,54 @@ class Table:
         return SvmgradeError(f"{self.path}, line {row.line}: {problem}")
 
     def number(self, row: Row, text: str) -> Decimal | None:
-        """With a decimal point or comma. None if it is no number; an error if it could be two."""
+        """Read a number with a decimal point or comma. One that could mean two is an error."""
         if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", text):
             raise self.error(
                 row, f"{text} could be thousands or a fraction. Write it with two decimals."
             )
         return number(text)
 
-    def replaced(self, cells: Mapping[int, str], column: int) -> bytes:
-        """The file with this column replaced on the given lines."""
-        pieces, done = [], 0
-        for row in self.rows:
-            if (value := cells.get(row.line)) is None:
-                continue
-            lacking = max(0, column + 1 - len(row.spans))
-            start, end = (row.spans[-1][1],) * 2 if lacking else row.spans[column]
-            if self.separator in value or self.text[start:end].startswith('"'):
-                value = f'"{value}"'
-            pieces += [self.text[done:start], self.separator * lacking, value]
-            done = end
-        return "".join([*pieces, self.text[done:]]).encode(errors="surrogateescape")
+    def typed_rows(self, is_entry: Callable[[Row], bool]) -> Iterator[Row]:
+        """Yield the rows of a file that a person keeps, with those above the header that fit."""
+        for row in (*filter(is_entry, self.above), *self.rows):
+            if any(map(is_garbled, row.cells)):
+                raise self.error(row, f"this is not UTF-8 text. {SAVE_AS_UTF8}.")
+            yield row
+
+    def points_and_text(self, row: Row, points: int, text: int | None) -> tuple[str, str]:
+        """Return two cells of a typed row. Text in the last column may hold separators."""
+        last = len(self.header.cells) - 1
+        whole = f"{row[points]},{row[points + 1]}"
+        if self.separator == "," and re.fullmatch(r".*\d,\d+%?", whole):
+            raise self.error(row, f"{whole} reads as two cells. Write {whole.replace(',', '.')}.")
+        if not any(row.cells[last + 1 :]):
+            return row[points], row[text]
+        if text != last:
+            raise self.error(row, "more cells than the header has. Put quotes around the text.")
+        rest = self.text[row.spans[last][0] : row.spans[-1][1]]
+        return row[points], rest.strip(f" {self.separator}")
+
+    def extract(
+        self, rows: Sequence[Row], columns: Sequence[int], new: Mapping[int, str], column: int
+    ) -> bytes:
+        """Return the header and these rows, cut down to these columns, in the file's own style.
+
+        `new` gives, by line number, new values for the cells of `column`.
+        """
+        line_end = re.search(r"\r*\n|\r|\Z", self.text[self.header.spans[-1][1] :])
+        lines = ["\ufeff" * self.text.startswith("\ufeff")]
+        for row in (self.header, *rows):
+            cells = {place: self.text[slice(*span)] for place, span in enumerate(row.spans)}
+            if (value := new.get(row.line)) is not None:
+                needs_quotes = self.separator in value or cells.get(column, "").startswith('"')
+                cells[column] = f'"{value}"' if needs_quotes else value
+            lines.append(self.separator.join(cells.get(place, "") for place in columns))
+            lines.append((line_end and line_end[0]) or "\n")
+        return "".join(lines).encode(errors="surrogateescape")
+
+    def replaced(self, new: Mapping[int, str], column: int) -> bytes:
+        """Return the whole table with new values, by line number, in one column."""
+        return self.extract([*self.above, *self.rows], range(len(self.header.cells)), new, column)
 
 
 def number(text: str) -> Decimal | None:
@@ -89,14 +119,14 @@ def number(text: str) -> Decimal | None:
 
 
 def is_garbled(text: str) -> bool:
-    """Whether it was read from bytes that are not UTF-8."""
+    """Whether the text was read from bytes that are not UTF-8."""
     return re.search("[\udc80-\udcff]", text) is not None
 
 
 def read_table(
     path: Path, fits: Callable[[Table], object], expected: str, content: bytes | None = None
 ) -> Table:
-    """Finds the separator and the header row for which `fits` is true."""
+    """Find the separator and the header row for which `fits` is true."""
     if content is None:
         with path.open("rb") as file:
             content = file.read(LARGEST + 1)
@@ -107,11 +137,13 @@ def read_table(
         raise SvmgradeError(f"{path} is a workbook or UTF-16 text. {SAVE_AS_UTF8}.")
     for separator in _SEPARATORS:
         rows = (row for row in _rows(text, separator) if any(row.cells))
-        top = list(islice(rows, _TOP_ROWS))
+        top = list(islice(rows, _LOWEST_HEADER))
         for place, header in enumerate(top):
-            table = Table(path, text, separator, header, top[place + 1 :])
-            if len(header.cells) > 1 and fits(table):
-                table.rows.extend(rows)
+            sample = Table(
+                path, text, separator, header, top[place + 1 : place + _ROWS_SAMPLED], []
+            )
+            if len(header.cells) > 1 and fits(sample):
+                table = replace(sample, rows=[*top[place + 1 :], *rows], above=top[:place])
                 _refuse_open_quotes(table)
                 return table
     raise SvmgradeError(f"{path}: cannot find the header. Expected {expected}.")

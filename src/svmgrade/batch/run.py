@@ -1,166 +1,157 @@
-"""One batch from start to end. Whatever can be refused is refused before grading begins."""
+"""One batch from start to end: check the inputs, grade the class, and write the output folder."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from svmgrade.batch import sample_class
-from svmgrade.batch.execution.grade_class import ClassGrading
+from svmgrade.batch.execution.arrivals import take_arrivals
+from svmgrade.batch.execution.grade_class import ClassGrading, Progress
 from svmgrade.batch.execution.local_pool import JudgePool, LocalPool
-from svmgrade.batch.gradebook.fill import Gradebook, read_gradebook
-from svmgrade.batch.intake.group import Intake, Submission, take_in
+from svmgrade.batch.gradebook.upload import UploadFile
 from svmgrade.batch.marks import adjustments
-from svmgrade.batch.output.needs_review import about_class
-from svmgrade.batch.output.student_files import result_path, withdraw
-from svmgrade.batch.people import roster
-from svmgrade.batch.people.across_runs import enrol
-from svmgrade.batch.people.identity import Attention, Submitter, normalised
-from svmgrade.batch.store import GRADES, FilledExport, Record, Store, open_store, write_if_changed
+from svmgrade.batch.marks.marking import Marking, bind_set_lines
+from svmgrade.batch.output.changed_marks import changed_marks
+from svmgrade.batch.output.needs_review import review_of_class
+from svmgrade.batch.output.student_files import remove_student, write_student_files
+from svmgrade.batch.output.typed_cells import edited_files, require_nothing_typed, write_guarded
+from svmgrade.batch.people.identity import normalised
+from svmgrade.batch.plan import Batch, Plan, make_plan
+from svmgrade.batch.records import Record, StoredExport, Verdicts, digest
+from svmgrade.batch.store import GRADEBOOK, GRADES, Store, write_if_changed
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.class_rows import GradeRow
 from svmgrade.reports.grades_csv import grades_csv
 from svmgrade.reports.html.overview import overview_page
-from svmgrade.submission.files.tree import DiskItem, open_download
+from svmgrade.reports.review import Case, Review
 from svmgrade.support.processes import cores
-
-GRADEBOOK = "gradebook.csv"
-_GLANCE = "Left alone, being for more tasks than --only names (to mark a part, use another --out)"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Batch:
-    """With no `path`, the class is a sample made from the course."""
-
-    course: Course
-    path: Path | None
-    out: Path
-    seed: int | None = None
-    jobs: int | None = None
-    gradebook: Path | None = None
-    column: str | None = None
-    scheduler: str | None = None
-    confine: bool = True
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`judged` counts the students who needed grading this time."""
+    """What a run has to tell the instructor."""
 
-    platform: str
-    totals: list[GradeRow]
-    judged: int
-    attention: Attention
-    filled: bool
+    plan: Plan
+    rows: list[GradeRow]
+    judged: int  # the students who needed grading this time
+    review: Review
+    changes: list[Case]
 
     @property
     def faults(self) -> list[GradeRow]:
-        return [total for total in self.totals if total.is_grader_fault]
+        return [row for row in self.rows if row.is_grader_fault]
 
 
-def run_batch(batch: Batch, progress: Callable[[int, int], object] = lambda *_: None) -> Outcome:
-    """`progress` is told how many hand-ins are graded, and of how many."""
-    attention: Attention = defaultdict(list)
-    inputs = [path.resolve() for path in (batch.path, batch.gradebook) if path]
-    out = batch.out.resolve()
-    gradebook = batch.gradebook and read_gradebook(batch.gradebook, batch.column)
+def run_batch(batch: Batch, progress: Progress = lambda done, total: None) -> Outcome:
+    store = Store(batch.out.resolve())
     with ExitStack() as stack:
-        if batch.path:
-            download = stack.enter_context(open_download(batch.path))
-            intake = take_in(download, batch.course, attention, [out, *inputs])
-        store = stack.enter_context(open_store(out, inputs))
-        if not batch.path:
-            intake = sample_class.take_in_sample(store, batch.course)
-        stems = enrol(intake.hand_ins, records := store.records())
-        present = [student for hand_in in intake.hand_ins for student in hand_in.students]
-        absent = _absent(store, records, present)
-        students = present + [record.student for record in absent]
+        plan = make_plan(batch, store, stack)
+        hidden = [store.out, *batch.inputs]
+        if plan.is_partial_run:
+            copy = stack.enter_context(store.temporary_copy())
+            return _Run(batch, plan, copy, [*hidden, copy.out], progress).look()
+        stack.enter_context(store.locked())
+        return _Run(batch, plan, store, hidden, progress).grade_and_write()
 
-        gradebook = gradebook or _earlier_gradebook(store)
-        matching = gradebook and gradebook.match(_as_in_rosters(students, intake, out))
-        adjusted = adjustments.read_adjustments(
-            out / adjustments.FILE, students, matching.pairs if matching else ()
-        )
-        if not (out / adjustments.FILE).exists():
-            write_if_changed(out / adjustments.FILE, adjustments.EMPTY)
 
+class _Run:
+    """Carries a plan out. Starting one copies the download's submissions into the store."""
+
+    def __init__(
+        self, batch: Batch, plan: Plan, store: Store, hidden: list[Path], progress: Progress
+    ) -> None:
+        self._batch, self._plan, self._store = batch, plan, store
+        self._hidden, self._progress = hidden, progress
+        memory = plan.memory
+        memory.set_lines = bind_set_lines(memory.set_lines, plan.adjustments, plan.earlier)
+        store.save_memory(memory)
+        if book := plan.gradebook:
+            store.save_export(StoredExport(book.table.content, book.column.index))
+        for record in plan.dropped:
+            remove_student(store, record)
+        self._records = take_arrivals(store, plan.intake, plan.earlier, plan.stems, plan.review)
         seed = store.seed(batch.seed)
-        # Marks for a part must not pass for the whole assignment's.
-        is_glance = store.is_glance(batch.course)
-        if is_glance:
-            attention[_GLANCE] += [GRADEBOOK] * bool(gradebook) + [adjustments.FILE] * bool(
-                adjusted
-            )
-            gradebook = None
-        applied = {} if is_glance else adjusted
-        grading = ClassGrading(batch.course, store, seed, batch.confine, stems, applied)
-        totals = [grading.kept(record) for record in absent]
-        changed: list[Submission] = []
-        for hand_in in intake.hand_ins:
-            if (unchanged := grading.unchanged(hand_in)) is None:
-                changed.append(hand_in)
-            totals += unchanged or []
-        if changed:
-            progress(0, len(changed))
-            with closing(_panel(batch, store, [out, *inputs])) as pool:
-                stream = grading.graded(changed, pool, batch.jobs or pool.capacity)
-                with closing(stream):
-                    for done, graded in enumerate(stream, 1):
-                        totals += graded
-                        progress(done, len(changed))
-
-        totals.sort(key=lambda total: (normalised(total.student), total.student))
-        attention = about_class(batch.course, totals, intake, adjusted) | attention
-        write_if_changed(out / GRADES, grades_csv(batch.course, totals))
-        if gradebook and matching:
-            scores = {t.student: t.score for t in totals if t.score is not None}
-            filled = gradebook.filled(matching, scores, batch.course.max_score, attention)
-            store.save_export(FilledExport(gradebook.table.content, gradebook.column.index))
-            write_if_changed(out / GRADEBOOK, filled)
-        write_if_changed(out / "index.html", overview_page(batch.course, totals, attention))
-    judged = sum(len(hand_in.students) for hand_in in changed)
-    return Outcome(intake.platform, totals, judged, attention, filled=bool(gradebook))
-
-
-def _absent(store: Store, records: Sequence[Record], present: Sequence[Submitter]) -> list[Record]:
-    """Students of earlier runs stay, until the instructor deletes their result."""
-    names = {student.name for student in present}
-    absent = []
-    for record in records:
-        if record.student.name in names:
-            continue
-        if result_path(store.out, record).exists() and not sample_class.is_sample(record.student):
-            absent.append(record)
-        else:
-            withdraw(store.out, record)
-            store.forget(record)
-    return absent
-
-
-def _earlier_gradebook(store: Store) -> Gradebook | None:
-    """A filled gradebook must never lag behind grades.csv, so it is filled again."""
-    export, path = store.export(), store.out / GRADEBOOK
-    return read_gradebook(path, export.column, export.content) if export and path.exists() else None
-
-
-def _as_in_rosters(students: list[Submitter], intake: Intake, out: Path) -> list[Submitter]:
-    own = [DiskItem(out / roster.FILE)] * (out / roster.FILE).exists()
-    for item in (*intake.paperwork, *own):
-        if item.name in roster.FILES:
-            students = roster.with_roster(students, item)
-    return students
-
-
-def _panel(batch: Batch, store: Store, hidden: list[Path]) -> JudgePool:
-    if batch.scheduler is None:
-        return LocalPool(
-            batch.course, store.staging, capacity=cores(), confine=batch.confine, hidden=hidden
+        self._grading = ClassGrading(plan.course, store, seed, confine=batch.confine)
+        self._marking = Marking(
+            course=plan.course,
+            class_list=plan.class_list,
+            records=self._records,
+            present={student.name for student in plan.intake.students},
+            adjustments={} if plan.is_partial_run else plan.adjustments,
+            set_lines=memory.set_lines,
+            grading_inputs={"checks": self._grading.checks, "seed": digest(seed)},
         )
+
+    def look(self) -> Outcome:
+        rows = _by_name([row for row, _, _ in self._graded()])
+        return Outcome(self._plan, rows, self._grading.judged, Review(), [])
+
+    def grade_and_write(self) -> Outcome:
+        plan, store, memory = self._plan, self._store, self._plan.memory
+        if not (store.out / adjustments.FILE).exists():
+            write_if_changed(store.out / adjustments.FILE, adjustments.EMPTY)
+        if self._batch.path is None:
+            sample_class.keep_copy(plan.course, store.out)
+        # If a person has edited a file, the run may still be refused. Then no page must change.
+        may_be_refused = bool(edited_files(store, memory))
+        rows, postponed = [], []
+        for row, record, verdicts in self._graded():
+            rows.append(row)
+            if may_be_refused:
+                postponed.append((record, verdicts, row.mark))
+            else:
+                write_student_files(store, record, verdicts, row.mark)
+        rows = _by_name(rows)
+        review = review_of_class(rows, self._marking, plan.intake)
+        review.extend(plan.review)
+        tables = self._tables(rows, review)
+        require_nothing_typed(store, memory, tables)
+        for student_files in postponed:
+            write_student_files(store, *student_files)
+        write_guarded(store, memory, tables)
+        given = {row.student: self._marking.given[row.student] for row in rows}
+        changes = list(changed_marks(memory.marks, given))
+        write_if_changed(
+            store.out / "index.html", overview_page(plan.course, rows, review, changes)
+        )
+        memory.marks = given
+        store.save_memory(memory)
+        return Outcome(plan, rows, self._grading.judged, review, changes)
+
+    def _graded(self) -> Iterator[tuple[GradeRow, Record, Verdicts]]:
+        records, jobs = self._records.values(), self._batch.jobs
+        stream = self._grading.verdicts(records, self._open_pool, jobs, self._progress)
+        with closing(stream):
+            for record, verdicts in stream:
+                yield self._marking.row(record, verdicts), record, verdicts
+
+    def _tables(self, rows: list[GradeRow], review: Review) -> dict[str, bytes]:
+        plan = self._plan
+        tables = {GRADES: grades_csv(plan.course, rows)}
+        if plan.gradebook:
+            marks = {row.student: row.mark.points for row in rows if row.mark.points is not None}
+            upload = UploadFile(
+                plan.gradebook, plan.memory.uploads, review, self._batch.replace_marks
+            )
+            tables[GRADEBOOK] = upload.build(plan.class_list.matching, marks, plan.course.max_score)
+        return tables
+
+    def _open_pool(self) -> JudgePool:
+        return _pool(self._batch, self._plan.course, self._store.staging, self._hidden)
+
+
+def _by_name(rows: list[GradeRow]) -> list[GradeRow]:
+    return sorted(rows, key=lambda row: (normalised(row.student), row.student))
+
+
+def _pool(batch: Batch, course: Course, staging: Path, hidden: list[Path]) -> JudgePool:
+    if batch.scheduler is None:
+        return LocalPool(course, staging, capacity=cores(), confine=batch.confine, hidden=hidden)
     if not find_spec("distributed"):
         raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
     from svmgrade.batch.execution.dask_pool import DaskPool
 
-    return DaskPool(batch.scheduler, batch.course, confine=batch.confine, hidden=hidden)
+    return DaskPool(batch.scheduler, course, confine=batch.confine, hidden=hidden)

@@ -2,18 +2,23 @@
 
 import shutil
 import zipfile
-from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
 from svmgrade.authoring.audit.catalogue import mistakes, right_solutions
 from svmgrade.authoring.template.build import released_stubs
+from svmgrade.batch.intake.clues import Clues
 from svmgrade.batch.intake.group import Intake, take_in
 from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.records import Record
 from svmgrade.batch.store import Store
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
+from svmgrade.reports.review import Review
 from svmgrade.submission.files.tree import DiskItem
 from svmgrade.support.files import read_tree, write_tree
 from svmgrade.support.ipynb import as_notebook
@@ -27,24 +32,32 @@ def is_sample(student: Submitter) -> bool:
     return student.platform == _PLATFORM
 
 
-def take_in_sample(store: Store, course: Course) -> Intake:
-    """The hand-ins hold the solution, so they are written inside the private output folder."""
-    if not all(is_sample(record.student) for record in store.records()):
+def require_no_real_class(store: Store, real: Sequence[Record]) -> None:
+    if real:
         raise SvmgradeError(
             f"{store.out} holds a real class. Give its PATH, or another --out for the sample."
         )
-    folder = store.out / FOLDER
-    shutil.rmtree(folder, ignore_errors=True)
+
+
+def take_in_sample(course: Course, stack: ExitStack) -> Intake:
+    """Make the sample class in a temporary folder, which lasts as long as `stack`."""
+    folder = Path(stack.enter_context(TemporaryDirectory()), FOLDER)
     write_sample_class(course, folder)
-    intake = take_in(DiskItem(folder), course, defaultdict(list))
-    for hand_in in intake.hand_ins:
-        hand_in.students = [replace(student, platform=_PLATFORM) for student in hand_in.students]
-    intake.platform = "a sample class"
+    intake = take_in(DiskItem(folder), Clues(course), Review())
+    for submission in intake.submissions:
+        submission.students = [replace(s, platform=_PLATFORM) for s in submission.students]
+    intake.platform, intake.download = "a sample class", FOLDER
     return intake
 
 
+def keep_copy(course: Course, out: Path) -> None:
+    """The sample holds the solution, so its place is inside the private output folder."""
+    shutil.rmtree(out / FOLDER, ignore_errors=True)
+    write_sample_class(course, out / FOLDER)
+
+
 def write_sample_class(course: Course, folder: Path) -> None:
-    solved = {path.name: path.read_bytes() for path in (course.root / "reference").glob("*.py")}
+    solved = {path.name: path.read_bytes() for path in course.reference.glob("*.py")}
     stubs = {f"{stage}.py": s.module().encode() for stage, s in released_stubs(course).items()}
     later = dict(list(stubs.items())[(len(stubs) + 1) // 2 :])
     write_tree(folder / "right-modules", solved)
@@ -70,7 +83,7 @@ def write_sample_class(course: Course, folder: Path) -> None:
 
 
 def _zip(folder: Path) -> None:
-    """With no dates, or each run would see a new hand-in."""
+    """Zip the folder without dates, so that each run sees the same submission."""
     with zipfile.ZipFile(f"{folder}.zip", "w") as archive:
         for name, content in read_tree(folder, ".").items():
             archive.writestr(zipfile.ZipInfo(name), content)

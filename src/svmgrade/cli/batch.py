@@ -12,7 +12,7 @@ from svmgrade.errors import SvmgradeError
 def batch(
     path: Annotated[
         Path | None,
-        typer.Argument(help="An LMS download or a folder of hand-ins. Default: a sample class."),
+        typer.Argument(help="An LMS download or a folder of submissions. Default: a sample class."),
     ] = None,
     out: Annotated[
         Path | None,
@@ -24,14 +24,22 @@ def batch(
         typer.Option(metavar="N", min=0, max=2**63 - 1, help="Default: a secret one, kept in DIR."),
     ] = None,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Hand-ins at once. Default: one a core.")
+        int | None,
+        typer.Option(metavar="N", min=1, help="Submissions at once. Default: all cores."),
     ] = None,
     gradebook: Annotated[
-        Path | None, typer.Option(metavar="EXPORT.csv", help="Write a filled copy of this export.")
+        Path | None, typer.Option(metavar="EXPORT.csv", help="The LMS's gradebook export, to fill.")
     ] = None,
     column: Annotated[
         str | None, typer.Option(metavar="NAME", help="The assignment's column in the export.")
     ] = None,
+    replace_marks: Annotated[
+        bool,
+        typer.Option("--replace-marks", help="Also replace marks that svmgrade did not write."),
+    ] = False,
+    add: Annotated[
+        bool, typer.Option("--add", help="The download's new students belong to the class in DIR.")
+    ] = False,
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Grade on this Dask cluster.")
     ] = None,
@@ -39,20 +47,21 @@ def batch(
     confine: ConfineOption = True,
 ) -> None:
     """Grade a class: grades, feedback pages, a class report and a filled gradebook."""
-    from svmgrade.batch.run import Batch, run_batch
+    from svmgrade.batch.plan import Batch
+    from svmgrade.batch.run import run_batch
     from svmgrade.cli.console import progress_bar, summary
-    from svmgrade.course.config import load_course
 
-    if column is not None and gradebook is None:
-        raise SvmgradeError("--column chooses a column of --gradebook, which is missing.")
     settings = Batch(
-        course=load_course(course).select(only or ()),
+        course=course,
+        only=only or (),
         path=path,
         out=out or Path("graded" if path else "graded/sample"),
         seed=seed,
         jobs=jobs,
         gradebook=gradebook,
         column=column,
+        replace_marks=replace_marks,
+        add=add,
         scheduler=scheduler,
         confine=confine,
     )
@@ -61,6 +70,6 @@ def batch(
     print(summary(settings, outcome))
     if faults := outcome.faults:
         raise SvmgradeError(
-            f"{len(faults)} of {len(outcome.totals)} are ungraded through no fault of their own. "
+            f"{len(faults)} of {len(outcome.rows)} are ungraded because the grader failed. "
             f"Run again to retry them. {faults[0].note}"
         )

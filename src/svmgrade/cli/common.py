@@ -1,13 +1,16 @@
 """Options that several commands share."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 CourseOption = Annotated[
-    Path | None,
-    typer.Option("--course", metavar="DIR", help="A course made by `svmgrade init`."),
+    str | None,
+    typer.Option(
+        "--course",
+        metavar="DIR_OR_NAME",
+        help="A folder made by `svmgrade init`, or the name of a built-in course. Default: svm.",
+    ),
 ]
 OnlyOption = Annotated[
     list[str] | None,

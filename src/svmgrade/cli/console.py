@@ -10,12 +10,16 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from svmgrade.batch.run import GRADEBOOK, Batch, Outcome
+from svmgrade.batch.plan import Batch
+from svmgrade.batch.run import Outcome
+from svmgrade.batch.store import GRADEBOOK, GRADES
+from svmgrade.course.choice import course_line
 from svmgrade.reports.class_rows import written
 from svmgrade.reports.escaping import harmless
+from svmgrade.reports.review import Case
 
 _CASES_SHOWN = 20
-_CASE_WIDTH = 300
+_CASE_WIDTH = 400
 _LOG_SECONDS = 15
 
 
@@ -34,7 +38,7 @@ def progress_bar() -> Iterator[Callable[[int, int], object]]:
 
 
 class _Log:
-    """A line now and then, for output that goes to a file."""
+    """Shows progress as a line now and then, for output that goes to a file."""
 
     def __init__(self) -> None:
         self._started = self._last = time.monotonic()
@@ -50,32 +54,51 @@ class _Log:
 
 
 def summary(batch: Batch, outcome: Outcome) -> str:
-    scores = [total.score for total in outcome.totals if total.score is not None]
-    count = len(outcome.totals)
+    plan = outcome.plan
+    marks = [row.mark.points for row in outcome.rows if row.mark.points is not None]
+    count = len(outcome.rows)
     lines = [
-        f"Read {outcome.platform}. Students: {count}. "
-        f"Judged in this run: {outcome.judged}. Ungraded: {count - len(scores)}."
+        course_line(plan.course.source, plan.course),
+        f"Read {plan.intake.platform}. Students: {count}. "
+        f"Judged in this run: {outcome.judged}. Ungraded: {count - len(marks)}.",
     ]
-    if scores:
-        part = "" if batch.course.is_whole else " (only some tasks)"
+    if marks:
+        part = "" if plan.course.is_whole else " (only some tasks)"
         lines.append(
-            f"Out of {batch.course.max_score}{part}: lowest {written(min(scores))}, "
-            f"median {written(statistics.median(scores))}, highest {written(max(scores))}."
+            f"Out of {plan.course.max_score}{part}: lowest {written(min(marks))}, "
+            f"median {written(statistics.median(marks))}, highest {written(max(marks))}."
         )
-    if any(outcome.attention.values()):
-        lines += ["", "Needs a person"]
-    for heading, cases in outcome.attention.items():
-        if cases:
-            lines.append(f"  {heading} ({len(cases)})")
-        lines += (f"    - {_one_line(case)}" for case in cases[:_CASES_SHOWN])
-        if len(cases) > _CASES_SHOWN:
-            lines.append(f"    and {len(cases) - _CASES_SHOWN} more in index.html")
-    files = {"Class report": "index.html", "Grades": "grades.csv", "Feedback": "feedback"}
-    files |= {"To upload": GRADEBOOK} if outcome.filled else {}
-    lines += ["", *(f"{label:<13} {batch.out / name}" for label, name in files.items())]
+    lines += _look(batch, outcome) if plan.is_partial_run else _report(batch, outcome)
     return harmless("\n".join(lines))
 
 
-def _one_line(case: str) -> str:
-    line = " ".join(case.split())
+def _look(batch: Batch, outcome: Outcome) -> Iterator[str]:
+    yield ""
+    for row in outcome.rows:
+        points = row.mark.points
+        shown = f"ungraded. {row.note}" if points is None else written(points)
+        yield f"  {_one_line(Case(row.student, shown))}"
+    yield f"\nThis was only a look: {batch.out} is for other tasks, so no file was changed."
+
+
+def _report(batch: Batch, outcome: Outcome) -> Iterator[str]:
+    if outcome.changes:
+        yield f"\nMarks that changed ({len(outcome.changes)})"
+        yield from (f"  - {_one_line(change)}" for change in outcome.changes)
+    if outcome.review.cases:
+        yield "\nNeeds a person"
+    for heading, cases in outcome.review.cases.items():
+        yield f"  {heading} ({len(cases)})"
+        yield from (f"    - {_one_line(case)}" for case in cases[:_CASES_SHOWN])
+        if len(cases) > _CASES_SHOWN:
+            yield f"    and {len(cases) - _CASES_SHOWN} more in index.html"
+    yield ""
+    files = {"Class report": "index.html", "Grades": GRADES, "Feedback": "feedback"}
+    yield from (f"{label:<13} {batch.out / name}" for label, name in files.items())
+    if gradebook := outcome.plan.gradebook:
+        yield f'To upload     {batch.out / GRADEBOOK}, which fills the column "{gradebook.heading}"'
+
+
+def _one_line(case: Case) -> str:
+    line = " ".join(str(case).split())
     return line if len(line) <= _CASE_WIDTH else f"{line[:_CASE_WIDTH]}..."

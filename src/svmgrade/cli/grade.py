@@ -1,6 +1,5 @@
 """`svmgrade grade`: one submission."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -22,15 +21,19 @@ def grade(
     confine: ConfineOption = True,
 ) -> None:
     """Grade one submission."""
+    from svmgrade.course.choice import course_line, course_source
     from svmgrade.course.config import load_course
-    from svmgrade.judge.client import Judge
+    from svmgrade.judge.client import Judge, require_confinement
+    from svmgrade.reports.escaping import harmless
     from svmgrade.reports.terminal import render
     from svmgrade.support.files import write_atomically
 
-    chosen = load_course(course).select(only or ())
+    chosen = load_course(course_source(course)).select(only or ())
     if not path.exists():
         raise SvmgradeError(f"There is no {path}.")
     with Judge(chosen, confine=confine, hidden=[path]) as judge:
+        if confine:
+            require_confinement(judge.start())
         result = judge.grade(path, seed)
     if json:
         write_atomically(json, result.to_json())
@@ -40,6 +43,4 @@ def grade(
         write_atomically(html, feedback_page(result))
     if result.is_grader_fault:
         raise SvmgradeError(result.reason)
-    print(render(result))
-    if confine and "files" not in result.confinement and result.status == "graded":
-        print("This machine could not confine the code: see docs/security.md.", file=sys.stderr)
+    print(harmless(course_line(chosen.source, chosen)), render(result), sep="\n\n")

@@ -1,4 +1,4 @@
-"""The little of each result that the class's reports need."""
+"""The part of each result that the reports of a class need."""
 
 import hashlib
 from collections.abc import Mapping
@@ -10,38 +10,60 @@ from svmgrade.results import CheckStatus, Result
 
 
 class TaskTotal(Struct, frozen=True, gc=False):
+    """One student's outcome in one task."""
+
     score: int
     status: CheckStatus
 
 
 class MistakeRow(Struct, frozen=True, gc=False):
+    """A mistake that was recognised in a submission."""
+
     name: str
     task: str
     cause: str
 
 
-class GradeRow(Struct, frozen=True, kw_only=True):
-    """One row of the class. `score` has the adjustments in it. `tasks` is empty if ungraded.
+class MarkStep(Struct, frozen=True):
+    """One thing that raises or lowers the score on its way to the final mark."""
 
-    `code` is the same for hand-ins with the same code. `origin` is the same within a team.
-    """
+    points: Decimal
+    reason: str
+
+
+class Mark(Struct, frozen=True):
+    """A final mark and how it came about. `points` is None while it waits for a person."""
+
+    points: Decimal | None
+    steps: list[MarkStep] = []
+    waits_because: str = ""  # in words for the instructor
+
+
+class GradeRow(Struct, frozen=True, kw_only=True):
+    """One student's row in grades.csv and in the class report."""
 
     student: str
     stem: str
     late: bool | None
+    may_be_late: bool
     submitted: str
-    score: Decimal | None
-    adjustment: Decimal | None
+    mark: Mark
     note: str
     is_grader_fault: bool
-    tasks: list[TaskTotal]
+    rival_copies: list[str]
+    tasks: list[TaskTotal]  # empty if the checks could not run
     mistakes: list[MistakeRow]
-    code: str
-    origin: str
+    code: str  # the same for submissions with the same code
+    origin: str  # the same for all members of a team
 
     @property
     def status(self) -> str:
-        return "ungraded" if self.score is None else "graded"
+        return "ungraded" if self.mark.points is None else "graded"
+
+    @property
+    def adjustment(self) -> Decimal | None:
+        steps = self.mark.steps
+        return sum((step.points for step in steps), Decimal(0)) if steps else None
 
 
 def task_totals(result: Result) -> list[TaskTotal]:
@@ -49,7 +71,7 @@ def task_totals(result: Result) -> list[TaskTotal]:
 
 
 def mistakes(result: Result) -> list[MistakeRow]:
-    """Each once. A task that fails through another has not made the mistake again."""
+    """List each mistake once, under the first task that shows it."""
     found = {
         check.mistake: MistakeRow(check.mistake, task.name, check.cause)
         for task in reversed(result.tasks)
@@ -60,7 +82,7 @@ def mistakes(result: Result) -> list[MistakeRow]:
 
 
 def code_digest(result: Result, sources: Mapping[str, str]) -> str:
-    """Blind to file names, blank lines and comment lines. Empty where nothing was attempted."""
+    """Hash the code without file names, blank lines and comment lines. Stubs alone give ""."""
     if not sources or all(task.status == "not_started" for task in result.tasks):
         return ""
     files = (
@@ -71,5 +93,5 @@ def code_digest(result: Result, sources: Mapping[str, str]) -> str:
 
 
 def written(points: Decimal) -> str:
-    """To two decimals at most."""
+    """Write a number with at most two decimals."""
     return f"{points.quantize(Decimal('0.01'), ROUND_HALF_UP).normalize() + 0:f}"

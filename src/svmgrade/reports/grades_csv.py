@@ -1,4 +1,4 @@
-"""`grades.csv`: a row a student and a column a task."""
+"""Writes `grades.csv`, with a row for each student and a column for each task."""
 
 import csv
 import io
@@ -9,31 +9,32 @@ from svmgrade.reports.class_rows import GradeRow, written
 from svmgrade.reports.escaping import spelled_out
 
 
-def grades_csv(course: Course, totals: Sequence[GradeRow]) -> str:
+def grades_csv(course: Course, rows: Sequence[GradeRow]) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     tasks = [task.name for task in course.tasks]
     after = ["adjustment", "late", "submitted", "note"]
     writer.writerow(["student", "score", "max_score", "status", *tasks, *after])
-    for total in totals:
+    for row in rows:
         writer.writerow(
             [
-                as_text(total.student),
-                "" if total.score is None else written(total.score),
+                as_text(row.student),
+                "" if row.mark.points is None else written(row.mark.points),
                 course.max_score,
-                total.status,
-                *([str(task.score) for task in total.tasks] or [""] * len(tasks)),
-                "" if total.adjustment is None else written(total.adjustment),
-                {None: "", False: "no", True: "yes"}[total.late],
-                as_text(total.submitted),
-                as_text(total.note),
+                row.status,
+                *([str(task.score) for task in row.tasks] or [""] * len(tasks)),
+                "" if row.adjustment is None else written(row.adjustment),
+                {None: "", False: "no", True: "yes"}[row.late],
+                as_text(row.submitted),
+                as_text(row.note),
             ]
         )
-    return text.getvalue()
+    # Without the byte-order mark, Excel garbles every name that is not ASCII.
+    return text.getvalue().encode("utf-8-sig", errors="replace")
 
 
 def as_text(text: str) -> str:
-    """One line that no spreadsheet takes for a formula, even one that splits it at semicolons."""
+    """Return one line that no spreadsheet runs as a formula, even if it splits at semicolons."""
     line = "".join(c if c.isprintable() else spelled_out(c) for c in text)
     return ";".join(
         f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part

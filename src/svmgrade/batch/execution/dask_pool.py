@@ -1,4 +1,4 @@
-"""Grading on a Dask cluster. The course and each hand-in travel as bytes: no disk is shared."""
+"""Grades on a Dask cluster. The course and each submission are sent, so no disk is shared."""
 
 # mypy: allow-untyped-calls
 
@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from svmgrade.batch.execution.local_pool import LocalPool
 from svmgrade.batch.execution.snapshot import Snapshot
-from svmgrade.batch.store import Verdicts
+from svmgrade.batch.records import Verdicts
 from svmgrade.course.layout import SETTINGS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import ConfinementError, SvmgradeError
@@ -31,6 +31,8 @@ WORKER_SECONDS = 120
 
 
 class DaskPool:
+    """A pool of judges that run on the workers of a Dask cluster."""
+
     def __init__(
         self, address: str, course: Course, *, confine: bool, hidden: Sequence[Path]
     ) -> None:
@@ -43,7 +45,7 @@ class DaskPool:
         except (OSError, ValueError) as error:
             raise SvmgradeError(f"No Dask scheduler answers at {address}: {error}.") from None
         try:
-            # Twice the threads, so that none waits while a hand-in travels.
+            # Two submissions for each thread, so that no thread waits while one is sent.
             self.capacity = 2 * self._wait_for_threads()
             self._client.register_plugin(_JudgesOnWorker(course, confine, hidden), name=self._name)
         except Exception as error:
@@ -107,7 +109,7 @@ class _JudgesOnWorker(WorkerPlugin):
         (self.folder / "staging").mkdir()
         course = replace(self.course, folder=str(root))
         self.matches = course.fingerprint() == self.fingerprint
-        hidden = [Path(worker.local_directory), self.course.root, *self.hidden]
+        hidden = [Path(worker.local_directory), *self.course.private_folders, *self.hidden]
         self.judges = LocalPool(
             course, self.folder / "staging", capacity=1, confine=self.confine, hidden=hidden
         )
@@ -119,16 +121,16 @@ class _JudgesOnWorker(WorkerPlugin):
 
 def _grade(name: str, snapshot: Snapshot, seed: int) -> bytes:
     worker = get_worker()
-    bench = worker.plugins[name]
-    assert isinstance(bench, _JudgesOnWorker)
-    if not bench.matches:
+    plugin = worker.plugins[name]
+    assert isinstance(plugin, _JudgesOnWorker)
+    if not plugin.matches:
         raise SvmgradeError(f"The Dask worker {worker.address} has another version of svmgrade.")
-    if "network" not in bench.judges.start() and bench.confine:
+    if "network" not in plugin.judges.start() and plugin.confine:
         raise ConfinementError(
             f"On the Dask worker {worker.address}, student code could reach the cluster's ports, "
             "which run any code. Use Linux 6.7 or later, or --no-confine if you trust the code."
         )
-    return msgspec.json.encode(bench.judges.grade(snapshot, seed))
+    return msgspec.json.encode(plugin.judges.grade(snapshot, seed))
 
 
 def _first_line(error: Exception) -> str:

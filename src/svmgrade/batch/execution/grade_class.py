@@ -1,135 +1,109 @@
-"""Grades what has no verdicts yet, and stores each result as it comes."""
+"""Gives each student's submission its verdicts: stored ones if they still hold, or new ones."""
 
-import hashlib
 import threading
-from collections.abc import Generator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from svmgrade.batch.execution.local_pool import JudgePool
-from svmgrade.batch.execution.snapshot import Snapshot, pack
-from svmgrade.batch.intake.group import Submission
-from svmgrade.batch.marks.adjustments import Adjustment
-from svmgrade.batch.output.student_files import publish
-from svmgrade.batch.store import Record, Store, Verdicts
+from svmgrade.batch.execution.snapshot import Snapshot
+from svmgrade.batch.records import Record, Verdicts, digest
+from svmgrade.batch.store import Store
 from svmgrade.course.model import Course
-from svmgrade.errors import UnreadableSubmission
-from svmgrade.reports.class_rows import GradeRow
 from svmgrade.results import Result
 
+Progress = Callable[[int, int], object]  # is told how many are graded, and of how many
+
 TRIES = 3
-KEPT = "Not in this download: the earlier hand-in stands."
+_FILES_NOT_KEPT = "The output folder does not hold its files. Put it into a download again."
 
 
-@dataclass
 class ClassGrading:
-    """`key` stands for everything but the hand-in that can change a verdict."""
+    """Grades a class, and stores each verdict as soon as it is there."""
 
-    course: Course
-    store: Store
-    seed: int
-    confine: bool
-    stems: Mapping[str, str]
-    adjustments: Mapping[str, list[Adjustment]]
-    key: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.key = _digest(self.course.fingerprint(), self.seed, self.confine)
+    def __init__(self, course: Course, store: Store, seed: int, *, confine: bool) -> None:
+        self._course, self._store, self.seed = course, store, seed
+        self.checks = digest(course.fingerprint(), confine)
+        self.judged = 0  # the students who needed a judge in this run
         self._stopping = threading.Event()
         self._lasting_faults: set[str | None] = set()
 
-    def unchanged(self, hand_in: Submission) -> list[GradeRow] | None:
-        """Publishes a hand-in that needs no judge. None if it does."""
-        return self._settle(hand_in, None)
-
-    def graded(
-        self, hand_ins: Sequence[Submission], pool: JudgePool, jobs: int
-    ) -> Generator[list[GradeRow]]:
-        with ThreadPoolExecutor(jobs) as threads:
+    def verdicts(
+        self,
+        records: Iterable[Record],
+        open_pool: Callable[[], JudgePool],
+        jobs: int | None,
+        progress: Progress,
+    ) -> Generator[tuple[Record, Verdicts]]:
+        waiting: dict[str, list[Record]] = defaultdict(list)
+        for record in records:
+            if verdicts := self._known(record):
+                yield record, verdicts
+            else:
+                waiting[record.work].append(record)
+        if not waiting:
+            return
+        progress(0, len(waiting))
+        pool = open_pool()
+        with ThreadPoolExecutor(jobs or pool.capacity) as threads:
             try:
-                for done in as_completed(
-                    threads.submit(self._settle, one, pool) for one in hand_ins
-                ):
-                    yield done.result() or []
+                futures = {threads.submit(self._judge, work, pool): work for work in waiting}
+                for count, done in enumerate(as_completed(futures), 1):
+                    for record in waiting[futures.pop(done)]:
+                        self.judged += 1
+                        yield record, done.result()
+                    progress(count, len(waiting))
             finally:
                 self._stopping.set()
                 threads.shutdown(wait=False, cancel_futures=True)
                 pool.close()
 
-    def kept(self, record: Record) -> GradeRow:
-        """A student of an earlier download, whose files are no longer at hand."""
-        note = KEPT
-        verdicts = self._stored(record.verdicts)
-        if verdicts is None:
-            reason = "These checks never ran on it. Put it in the download again."
-            verdicts = self._ungraded(reason)
-        elif record.grading != self.key:
-            note += " It was graded with earlier checks or another seed."
-        return self._publish(record, verdicts, note)
+    def _known(self, record: Record) -> Verdicts | None:
+        if record.refusal:
+            return self._ungraded(record.refusal)
+        if record.work:
+            return self._stored(self._key(record.work))
+        return self._stored(record.verdicts) or self._ungraded(_FILES_NOT_KEPT)
 
-    def _settle(self, hand_in: Submission, pool: JudgePool | None) -> list[GradeRow] | None:
-        try:
-            if hand_in.refusal:
-                raise UnreadableSubmission(hand_in.refusal)
-            snapshot = pack(hand_in.items)
-        except UnreadableSubmission as error:
-            key, verdicts = _digest(error), self._ungraded(str(error))
-            self._save(key, verdicts)
-        else:
-            key = _digest(self.key, snapshot.digest())
-            if stored := self._stored(key):
-                verdicts = stored
-            elif pool is None:
-                return None
-            else:
-                verdicts = self._judged(key, snapshot, pool)
-        origin = hand_in.students[0].name
-        records = [Record(s, self.stems[s.name], key, self.key, origin) for s in hand_in.students]
-        for record in records:
-            if not verdicts.result.is_grader_fault:
-                self.store.save_record(record)
-        return [self._publish(record, verdicts) for record in records]
-
-    def _judged(self, key: str, snapshot: Snapshot, pool: JudgePool) -> Verdicts:
+    def _judge(self, work: str, pool: JudgePool) -> Verdicts:
+        if (files := self._store.work(work)) is None:
+            return self._ungraded(_FILES_NOT_KEPT)
         for _ in range(TRIES):
-            verdicts = pool.grade(snapshot, self.seed)
-            # Stopping closes the judges under their work, which must not count against it.
+            verdicts = pool.grade(Snapshot(files), self.seed)
+            # Stopping closes the judges in the middle of their work. That is no verdict.
             if self._stopping.is_set():
                 raise CancelledError
             if not verdicts.result.is_grader_fault:
-                self._save(key, verdicts)
+                self._save(self._key(work), verdicts)
                 return verdicts
             if verdicts.result.reason in self._lasting_faults:
-                break  # a broken check would cost the whole class three times over
+                break  # a broken check would otherwise run three times for every student
         self._lasting_faults.add(verdicts.result.reason)
         return verdicts
 
     def _save(self, key: str, verdicts: Verdicts) -> None:
+        if verdicts.result.missing_modules:
+            return  # the next run tries again, since the module may be there by then
         if verdicts.result.status == "graded":
-            self.store.save_verdicts(key, verdicts.merged(self.store.verdicts(key)))
+            self._store.save_verdicts(key, verdicts.merged(self._store.verdicts(key)))
         else:
-            self.store.save_verdicts(self._refusal_key(key), verdicts)
+            self._store.save_verdicts(self._refusal_key(key), verdicts)
 
     def _stored(self, key: str) -> Verdicts | None:
         for candidate in (key, self._refusal_key(key)):
-            verdicts = self.store.verdicts(candidate)
-            if verdicts and (result := verdicts.result.rescaled(self.course)):
+            verdicts = self._store.verdicts(candidate)
+            if verdicts and (result := verdicts.result.rescaled(self._course)):
                 return replace(verdicts, result=result)
         return None
 
+    def _key(self, work: str) -> str:
+        return digest(self.checks, self.seed, work)
+
     def _refusal_key(self, key: str) -> str:
-        """What is unreadable for some tasks may be readable for others."""
-        return _digest(key, *sorted(self.course.chosen))
+        """Work that cannot be graded for some tasks may still be graded for others."""
+        return digest(key, *sorted(self._course.chosen))
 
     def _ungraded(self, reason: str) -> Verdicts:
-        return Verdicts(Result.ungraded(self.course, self.seed, reason))
-
-    def _publish(self, record: Record, verdicts: Verdicts, note: str = "") -> GradeRow:
-        adjustments = self.adjustments.get(record.student.name, ())
-        return publish(self.store.out, record, verdicts, adjustments, note)
-
-
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(list(map(str, parts))).encode()).hexdigest()[:32]
+        return Verdicts(Result.ungraded(self._course, self.seed, reason))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from svmgrade.batch.execution.snapshot import Snapshot
-from svmgrade.batch.store import Verdicts
+from svmgrade.batch.records import Verdicts
 from svmgrade.course.model import Course
 from svmgrade.judge.client import require_confinement
 from svmgrade.judge.pool import ThreadJudges

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from svmgrade.batch.csv_table import Row, Table, number
 from svmgrade.batch.people.identity import normalised
+from svmgrade.batch.people.name_index import id_key
 
 EXPECTED = (
     "a gradebook export from Canvas (Student, ID), Moodle (a grading worksheet), "
@@ -12,41 +13,56 @@ EXPECTED = (
 )
 _BLACKBOARD_COLUMN = re.compile(
     r"(?P<title>.*?) *(\[[^\[\]:]*:(?P<limit>\D*)(?P<points>\d[\d.,]*)(?P<kind>[^\[\]]*)\])?"
-    r" *\|\d+"
+    r" *\|(?P<id>\d+)"
 )
 _NOT_POINTS = ("text", "letter", "percentage", "complete/incomplete")
 
 
 @dataclass(frozen=True)
 class Column:
-    """`points` is the maximum as written on row `stated_on`, or empty."""
+    """The column of one assignment."""
 
     index: int
     title: str
-    points: str
+    key: str  # the same in every export of this assignment
+    points: str  # the maximum as written, or empty
     stated_on: Row
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Person:
-    """One student's row. `number` is the LMS's own id, and `teams` may hold a group's name."""
+    """The row of one student."""
 
     row: Row
     name: str
     logins: list[str]
-    number: str = ""
-    teams: list[str] = field(default_factory=list)
+    number: str = ""  # the LMS's own id
+    teams: list[str] = field(default_factory=list)  # cells that may hold a group's name
+    status: str = ""  # of the submission, in Moodle's worksheet
+
+    @property
+    def ids(self) -> list[str]:
+        return [text for text in (self.number, *self.logins) if text]
+
+    @property
+    def key(self) -> str:
+        """Identifies the row in every export of the class."""
+        return id_key(self.ids[0])
 
     def __str__(self) -> str:
-        label = self.name or next(filter(None, self.logins), self.number)
-        return f"{label} (line {self.row.line})"
+        return f"{self.name or next(filter(None, self.logins), self.number)} (line {self.row.line})"
 
 
 @dataclass(frozen=True)
 class Export:
+    """What an export holds, and what the LMS needs of it in an upload."""
+
     platform: str
     columns: list[Column]
     people: list[Person]
+    identity: list[int]  # the columns that an upload needs beside the marks
+    leading_rows: list[Row] = field(default_factory=list)  # they stand before the students
+    skips_rows_graded_since: bool = False
 
 
 def recognise(table: Table) -> Export | None:
@@ -63,17 +79,17 @@ def _canvas(table: Table) -> Export | None:
     columns = []
     for index, heading in enumerate(table.header.cells):
         points = stated[index] if stated else ""
-        title = re.fullmatch(r"(.*?) *\(\d+\)", heading)
+        title = re.fullmatch(r"(.*?) *\((\d+)\)", heading)
         # Totals of a grading period can end in a number too. Their points say "(read only)".
         if title and not normalised(points).startswith("("):
-            columns.append(Column(index, title[1], points, stated or table.header))
+            columns.append(Column(index, title[1], title[2], points, stated or table.header))
     logins = [table.column(title) for title in ("sis user id", "sis login id", "integration id")]
     people = [
         Person(row, _joined(row, names), [row[c] for c in logins], row[identifier])
         for row in table.rows
         if row[identifier]
     ]
-    return Export("Canvas", columns, people)
+    return Export("Canvas", columns, people, list(range(section + 1)), [stated] if stated else [])
 
 
 def _brightspace(table: Table) -> Export | None:
@@ -82,11 +98,13 @@ def _brightspace(table: Table) -> Export | None:
     for index, heading in enumerate(table.header.cells):
         if title := re.fullmatch(r"(.*) +Points +Grade *(<.*>)?", heading, re.IGNORECASE):
             points = re.search(r"Max[ _]?Points: *(\d[\d.,]*)", title[2] or "", re.IGNORECASE)
-            columns.append(Column(index, title[1], points[1] if points else "", table.header))
+            stated = points[1] if points else ""
+            columns.append(Column(index, title[1], normalised(title[1]), stated, table.header))
     if not columns or logins[:2] == [None, None]:
         return None
     names = [table.column("first name"), table.column("last name")]
-    return Export("Brightspace", columns, _people(table, names, logins))
+    identity = _present(*names, *logins, table.column("end of line indicator"))
+    return Export("Brightspace", columns, _people(table, names, logins), identity)
 
 
 def _blackboard(table: Table) -> Export | None:
@@ -100,7 +118,7 @@ def _blackboard(table: Table) -> Export | None:
         return None
     # A calculated column says "up to 100".
     columns = [
-        Column(index, match["title"], match["points"] or "", table.header)
+        Column(index, match["title"], match["id"], match["points"] or "", table.header)
         for index, match in found.items()
         if not (match["limit"] or "").strip()
         and (match["kind"] or "").strip().lower() not in _NOT_POINTS
@@ -109,17 +127,19 @@ def _blackboard(table: Table) -> Export | None:
     logins = [username, table.column("student id")]
     if username is None:  # another language, in the same order
         names, logins = [1, 0], [2]
-    return Export("Blackboard", columns, _people(table, names, logins))
+    return Export("Blackboard", columns, _people(table, names, logins), _present(*names, *logins))
 
 
 def _moodle_grades(table: Table) -> Export | None:
     columns = [
-        Column(index, title[1], "", table.header)
+        Column(index, title[1], normalised(title[1]), "", table.header)
         for index, heading in enumerate(table.header.cells)
         if (title := re.fullmatch(r"[^:]+: (.*) \(Real\)", heading, re.IGNORECASE))
     ]
     names = [table.column("first name"), table.column("last name", "surname")]
-    return Export("Moodle", columns, _people(table, names, _logins(table))) if columns else None
+    logins = _logins(table)
+    export = Export("Moodle", columns, _people(table, names, logins), _present(*names, *logins))
+    return export if columns else None
 
 
 def _moodle_worksheet(table: Table) -> Export | None:
@@ -138,6 +158,7 @@ def _moodle_worksheet(table: Table) -> Export | None:
         if grade > first + 2:  # blind marking leaves only the status in between
             name = first + 1
     logins = _logins(table)
+    status = table.column("status") or _status_column(rows, range((name or first) + 1, grade))
     people = [
         Person(
             row,
@@ -145,15 +166,37 @@ def _moodle_worksheet(table: Table) -> Export | None:
             [row[c] for c in logins] + [cell for cell in row.cells[:grade] if "@" in cell],
             re.sub(r"\D", "", row[first]),
             row.cells[max(grade - 2, first + 2) : grade],
+            row[status],
         )
         for row in rows
     ]
     stated = next((row for row in rows if row[maximum]), rows[0])
-    return Export("Moodle", [Column(grade, table.header[grade], stated[maximum], stated)], people)
+    column = Column(grade, table.header[grade], "worksheet", stated[maximum], stated)
+    graded_at = table.column("last modified grade") or _last_time_column(table, rows, maximum)
+    identity = _present(first, name, *logins, maximum, graded_at)
+    return Export("Moodle", [column], people, identity, skips_rows_graded_since=True)
+
+
+def _status_column(rows: list[Row], places: range) -> int | None:
+    """In any language, the status is the first column of plain words after the student's name."""
+    return next(
+        (p for p in places if all(re.match(r"[^\W\d_][^\d@_]*( - |$)", row[p]) for row in rows)),
+        None,
+    )
+
+
+def _last_time_column(table: Table, rows: list[Row], after: int) -> int | None:
+    """In any language, Moodle needs the last column of times: when the row was graded."""
+    places = reversed(range(after + 1, len(table.header.cells)))
+    return next((p for p in places if all(re.search(r"^-$|\d:\d\d", r[p]) for r in rows)), None)
+
+
+def _present(*columns: int | None) -> list[int]:
+    return [column for column in columns if column is not None]
 
 
 def _constant_maximum(table: Table, rows: list[Row]) -> int | None:
-    """In any language: one number all the way down, after the grades and before a yes or no."""
+    """Find the maximum in any language: one number in all rows, between the marks and a word."""
     fitting = [
         index
         for index in range(3, len(table.header.cells) - 2)

@@ -1,4 +1,4 @@
-"""Reads who handed in what from a Gradescope export."""
+"""Reads from a Gradescope export which students made which submission."""
 
 from collections.abc import Sequence
 
@@ -13,19 +13,19 @@ METADATA = "submission_metadata.yml"
 _LARGEST = 1 << 30
 
 
-class _Submitter(Struct):
+class _Member(Struct):
     name: str = field(name=":name", default="")
     sid: str = field(name=":sid", default="")
     email: str = field(name=":email", default="")
 
 
-class _Submission(Struct):
-    submitters: list[_Submitter] | str = field(name=":submitters", default="")
+class _Upload(Struct):
+    submitters: list[_Member] | str = field(name=":submitters", default="")
     created: str = field(name=":created_at", default="")
 
 
 def submitters(items: Sequence[Item]) -> list[tuple[Item, list[Submitter]]]:
-    """Each submission that the metadata names, with those whose latest it is."""
+    """Return each submission of the metadata, with the students whose latest submission it is."""
     by_name = {item.name: item for item in items}
     if METADATA not in by_name:
         return []
@@ -42,7 +42,7 @@ def submitters(items: Sequence[Item]) -> list[tuple[Item, list[Submitter]]]:
     return teams
 
 
-def _student(submitter: _Submitter, created: str) -> Submitter:
+def _student(submitter: _Member, created: str) -> Submitter:
     logins = tuple(filter(None, (submitter.sid, submitter.email)))
     return Submitter(
         name="_".join(filter(None, (submitter.name, *logins[:1]))),
@@ -51,17 +51,18 @@ def _student(submitter: _Submitter, created: str) -> Submitter:
         full_name=submitter.name,
         logins=logins,
         submitted=created[:19],
+        attempt=created[:19],
     )
 
 
-def _read(metadata: Item) -> dict[str, _Submission]:
+def _read(metadata: Item) -> dict[str, _Upload]:
     import yaml
 
     # The base loader leaves every value as text, so that a student number keeps its zeros.
     loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
     try:
         entries = yaml.load(metadata.read(_LARGEST), Loader=loader)
-        return msgspec.convert(entries, dict[str, _Submission])
+        return msgspec.convert(entries, dict[str, _Upload])
     except (yaml.YAMLError, msgspec.ValidationError) as error:
         problem = " ".join(str(error).split())
         raise SvmgradeError(f"{METADATA} cannot be read: {problem}. Export again.") from None

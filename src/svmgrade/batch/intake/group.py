@@ -1,4 +1,4 @@
-"""Sorts a download into one hand-in a student, and accounts for every file in it."""
+"""Sorts a download into one submission for each student, and accounts for every file in it."""
 
 import re
 from collections import Counter, defaultdict
@@ -9,11 +9,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from svmgrade.batch.intake import gradescope_export, lms_filenames
-from svmgrade.batch.intake.lms_filenames import Upload
-from svmgrade.batch.people.identity import Attention, Submitter
-from svmgrade.course.layout import TEMPLATE_FOLDER
-from svmgrade.course.model import Course
+from svmgrade.batch.intake.clones import SCORES, clones
+from svmgrade.batch.intake.clues import Clues, Upload
+from svmgrade.batch.intake.separate_works import count_separate_works, has_course_layout
+from svmgrade.batch.people.identity import Submitter, named
 from svmgrade.errors import SvmgradeError
+from svmgrade.reports.review import Review
 from svmgrade.submission.files import filenames
 from svmgrade.submission.files.tree import DiskItem, Item
 
@@ -21,148 +22,182 @@ _JUNK = re.compile(
     r"\._.*|\.(DS_Store|git.*|ipynb_checkpoints|venv)|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"
 )
 _PAPERWORK = re.compile(r"readme.*|index\.html|.*\.(csv|tsv|xlsx?|md|json|ya?ml|toml|log)", re.I)
-_CLONES = re.compile(r"(.+?)[-_]submissions(?:[-_ ][\d_:.TZ -]*)?")
+_SMALLEST_SECTION = 3
 
 
 @dataclass
 class Submission:
-    """`items` go by the names that the student gave them. A team has several `students`."""
+    """The work of one student, or of one team."""
 
     students: list[Submitter]
-    items: dict[str, Item]
+    items: dict[str, Item]  # by the names that the student gave them
+    is_from_lms: bool = False
     refusal: str = ""
 
 
 @dataclass
 class Intake:
-    """`paperwork` holds the files that are nobody's hand-in."""
+    """All that a download holds."""
 
     platform: str
-    hand_ins: list[Submission] = field(default_factory=list)
-    paperwork: list[Item] = field(default_factory=list)
+    download: str = ""  # its path
+    submissions: list[Submission] = field(default_factory=list)
+    paperwork: list[Item] = field(default_factory=list)  # files that are nobody's submission
+
+    @property
+    def students(self) -> list[Submitter]:
+        return [student for submission in self.submissions for student in submission.students]
 
 
-def take_in(
-    download: Item, course: Course, attention: Attention, ours: Collection[Path] = ()
-) -> Intake:
-    """`ours` are the output folder and the gradebook, which may lie among the hand-ins."""
-    folder, items = _unwrapped(download, course, ours)
-    if _is_one_hand_in(items, course):
+def take_in(download: Item, clues: Clues, review: Review, ours: Collection[Path] = ()) -> Intake:
+    """`ours` are the output folder and the export, which may lie among the submissions."""
+    intake = Intake("a folder of submissions")
+    folder, items = _unwrapped(download, clues, ours, intake.paperwork)
+    if has_course_layout({item.name for item in items}, clues.course):
         raise SvmgradeError(
             f"{download.name} holds one student's files. Use `svmgrade grade`, "
-            "or give the folder that holds all the hand-ins."
+            "or give the folder that holds all the submissions."
         )
-    intake = Intake("a folder of hand-ins")
-    if uploads := lms_filenames.recognise(items):
-        intake.platform = f"a {uploads[0].student.platform} download"
-        intake.hand_ins += _latest_attempts(uploads, attention)
-        used = {upload.item.name for upload in uploads}
-    elif teams := gradescope_export.submitters(items):
-        intake.platform = "a Gradescope export"
-        intake.hand_ins += [
-            Submission(students, {"": item}) for item, students in teams if students
-        ]
-        used = {gradescope_export.METADATA, *(item.name for item, _ in teams)}
-    elif clones := _clones(folder, items):
-        intake.platform = "cloned repositories"
-        intake.hand_ins += [
-            Submission([_named(login)], {"": item}) for login, item in clones.items()
-        ]
-        used = {item.name for item in clones.values()}
-    else:
-        used = set()
+    used = _add_from_platform(intake, folder, items, clues, review)
+    if not used:
+        _refuse_sections(download, items, clues)
     _add_loose(intake, [item for item in items if item.name not in used])
-    _part_namesakes(intake.hand_ins, attention)
-    if not intake.hand_ins:
-        raise SvmgradeError(f"{download.name} holds no hand-in: no folder, zip, .py or .ipynb.")
+    _refuse_garbled_names(download, intake, items)
+    _part_namesakes(intake.submissions, review)
+    if not intake.submissions:
+        raise SvmgradeError(f"{download.name} holds no submission: no folder, zip, .py or .ipynb.")
     return intake
 
 
-def _unwrapped(folder: Item, course: Course, ours: Collection[Path]) -> tuple[Item, list[Item]]:
-    """Steps into the one folder that zipping or unzipping a class puts around it."""
-    items = [
+def _add_from_platform(
+    intake: Intake, folder: Item, items: Sequence[Item], clues: Clues, review: Review
+) -> set[str]:
+    """Add the submissions that a platform has named. Return the names of the items used."""
+    if uploads := lms_filenames.recognise(items, clues):
+        intake.platform = f"a {uploads[0].student.platform} download"
+        intake.submissions += _latest_attempts(uploads, review)
+        return {upload.item.name for upload in uploads}
+    if teams := gradescope_export.submitters(items):
+        intake.platform = "a Gradescope export"
+        intake.submissions += [Submission(team, {"": item}, True) for item, team in teams if team]
+        return {gradescope_export.METADATA, *(item.name for item, _ in teams)}
+    if repositories := clones(folder, items, clues.knows_name):
+        intake.platform = "cloned repositories"
+        intake.submissions += [Submission([named(u)], {"": i}) for u, i in repositories.items()]
+        return {SCORES, *(item.name for item in repositories.values())}
+    return set()
+
+
+def _contents(folder: Item, ours: Collection[Path]) -> list[Item]:
+    return [
         item
         for item in folder.children()
         if not _JUNK.fullmatch(item.name) and not (isinstance(item, DiskItem) and item.path in ours)
     ]
-    if len(items) != 1 or not items[0].is_folder or lms_filenames.recognise(items):
+
+
+def _unwrapped(
+    folder: Item, clues: Clues, ours: Collection[Path], paperwork: list[Item]
+) -> tuple[Item, list[Item]]:
+    """Step into the folders that zipping or unzipping puts around a class."""
+    items = _contents(folder, ours)
+    beside = [item for item in items if _is_paperwork(item)]
+    work = [item for item in items if not _is_paperwork(item)]
+    if len(work) != 1 or not work[0].is_folder or clues.knows_name(work[0].name):
         return folder, items
-    inner, inside = _unwrapped(items[0], course, ours)
-    from_platform = (
-        lms_filenames.recognise(inside)
-        or any(item.name == gradescope_export.METADATA for item in inside)
-        or _clones(inner, inside)
+    if _add_from_platform(Intake(""), folder, items, clues, Review()):
+        return folder, items
+    inner, inside = _unwrapped(work[0], clues, ours, beside)
+    by_name = {item.name: item for item in inside}
+    is_class = (
+        work[0].name == folder.name  # as after "Extract all" on Windows
+        or _add_from_platform(Intake(""), inner, inside, clues, Review())
+        or count_separate_works(by_name, clues.course) > 1
     )
-    zipped_class = (
-        not isinstance(folder, DiskItem) and len(inside) > 1 and not _is_one_hand_in(inside, course)
-    )
-    return (inner, inside) if from_platform or zipped_class else (folder, items)
+    if not is_class or has_course_layout(set(by_name), clues.course):
+        return folder, items
+    paperwork += beside
+    return inner, inside
 
 
-def _is_one_hand_in(items: Sequence[Item], course: Course) -> bool:
-    names = {item.name for item in items}
-    modules = names & {f"{stage.name}.py" for stage in course.all_stages}
-    return len(modules) > 1 or {TEMPLATE_FOLDER, "graders"} <= names
+def _refuse_sections(download: Item, items: Sequence[Item], clues: Clues) -> None:
+    """A folder for each section would otherwise make one student of each section."""
+    work = [item for item in items if not _is_paperwork(item)]
+    if len(work) < 2 or not all(i.is_folder and not clues.knows_name(i.name) for i in work):
+        return
+    names: list[str] = []
+    for folder in work:
+        inside = {item.name: item for item in _contents(folder, ())}
+        names += inside
+        if count_separate_works(inside, clues.course) < _SMALLEST_SECTION:
+            return
+    if 4 * len(set(names)) > 3 * len(names):  # students name their files much alike
+        raise SvmgradeError(
+            f"Each folder in {download.name}, such as {work[0].name}, holds the work of several "
+            "students. Grade each into its own --out, or move all submissions into one folder."
+        )
 
 
-def _latest_attempts(uploads: Sequence[Upload], attention: Attention) -> list[Submission]:
+def _refuse_garbled_names(download: Item, intake: Intake, items: Sequence[Item]) -> None:
+    garbled = [item.name for item in items if not item.has_utf8_name]
+    for student in intake.students if garbled else ():
+        if "\\x" in student.name:
+            raise SvmgradeError(
+                f"The file names in {download.name} are not UTF-8, so students cannot be told "
+                f"apart (one is {student.name}). Unzip it on a computer that shows the names "
+                "correctly, and give that folder, or zip it again with UTF-8 names."
+            )
+
+
+def _latest_attempts(uploads: Sequence[Upload], review: Review) -> list[Submission]:
     by_student: dict[str, list[Upload]] = defaultdict(list)
     for upload in uploads:
         by_student[upload.student.number or upload.student.name].append(upload)
-    hand_ins = []
+    submissions = []
     for own in by_student.values():
-        student = max((upload.student for upload in own), key=lambda s: (s.submitted, bool(s.late)))
-        hand_in = Submission([student], {})
+        student = max((u.student for u in own), key=lambda s: (s.submitted, bool(s.late)))
+        student = replace(student, attempt=max(upload.student.attempt for upload in own))
+        submission = Submission([student], {}, is_from_lms=True)
         times = sorted({upload.student.submitted for upload in own})
-        if len(times) > 1 and not all(map(lms_filenames.ISO_TIME.match, times)):
-            hand_in.refusal = (
+        if len(times) > 1 and not all(upload.student.attempt for upload in own):
+            submission.refusal = (
                 f"Cannot tell which attempt is the latest: {'; '.join(times)}. "
                 "Delete the others from the download."
             )
         earlier = set()
         for upload in own:
             if upload.student.submitted == student.submitted:
-                hand_in.items |= _files(upload, hand_in.items)
+                submission.items |= _files(upload, submission.items)
             else:
                 earlier |= {name for name in _files(upload) if filenames.kind_of(name)}
-        if (lacking := sorted(earlier - hand_in.items.keys())) and not hand_in.refusal:
-            attention["Only in an earlier attempt, so not graded"].append(
-                f"{student.name}: {', '.join(lacking)}"
+        if (lacking := sorted(earlier - submission.items.keys())) and not submission.refusal:
+            review.add(
+                "Only in an earlier attempt, so not graded", student.name, ", ".join(lacking)
             )
-        hand_ins.append(hand_in)
-    return hand_ins
+        submissions.append(submission)
+    return submissions
 
 
 def _files(upload: Upload, taken: Collection[str] = ()) -> dict[str, Item]:
-    named = {upload.name or upload.item.name: upload.item}
+    files = {upload.name or upload.item.name: upload.item}
     if upload.item.is_folder and not upload.name:
-        named = {item.name: item for item in upload.item.children()}
+        files = {item.name: item for item in upload.item.children()}
     # A second file of one name goes into a folder of its own.
-    return {f"{len(taken)}/{name}" if name in taken else name: item for name, item in named.items()}
-
-
-def _clones(folder: Item, items: Sequence[Item]) -> dict[str, Item]:
-    """GitHub Classroom and Classroom 50 put `<slug>-<user name>` into `<slug>-submissions`."""
-    slug = _CLONES.fullmatch(folder.name)
-    return {
-        item.name.removeprefix(f"{slug[1]}-"): item
-        for item in items
-        if slug and item.is_folder and item.name.startswith(f"{slug[1]}-")
-    }
+    return {f"{len(taken)}/{name}" if name in taken else name: item for name, item in files.items()}
 
 
 def _add_loose(intake: Intake, items: Sequence[Item]) -> None:
-    """Each is a student, even a lone PDF, which gets an ungraded row."""
-    stems = set()
+    """Each item is a student. A file without code joins the code of the same name, if any."""
+    by_stem: dict[str, Submission] = {}
     for item in sorted(items, key=lambda item: not _may_be_code(item)):
         stem = _stem(item)
-        if not _may_be_code(item) and (stem in stems or _PAPERWORK.fullmatch(item.name)):
+        if _is_paperwork(item):
             intake.paperwork.append(item)
+        elif not _may_be_code(item) and stem in by_stem:
+            by_stem[stem].items[item.name] = item
         else:
-            stems.add(stem)
-            intake.hand_ins.append(
-                Submission([_named(stem)], {"" if item.is_folder else item.name: item})
-            )
+            by_stem[stem] = Submission([named(stem)], {"" if item.is_folder else item.name: item})
+            intake.submissions.append(by_stem[stem])
 
 
 def _stem(item: Item) -> str:
@@ -175,23 +210,22 @@ def _may_be_code(item: Item) -> bool:
     return item.is_folder or bool(filenames.kind_of(item.name))
 
 
-def _named(name: str) -> Submitter:
-    return Submitter(name=name, full_name=name, logins=(name,))
+def _is_paperwork(item: Item) -> bool:
+    return not _may_be_code(item) and bool(_PAPERWORK.fullmatch(item.name))
 
 
-def _part_namesakes(hand_ins: Sequence[Submission], attention: Attention) -> None:
+def _part_namesakes(submissions: Sequence[Submission], review: Review) -> None:
     """`a.py` beside `a.zip` gives the students `a.py` and `a.zip`."""
-    counts = Counter(student.name for hand_in in hand_ins for student in hand_in.students)
+    counts = Counter(student.name for submission in submissions for student in submission.students)
     shared: dict[str, list[str]] = defaultdict(list)
-    for hand_in in hand_ins:
-        for place, student in enumerate(hand_in.students):
+    for submission in submissions:
+        for place, student in enumerate(submission.students):
             if counts[student.name] > 1:
-                item = next(iter(hand_in.items.values()), None)
+                item = next(iter(submission.items.values()), None)
                 name = student.name if student.platform or item is None else item.name
                 while name in shared[student.name] or (name != student.name and name in counts):
                     name += "+"
-                hand_in.students[place] = replace(student, name=name)
+                submission.students[place] = replace(student, name=name)
                 shared[student.name].append(name)
-    attention["Several hand-ins of one name, each with its own row"] += map(
-        ", ".join, shared.values()
-    )
+    for names in shared.values():
+        review.add("Several submissions of one name, each with its own row", text=", ".join(names))

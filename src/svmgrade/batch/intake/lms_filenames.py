@@ -3,17 +3,15 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 
+from svmgrade.batch.intake.canvas_names import canvas_uploads
+from svmgrade.batch.intake.clones import shared_start
+from svmgrade.batch.intake.clues import Clues, Upload
 from svmgrade.batch.people.identity import Submitter
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission.files.tree import Item
 
-_CANVAS = re.compile(
-    r"(?:(?P<name>\S*?)_)??(?P<late>LATE_)?(?P<number>\d+|anon_[A-Za-z0-9]{5})_"
-    r"(?:\d+_(?P<file>.+)|(?P<entry>(?:text|link)\.html))"
-)
 _MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<number>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
 _BLACKBOARD = re.compile(
     r"(?P<owner>.+?)_(?P<word>[^\W\d_]+)_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
@@ -23,44 +21,13 @@ _BRIGHTSPACE = re.compile(
     r"(?: +- +(?P<file>.+))?"
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d")
 
 
-@dataclass(frozen=True)
-class Upload:
-    """A file or folder of one attempt, under the name that the student gave it.
-
-    A folder with no name holds the files themselves. `student.submitted` marks the attempt.
-    """
-
-    student: Submitter
-    name: str
-    item: Item
-
-
-def recognise(items: Sequence[Item]) -> list[Upload]:
-    """The items that an LMS named. There may be others: the instructor can add a hand-in."""
-    # The most, not the first: a student's own file name can look like another LMS's.
-    return max((lms(items) for lms in (_moodle, _blackboard, _brightspace, _canvas)), key=len)
-
-
-def _canvas(items: Sequence[Item]) -> list[Upload]:
-    uploads = []
-    for item in items:
-        if not item.is_folder and (found := _CANVAS.fullmatch(item.name)):
-            name, number = found["name"] or "", found["number"]
-            student = Submitter(
-                name=f"{name}_{number}".lstrip("_"),
-                platform="Canvas",
-                number=number,
-                full_name=name,
-                late=bool(found["late"]),
-            )
-            uploads.append(Upload(student, found["file"] or found["entry"], item))
-    # Names such as ann_2025_01_hw.py fit too. In Canvas, one number has one name.
-    students = {upload.student.name: upload.student.number for upload in uploads}
-    is_canvas = 2 * len(uploads) >= len(items) and len(set(students.values())) == len(students)
-    return uploads if is_canvas else []
+def recognise(items: Sequence[Item], clues: Clues) -> list[Upload]:
+    """Return the items that an LMS named. The instructor may have added others."""
+    # The LMS that explains the most names wins: a student's own file name can look like another's.
+    readings = [lms(items) for lms in (_moodle, _blackboard, _brightspace)]
+    return max([*readings, canvas_uploads(items, clues)], key=len)
 
 
 def _moodle(items: Sequence[Item]) -> list[Upload]:
@@ -86,56 +53,50 @@ def _blackboard(items: Sequence[Item]) -> list[Upload]:
     uploads = []
     for item, found in named:
         login = found["owner"].removeprefix(title)
+        time = "{}-{}-{} {}:{}:{}".format(*found["when"].split("-"))
         student = Submitter(
-            name=login,
-            platform="Blackboard",
-            logins=(login,),
-            submitted="{}-{}-{} {}:{}:{}".format(*found["when"].split("-")),
+            name=login, platform="Blackboard", logins=(login,), submitted=time, attempt=time
         )
         uploads.append(Upload(student, found["file"] or "receipt.txt", item))
     return uploads
 
 
 def _assignment_title(owners: set[str], receipts: dict[str, Item]) -> str:
-    """Both the title and a user name can hold underscores. A receipt names the user in brackets."""
+    """Find where the title ends and the user name starts. A receipt has that name in brackets."""
     for owner, receipt in receipts.items():
         with suppress(OSError, UnreadableSubmission):
             text = receipt.read(min(receipt.size or 0, 1000)).decode(errors="replace")
             login = text.partition("\n")[0].strip().rpartition("(")[2].removesuffix(")")
             if owner.endswith(f"_{login}"):
                 return owner.removesuffix(login)
-    return _shared_start(owners, "_")
-
-
-def _shared_start(names: set[str], end: str) -> str:
-    first, last = min(names), max(names)
-    shared = next((i for i, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), None)
-    return first[: first.rfind(end, 0, shared) + 1]
+    return shared_start(list(owners), "_")
 
 
 def _brightspace(items: Sequence[Item]) -> list[Upload]:
     uploads = []
     for item in items:
         if found := _BRIGHTSPACE.fullmatch(item.name):
+            time = _brightspace_time(found["when"])
             student = Submitter(
                 name=f"{found['name']}_{found['number']}",
                 platform="Brightspace",
                 number=found["number"],
                 full_name=found["name"],
-                submitted=_brightspace_time(found["when"]),
+                submitted=time or found["when"],
+                attempt=time,
             )
             uploads.append(Upload(student, found["file"] or "", item))
     return uploads
 
 
 def _brightspace_time(text: str) -> str:
-    """Such as "Sep 20, 2024 115 PM", which is 13:15. What cannot be read is left as it is."""
+    """Read a time such as "Sep 20, 2024 115 PM", which is 13:15. Return "" for other forms."""
     found = re.fullmatch(
         r"(?P<day>.*?)(?P<year>\d{4})\s+(?P<hour>\d\d?)[:_]?(?P<minute>\d\d)\s*(?P<half>[ap]m)?",
         text.lower().replace(".", ""),
     )
     if not found:
-        return text
+        return ""
     day = re.findall(r"\d+", found["day"])
     month = [n for n, name in enumerate(_MONTHS, 1) if re.search(rf"\b{name}", found["day"])]
     hour = int(found["hour"])
@@ -144,5 +105,5 @@ def _brightspace_time(text: str) -> str:
     try:
         when = datetime(int(found["year"]), month[0], int(day[0]), hour, int(found["minute"]))
     except (IndexError, ValueError):
-        return text
+        return ""
     return when.isoformat(" ", "minutes")

@@ -1,33 +1,37 @@
-"""What a person should look at before the grades go out."""
+"""Lists the students and files that a person should look at before the marks go out."""
 
-from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 
 from svmgrade.batch.intake.group import Intake
+from svmgrade.batch.marks.marking import Marking
 from svmgrade.batch.people import roster
-from svmgrade.batch.people.identity import Attention
-from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import GradeRow
+from svmgrade.reports.review import Review
 
 
-def about_class(
-    course: Course, totals: Sequence[GradeRow], intake: Intake, adjusted: Container[str]
-) -> Attention:
-    present = {student.name for hand_in in intake.hand_ins for student in hand_in.students}
-    attention: Attention = defaultdict(list, Ungraded=[])
-    for total in totals:
-        name = total.student
-        if total.score is None:
-            attention["Ungraded"].append(f"{name}: {total.note}")
-            if name in adjusted:
-                attention['Ungraded, so not adjusted ("set 70" gives a mark)'].append(name)
-        elif total.score > course.max_score:
-            attention["Above full marks, which an LMS may refuse"].append(name)
-        if name not in present:
-            attention["Missing from this download, and kept from an earlier one"].append(name)
-        if total.late and name not in adjusted:
-            attention["Late, with no line in adjustments.csv"].append(name)
-    attention["Not taken as a hand-in"] += (
-        item.name for item in intake.paperwork if item.name not in roster.FILES
-    )
-    return attention
+def review_of_class(rows: Sequence[GradeRow], marking: Marking, intake: Intake) -> Review:
+    review = Review()
+    for row in rows:
+        if row.mark.points is None:
+            review.add("Ungraded", row.student, row.mark.waits_because)
+    for row in rows:
+        name, points = row.student, row.mark.points
+        adjustments = "; ".join(map(str, marking.adjustments.get(name, [])))
+        if points is None and adjustments:
+            review.add('Ungraded, so not adjusted ("set 70" gives a mark)', name, adjustments)
+        if points is not None and points > marking.course.max_score:
+            review.add("Above full marks, which an LMS may refuse", name)
+        if row.late or row.may_be_late:
+            heading = "Late" if row.late else "Moodle's status gives a time, so it may be late"
+            review.add(heading, name, adjustments or "no line in adjustments.csv")
+        if name not in marking.present:
+            review.add("Not in this download, so the earlier submission counts", name)
+        for sentence in row.rival_copies:
+            review.add("Several copies of the work, and the best counts", name, sentence)
+    for line in marking.class_list.roster:
+        if not line.has_submission:
+            review.add("In the roster, with no submission", text=f"{line.student} ({line.place})")
+    for item in intake.paperwork:
+        if item.name not in roster.FILES:
+            review.add("Not taken as a submission", text=item.name)
+    return review

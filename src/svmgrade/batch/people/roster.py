@@ -1,12 +1,11 @@
-"""A roster tells the gradebook's id for a student whom the download calls something else."""
+"""Reads `roster.csv`, in which the instructor says which row of the gradebook is whose."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from svmgrade.batch.csv_table import LARGEST, Table, read_table
-from svmgrade.batch.people.identity import Submitter, normalised
+from svmgrade.batch.people.identity import normalised
+from svmgrade.batch.people.student_finder import StudentFinder
 from svmgrade.submission.files.tree import Item
 
 FILE = "roster.csv"
@@ -16,21 +15,31 @@ _STUDENT = ("student", "github username", "username")
 _IDENTIFIER = ("identifier", "email")
 
 
-def with_roster(students: Sequence[Submitter], file: Item) -> list[Submitter]:
-    """The same students. Those in the roster are known by its identifier and nothing else."""
+@dataclass(frozen=True)
+class RosterLine:
+    """What a roster says about one student."""
+
+    student: str  # the name in grades.csv, or what the roster wrote if nobody fits it
+    has_submission: bool
+    identifier: str
+    place: str  # the file and the line
+    is_in_output_folder: bool  # and not part of the download
+
+
+def read_roster(file: Item, finder: StudentFinder, *, is_own: bool) -> list[RosterLine]:
     table = read_table(Path(file.name), _has_header, _EXPECTED, file.read(LARGEST + 1))
     student, identifier = table.column(*_STUDENT), table.column(*_IDENTIFIER)
-    known: dict[str, str] = {}
-    for row in table.rows:
-        name, login = normalised(row[student]), row[identifier]
-        if name and login and known.setdefault(name, login) != login:
-            raise table.error(row, f"{row[student]} is {known[name]} on an earlier line.")
-    return [
-        replace(one, platform="", number="", full_name=login, logins=(login,))
-        if (login := known.get(normalised(one.name), ""))
-        else one
-        for one in students
-    ]
+    lines: dict[str, RosterLine] = {}
+    for row in table.typed_rows(lambda row: bool(row[identifier])):
+        if not row[student]:  # GitHub Classroom lists students who have no account yet
+            continue
+        found = finder.one_or_none(table, row, row[student])
+        place = f"{file.name}, line {row.line}"
+        line = RosterLine(found or row[student], bool(found), row[identifier], place, is_own)
+        earlier = lines.setdefault(found or normalised(row[student]), line)
+        if earlier.identifier != line.identifier:
+            raise table.error(row, f"{row[student]} is {earlier.identifier} on an earlier line.")
+    return list(lines.values())
 
 
 def _has_header(table: Table) -> bool:

@@ -1,16 +1,19 @@
 """The feedback page: one HTML file with no script and nothing to fetch."""
 
 import re
-from collections.abc import Sequence
 from functools import cache
 
 import jinja2
 from markupsafe import Markup
+from msgspec.structs import replace
 
 from svmgrade.reports import summary
+from svmgrade.reports.class_rows import Mark
 from svmgrade.reports.escaping import spelled_out
 from svmgrade.reports.html import svg
 from svmgrade.results import Result
+
+_WAITS = "Your instructor has to look at this submission before it gets a mark."
 
 # Control codes, marks that reverse the text after them, and what UTF-8 cannot hold.
 _UNSHOWABLE = re.compile(
@@ -32,15 +35,19 @@ def templates() -> jinja2.Environment:
     )
 
 
-def feedback_page(
-    result: Result, *, student: str = "", adjustments: Sequence[tuple[float, str]] = ()
-) -> str:
+def feedback_page(result: Result, *, student: str = "", mark: Mark | None = None) -> str:
+    """Without a `mark`, the page shows the score from the checks."""
+    points = result.score if mark is None else mark.points
+    if points is None and result.score is not None:
+        result = replace(result, status="ungraded", score=None, reason=_WAITS)
+    elif points is not None and result.score is None:
+        result = replace(result, status="graded", score=0, notes=[result.reason or ""])
     page = templates().get_template("feedback.html")
     return page.render(
         result=result,
         student=student,
-        adjustments=adjustments,
-        adjusted=max(0, (result.score or 0) + sum(points for points, _ in adjustments)),
+        adjustments=[(float(step.points), step.reason) for step in (mark.steps if mark else ())],
+        adjusted=float(points or 0),
         summary=summary,
         svg=svg,
     )

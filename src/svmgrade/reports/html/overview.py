@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
@@ -10,6 +10,7 @@ from functools import partial
 from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import GradeRow, MistakeRow, written
 from svmgrade.reports.html.feedback import templates
+from svmgrade.reports.review import Case, Review
 
 _BINS = 10
 
@@ -24,9 +25,9 @@ class TaskRate:
 
 
 def overview_page(
-    course: Course, totals: Sequence[GradeRow], attention: Mapping[str, list[str]]
+    course: Course, totals: Sequence[GradeRow], review: Review, changes: Sequence[Case]
 ) -> str:
-    scores = [total.score for total in totals if total.score is not None]
+    scores = [total.mark.points for total in totals if total.mark.points is not None]
     page = templates().get_template("index.html")
     return page.render(
         course=course,
@@ -38,7 +39,8 @@ def overview_page(
         rates=task_rates(course, totals),
         mistakes=commonest_mistakes(totals),
         identical=identical(totals),
-        attention={heading: cases for heading, cases in attention.items() if cases},
+        attention=review.cases,
+        changes=changes,
         stage_scores=partial(stage_scores, [task.stage for task in course.tasks]),
         written=written,
     )

@@ -1,15 +1,17 @@
-"""Fills one column of the instructor's own gradebook export."""
+"""Reads the instructor's gradebook export, and chooses the column that takes our marks."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 
-from svmgrade.batch.csv_table import SAVE_AS_UTF8, Table, is_garbled, number, read_table
+from svmgrade.batch.csv_table import SAVE_AS_UTF8, Table, is_garbled, read_table
 from svmgrade.batch.gradebook.lms_formats import EXPECTED, Column, Export, Person, recognise
 from svmgrade.batch.gradebook.match_rows import Matching, match
-from svmgrade.batch.people.identity import Attention, Submitter, normalised
+from svmgrade.batch.people.identity import Submitter, normalised
+from svmgrade.batch.people.roster import RosterLine
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.class_rows import written
 
@@ -18,16 +20,25 @@ _EXCUSED = {"ex", "excused", "exempt", "exempted", "n/a"}
 
 @dataclass(frozen=True)
 class Gradebook:
-    """`points` is the column's maximum, where the export states one."""
+    """An export with one assignment's column chosen."""
 
     table: Table
     export: Export
     column: Column
-    points: Decimal | None
+    points: Decimal | None  # the column's maximum, where the export states one
 
-    def match(self, students: Sequence[Submitter]) -> Matching:
-        matching = match(self.export, students)
-        garbled = [person for person in matching.without_hand_in if is_garbled(person.name)]
+    @property
+    def heading(self) -> str:
+        return self.table.header[self.column.index]
+
+    def match(
+        self,
+        students: Sequence[Submitter],
+        roster: Sequence[RosterLine] = (),
+        earlier_rows: Mapping[str, str] | None = None,
+    ) -> Matching:
+        matching = match(self.export, students, roster, earlier_rows)
+        garbled = [person for person in matching.without_submission if is_garbled(person.name)]
         unplaced = set(matching.without_row)
         if garbled and any(s.name in unplaced and not s.full_name.isascii() for s in students):
             raise self.table.error(
@@ -35,39 +46,19 @@ class Gradebook:
             )
         return matching
 
-    def filled(
-        self, matching: Matching, scores: Mapping[str, Decimal], out_of: int, attention: Attention
-    ) -> bytes:
-        """`scores` holds the students who have one. Every other cell stays as it is."""
-        mark, cells = self._decimal_mark(), {}
-        for person, student in matching.pairs:
-            old = person.row[self.column.index]
-            if student not in scores:
-                if number(old) is not None:
-                    attention["Ungraded, so the gradebook keeps its mark"].append(
-                        f"{person}: {old}"
-                    )
-            elif self._is_excused(person):
-                attention["Excused in the gradebook, but handed in"].append(f"{person}: {old}")
-            else:
-                new = written(scores[student] * (self.points or out_of) / out_of)
-                cells[person.row.line] = new.replace(".", mark)
-                if number(old) not in (None, Decimal(new)):
-                    attention["Gradebook marks replaced"].append(f"{person}: {old} is now {new}")
-        attention["Not filled in: in doubt (roster.csv can settle it)"] += matching.doubts
-        attention["Handed in, but not in the gradebook"] += matching.without_row
-        attention["In the gradebook, with no hand-in"] += (
-            str(person) for person in matching.without_hand_in if not self._is_excused(person)
-        )
-        if not self.points:
-            attention["The export states no points"].append(f"marks are out of {out_of}")
-        return self.table.replaced(cells, self.column.index)
+    def cell(self, person: Person) -> str:
+        return person.row[self.column.index]
 
-    def _is_excused(self, person: Person) -> bool:
-        return normalised(person.row[self.column.index]) in _EXCUSED
+    def is_excused(self, person: Person) -> bool:
+        return normalised(self.cell(person)) in _EXCUSED
 
+    def cell_for(self, mark: Decimal, out_of: int) -> str:
+        """Return a mark as the column takes it: scaled, and with the export's decimal mark."""
+        return written(mark * (self.points or out_of) / out_of).replace(".", self._decimal_mark)
+
+    @cached_property
     def _decimal_mark(self) -> str:
-        """The one that the export uses: an LMS reads numbers in the instructor's locale."""
+        """An LMS reads numbers in the instructor's locale, so write them as the export does."""
         rows = self.table.rows
         for cell in (
             self.column.points,
@@ -79,8 +70,13 @@ class Gradebook:
         return "," if self.table.separator == ";" else "."
 
 
-def read_gradebook(path: Path, wanted: str | int | None, content: bytes | None = None) -> Gradebook:
-    """`wanted` is the column's title, its whole heading or its index."""
+def read_gradebook(
+    path: Path,
+    wanted: str | int | None,
+    content: bytes | None = None,
+    usual: Column | None = None,
+) -> Gradebook:
+    """`wanted` is the column's title, whole heading or index. Without it, `usual` is looked for."""
     table = read_table(path, recognise, EXPECTED, content)
     export = recognise(table)
     if export is None:
@@ -92,6 +88,8 @@ def read_gradebook(path: Path, wanted: str | int | None, content: bytes | None =
                 f"more cells than the header has. Put quotes around a cell that holds "
                 f"{table.separator!r}.",
             )
+    if wanted is None and usual:
+        wanted = next((column.index for column in export.columns if column.key == usual.key), None)
     column = _chosen(table, export.columns, wanted)
     points = table.number(column.stated_on, column.points)
     if column.points and (points is None or points < 0):

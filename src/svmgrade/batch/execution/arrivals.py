@@ -1,0 +1,74 @@
+"""Copies the submissions of a download into the output folder, where grading finds them.
+
+A later run can then grade a student again, even one whom its own download lacks.
+"""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from svmgrade.batch import older_folders
+from svmgrade.batch.execution.snapshot import pack
+from svmgrade.batch.intake.group import Intake, Submission
+from svmgrade.batch.people.across_runs import is_outdated, updated
+from svmgrade.batch.records import Record, digest
+from svmgrade.batch.store import Store
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.reports.review import Review
+
+_OUTDATED = (
+    "The download holds an older submission, so the newer one still counts "
+    "(to go back, delete the student's file in results/ and run again)"
+)
+
+
+def take_arrivals(
+    store: Store,
+    intake: Intake,
+    earlier: Mapping[str, Record],
+    stems: Mapping[str, str],
+    review: Review,
+) -> dict[str, Record]:
+    """Return every student's record, with the submission that now counts."""
+    records = dict(earlier)
+    for submission in intake.submissions:
+        work, refusal = _keep_files(store, submission)
+        for student in submission.students:
+            record = Record(
+                student=student,
+                stem=stems[student.name],
+                origin=submission.students[0].name,
+                work=work,
+                refusal=refusal,
+                download=intake.download,
+                is_from_lms=submission.is_from_lms,
+                newest_attempt=student.attempt,
+            )
+            if student.name in earlier:
+                before = older_folders.with_known_work(store, earlier[student.name], work)
+                if is_outdated(record, before):
+                    review.add(_OUTDATED, student.name)
+                    record = before
+                else:
+                    record = updated(record, before)
+            store.save_record(record)
+            records[student.name] = record
+    return records
+
+
+def without_history(record: Record) -> Record:
+    """Return a record after which any submission counts, even an older one."""
+    return replace(record, replaced=[], newest_attempt="", grading="")
+
+
+def _keep_files(store: Store, submission: Submission) -> tuple[str, str]:
+    """Return the digest of the files, and the reason if they cannot be read."""
+    if submission.refusal:
+        return digest(submission.refusal), submission.refusal
+    try:
+        snapshot = pack(submission.items)
+    except UnreadableSubmission as error:
+        return digest(error), str(error)
+    work = snapshot.digest()
+    store.save_work(work, snapshot.files)
+    return work, ""

@@ -1,0 +1,105 @@
+"""An output folder is one assignment of one class. This module refuses anything else."""
+
+from collections.abc import Set
+from pathlib import Path
+
+from svmgrade.batch import older_folders
+from svmgrade.batch.gradebook.read_export import Gradebook, read_gradebook
+from svmgrade.batch.records import Memory
+from svmgrade.batch.store import GRADEBOOK, Store
+from svmgrade.course.choice import course_source, describe_source
+from svmgrade.course.config import load_course
+from svmgrade.course.layout import SETTINGS_FILE
+from svmgrade.course.model import Course
+from svmgrade.errors import SvmgradeError
+
+_NEW_FOLDER = "Give --out a new folder"
+
+
+def course_of_folder(store: Store, memory: Memory | None, option: str | None) -> Course:
+    """Return the course of this run. `option` is the value of --course."""
+    if memory and memory.course and option is None:
+        if _has_moved(memory.course):
+            raise SvmgradeError(
+                f"{store.out} was graded with {describe_source(memory.course)}, which is no "
+                "longer there. Say where it is now with --course DIR."
+            )
+        return load_course(memory.course)
+    course = load_course(course_source(option))
+    if memory is None or course.source == memory.course:
+        return course
+    if not memory.course and option is None and not older_folders.fits(store, course):
+        raise SvmgradeError(
+            f"{store.out} was made by an older svmgrade, and its results do not fit "
+            f"{describe_source(course.source)}. Name its course once, with --course DIR."
+        )
+    is_elsewhere = memory.course and not _has_moved(memory.course)
+    if is_elsewhere or memory.title not in ("", course.title):
+        earlier = describe_source(memory.course) if memory.course else f'"{memory.title}"'
+        raise SvmgradeError(
+            f"{store.out} was graded with {earlier}, not with {describe_source(course.source)}. "
+            f"{_NEW_FOLDER} for another course."
+        )
+    return course
+
+
+def _has_moved(source: str) -> bool:
+    return Path(source).is_absolute() and not Path(source, SETTINGS_FILE).is_file()
+
+
+def is_partial_run(store: Store, memory: Memory | None, whole: Course, chosen: Course) -> bool:
+    """Whether --only asks for a look at other tasks than the folder's. A look changes no file."""
+    if memory is None:
+        return False
+    names = {name.lower() for name in memory.only}
+    listed = [t for t in whole.all_tasks if t.points and names & {t.name.lower(), t.stage.lower()}]
+    own = {task.name for task in (listed if memory.only else whole.tasks)}
+    asked = set(chosen.chosen)
+    if memory.only and own != set(whole.chosen) and not asked <= own:
+        options = " ".join(f"--only {name}" for name in memory.only)
+        raise SvmgradeError(
+            f"{store.out} holds the marks for {options}. Add that to the command. "
+            f"{_NEW_FOLDER} for other tasks."
+        )
+    return asked != own
+
+
+def last_export(store: Store) -> Gradebook | None:
+    if (stored := store.export()) is None:
+        return None
+    return read_gradebook(Path("the last export"), stored.column, stored.content)
+
+
+def export_of_run(
+    store: Store, last: Gradebook | None, path: Path | None, column: str | None
+) -> Gradebook | None:
+    """Return the export that is given, or else the last one. A folder keeps to one column."""
+    if last is None:
+        if column is not None and path is None:
+            raise SvmgradeError("--column chooses a column of --gradebook, which is missing.")
+        return read_gradebook(path, column) if path else None
+    if path is None and column is None:
+        return last
+    upload = store.out / GRADEBOOK
+    content = None if path else last.table.content
+    given = read_gradebook(path or last.table.path, column, content, usual=last.column)
+    if given.column.key != last.column.key and upload.exists():
+        raise SvmgradeError(
+            f'{store.out} holds the marks for the column "{last.heading}", not "{given.heading}". '
+            f"{_NEW_FOLDER} for another assignment. If the first column was a mistake, delete "
+            f"{upload} and run again."
+        )
+    return given
+
+
+def require_same_class(
+    store: Store, earlier: Set[str], present: Set[str], expected: Set[str]
+) -> None:
+    """Refuse a download that lacks most of the folder's students and brings strangers."""
+    absent, strangers = earlier - present, sorted(present - earlier - expected)
+    if strangers and 2 * len(absent) > len(earlier):
+        raise SvmgradeError(
+            f"This download looks like another class. It lacks {len(absent)} of the "
+            f"{len(earlier)} students in {store.out}, and brings {len(strangers)} unknown "
+            f"there, such as {strangers[0]}. {_NEW_FOLDER}, or add --add if they belong."
+        )

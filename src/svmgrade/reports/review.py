@@ -1,0 +1,28 @@
+"""The list of what a person should look at before the marks go out."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+
+class Case(NamedTuple):
+    """One entry of the list. `student` is empty if it is about no student of the class."""
+
+    student: str
+    text: str
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self))
+
+
+class Review:
+    """Collects cases under headings, in the order in which the headings first come."""
+
+    def __init__(self) -> None:
+        self.cases: dict[str, list[Case]] = defaultdict(list)
+
+    def add(self, heading: str, student: str = "", text: object = "") -> None:
+        self.cases[heading].append(Case(student, str(text)))
+
+    def extend(self, other: "Review") -> None:
+        for heading, cases in other.cases.items():
+            self.cases[heading] += cases
