@@ -1,7 +1,7 @@
 """How a batch's time and memory grow with the class: python benchmarks/scaling.py [SIZE ...]
 
 Every submission is different, holds one right task, and arrives in a Canvas download with its
-gradebook. Exits 1 if the CPU time a submission grows by a quarter, or memory passes 1 GB. Linux only.
+gradebook. Exits 1 if the CPU time for each grows by a quarter, or memory passes 1 GB. Linux only.
 """
 
 import contextlib

@@ -2,9 +2,11 @@
 
 import shutil
 import tarfile
+from textwrap import dedent
 
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
+from svmgrade.support.files import write_tree
 from tests.support import REFERENCE, ROOT
 
 SMALL = """\
@@ -35,6 +37,13 @@ def small_course(folder, assignment=SMALL):
             checks.unlink()
             (folder / "handout" / f"{stage}.md").unlink(missing_ok=True)
     (folder / "assignment.toml").write_text(assignment, encoding="utf-8")
+    return load_course(folder)
+
+
+def extending(folder, settings, files=None):
+    """A course that extends the built-in one. `settings` begins on the file's second line."""
+    texts = {"assignment.toml": f'extends = "svm"\n{dedent(settings)}'} | (files or {})
+    write_tree(folder, {name: dedent(text).encode() for name, text in texts.items()})
     return load_course(folder)
 
 

@@ -109,9 +109,9 @@ def test_a_folder_in_use_gets_one_line(tmp_path, command):
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.tex"]
 
 
-def test_init_makes_a_course_that_can_be_edited_and_run(tmp_path):
+def test_init_makes_a_full_copy_that_can_be_edited_and_run(tmp_path):
     mine = tmp_path / "mine"
-    assert svmgrade("init", mine).returncode == 0
+    assert svmgrade("init", mine, "--copy").returncode == 0
     assert read_tree(mine, "reference") == read_tree(REFERENCE.parent, "reference")
     edit(mine / "assignment.toml", "linear_kernel = { values = 1", "linear_kernel = { values = 41")
     done = pytest_graders("--submission", "reference", "--only", "linear_kernel", cwd=mine)

@@ -34,14 +34,14 @@ def edit(folder, old, new):
         ("memory_mb = 512", 'memory_mb = "1 GB"', "limits.memory_mb is '1 GB'. Allowed: a whole"),
         ("values = 3", "values = 2.5", "tasks.rbf_kernel.values is 2.5. Allowed: a whole number"),
         ("values = 3", "values = -3", "tasks.rbf_kernel.values is -3"),
-        ("{ values = 1, mercer = 1 }", "2", "linear_kernel is 2. Allowed: a table"),
+        ("{ values = 1, mercer = 1 }", "1", "linear_kernel has 2 checks, .* 1 is too few"),
         ("[stages.kkt.tasks]", "[stages.ktt.tasks]", "stages.ktt has no graders/test_ktt.py"),
         (
             "[stages.smo]",
             '[stages.smo]\nenabled = "no"',
             "stages.smo.enabled is 'no'. Allowed: true",
         ),
-        ("scale_gamma =", "rbf_kernel =", "repeats a task of stage kernels"),
+        ("scale_gamma =", "rbf_kernel =", "is also a task of stage kernels"),
         ('= ["log_grid",', '= ["log_grit",', "no task log_grit. Did you mean log_grid"),
         ("\n[stand_ins]", '\n[stand_ins]\npair_bounds = ["SVM"]', "would stand in for itself"),
         ("format = 1", "format = 2", "format is 2. Allowed: 1"),
@@ -156,7 +156,7 @@ def test_a_bug_in_a_check_is_ungraded_not_zero(own, tmp_path, body):
     with Judge(add_task(own, f"def test_hinge_values(student):\n    {body}")) as judge:
         result = judge.grade(hand_in(tmp_path, "def hinge(m): return 0"))
     assert (result.status, result.score) == ("ungraded", None)
-    assert result.reason.startswith("The grader failed, not the hand-in")
+    assert result.reason.startswith("The grader failed, not the submission")
 
 
 def test_checks_that_do_not_load_are_refused(own):

@@ -1,22 +1,41 @@
-"""An instructor's own copy of a course."""
+"""Starts an instructor's own course."""
 
 from pathlib import Path
 
+import msgspec
+
 from svmgrade.authoring.release.destination import require_empty, require_outside
-from svmgrade.authoring.shipped_files import shipped
-from svmgrade.authoring.template.build import Template
-from svmgrade.course.layout import COURSE_PARTS, TEMPLATE_FOLDER
+from svmgrade.authoring.shipped_files import rendered, shipped
+from svmgrade.authoring.template.record import RECORD_FILE
+from svmgrade.course.layout import COURSE_PARTS, SETTINGS_FILE, TEMPLATE_FOLDER
 from svmgrade.course.model import Course
-from svmgrade.support.files import read_tree, under, write_tree
+from svmgrade.support.files import Files, read_tree, write_tree
 
 # Students' work and marks, and the secret seed.
-_PRIVATE = b"graded/\n/*.csv\n/*.zip\n/result.json\n"
+_PRIVATE = b"graded*/\n/*.csv\n/*.zip\n/result.json\n"
+
+
+def extend_course(base: Course, folder: Path) -> None:
+    """Write a course that changes nothing yet, and shows every setting in comments."""
+    settings = rendered("assignment.toml.jinja", course=base, toml=_toml_value)
+    _write(base, folder, {SETTINGS_FILE: settings})
 
 
 def copy_course(course: Course, folder: Path) -> None:
-    require_outside(course, folder)
+    """Write a full copy, which no later version of svmgrade changes."""
+    files = read_tree(course.root, *COURSE_PARTS) | {"pytest.ini": shipped("pytest.ini")}
+    if (record := course.root / TEMPLATE_FOLDER / RECORD_FILE).exists():
+        files[f"{TEMPLATE_FOLDER}/{RECORD_FILE}"] = record.read_bytes()
+    _write(course, folder, files)
+
+
+def _write(base: Course, folder: Path, files: Files) -> None:
+    require_outside(base, folder)
     require_empty(folder)
-    ignored = shipped("gitignore") + _PRIVATE
-    extras = {"pytest.ini": shipped("pytest.ini"), ".gitignore": ignored}
-    extras |= under(TEMPLATE_FOLDER, Template(course).for_course())
-    write_tree(folder, read_tree(course.root, *COURSE_PARTS) | extras)
+    write_tree(folder, files | {".gitignore": shipped("gitignore") + _PRIVATE})
+
+
+def _toml_value(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {entry}' for key, entry in value.items())} }}"
+    return msgspec.json.encode(value).decode()

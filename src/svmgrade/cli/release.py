@@ -16,7 +16,8 @@ class Platform(StrEnum):
 
 
 _NEXT_STEP = {
-    Platform.github: "Push {folder} to a repository, and make that a template.",
+    Platform.github: "Push {folder} to a repository, and make that a template. "
+    "Students take a later fix with `python -m svmgrade.update URL_OR_ZIP`.",
     Platform.classroom50: "Copy the files in {folder} to CLASSROOM/autograders/ASSIGNMENT/.",
     Platform.gradescope: "Upload autograder.zip from {folder}. It holds the solution, so keep it "
     "from students. Release a fix to the same folder: the problems then stay the same.",
@@ -31,15 +32,19 @@ def release(
         Platform, typer.Option("--for", case_sensitive=False, help="Where it goes.")
     ] = Platform.github,
     course: CourseOption = None,
+    milestone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Release only this milestone's tasks.")
+    ] = None,
 ) -> None:
     """Build the students' repository, or the autograder for Classroom 50 or Gradescope."""
     from svmgrade.authoring.release.build import build_release
     from svmgrade.course.config import load_course
 
-    loaded = load_course(course)
+    loaded = load_course(course).at_milestone(milestone)
     build_release(loaded, folder, platform.value)
     typer.echo(
-        f"Released {', '.join(stage.name for stage in loaded.stages)}. The reference scores "
-        f"{loaded.max_score}/{loaded.max_score}, and the stubs 0."
+        f"Released {', '.join(stage.name for stage in loaded.stages)} as revision "
+        f"{loaded.revision}. The reference scores {loaded.max_score}/{loaded.max_score}, and the "
+        "stubs 0."
     )
     typer.echo(_NEXT_STEP[platform].format(folder=folder))

@@ -20,7 +20,12 @@ def template(
     from svmgrade.support.files import write_atomically
 
     loaded = load_course(course)
+    loaded.require_template("generate")
     generator = Template(loaded, keep_edits=keep_edits)
+    if loaded.extends:
+        generator.for_students()
+        typer.echo("The stubs can be made. `svmgrade release` makes them, with your hints.")
+        return
     for name, content in generator.for_course().items():
         write_atomically(loaded.root / TEMPLATE_FOLDER / name, content)
     typer.echo(f"Updated {loaded.root / TEMPLATE_FOLDER}.")

@@ -3,15 +3,14 @@
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from svmgrade.course.layout import (
-    DEFAULT_COURSE,
-    SETTINGS_FILE,
-    built_in_courses,
-    checks_file,
-    stages_with_checks,
-)
+from svmgrade.course import names
+from svmgrade.course.assembly import assemble
+from svmgrade.course.extension import extended
+from svmgrade.course.layout import DEFAULT_COURSE, SETTINGS_FILE, built_in_courses
 from svmgrade.course.model import Course, Stage, Task
+from svmgrade.course.points import task_points
 from svmgrade.course.settings import Settings
 from svmgrade.course.settings_file import SettingsFile
 
@@ -20,27 +19,44 @@ def load_course(source: Path | str | None = None) -> Course:
     """Load the course in a folder, or a built-in course by its name."""
     built_in = built_in_courses()
     source = source or DEFAULT_COURSE
-    root = (built_in[str(source)] if source in built_in else Path(source)).resolve()
-    file = SettingsFile(root / SETTINGS_FILE)
-    settings = msgspec.convert(file.table, Settings)
-    if "stand_ins" not in file.table and root != built_in[DEFAULT_COURSE]:
+    folder = (built_in[str(source)] if source in built_in else Path(source)).resolve()
+    file = SettingsFile(folder / SETTINGS_FILE)
+    table, root, base = file.table, folder, None
+    if name := table.get("extends"):
+        file.require(("extends",), name, built_in, f"there is no built-in course {name}")
+        base_table = SettingsFile(built_in[name] / SETTINGS_FILE).table
+        base = msgspec.convert(base_table, Settings)
+        table, root = extended(base_table, file), assemble(built_in[name], folder)
+    settings = msgspec.convert(table, Settings)
+    if "stand_ins" not in table and folder not in built_in.values():
         settings.stand_ins = _usual_stand_ins(settings)
-    _check_names(file, settings, root)
-    stages = tuple(_stage(file, settings, name) for name in settings.stages)
-    chosen = tuple(t.name for stage in stages if stage.enabled for t in stage.tasks if t.points)
-    if not chosen:
+    names.check_stages(file, settings, root)
+    points = task_points(file, settings, base, root)
+    stages = _stages(file, settings, points)
+    assigned = tuple(
+        task.name
+        for stage in stages
+        for task in stage.tasks
+        if task.points and (stage.enabled or task.is_extra_credit)
+    )
+    if not assigned:
         raise file.error(("stages",), "no stage that is enabled has a task with points.")
-    names = {folder.resolve(): name for name, folder in built_in.items()}
-    return Course(
-        source=names.get(root, str(root)),
+    course = Course(
+        source=next((name for name in built_in if built_in[name] == folder), str(folder)),
         folder=str(root),
+        extends=settings.extends,
         title=settings.title,
-        forbidden=settings.forbidden,
+        forbidden=_banned(settings, settings.forbidden),
         limits=settings.limits,
         follow_through=settings.follow_through,
+        whole_submission=settings.whole_submission,
+        options=settings.options,
         all_stages=stages,
-        chosen=chosen,
+        assigned=assigned,
+        chosen=assigned,
+        milestones=names.milestone_tasks(file, settings, points),
     )
+    return replace(course, revision=settings.release.revision or course.content_digest())
 
 
 def _usual_stand_ins(settings: Settings) -> dict[str, tuple[str, ...]]:
@@ -53,46 +69,30 @@ def _usual_stand_ins(settings: Settings) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _check_names(file: SettingsFile, settings: Settings, root: Path) -> None:
-    """Refuse a stage without checks, two tasks of one name, and a stand-in that is no task."""
-    stage_of: dict[str, str] = {}
-    for name, stage in settings.stages.items():
-        if stage.enabled:
-            problem = f"stages.{name} has no {checks_file(name)}"
-            file.require(("stages", name), name, sorted(stages_with_checks(root)), problem)
-        for task in stage.tasks:
-            if task.lower() in stage_of:
-                raise file.error(
-                    ("stages", name, "tasks", task),
-                    f"stages.{name}.tasks.{task} repeats a task of stage {stage_of[task.lower()]}. "
-                    "Tasks are found by name, so each needs its own name.",
-                )
-            stage_of[task.lower()] = name
-    tasks = [task for stage in settings.stages.values() for task in stage.tasks]
-    for task, helpers in settings.stand_ins.items():
-        for name in (task, *helpers):
-            file.require(("stand_ins", task), name, tasks, f"there is no task {name}")
+def _stages(
+    file: SettingsFile, settings: Settings, points: dict[str, dict[str, int]]
+) -> tuple[Stage, ...]:
+    extra_credit = names.tasks_named(file, settings, ("extra_credit",), settings.extra_credit)
+    hidden = names.hidden_checks(file, settings, points)
 
-
-def _stage(file: SettingsFile, settings: Settings, name: str) -> Stage:
-    stage = settings.stages[name]
-    tasks = tuple(
-        Task(
-            task,
+    def task(name: str, stage: str) -> Task:
+        return Task(
             name,
-            points={check: worth for check, worth in points.items() if worth},
-            stand_ins=_stand_ins(file, settings, task),
+            stage,
+            points[name],
+            stand_ins=names.stand_ins(file, settings, name),
+            is_extra_credit=name in extra_credit,
+            hidden=tuple(check for check in points[name] if (name, check) in hidden),
+            absent_points=settings.release.hidden_points.get(name, 0),
         )
-        for task, points in stage.tasks.items()
+
+    return tuple(
+        Stage(
+            name, s.enabled, _banned(settings, s.forbidden), tuple(task(t, name) for t in s.tasks)
+        )
+        for name, s in settings.stages.items()
     )
-    return Stage(name, stage.enabled, stage.forbidden, tasks)
 
 
-def _stand_ins(file: SettingsFile, settings: Settings, task: str) -> tuple[str, ...]:
-    """Return the helpers that are listed for a task, and the helpers of those helpers."""
-    helpers = list(settings.stand_ins.get(task, ()))
-    for helper in helpers:  # the list grows on the way
-        helpers += [name for name in settings.stand_ins.get(helper, ()) if name not in helpers]
-    if task in helpers:
-        raise file.error(("stand_ins", task), f"{task} would stand in for itself.")
-    return tuple(helpers)
+def _banned(settings: Settings, forbidden: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in forbidden if name not in settings.allowed)

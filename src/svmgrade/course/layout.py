@@ -58,4 +58,7 @@ def built_in_course_folder() -> Path:
 
 def built_in_courses() -> dict[str, Path]:
     """Return the folder of each course that comes with svmgrade, by its name."""
-    return {DEFAULT_COURSE: built_in_course_folder()}
+    root = built_in_course_folder()
+    folders = {DEFAULT_COURSE: root, "any-svm": root / "any_svm"}
+    # The engine in a release comes without courses.
+    return {name: folder for name, folder in folders.items() if (folder / SETTINGS_FILE).is_file()}

@@ -13,12 +13,17 @@ from svmgrade.course.layout import (
     ENGINE,
     ENGINE_FOLDER,
     GRADERS_FOLDER,
+    HANDOUT_FOLDER,
     MISTAKES_FOLDER,
     REFERENCE_FOLDER,
+    REQUIREMENTS_FILE,
+    SETTINGS_FILE,
     STAND_INS_FOLDER,
+    TEMPLATE_FOLDER,
     built_in_courses,
 )
 from svmgrade.course.settings import Limits as Limits
+from svmgrade.course.settings_file import choices
 from svmgrade.errors import CourseError
 from svmgrade.support.files import Files, read_tree, under
 
@@ -35,10 +40,17 @@ class Task(Struct, frozen=True):
     stage: str
     points: dict[str, int]  # by check, in the order of `assignment.toml`
     stand_ins: tuple[str, ...] = ()  # the tasks whose right version it may be tried with
+    is_extra_credit: bool = False
+    hidden: tuple[str, ...] = ()  # the checks that students do not get
+    absent_points: int = 0  # in a release: the points of the hidden checks, which it lacks
 
     @property
     def max_score(self) -> int:
         return sum(self.points.values())
+
+    @property
+    def hidden_points(self) -> int:
+        return sum(self.points[check] for check in self.hidden)
 
     def function_name(self, check: str) -> str:
         return f"test_{self.name.lower()}_{check}"
@@ -61,12 +73,19 @@ class Course(Struct, frozen=True):
 
     source: str  # a built-in course's name, or the instructor's folder: `load_course` takes it
     folder: str  # where the checks and the reference are
+    extends: str  # the built-in course that the instructor's files are laid over, or ""
     title: str
     forbidden: tuple[str, ...]
     limits: Limits
     follow_through: bool
+    whole_submission: bool  # the checks find their own way in it, and tasks are not names in it
+    options: dict[str, str | bool]  # the course's own settings, which its checks read
     all_stages: tuple[Stage, ...]
+    assigned: tuple[str, ...]  # the tasks that are on and have points
     chosen: tuple[str, ...]
+    milestones: dict[str, tuple[str, ...]]  # the tasks of each
+    milestone: str = ""  # the one that is chosen
+    revision: str = ""
 
     @property
     def root(self) -> Path:
@@ -79,7 +98,7 @@ class Course(Struct, frozen=True):
     @property
     def private_folders(self) -> list[Path]:
         """The folders that student code must not read."""
-        return list(dict.fromkeys([self.root, self.source_folder]))
+        return list(dict.fromkeys([self.root, self.source_folder, *built_in_courses().values()]))
 
     @property
     def reference(self) -> Path:
@@ -104,14 +123,25 @@ class Course(Struct, frozen=True):
         return [stage for stage in self.all_stages if stage.name in names]
 
     @property
+    def extra_credit(self) -> tuple[str, ...]:
+        """The chosen tasks that the maximum leaves out. Chosen alone, they count as usual."""
+        extra = tuple(task.name for task in self.tasks if task.is_extra_credit)
+        return extra if len(extra) < len(self.tasks) else ()
+
+    @property
     def max_score(self) -> int:
-        return sum(task.max_score for task in self.tasks)
+        extra = self.extra_credit
+        return sum(task.max_score for task in self.tasks if task.name not in extra)
+
+    @property
+    def absent_points(self) -> int:
+        """In a release, the points of hidden checks that the instructor's grading adds."""
+        return sum(task.absent_points for task in (self.all_tasks if self.is_whole else self.tasks))
 
     @property
     def is_whole(self) -> bool:
         """Whether every task that is on, and has points, is among the chosen."""
-        tasks = [task for stage in self.all_stages if stage.enabled for task in stage.tasks]
-        return all(task.name in self.chosen for task in tasks if task.points)
+        return set(self.assigned) <= set(self.chosen)
 
     def select(self, only: Iterable[str]) -> "Course":
         """Choose these stages and tasks, even if they are off. With none, keep the choice."""
@@ -119,15 +149,31 @@ class Course(Struct, frozen=True):
         for name in only:
             tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
             if not tasks:
-                raise CourseError(
-                    f"There is no stage or task {name!r}. "
-                    f"Stages: {', '.join(stage.name for stage in self.all_stages)}. "
-                    f"Tasks: {', '.join(task.name for task in self.all_tasks)}."
-                )
+                known = [part.name for parts in (self.all_stages, self.all_tasks) for part in parts]
+                raise CourseError(f"There is no stage or task {name!r}. {choices(name, known)}")
             if not any(task.points for task in tasks):
-                raise CourseError(f"{name!r} has no points in assignment.toml.")
+                is_hidden = any(task.absent_points for task in tasks)
+                why = "only hidden checks" if is_hidden else f"no points in {SETTINGS_FILE}"
+                raise CourseError(f"{name!r} has {why}.")
             chosen += [task.name for task in tasks if task.points]
         return replace(self, chosen=tuple(chosen)) if chosen else self
+
+    def at_milestone(self, name: str | None) -> "Course":
+        """Choose a milestone's tasks. With no name, keep the choice."""
+        if not name:
+            return self
+        if name not in self.milestones:
+            raise CourseError(f"There is no milestone {name!r}. {choices(name, self.milestones)}")
+        return replace(self, chosen=self.milestones[name], milestone=name)
+
+    def require_template(self, action: str) -> None:
+        """Refuse a command that needs stubs and a reference, if the course has none."""
+        if self.whole_submission:
+            raise CourseError(
+                f"This course has no template and no reference, so there is nothing to {action}. "
+                "Students check their own file with "
+                f"`svmgrade grade FILE --course {self.extends or self.source}`."
+            )
 
     def solution_parts(self) -> list[str]:
         """Return the names of the files and folders in `reference/` that hold the solution."""
@@ -141,13 +187,24 @@ class Course(Struct, frozen=True):
     def fingerprint(self) -> str:
         """Return a digest of all that can change a verdict. Points and `enabled` cannot."""
         bans = {stage.name: stage.forbidden for stage in self.all_stages if stage.forbidden}
-        stand_ins = {task.name: task.stand_ins for task in self.all_tasks if task.stand_ins}
-        rules = [astuple(self.limits), self.forbidden, bans, self.follow_through, stand_ins]
+        by_task = {
+            t.name: (t.stand_ins, t.hidden) for t in self.all_tasks if t.stand_ins or t.hidden
+        }
+        rules = [astuple(self.limits), self.forbidden, bans, self.follow_through, by_task]
         # The engine's code counts, not its version: an install from Git may keep the version.
         files = self.sources() | under(ENGINE_FOLDER, _judging_code())
-        digests = sorted((name, hashlib.sha256(file).hexdigest()) for name, file in files.items())
-        everything = ascii([rules, digests])
-        return hashlib.sha256(everything.encode()).hexdigest()[:16]
+        return _digest([rules, self.whole_submission, self.options], files)
+
+    def content_digest(self) -> str:
+        """Return a short digest of all that a release is made from. It serves as the revision."""
+        files = read_tree(self.root, HANDOUT_FOLDER, REQUIREMENTS_FILE)
+        files |= read_tree(self.source_folder, TEMPLATE_FOLDER)
+        return _digest([self.fingerprint(), self.title, self.all_stages], files)[:8]
+
+
+def _digest(settings: object, files: Files) -> str:
+    digests = sorted((name, hashlib.sha256(file).hexdigest()) for name, file in files.items())
+    return hashlib.sha256(ascii([settings, digests]).encode()).hexdigest()[:16]
 
 
 def _judging_code() -> Files:

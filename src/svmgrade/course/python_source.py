@@ -9,14 +9,21 @@ Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 
 
+def short_name(path: Path) -> str:
+    """Name a file for a message. The folders further up may be temporary ones."""
+    return f"{path.parent.name}/{path.name}"
+
+
 def parse(path: Path) -> tuple[str, ast.Module]:
     try:
         source = path.read_text(encoding="utf-8-sig")
         return source, ast.parse(source)
     except FileNotFoundError:
-        raise CourseError(f"{path} is missing. Each stage needs its solved module.") from None
+        raise CourseError(
+            f"{short_name(path)} is missing. Each stage needs its solved module."
+        ) from None
     except (SyntaxError, UnicodeDecodeError) as error:
-        raise CourseError(f"{path} is not valid Python: {error}.") from None
+        raise CourseError(f"{short_name(path)} is not valid Python: {error}.") from None
 
 
 def line_span(statement: ast.stmt, lines: list[str]) -> tuple[int, int]:

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 Text = Annotated[str, Meta(description="text in quotes")]
 Switch = Annotated[bool, Meta(description="true or false")]
+Option = Annotated[str | bool, Meta(description="text in quotes, true or false")]
 Names = Annotated[tuple[str, ...], Meta(description='a list of names, such as ["one", "two"]')]
 Duration = Annotated[float, Meta(ge=0.1, le=3600, description="a number from 0.1 to 3600")]
 Points = Annotated[int, Meta(ge=0, le=10_000, description="a whole number from 0 to 10000")]
@@ -25,16 +26,37 @@ class StageSettings(Struct, omit_defaults=True):
 
     enabled: Switch = True
     forbidden: Names = ()
-    tasks: dict[str, dict[str, Points]] = {}
+    tasks: dict[str, Points | dict[str, Points]] = {}
+
+
+class MilestoneSettings(Struct):
+    """One `[milestones.NAME]` table: a part of the assignment that is graded by itself."""
+
+    only: Names = ()
+
+
+class ReleaseFacts(Struct, frozen=True):
+    """The `[release]` table. `svmgrade release` writes it, and an instructor does not."""
+
+    revision: Text = ""
+    hidden_points: dict[str, Points] = {}  # by task
 
 
 class Settings(Struct, omit_defaults=True):
     """The whole file."""
 
     format: Annotated[Literal[1], Meta(description="1")] = 1
+    extends: Text = ""
     title: Text = "Assignment"
     forbidden: Names = ()
+    allowed: Names = ()
     follow_through: Switch = True
+    extra_credit: Names = ()
+    hidden: Names = ()
+    whole_submission: Switch = False
     limits: Limits = Limits()
     stages: dict[str, StageSettings] = {}
     stand_ins: dict[str, Names] = {}
+    milestones: dict[str, MilestoneSettings] = {}
+    options: dict[str, Option] = {}
+    release: ReleaseFacts = ReleaseFacts()

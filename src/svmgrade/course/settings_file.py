@@ -52,9 +52,9 @@ class SettingsFile:
             try:
                 msgspec.convert(value, kind)
             except msgspec.ValidationError:
-                raise self._wrong_value(key, value, kind.__metadata__[0].description) from None
+                raise self.wrong_value(key, value, kind.__metadata__[0].description) from None
         elif not isinstance(value, dict):
-            raise self._wrong_value(key, value, "a table")
+            raise self.wrong_value(key, value, "a table")
         elif get_origin(kind) is dict:
             for name, entry in value.items():
                 self._check(entry, get_args(kind)[1], (*key, name))
@@ -64,7 +64,7 @@ class SettingsFile:
                 self.require((*key, name), name, kinds, f"unknown key {'.'.join((*key, name))}")
                 self._check(entry, kinds[name], (*key, name))
 
-    def _wrong_value(self, key: Key, value: object, allowed: str) -> CourseError:
+    def wrong_value(self, key: Key, value: object, allowed: str) -> CourseError:
         return self.error(key, f"{'.'.join(key)} is {value!r}. Allowed: {allowed}.")
 
     def _line_of(self, key: Key) -> int | None:

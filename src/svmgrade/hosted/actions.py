@@ -13,7 +13,7 @@ from svmgrade.results import Result
 
 def grade_checkout(course_folder: Path, checkout: Path) -> Result:
     """Grade with the public seed, and write the log and the job summary."""
-    with Judge(load_course(course_folder)) as judge:
+    with Judge(load_course(course_folder), at_home=True) as judge:
         result = judge.grade(checkout, PUBLIC_SEED)
         if result.is_grader_fault:
             result = judge.grade(checkout, PUBLIC_SEED)

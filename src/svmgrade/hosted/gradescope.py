@@ -12,8 +12,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from msgspec.structs import replace
-
 from svmgrade.course.config import load_course
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import ConfinementError, SvmgradeError
@@ -80,8 +78,10 @@ def _reports(judge: Judge, submission: Path, seed: int, deadline: float) -> Iter
             if part and part.status == "graded":
                 del unfinished[name]
                 graded[name] = part.tasks[0]
-                joined = replace(part, tasks=list(graded.values()))
-                so_far = joined.rescaled(judge.course.select(graded)) or so_far
+                tasks = [graded[task.name] for task in judge.course.tasks if task.name in graded]
+                joined = part.with_tasks(tasks)
+                # A task that is graded alone is never extra credit, so apply the course's points.
+                so_far = joined.rescaled(judge.course) or joined
             elif part:
                 unfinished[name] = part.reason or ""
             yield render(so_far, unfinished)

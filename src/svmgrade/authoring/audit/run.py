@@ -46,6 +46,7 @@ def run_audit(
     progress: Progress = lambda done, total: None,
 ) -> Audit:
     """Audit the chosen tasks. `quick` skips mistakes that hang, and most right solutions."""
+    course.require_template("audit")
     if not course.reference.is_dir():
         raise CourseError(f"An audit needs the course's {REFERENCE_FOLDER}/.")
     audit = Audit()

@@ -11,8 +11,17 @@ from svmgrade.course.model import Course
 from svmgrade.support.files import Files, read_tree, under
 
 # What only an instructor's commands use.
-_INSTRUCTOR_PARTS = {"__main__.py", "_course", "authoring", "batch", "cli"}
-_INSTRUCTOR_LIBRARIES = {"filelock", "matplotlib", "pyyaml", "rich", "tomli-w", "tox", "typer"}
+_INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "cli"}
+_INSTRUCTOR_LIBRARIES = {
+    "cloudpickle",
+    "filelock",
+    "matplotlib",
+    "pyyaml",
+    "rich",
+    "tomli-w",
+    "tox",
+    "typer",
+}
 _STARTUP_FILE = "svmgrade-pytest.pth"
 
 _PYPROJECT = """\

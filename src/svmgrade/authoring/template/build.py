@@ -39,8 +39,9 @@ class Template:
         self.edited: set[str] = set()
         self._course = course
         self._folder = course.source_folder / TEMPLATE_FOLDER
-        self._keep_edits = keep_edits
-        self._before = read_record(self._folder)
+        # A course that extends another has only hints in this folder, and nothing generated.
+        self._keep_edits = keep_edits or bool(course.extends)
+        self._before = {} if course.extends else read_record(self._folder)
         self._now: dict[str, set[str]] = {}
 
     def for_students(self) -> Files:

@@ -6,7 +6,7 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
-from svmgrade.course.python_source import Definition, Function, parse
+from svmgrade.course.python_source import Definition, Function, parse, short_name
 from svmgrade.errors import CourseError
 
 _ALWAYS_IMPORTED = "np"
@@ -34,7 +34,8 @@ def stubs_of(path: Path, tasks: Collection[str]) -> Stubs:
         if isinstance(node, Definition) and node.name in tasks
     }
     if missing := [task for task in tasks if task not in stubs]:
-        raise CourseError(f"{path} defines no function or class named {', '.join(missing)}.")
+        names = ", ".join(missing)
+        raise CourseError(f"{short_name(path)} defines no function or class named {names}.")
     docstring = ast.get_source_segment(source, tree.body[0]) if ast.get_docstring(tree) else ""
     needed = _names(ast.parse("\n".join(stubs.values()))) - stubs.keys()
     return Stubs(docstring or "", _preamble(path, source, tree, needed), stubs)
@@ -91,14 +92,15 @@ def _preamble(path: Path, source: str, tree: ast.Module, needed: set[str]) -> st
     for node in reversed(tree.body):
         if isinstance(node, ast.Import | ast.ImportFrom):
             if line := _import(path, node, needed):
+                imports = [[other for other in group if other != line] for group in imports]
                 imports[0].insert(0, line)
             if not lines[node.lineno - 2].strip():
                 imports.insert(0, [])
         elif isinstance(node, Definition):
             if node.name in needed:
                 raise CourseError(
-                    f"{path}: a signature uses {node.name}, which students do not get. "
-                    "Make it a task with points, or take it out of the signature."
+                    f"{short_name(path)}: a signature uses {node.name}, which students do not "
+                    "get. Make it a task with points, or take it out of the signature."
                 )
         elif needed & _assigned(node):
             aliases.insert(0, _text(node, lines))
@@ -123,8 +125,8 @@ def _import(path: Path, node: ast.Import | ast.ImportFrom, needed: set[str]) -> 
         return ""
     if not all(map(_is_public, [module, *(alias.name for alias in kept.names)])):
         raise CourseError(
-            f"{path}: a signature needs `{ast.unparse(kept)}`, which students do not get. "
-            "Define that name in this module."
+            f"{short_name(path)}: a signature needs `{ast.unparse(kept)}`, which students do not "
+            "get. Define that name in this module."
         )
     unused = any(bound[alias] not in needed for alias in kept.names)
     return ast.unparse(kept) + "  # noqa: F401" * unused

@@ -21,7 +21,7 @@ def render(
         "release": environment["RELEASE_URL"],
         "review": environment.get("REVIEW_URL") or environment["COMMIT_URL"],
         "datetime": f"{committed.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
-        "score": result.score or 0,
+        "score": min(result.score or 0, result.max_score),  # extra credit stops at the maximum
         "max-score": result.max_score if is_graded else 0,
         "tests": [
             {

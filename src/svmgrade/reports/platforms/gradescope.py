@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 
+from svmgrade.reports import summary
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.platforms.common import task_feedback, task_name
 from svmgrade.results import Result, TaskResult
@@ -35,7 +36,9 @@ def render(result: Result, unfinished: Mapping[str, str] | None = None) -> str:
         tests = [_task(t) | {"score": t.score, "max_score": t.max_score} for t in result.tasks]
         results["score"] = result.score
     results |= {
-        "output": harmless("\n".join([output, *(f"Note: {note}" for note in result.notes)])),
+        "output": harmless(
+            "\n".join([output, *(f"Note: {note}" for note in summary.remarks(result))])
+        ),
         "output_format": "text",
         "test_output_format": "text",
         "test_name_format": "text",

@@ -1,0 +1,152 @@
+"""Cuts functions out of a course's Python files, with everything that only they use.
+
+A name is written in full here, such as `graders.theory.samples.moons`.
+"""
+
+import ast
+import copy
+import re
+from collections.abc import Collection, Iterator
+from importlib.util import resolve_name
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from svmgrade.course.python_source import Definition, line_span
+from svmgrade.support.files import Files
+
+
+class _Piece(NamedTuple):
+    """A top-level statement, or one name of an import."""
+
+    file: str
+    node: ast.stmt | ast.alias
+    defines: set[str]
+    uses: set[str]  # full names
+
+
+def module_name(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+def without(files: Files, unwanted: Collection[str]) -> Files:
+    """Remove these definitions, and the code and data files that nothing else uses."""
+    if not unwanted:
+        return files
+    sources = {n: c.decode("utf-8-sig") for n, c in files.items() if n.endswith(".py")}
+    trees = {name: ast.parse(source) for name, source in sources.items()}
+    pieces = [piece for name, tree in trees.items() for piece in _pieces(name, tree)]
+    cut = [piece for piece in pieces if not piece.defines.isdisjoint(unwanted)]
+    # pytest finds a check by its name, so a check is needed although nothing uses it.
+    helpers = [p for p in pieces if not getattr(p.node, "name", "").startswith("test_")]
+    suspects = _reach(cut, helpers)
+    others = [piece for piece in pieces if piece not in suspects]
+    needed = _reach(others, [piece for piece in suspects if piece not in cut])
+    cut = [piece for piece in suspects if piece not in needed]
+    unused = _file_names(cut) - _file_names(needed)
+    kept = {
+        name: content
+        for name, content in files.items()
+        if name in sources
+        or unused.isdisjoint({PurePosixPath(name).name, PurePosixPath(name).stem})
+    }
+    for name in {piece.file for piece in cut}:
+        kept[name] = _rewritten(sources[name], trees[name], [p.node for p in cut]).encode()
+    return kept
+
+
+def _reach(start: list[_Piece], pieces: list[_Piece]) -> list[_Piece]:
+    """Return `start`, and those of `pieces` that it uses, directly or not."""
+    reached, added = list(start), start
+    while added:
+        uses = {name for piece in added for name in piece.uses}
+        seen = {piece.node for piece in reached}
+        added = [
+            piece
+            for piece in pieces
+            if piece.node not in seen
+            if piece.defines & uses or (piece.defines and f"{module_name(piece.file)}.*" in uses)
+        ]
+        reached += added
+    return reached
+
+
+def _file_names(pieces: list[_Piece]) -> set[str]:
+    """Return each string in the pieces as the name of a file that it might be."""
+    return {
+        PurePosixPath(node.value).name
+        for piece in pieces
+        for node in ast.walk(piece.node)
+        if isinstance(node, ast.Constant) and isinstance(node.value, str)
+    }
+
+
+def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
+    module = module_name(file)
+    imported = dict(pair for node in ast.walk(tree) for pair in _imports(file, node).values())
+    for statement in tree.body:
+        if aliases := _imports(file, statement):
+            for alias, (bound, target) in aliases.items():
+                yield _Piece(file, alias, {f"{module}.{bound}"}, {target})
+            continue
+        uses = {
+            target for node in ast.walk(statement) for _, target in _imports(file, node).values()
+        }
+        for name in _mentions(statement):
+            first, dot, rest = name.partition(".")
+            uses |= {f"{module}.{first}", imported.get(first, first) + dot + rest}
+        yield _Piece(file, statement, {f"{module}.{name}" for name in _bound(statement)}, uses)
+
+
+def _mentions(statement: ast.stmt) -> Iterator[str]:
+    """Yield the dotted names that a statement may use. `module.*` stands for any in a module."""
+    nodes = list(ast.walk(statement))
+    local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+    for node in nodes:
+        match node:
+            case ast.Name() | ast.Attribute() if ast.unparse(node).partition(".")[0] not in local:
+                yield ast.unparse(node)
+            case ast.arg(arg=fixture):
+                yield fixture
+            case ast.Call(func=ast.Name(id="getattr" | "vars"), args=[owner, *_]):
+                yield f"{ast.unparse(owner)}.*"
+            case ast.Constant(value=str(text)):  # such as code for a student to paste
+                for origin, names in re.findall(r"from ([\w.]+) import ([\w, ]+)", text):
+                    yield from (f"{origin}.{name.strip()}" for name in names.split(","))
+
+
+def _imports(file: str, node: ast.AST) -> dict[ast.alias, tuple[str, str]]:
+    """For each name of an import, return the name that it binds and the full name behind it."""
+    if isinstance(node, ast.ImportFrom):
+        package = ".".join(PurePosixPath(file).parent.parts)
+        origin = resolve_name("." * node.level + (node.module or ""), package)
+        return {a: (a.asname or a.name, f"{origin}.{a.name}") for a in node.names}
+    if isinstance(node, ast.Import):
+        tops = {alias: alias.name.partition(".")[0] for alias in node.names}
+        return {a: (a.asname, a.name) if a.asname else (top, top) for a, top in tops.items()}
+    return {}
+
+
+def _bound(statement: ast.stmt) -> list[str]:
+    match statement:
+        case ast.Assign(targets=targets):
+            nodes = [node for target in targets for node in ast.walk(target)]
+            return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
+        case ast.AnnAssign(target=ast.Name(id=name)):
+            return [name]
+    return [statement.name] if isinstance(statement, Definition) else []
+
+
+def _rewritten(source: str, tree: ast.Module, cut: list[ast.stmt | ast.alias]) -> str:
+    lines = re.split(r"\r\n|\r|\n", source)
+    for statement in reversed(tree.body):
+        start, end = line_span(statement, lines)
+        if statement in cut:
+            while end < len(lines) - 1 and not lines[end].strip() and not lines[start - 1].strip():
+                end += 1
+            del lines[start:end]
+        elif isinstance(statement, ast.Import | ast.ImportFrom):
+            shorter = copy.copy(statement)
+            shorter.names = [alias for alias in statement.names if alias not in cut]
+            if shorter.names != statement.names:
+                lines[start:end] = [ast.unparse(shorter)] if shorter.names else []
+    return "\n".join(lines).rstrip() + "\n"

@@ -1,0 +1,94 @@
+"""Lays an instructor's files over a built-in course, which gives one ordinary course folder.
+
+A Python file with the path of one of ours continues it, and its definitions replace ours of the
+same name. A catalogue of the audit continues ours too. Any other file replaces ours, or is added.
+"""
+
+import ast
+import atexit
+import shutil
+import tempfile
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from svmgrade.course.layout import (
+    COURSE_PARTS,
+    MISTAKES_FOLDER,
+    SURVIVORS_FILE,
+    TEMPLATE_FOLDER,
+    solution_file,
+)
+from svmgrade.course.python_source import Definition, line_span, parse
+from svmgrade.support.files import Files, read_tree, write_tree
+
+
+def assemble(base: Path, own: Path) -> Path:
+    """Return a private folder with the whole course. It lasts as long as this process."""
+    files = read_tree(base, *COURSE_PARTS)
+    # Hints in stubs are no whole modules. They are applied when a release is made.
+    added = read_tree(own, *(part for part in COURSE_PARTS if part != TEMPLATE_FOLDER))
+    for name in added.keys() & files.keys():
+        if name.endswith(".py"):
+            added[name] = _continued(base / name, own / name).encode()
+    files |= _catalogues_that_still_apply(files, added, own)
+    for name in added.keys() & files.keys():
+        if name.startswith((MISTAKES_FOLDER, SURVIVORS_FILE)):
+            added[name] = files[name] + b"\n" + added[name].removeprefix(b"\xef\xbb\xbf")
+    return _folder_with(frozenset((files | added).items()))
+
+
+@cache
+def _folder_with(files: frozenset[tuple[str, bytes]]) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="svmgrade-course-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    write_tree(folder, dict(files))
+    return folder
+
+
+def _continued(ours: Path, theirs: Path) -> str:
+    (source, tree), (addition, added_tree) = parse(ours), parse(theirs)
+    lines, added_lines = source.split("\n"), addition.split("\n")
+    # A definition that a table of ours names must stay, or our module would not load.
+    needed = {
+        node.id
+        for statement in tree.body
+        if not isinstance(statement, Definition)
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Name)
+    }
+    replaced = _defined(added_tree) - needed
+    for statement in reversed(tree.body):
+        if isinstance(statement, Definition) and statement.name in replaced:
+            del lines[slice(*line_span(statement, lines))]
+    for statement in reversed(added_tree.body):
+        if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
+            del added_lines[statement.lineno - 1 : statement.end_lineno]
+            after_docstring = tree.body[0].end_lineno if ast.get_docstring(tree) else 0
+            lines.insert(after_docstring or 0, ast.unparse(statement))
+    return "\n".join([*lines, "", *added_lines])
+
+
+def _defined(tree: ast.Module) -> set[str]:
+    return {statement.name for statement in tree.body if isinstance(statement, Definition)}
+
+
+def _catalogues_that_still_apply(files: Files, added: Files, own: Path) -> Files:
+    """Our known mistakes are edits to our solution. Drop those that the instructor's breaks."""
+    catalogues = {}
+    for name, content in files.items():
+        solved = solution_file(Path(name).stem)
+        if name.startswith(MISTAKES_FOLDER) and solved in added:
+            source, replaced = added[solved].decode(), _defined(parse(own / solved)[1])
+            catalogues[name] = b"\n".join(
+                b"[[mistake]]\n" + msgspec.toml.encode(mistake)
+                for mistake in tomllib.loads(content.decode())["mistake"]
+                if mistake["task"] not in replaced
+                and all(
+                    source.count(old) == 1
+                    for old, _ in [*mistake["edits"], *mistake.get("also", [])]
+                )
+            )
+    return catalogues

@@ -1,0 +1,97 @@
+"""Looks up the stages, tasks and checks that the settings name, and refuses a wrong name."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from svmgrade.course.layout import checks_file, stages_with_checks
+from svmgrade.course.points import Points
+from svmgrade.course.settings import Settings
+from svmgrade.course.settings_file import Key, SettingsFile
+
+
+def check_stages(file: SettingsFile, settings: Settings, root: Path) -> None:
+    """Refuse a stage without checks, two tasks of one name, and unknown stand-ins or bans."""
+    stage_of: dict[str, str] = {}
+    with_checks = sorted(stages_with_checks(root))
+    for name, stage in settings.stages.items():
+        if stage.enabled or settings.extends:
+            problem = f"stages.{name} has no {checks_file(name)}"
+            file.require(("stages", name), name, with_checks, problem)
+        for task in stage.tasks:
+            if first := stage_of.get(task.lower()):
+                # One of the two may be in the course that is extended. Point to this file's.
+                is_own = task in file.table.get("stages", {}).get(name, {}).get("tasks", {})
+                own, other = (name, first) if is_own else (first, name)
+                raise file.error(
+                    ("stages", own, "tasks", task),
+                    f"stages.{own}.tasks.{task} is also a task of stage {other}. "
+                    "Tasks are found by name, so each needs its own name.",
+                )
+            stage_of[task.lower()] = name
+    tasks = [task for stage in settings.stages.values() for task in stage.tasks]
+    for task, helpers in settings.stand_ins.items():
+        for name in (task, *helpers):
+            file.require(("stand_ins", task), name, tasks, f"there is no task {name}")
+    bans = {
+        *settings.forbidden,
+        *(n for stage in settings.stages.values() for n in stage.forbidden),
+    }
+    for name in settings.allowed:
+        file.require(("allowed",), name, sorted(bans), f"{name} is not forbidden")
+
+
+def tasks_named(
+    file: SettingsFile, settings: Settings, key: Key, names: Iterable[str]
+) -> list[str]:
+    """Return the tasks that a list of stages and tasks stands for."""
+    meanings = {name: list(stage.tasks) for name, stage in settings.stages.items()}
+    meanings |= {
+        task: [task] for tasks in meanings.values() for task in tasks if task not in meanings
+    }
+    for name in names:
+        file.require(key, name, meanings, f"there is no stage or task {name}")
+    return [task for name in names for task in meanings[name]]
+
+
+def hidden_checks(
+    file: SettingsFile, settings: Settings, points: dict[str, Points]
+) -> set[tuple[str, str]]:
+    """Return each hidden check with its task. A task's name alone hides all its checks."""
+    hidden = set()
+    for name in settings.hidden:
+        task, _, check = name.partition(".")
+        file.require(("hidden",), task, points, f"there is no task {task}")
+        if check:
+            file.require(
+                ("hidden",), check, points[task], f"{task} has no check {check} with points"
+            )
+        hidden |= {(task, c) for c in points[task] if check in ("", c)}
+    return hidden
+
+
+def milestone_tasks(
+    file: SettingsFile, settings: Settings, points: dict[str, Points]
+) -> dict[str, tuple[str, ...]]:
+    found = {}
+    for name, milestone in settings.milestones.items():
+        key = ("milestones", name)
+        if not re.fullmatch(r"[\w-]+", name):  # it becomes part of a folder's name
+            raise file.error(
+                key, f"a milestone is named {name!r}. Allowed: letters, digits, - and _."
+            )
+        tasks = tasks_named(file, settings, (*key, "only"), milestone.only)
+        found[name] = tuple(task for task in points if task in tasks and points[task])
+        if not found[name]:
+            raise file.error(key, f"milestones.{name}.only must list stages or tasks with points.")
+    return found
+
+
+def stand_ins(file: SettingsFile, settings: Settings, task: str) -> tuple[str, ...]:
+    """Return the helpers that are listed for a task, and the helpers of those helpers."""
+    helpers = list(settings.stand_ins.get(task, ()))
+    for helper in helpers:  # the list grows on the way
+        helpers += [name for name in settings.stand_ins.get(helper, ()) if name not in helpers]
+    if task in helpers:
+        raise file.error(("stand_ins", task), f"{task} would stand in for itself.")
+    return tuple(helpers)

@@ -1,0 +1,107 @@
+"""A hidden check's code, problems and answers are in no release that students can read."""
+
+import json
+import zipfile
+
+import pytest
+
+from svmgrade.authoring.release.build import build_release
+from svmgrade.authoring.release.cutting import without
+from svmgrade.course.config import load_course
+from svmgrade.errors import CourseError
+from svmgrade.support.files import read_tree
+from tests.authoring.courses import extending
+
+SETTINGS = """
+hidden = ["linear_kernel.secret", "rbf_kernel"]
+[stages.kernels.tasks]
+linear_kernel = { secret = 3 }
+"""
+FILES = {
+    "datasets/secret_rows.csv": "271.828,1\n",
+    "graders/theory/own.py": """
+        from pathlib import Path
+        import numpy as np
+        from svmgrade.checks import stored
+
+        # The secret scale.
+        SCALE = 314.159
+
+        @stored("own.secret")
+        def problem(rng):
+            A = np.loadtxt(Path(__file__).parents[2] / "datasets/secret_rows.csv", delimiter=",")
+            return [SCALE * A[None], SCALE**2 * A @ A]
+        """,
+    "graders/test_kernels.py": '''
+        from graders.theory import own
+
+        def test_linear_kernel_secret(student, bank):
+            """It works far from the origin."""
+            A, answer = own.problem(bank)
+            assert np.allclose(student.linear_kernel(A, A), answer)
+        ''',
+}
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    course = extending(tmp_path_factory.mktemp("own"), SETTINGS, FILES)
+    return course.select(["linear_kernel", "rbf_kernel"])
+
+
+@pytest.mark.parametrize(("platform", "root"), [("github", "."), ("classroom50", "course")])
+def test_a_public_release_holds_nothing_of_a_hidden_check(own, tmp_path, platform, root):
+    build_release(own, tmp_path, platform)
+    files = read_tree(tmp_path / root, "graders", "datasets", "assignment.toml")
+    everything = "".join([*files, *(file.decode(errors="replace") for file in files.values())])
+    for text in (
+        "own.secret",
+        "kernel_secret",
+        "secret scale",
+        "314.1",
+        "271.8",
+        "test_rbf_kernel",
+    ):
+        assert text not in everything
+    released = load_course(tmp_path / root)
+    assert (released.max_score, released.absent_points) == (2, 3 + 5)
+    assert released.revision == own.revision
+    if platform == "github":
+        assert "hidden checks, worth 8 of" in (tmp_path / "README.md").read_text("utf-8")
+        assert "`linear_kernel` 5 (3 hidden)" in (tmp_path / "handout/kernels.md").read_text(
+            "utf-8"
+        )
+        assert "def rbf_kernel" in (tmp_path / "student_template/kernels.py").read_text("utf-8")
+        assert json.loads((tmp_path / ".svmgrade-release.json").read_bytes())["revision"]
+
+
+def test_gradescope_grades_with_the_hidden_checks(own, tmp_path):
+    build_release(own, tmp_path / "built", "gradescope")
+    zipfile.ZipFile(tmp_path / "built/autograder.zip").extractall(tmp_path)
+    assert load_course(tmp_path / "course").tasks == own.tasks
+
+
+def test_a_release_without_any_visible_check_is_refused(own, tmp_path):
+    with pytest.raises(CourseError, match="every check is hidden"):
+        build_release(own.select(["rbf_kernel"]), tmp_path, "github")
+
+
+def test_what_a_visible_check_needs_stays():
+    files = {
+        "g/cases.py": b"shared = 1\nonly = 2\nunused = 4\n",
+        "g/named.py": b"by_name = 3\n",
+        "g/other.py": b"only = 5\n",
+        "g/test_a.py": b"from .cases import only, shared\nfrom . import other, named\n"
+        b"def test_open(): return shared, other.only, getattr(named, 'by_name')\n"
+        b"def test_called(): pass\n"
+        b"def test_hidden(): return only, shared, named.by_name, test_called(), 'both'\n"
+        b"DATA = 'both'\n",
+        "data/both.csv": b"1",
+    }
+    cut = without(files, {"g.test_a.test_hidden"})
+    assert cut.keys() == files.keys()
+    assert cut["g/cases.py"] == b"shared = 1\nunused = 4\n"
+    assert cut["g/named.py"] == files["g/named.py"]
+    assert cut["g/other.py"] == files["g/other.py"]
+    assert cut["g/test_a.py"].startswith(b"from .cases import shared\n")
+    assert (b"test_called" in cut["g/test_a.py"], b"hidden" in cut["g/test_a.py"]) == (True, False)
