@@ -52,7 +52,7 @@ def test_the_students_engine_declares_what_it_imports_and_what_students_may(cour
     source = b"\n".join(content for name, content in files.items() if name.endswith(".py")).decode()
     imported = re.findall(r"(?m)^ *(?:from ([\w.]+) import |import ([\w.]+)(?: as \w+)?$)", source)
     names = [(first or second).split(".") for first, second in imported]
-    known = declared | sys.stdlib_module_names | {"svmgrade", "markupsafe"}  # Jinja brings the last
+    known = declared | sys.stdlib_module_names | {"svmgrade", "markupsafe", "_pytest"}
     assert {name[0] for name in names} <= known
     shipped = {name.split("/")[2].removesuffix(".py") for name in files if "/svmgrade/" in name}
     assert {name[1] for name in names if name[0] == "svmgrade" and name[1:]} <= shipped

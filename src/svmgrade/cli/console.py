@@ -58,7 +58,7 @@ def summary(batch: Batch, outcome: Outcome) -> str:
     marks = [row.mark.points for row in outcome.rows if row.mark.points is not None]
     count = len(outcome.rows)
     lines = [
-        course_line(plan.course.source, plan.course),
+        course_line(plan.course),
         f"Read {plan.intake.platform}. Students: {count}. "
         f"Judged in this run: {outcome.judged}. Ungraded: {count - len(marks)}.",
     ]

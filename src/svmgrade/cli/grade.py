@@ -43,4 +43,4 @@ def grade(
         write_atomically(html, feedback_page(result))
     if result.is_grader_fault:
         raise SvmgradeError(result.reason)
-    print(harmless(course_line(chosen.source, chosen)), render(result), sep="\n\n")
+    print(harmless(course_line(chosen)), render(result), sep="\n\n")
