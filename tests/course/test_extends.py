@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from svmgrade.authoring.audit.catalogue import mistakes
+from svmgrade.authoring.release.build import build_release
 from svmgrade.authoring.template.build import Template
 from svmgrade.course.config import load_course
 from svmgrade.course.points import spread
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
+from svmgrade.support.files import read_tree
 from tests.authoring.courses import extending
 from tests.support import linux_only, lost, messages, svmgrade
 
@@ -67,6 +69,39 @@ def test_a_total_is_spread_in_whole_points_and_in_proportion(worths, more):
     assert spread(3 * sum(worths), weights) == {k: 3 * worth for k, worth in weights.items()}
 
 
+def test_questions_and_deadlines_follow_the_milestone_and_no_rubric_is_released(course, tmp_path):
+    own = extending(
+        tmp_path / "own",
+        """
+        due = 2027-03-01T12:00:00+01:00
+        late = { percent_per_day = 10 }
+        [questions.mercer]
+        [questions.why]
+        points = 10
+        text = "Why solve the dual?"
+        rubric = "For the markers only"
+        [milestones]
+        first = { only = ["linear_kernel", "why"], due = 2027-02-01T12:00:00+01:00 }
+        second = { only = ["kkt"] }
+        """,
+    )
+    assert (own.max_score, own.full_marks, own.fingerprint()) == (100, 114, course.fingerprint())
+    first, second = own.at_milestone("first"), own.at_milestone("second")
+    assert (first.full_marks, first.deadline.due.month, first.deadline.late) == (
+        12,
+        2,
+        own.deadline.late,
+    )
+    assert (second.questions, second.deadline) == ({}, None)
+    build_release(first, tmp_path / "out", "github")
+    files = read_tree(tmp_path / "out", ".")
+    for name in ("answers.md", "assignment.ipynb"):
+        assert b"## Question why (10 points)" in files[f"student_template/{name}"]
+    for text in (b"Due: 2027-02-01 at 12:00 UTC+01:00", b"loses 10%", b"| Total | 12 |"):
+        assert text in files["README.md"]
+    assert not [name for name, file in files.items() if b"For the markers only" in file]
+
+
 def test_bans_add_up_unless_one_is_lifted(tmp_path):
     own = extending(tmp_path, 'forbidden = ["torch"]\nallowed = ["cv2", "quadprog"]')
     assert {"torch", "sklearn"} < set(own.forbidden)
@@ -93,6 +128,12 @@ def test_bans_add_up_unless_one_is_lifted(tmp_path):
         ('[milestones.first]\nonly = ["kernel"]', 3, "Did you mean kernels?"),
         ("[milestones.first]", 2, "must list stages or tasks"),
         ('[milestones."../up"]\nonly = ["qp"]', 2, "Allowed: letters"),
+        ("[late]\npercent_per_day = 10", 2, "[late] needs `due`"),
+        ("due = 2027-01-01", 2, "Allowed: a date and time"),
+        ("due = 2027-01-01T12:00:00", 2, "due has no time zone"),
+        ('timezone = "Paris"', 2, "Allowed: a name such as"),
+        ("[questions.mercr]\nenabled = true", 2, "Did you mean mercer?"),
+        ('[questions.smo]\npoints = 1\ntext = "Why?"', 2, "is named smo too"),
         ("[options]\nfast = true", 3, "unknown key options.fast"),
     ],
 )

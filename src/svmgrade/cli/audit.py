@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from svmgrade.cli.common import CourseOption, OnlyOption
+from svmgrade.cli.common import CourseOption, OnlyOption, chosen_course
 
 _COLUMNS = {
     "mistakes": "mistakes",
@@ -38,11 +38,10 @@ def audit(
     """Grade known mistakes and right solutions in every stage, and report each miss."""
     from svmgrade.authoring.audit.run import run_audit
     from svmgrade.cli.console import progress_bar
-    from svmgrade.course.config import load_course
     from svmgrade.reports.escaping import harmless
     from svmgrade.support.processes import cores
 
-    whole = load_course(course)
+    whole = chosen_course(course)
     chosen = whole.select(only or [task.name for task in whole.all_tasks if task.points])
     with progress_bar() as progress:
         found = run_audit(

@@ -5,7 +5,13 @@ from typing import Annotated
 
 import typer
 
-from svmgrade.cli.common import ConfineOption, CourseOption, OnlyOption
+from svmgrade.cli.common import (
+    ConfineOption,
+    CourseOption,
+    MilestoneOption,
+    OnlyOption,
+    chosen_course,
+)
 from svmgrade.errors import SvmgradeError
 
 
@@ -18,19 +24,17 @@ def grade(
         Path | None, typer.Option(metavar="FILE", help="Write the feedback page.")
     ] = None,
     course: CourseOption = None,
+    milestone: MilestoneOption = None,
     confine: ConfineOption = True,
 ) -> None:
     """Grade one submission."""
-    from svmgrade.course.choice import course_line, course_source
-    from svmgrade.course.config import load_course
     from svmgrade.judge.client import Judge, require_confinement
-    from svmgrade.reports.escaping import harmless
     from svmgrade.reports.terminal import render
     from svmgrade.support.files import write_atomically
 
-    chosen = load_course(course_source(course)).select(only or ())
     if not path.exists():
         raise SvmgradeError(f"There is no {path}.")
+    chosen = chosen_course(course, milestone, only or ())
     with Judge(chosen, confine=confine, hidden=[path]) as judge:
         if confine:
             require_confinement(judge.start())
@@ -43,4 +47,4 @@ def grade(
         write_atomically(html, feedback_page(result))
     if result.is_grader_fault:
         raise SvmgradeError(result.reason)
-    print(harmless(course_line(chosen)), render(result), sep="\n\n")
+    print(render(result))

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from svmgrade.cli.common import CourseOption
+from svmgrade.cli.common import CourseOption, MilestoneOption, chosen_course
 
 
 class Platform(StrEnum):
@@ -32,19 +32,16 @@ def release(
         Platform, typer.Option("--for", case_sensitive=False, help="Where it goes.")
     ] = Platform.github,
     course: CourseOption = None,
-    milestone: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Release only this milestone's tasks.")
-    ] = None,
+    milestone: MilestoneOption = None,
 ) -> None:
     """Build the students' repository, or the autograder for Classroom 50 or Gradescope."""
     from svmgrade.authoring.release.build import build_release
-    from svmgrade.course.config import load_course
 
-    loaded = load_course(course).at_milestone(milestone)
+    loaded = chosen_course(course, milestone)
     build_release(loaded, folder, platform.value)
     typer.echo(
-        f"Released {', '.join(stage.name for stage in loaded.stages)} as revision "
-        f"{loaded.revision}. The reference scores {loaded.max_score}/{loaded.max_score}, and the "
+        f"Released {', '.join(stage.name for stage in loaded.stages)}. "
+        f"The reference scores {loaded.max_score}/{loaded.max_score}, and the "
         "stubs 0."
     )
     typer.echo(_NEXT_STEP[platform].format(folder=folder))

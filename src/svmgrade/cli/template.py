@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from svmgrade.cli.common import CourseOption
+from svmgrade.cli.common import CourseOption, chosen_course
 
 
 def template(
@@ -15,11 +15,10 @@ def template(
 ) -> None:
     """Update student_template/ from the course's reference/ and handout/. Your edits stay."""
     from svmgrade.authoring.template.build import Template
-    from svmgrade.course.config import load_course
     from svmgrade.course.layout import TEMPLATE_FOLDER
     from svmgrade.support.files import write_atomically
 
-    loaded = load_course(course)
+    loaded = chosen_course(course)
     loaded.require_template("generate")
     generator = Template(loaded, keep_edits=keep_edits)
     if loaded.extends:

@@ -9,6 +9,7 @@ from svmgrade.course import names
 from svmgrade.course.assembly import assemble
 from svmgrade.course.extension import extended
 from svmgrade.course.layout import DEFAULT_COURSE, SETTINGS_FILE, built_in_courses
+from svmgrade.course.milestones import check_questions, course_deadline, read_milestones
 from svmgrade.course.model import Course, Stage, Task
 from svmgrade.course.points import task_points
 from svmgrade.course.settings import Settings
@@ -27,10 +28,11 @@ def load_course(source: Path | str | None = None) -> Course:
         base_table = SettingsFile(built_in[name] / SETTINGS_FILE).table
         base = msgspec.convert(base_table, Settings)
         table, root = extended(base_table, file), assemble(built_in[name], folder)
-    settings = msgspec.convert(table, Settings)
+    settings = file.settings(table)
     if "stand_ins" not in table and folder not in built_in.values():
         settings.stand_ins = _usual_stand_ins(settings)
     names.check_stages(file, settings, root)
+    check_questions(file, settings)
     points = task_points(file, settings, base, root)
     stages = _stages(file, settings, points)
     assigned = tuple(
@@ -54,7 +56,10 @@ def load_course(source: Path | str | None = None) -> Course:
         all_stages=stages,
         assigned=assigned,
         chosen=assigned,
-        milestones=names.milestone_tasks(file, settings, points),
+        all_questions=settings.questions,
+        chosen_questions=tuple(name for name, q in settings.questions.items() if q.enabled),
+        deadline=course_deadline(file, settings),
+        milestones=read_milestones(file, settings, points),
     )
     return replace(course, revision=settings.release.revision or course.content_digest())
 

@@ -12,7 +12,9 @@ def extended(base: Table, own: SettingsFile) -> Table:
         if type(value) is not type(options[name]):
             kind = "true or false" if isinstance(options[name], bool) else "text in quotes"
             raise own.wrong_value(key, value, kind)
-    return _merged(base, own.table)
+    # To write a table for one of our questions is to ask it.
+    asked = {name: {"enabled": True} for name in own.table.get("questions", {})}
+    return _merged(_merged(base, {"questions": asked}), own.table)
 
 
 def _merged(base: Table, own: Table) -> Table:

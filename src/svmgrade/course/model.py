@@ -4,9 +4,10 @@ import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, json
 from msgspec.structs import astuple, replace
 
+from svmgrade.course.deadline import Deadline
 from svmgrade.course.layout import (
     AUDIT_FOLDER,
     DATASETS_FOLDER,
@@ -22,6 +23,7 @@ from svmgrade.course.layout import (
     TEMPLATE_FOLDER,
     built_in_courses,
 )
+from svmgrade.course.questions import Question
 from svmgrade.course.settings import Limits as Limits
 from svmgrade.course.settings_file import choices
 from svmgrade.errors import CourseError
@@ -65,6 +67,14 @@ class Stage(Struct, frozen=True):
     tasks: tuple[Task, ...]
 
 
+class Milestone(Struct, frozen=True):
+    """A part of the assignment that is graded by itself."""
+
+    tasks: tuple[str, ...]
+    questions: tuple[str, ...]
+    deadline: Deadline | None
+
+
 class Course(Struct, frozen=True):
     """An assignment, with a choice of tasks to grade.
 
@@ -83,7 +93,10 @@ class Course(Struct, frozen=True):
     all_stages: tuple[Stage, ...]
     assigned: tuple[str, ...]  # the tasks that are on and have points
     chosen: tuple[str, ...]
-    milestones: dict[str, tuple[str, ...]]  # the tasks of each
+    all_questions: dict[str, Question]
+    chosen_questions: tuple[str, ...]
+    deadline: Deadline | None
+    milestones: dict[str, Milestone]
     milestone: str = ""  # the one that is chosen
     revision: str = ""
 
@@ -134,29 +147,47 @@ class Course(Struct, frozen=True):
         return sum(task.max_score for task in self.tasks if task.name not in extra)
 
     @property
+    def questions(self) -> dict[str, Question]:
+        """The written questions that are asked."""
+        chosen = self.chosen_questions
+        return {name: q for name, q in self.all_questions.items() if name in chosen and q.points}
+
+    @property
+    def full_marks(self) -> int:
+        return self.max_score + sum(question.points for question in self.questions.values())
+
+    @property
     def absent_points(self) -> int:
         """In a release, the points of hidden checks that the instructor's grading adds."""
         return sum(task.absent_points for task in (self.all_tasks if self.is_whole else self.tasks))
 
     @property
     def is_whole(self) -> bool:
-        """Whether every task that is on, and has points, is among the chosen."""
-        return set(self.assigned) <= set(self.chosen)
+        """Whether every task and question that is on, and has points, is among the chosen."""
+        asked = [name for name, q in self.all_questions.items() if q.enabled and q.points]
+        return {*self.assigned, *asked} <= {*self.chosen, *self.chosen_questions}
 
     def select(self, only: Iterable[str]) -> "Course":
-        """Choose these stages and tasks, even if they are off. With none, keep the choice."""
-        chosen: list[str] = []
-        for name in only:
-            tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
-            if not tasks:
-                known = [part.name for parts in (self.all_stages, self.all_tasks) for part in parts]
-                raise CourseError(f"There is no stage or task {name!r}. {choices(name, known)}")
-            if not any(task.points for task in tasks):
-                is_hidden = any(task.absent_points for task in tasks)
-                why = "only hidden checks" if is_hidden else f"no points in {SETTINGS_FILE}"
-                raise CourseError(f"{name!r} has {why}.")
-            chosen += [task.name for task in tasks if task.points]
-        return replace(self, chosen=tuple(chosen)) if chosen else self
+        """Choose these stages, tasks and questions, on or off. With none, keep the choice."""
+        if not (names := list(only)):
+            return self
+        questions = {name.lower(): name for name in self.all_questions}
+        asked = tuple(questions[name.lower()] for name in names if name.lower() in questions)
+        chosen = [t for name in names if name.lower() not in questions for t in self._named(name)]
+        if not chosen:
+            raise CourseError("Questions cannot be graded alone. Name a stage or a task too.")
+        return replace(self, chosen=tuple(chosen), chosen_questions=asked)
+
+    def _named(self, name: str) -> list[str]:
+        tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
+        if not tasks:
+            known = [part.name for parts in (self.all_stages, self.all_tasks) for part in parts]
+            raise CourseError(f"There is no stage or task {name!r}. {choices(name, known)}")
+        if not any(task.points for task in tasks):
+            is_hidden = any(task.absent_points for task in tasks)
+            why = "only hidden checks" if is_hidden else f"no points in {SETTINGS_FILE}"
+            raise CourseError(f"{name!r} has {why}.")
+        return [task.name for task in tasks if task.points]
 
     def at_milestone(self, name: str | None) -> "Course":
         """Choose a milestone's tasks. With no name, keep the choice."""
@@ -164,7 +195,14 @@ class Course(Struct, frozen=True):
             return self
         if name not in self.milestones:
             raise CourseError(f"There is no milestone {name!r}. {choices(name, self.milestones)}")
-        return replace(self, chosen=self.milestones[name], milestone=name)
+        part = self.milestones[name]
+        return replace(
+            self,
+            chosen=part.tasks,
+            chosen_questions=part.questions,
+            deadline=part.deadline,
+            milestone=name,
+        )
 
     def require_template(self, action: str) -> None:
         """Refuse a command that needs stubs and a reference, if the course has none."""
@@ -199,7 +237,9 @@ class Course(Struct, frozen=True):
         """Return a short digest of all that a release is made from. It serves as the revision."""
         files = read_tree(self.root, HANDOUT_FOLDER, REQUIREMENTS_FILE)
         files |= read_tree(self.source_folder, TEMPLATE_FOLDER)
-        return _digest([self.fingerprint(), self.title, self.all_stages], files)[:8]
+        asked = {name: replace(q, rubric="") for name, q in self.all_questions.items()}
+        settings = [self.title, self.all_stages, asked, self.deadline, self.milestones]
+        return _digest([self.fingerprint(), json.encode(settings)], files)[:8]
 
 
 def _digest(settings: object, files: Files) -> str:

@@ -1,6 +1,5 @@
 """Looks up the stages, tasks and checks that the settings name, and refuses a wrong name."""
 
-import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -42,13 +41,12 @@ def check_stages(file: SettingsFile, settings: Settings, root: Path) -> None:
 
 
 def tasks_named(
-    file: SettingsFile, settings: Settings, key: Key, names: Iterable[str]
+    file: SettingsFile, settings: Settings, key: Key, names: Iterable[str], also: Iterable[str] = ()
 ) -> list[str]:
-    """Return the tasks that a list of stages and tasks stands for."""
+    """Return the tasks that a list of stages and tasks stands for. `also` has other valid names."""
     meanings = {name: list(stage.tasks) for name, stage in settings.stages.items()}
-    meanings |= {
-        task: [task] for tasks in meanings.values() for task in tasks if task not in meanings
-    }
+    singles = [*(task for tasks in meanings.values() for task in tasks), *also]
+    meanings |= {name: [name] for name in singles if name not in meanings}
     for name in names:
         file.require(key, name, meanings, f"there is no stage or task {name}")
     return [task for name in names for task in meanings[name]]
@@ -68,23 +66,6 @@ def hidden_checks(
             )
         hidden |= {(task, c) for c in points[task] if check in ("", c)}
     return hidden
-
-
-def milestone_tasks(
-    file: SettingsFile, settings: Settings, points: dict[str, Points]
-) -> dict[str, tuple[str, ...]]:
-    found = {}
-    for name, milestone in settings.milestones.items():
-        key = ("milestones", name)
-        if not re.fullmatch(r"[\w-]+", name):  # it becomes part of a folder's name
-            raise file.error(
-                key, f"a milestone is named {name!r}. Allowed: letters, digits, - and _."
-            )
-        tasks = tasks_named(file, settings, (*key, "only"), milestone.only)
-        found[name] = tuple(task for task in points if task in tasks and points[task])
-        if not found[name]:
-            raise file.error(key, f"milestones.{name}.only must list stages or tasks with points.")
-    return found
 
 
 def stand_ins(file: SettingsFile, settings: Settings, task: str) -> tuple[str, ...]:

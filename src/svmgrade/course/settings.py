@@ -4,6 +4,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from svmgrade.course.deadline import DueTime, LateRule, ZoneName
+from svmgrade.course.questions import Question
+
 Text = Annotated[str, Meta(description="text in quotes")]
 Switch = Annotated[bool, Meta(description="true or false")]
 Option = Annotated[str | bool, Meta(description="text in quotes, true or false")]
@@ -33,6 +36,8 @@ class MilestoneSettings(Struct):
     """One `[milestones.NAME]` table: a part of the assignment that is graded by itself."""
 
     only: Names = ()
+    due: DueTime | None = None
+    late: LateRule | None = None
 
 
 class ReleaseFacts(Struct, frozen=True):
@@ -53,10 +58,14 @@ class Settings(Struct, omit_defaults=True):
     follow_through: Switch = True
     extra_credit: Names = ()
     hidden: Names = ()
+    due: DueTime | None = None
+    timezone: ZoneName = ""
+    late: LateRule | None = None
     whole_submission: Switch = False
     limits: Limits = Limits()
     stages: dict[str, StageSettings] = {}
     stand_ins: dict[str, Names] = {}
+    questions: dict[str, Question] = {}
     milestones: dict[str, MilestoneSettings] = {}
     options: dict[str, Option] = {}
     release: ReleaseFacts = ReleaseFacts()

@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Collection
 from pathlib import Path
-from types import UnionType
+from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin
 
 import msgspec
@@ -43,11 +43,23 @@ class SettingsFile:
         if name not in allowed:
             raise self.error(key, f"{problem}. {choices(name, allowed)}")
 
+    def settings(self, table: Table) -> Settings:
+        """Convert this file's table, or one that it was merged into."""
+        for name, question in table.get("questions", {}).items():
+            for needed in {"points", "text"} - question.keys():
+                others = choices(name, [other for other in table["questions"] if other != name])
+                raise self.error(
+                    ("questions", name),
+                    f"questions.{name} is new, so it needs `{needed}`. Or name another. {others}",
+                )
+        return msgspec.convert(table, Settings)
+
     def _check(self, value: object, kind: Any, key: Key) -> None:
         """Go through the tables key by key, because msgspec's errors do not name a dict's keys."""
         if get_origin(kind) in (Union, UnionType):
-            plain, table = get_args(kind)
-            kind = table if isinstance(value, dict) else plain
+            # It is either `plain | table` or `something | None`, and TOML has no None.
+            members = [member for member in get_args(kind) if member is not NoneType]
+            kind = members[-1] if isinstance(value, dict) else members[0]
         if get_origin(kind) is not dict and not hasattr(kind, "__struct_fields__"):
             try:
                 msgspec.convert(value, kind)

@@ -16,7 +16,7 @@ def rehearse(course: Course, files: Files, seed: int) -> None:
     """Grade with the released checks themselves, which also shows that the bank is complete."""
     with TemporaryDirectory() as scratch:
         write_tree(Path(scratch), files)
-        with Judge(load_course(Path(scratch))) as judge:
+        with Judge(load_course(Path(scratch)), at_home=True) as judge:
             solved = _graded(judge.grade(course.reference, seed), "reference")
             blank = _graded(judge.grade(Path(scratch, TEMPLATE_FOLDER), seed), "stubs")
     for task in solved.tasks:

@@ -14,6 +14,8 @@ from svmgrade.support.files import Files, read_tree, under
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "cli"}
 _INSTRUCTOR_LIBRARIES = {
     "cloudpickle",
+    "dateparser",
+    "dulwich",
     "filelock",
     "matplotlib",
     "pyyaml",

@@ -6,6 +6,7 @@ from svmgrade.authoring.template.record import RECORD_FILE, digests, read_record
 from svmgrade.authoring.template.stubs import Stubs, stubs_of
 from svmgrade.course.layout import TEMPLATE_FOLDER, solution_file
 from svmgrade.course.model import Course, Stage
+from svmgrade.course.questions import ANSWERS_FILE
 from svmgrade.errors import CourseError
 from svmgrade.support.files import Files, read_tree
 from svmgrade.support.ipynb import Cell, as_notebook
@@ -50,7 +51,11 @@ class Template:
         generated = {*self._before, *(f"{stage.name}.py" for stage in self._course.all_stages)}
         added = {n: c for n, c in read_tree(self._folder, ".").items() if n not in generated}
         self.edited |= added.keys() - {"__init__.py"}
-        return {"__init__.py": _PACKAGE} | added | _modules(stubs) | self._notebook(stubs)
+        places = [question.answer_place(name) for name, question in self._course.questions.items()]
+        answers = (
+            {ANSWERS_FILE: "\n".join(["# Your answers\n", *places]).encode()} if places else {}
+        )
+        return {"__init__.py": _PACKAGE} | answers | added | _modules(stubs) | self._notebook(stubs)
 
     def for_course(self) -> Files:
         """Return what `svmgrade template` writes. It has every task's stub, on or off."""

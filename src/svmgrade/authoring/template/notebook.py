@@ -95,6 +95,7 @@ def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
             if absent.isdisjoint(re.findall(r"(\w+)\(", plot.code)):
                 yield "markdown", f"**Try it.** {plot.text}"
                 yield "code", plot.code
+    yield from (("markdown", q.answer_place(name)) for name, q in course.questions.items())
     yield "markdown", _CLOSING
     yield "code", "svmgrade.notebook.check()"
 
