@@ -12,11 +12,12 @@ A `>>>` example that uses a task which is not chosen is left out, and needs no c
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import asdict
 
+from svmgrade.authoring.template.examples import ExampleSession
 from svmgrade.course.layout import HANDOUT_FOLDER
 from svmgrade.course.model import Course, Task
 from svmgrade.course.python_source import Function, parse
@@ -26,6 +27,7 @@ from svmgrade.worker.host.client import LARGE_FACTOR
 _FOR = re.compile(r"[ \n]?<!-- for: ([\w ]+?) -->")
 _VALUE = re.compile(r"[\d.]+<!-- (\w+) -->")
 _BLOCK = re.compile(r"(?:^```.*?^```[^\n]*\n?|^[^\n]*\S[^\n]*\n?)+", re.DOTALL | re.MULTILINE)
+_EXAMPLES = "```pycon\n"
 _HEADING = re.compile(r"(#+) ")
 _ITEM = re.compile(r"\n(?=\||[-*] |\d+\. )")
 
@@ -42,7 +44,7 @@ def fitted_page(course: Course, path: Path) -> str:
     original = read_text(path)
     chosen = {*course.chosen, *(stage.name for stage in course.stages)}
     blocks = [block.rstrip("\n") for block in _BLOCK.findall(original)]
-    kept = _with_examples_that_run(list(_chosen_blocks(blocks, chosen)), left_out_tasks(course))
+    kept = _kept_blocks(_marked_blocks(blocks, chosen), left_out_tasks(course))
     values = asdict(course.limits) | {"large_seconds": LARGE_FACTOR * course.limits.call_seconds}
     text = original if kept == blocks else "\n\n".join(kept) + "\n"
     return _VALUE.sub(
@@ -79,7 +81,9 @@ def _points(course: Course, task: Task) -> str:
     return f"`{task.name}` {task.max_score}" + (f" ({', '.join(remarks)})" if remarks else "")
 
 
-def _chosen_blocks(blocks: list[str], chosen: set[str]) -> Iterator[str]:
+def _marked_blocks(blocks: list[str], chosen: set[str]) -> Iterator[tuple[str, bool]]:
+    """Yield each block without its comments and unwanted rows, and whether to keep it."""
+
     def is_wanted(text: str) -> bool:
         return all(chosen.intersection(names.split()) for names in _FOR.findall(text))
 
@@ -88,29 +92,21 @@ def _chosen_blocks(blocks: list[str], chosen: set[str]) -> Iterator[str]:
         if (heading := _HEADING.match(block)) and not 0 < skipped_level < len(heading[1]):
             skipped_level = 0 if is_wanted(block) else len(heading[1])
         parts = [block] if block.startswith("<!--") else _ITEM.split(block)
-        if not skipped_level and (wanted := list(filter(is_wanted, parts))):
-            yield _FOR.sub("", "\n".join(wanted)).lstrip("\n")
+        wanted = list(filter(is_wanted, parts))
+        yield (
+            _FOR.sub("", "\n".join(wanted or parts)).lstrip("\n"),
+            bool(wanted) and not skipped_level,
+        )
 
 
-def _with_examples_that_run(blocks: list[str], absent: set[str]) -> list[str]:
-    """Also leave out an example that needs a variable from one that was left out."""
+def _kept_blocks(blocks: Iterable[tuple[str, bool]], absent: set[str]) -> list[str]:
     kept: list[str] = []
-    for block in blocks:
-        if not block.startswith("```pycon\n>>> "):
-            kept.append(block)
-            continue
-        examples = []
-        for example in re.split(r"(?m)^(?=>>> )", block.removesuffix("```"))[1:]:
-            assignment = re.match(r">>> ([\w, ]+) = ", example)
-            assigned = set(re.findall(r"\w+", assignment[1] if assignment else ""))
-            code = example[assignment.end() if assignment else 0 :]
-            if absent.isdisjoint(re.findall(r"\w+", re.sub(r"#.*", "", code))):
-                examples.append(example)
-                absent = absent - assigned
-            else:
-                absent = absent | assigned
-        if examples:
-            kept.append(f"```pycon\n{''.join(examples)}```")
-        elif kept and kept[-1].endswith(":"):
+    session = ExampleSession(absent)
+    for block, is_kept in blocks:
+        if not block.startswith(f"{_EXAMPLES}>>> "):
+            kept += [block] if is_kept else []
+        elif text := session.shown(block.removeprefix(_EXAMPLES).removesuffix("```"), is_kept):
+            kept.append(f"{_EXAMPLES}{text}```")
+        elif is_kept and kept and kept[-1].endswith(":"):  # it announced these examples
             kept[-1] = f"{kept[-1][:-1]}."
     return kept
