@@ -37,8 +37,7 @@ def check(*stages_or_tasks: str) -> None:
     try:
         with TemporaryDirectory() as folder:
             _write_session(Path(folder), _shell())
-            # A session is full of cells that no task needs, so they are not listed.
-            result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks, list_not_run=False)
+            result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks, in_notebook=True)
     except SvmgradeError as error:
         print(error, file=sys.stderr)
     except KeyboardInterrupt:

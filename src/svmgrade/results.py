@@ -29,6 +29,12 @@ class Location(Struct, frozen=True):
         return f"{self.file}{cell}, line {self.line}"
 
 
+class Suspect(Location, frozen=True):
+    """A line of the student's code that may hold the mistake."""
+
+    text: str = ""
+
+
 class Layer(Struct, omit_defaults=True):
     """One series of a figure. Layers that share a label share one entry of the legend.
 
@@ -72,6 +78,8 @@ class CheckResult(Struct):
     call: str = ""
     location: Location | None = None
     printed: str = ""
+    # The likeliest first. All checks of a task together name at most three lines.
+    suspects: list[Suspect] = []
 
 
 class TaskResult(Struct):
@@ -85,10 +93,18 @@ class TaskResult(Struct):
     # The tasks that this one uses, and that do not pass their own checks.
     fix_first: list[str] = []
     figures: list[Figure] = []
+    # What the checks noticed about the code. It costs no point.
+    remarks: list[str] = []
+    # The helpers for which a correct version was called in place of the student's.
+    stand_ins: list[str] = []
+    # Whether it failed at home behind `fix_first`, which the grade will replace by stand-ins.
+    is_waiting: bool = False
     # If copies of the task scored differently, a sentence that says which one counts.
     rival_copies: str = ""
     # Tries that scored less, but passed a check that this one failed. Other points may favour them.
     other_tries: list["TaskResult"] = []
+    # Its points count in the result's score, and not in the result's maximum.
+    is_extra_credit: bool = False
 
     @property
     def status(self) -> CheckStatus:
@@ -134,6 +150,8 @@ class Result(Struct, kw_only=True):
     seed: int
     reason: str | None = None
     title: str = ""
+    revision: str = ""  # of the course or the release
+    hidden_points: int = 0  # of the checks that a release lacks; they are not in `max_score`
     tasks: list[TaskResult] = []
     notes: list[str] = []
     confinement: list[str] = []
@@ -163,6 +181,7 @@ class Result(Struct, kw_only=True):
             seed=seed,
             reason=encodable(reason),
             title=course.title,
+            revision=course.revision,
         )
 
     @classmethod
@@ -176,8 +195,18 @@ class Result(Struct, kw_only=True):
             self,
             tasks=tasks,
             score=sum(task.score for task in tasks),
-            max_score=sum(task.max_score for task in tasks),
+            max_score=sum(task.max_score for task in tasks if not task.is_extra_credit),
             rival_copies=[task.rival_copies for task in tasks if task.rival_copies],
+        )
+
+    def for_course(self, course: Course, tasks: list[TaskResult]) -> "Result":
+        """A copy that has these tasks, counted and labelled as the course says."""
+        extra = course.extra_credit
+        return replace(
+            self.with_tasks([replace(task, is_extra_credit=task.name in extra) for task in tasks]),
+            title=course.title,
+            revision=course.revision,
+            hidden_points=course.absent_points,
         )
 
     def rescaled(self, course: Course) -> "Result | None":
@@ -190,4 +219,4 @@ class Result(Struct, kw_only=True):
             if task.name not in old or not (outcome := old[task.name].rescaled(task.points)):
                 return None
             tasks.append(outcome)
-        return replace(self.with_tasks(tasks), title=course.title)
+        return self.for_course(course, tasks)

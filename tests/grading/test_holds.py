@@ -39,6 +39,35 @@ def test_a_document_holds_the_mark_when_most_work_is_missing(judge, tmp_path, na
     assert (lost(graded), graded.notes) == ({"linear_kernel"}, [])
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import absent_module\n" + linear("absent_module.dot(A, B.T)"),
+        linear("__import__('absent_module.parts').dot(A, B.T)"),
+    ],
+    ids=["at the top", "in the function"],
+)
+def test_a_missing_module_holds_the_mark_and_warns_at_home(judge, home, tmp_path, source):
+    held = judge.grade(write(tmp_path, {"a.py": source}), only=ONLY)
+    assert (held.status, held.missing_modules) == ("ungraded", ["absent_module"])
+    assert "'absent_module', which is not installed" in held.reason
+    assert "pip" not in held.reason
+    at_home = home.grade(tmp_path)
+    assert (lost(at_home), at_home.missing_modules) == ({"linear_kernel"}, [])
+    assert "'absent_module', which is not installed here" in at_home.notes[-1]
+
+
+@pytest.mark.parametrize("module", ["sklearn.metrics", "reference.kernels", ".helpers"])
+def test_a_banned_or_own_module_simply_fails(judge, tmp_path, module):
+    source = f"from {module} import gram\n" + linear("gram(A, B)")
+    assert lost(judge.grade(write(tmp_path, {"a.py": source}), only=ONLY)) == {"linear_kernel"}
+
+
+def test_a_missing_module_that_costs_nothing_holds_nothing(judge, tmp_path):
+    files = {"kernels.py": "import absent_module\n" + linear("absent_module.dot"), "b.py": RIGHT}
+    assert lost(judge.grade(write(tmp_path, files), only=ONLY)) == set()
+
+
 def test_at_home_an_unlisted_package_gets_a_warning_even_if_it_is_installed(judge, home, tmp_path):
     imports = "import math, jinja2\nfrom tqdm import tqdm\nimport msgspec\n"
     write(tmp_path, {"a.py": imports + linear("(math, jinja2, tqdm) and A @ B.T")})

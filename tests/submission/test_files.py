@@ -110,7 +110,9 @@ def test_stubs_beside_an_unread_file_are_refused(refusal, name, content):
     assert name in refusal({"kernels.py": stub(), name: content})
 
 
-@pytest.mark.parametrize("name", ["data.csv.gz", "weights.npz", "README.md", "plot.png", "LICENSE"])
+@pytest.mark.parametrize(
+    "name", ["data.csv.gz", "weights.npz", "README.md", "answers.md", "plot.png", "LICENSE"]
+)
 def test_data_is_not_taken_for_unread_work(tmp_path, course, name):
     assert Versions(write(tmp_path, {"a.py": stub(), name: "text"}), course).unread == []
 

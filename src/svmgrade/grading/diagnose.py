@@ -1,19 +1,16 @@
-"""Turns a failure into what the student reads: the cause, pictures, and the task to fix first."""
+"""Turns a failure into what the student reads: its cause, and pictures."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from svmgrade.checks import Failure, Student
 from svmgrade.course.layout import DIAGNOSES_PACKAGE
 from svmgrade.course.model import Task
-from svmgrade.results import CheckResult, TaskResult
-from svmgrade.submission.program import Finding
+from svmgrade.results import CheckResult
 
 
 def diagnoses_of(stage: str) -> object:
@@ -34,32 +31,11 @@ def consult(table: str, task: Task, student: Student, failure: Failure) -> Any:
     return None
 
 
-def point_upstream(
-    outcome: TaskResult, tasks: Mapping[str, TaskResult], findings: Mapping[str, Finding]
-) -> None:
-    """A task that stands on a faulty one gets no diagnosis: it would name the wrong code."""
-    outcome.fix_first = [
-        name
-        for name in findings[outcome.name].uses
-        if findings[name].state in ("stub", "broken")
-        or (name in tasks and tasks[name].status != "passed")
-    ]
-    if not outcome.fix_first:
-        return
-    names = " and ".join(outcome.fix_first)
-    cause = f"{outcome.name} uses {names}, which is not right yet. Fix that first."
-    if len(outcome.fix_first) > 1:
-        cause = f"{outcome.name} uses {names}, which are not right yet. Fix those first."
-    for position, check in enumerate(outcome.checks):
-        if check.status == "failed":
-            check = replace(check, mistake=None, cause=cause, reading="")
-            outcome.checks[position] = replace(check, message=message(check))
-
-
 def message(verdict: CheckResult) -> str:
     lines = [verdict.seen]
     if verdict.cause:
         lines.append(f"Likely cause: {verdict.cause}")
+    lines += [f"Look at {suspect}:   {suspect.text}" for suspect in verdict.suspects]
     if verdict.reading:
         lines.append(f"Read:    {verdict.reading}")
     if verdict.call:

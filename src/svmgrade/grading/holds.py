@@ -31,7 +31,8 @@ def warnings(unread: Sequence[Unread], missing: list[str]) -> list[str]:
 def _could_matter(file: Unread, result: Result) -> bool:
     """Any lost point could be in unread code. A document is mostly a report, so it needs more."""
     if file.is_document:
-        not_started = sum(task.max_score for task in result.tasks if task.status == "not_started")
+        required = [task for task in result.tasks if not task.is_extra_credit]
+        not_started = sum(task.max_score for task in required if task.status == "not_started")
         return not_started > result.max_score / 2
     return any(task.status != "passed" for task in result.tasks)
 

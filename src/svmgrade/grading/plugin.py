@@ -42,10 +42,11 @@ class ChecksPlugin:
         config.addinivalue_line("markers", "arguments_may_change: another check judges that")
 
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        """Stages that are off are not even imported."""
+        """Import only the stages that are graded, and those that hold their helpers."""
         is_stage = collection_path.match(checks_file("*"))
         stage = collection_path.stem.removeprefix("test_")
-        off = {s.name for s in self.course.all_stages} - {s.name for s in self.course.stages}
+        names = {name for task in self.course.tasks for name in (task.name, *task.stand_ins)}
+        off = {s.name for s in self.course.all_stages if names.isdisjoint(t.name for t in s.tasks)}
         return True if is_stage and stage in off else None
 
     @pytest.hookimpl(tryfirst=True)
@@ -110,7 +111,7 @@ class ChecksPlugin:
 
     @pytest.fixture
     def bank(self) -> Bank:
-        return self.trial.bank
+        return self.trial.student.bank
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:

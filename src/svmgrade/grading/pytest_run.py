@@ -75,7 +75,8 @@ class LocalRun(ChecksPlugin):
 
     def _grade_ahead(self, checks: list[pytest.Item]) -> None:
         """Read the submission. If it has rival copies, find the best before pytest reports any."""
-        tries = Tries(self.course, Bank(self.course, self._seed), self._worker, self.run_checks)
+        bank = Bank(self.course, self._seed)
+        tries = Tries(self.course, bank, self.run_checks, self._worker, stop_at_time_out=True)
         # In a debugger, only the call that failed should reach a breakpoint.
         thorough = not self._options.in_process
         try:
@@ -85,12 +86,12 @@ class LocalRun(ChecksPlugin):
                 chosen = {(item.stash[CHECK][0].name, item.stash[CHECK][1]) for item in checks}
                 for task in self.course.tasks:
                     own = [check for check in task.points if (task.name, check) in chosen]
-                    self.run_checks(self.grading.first, task, own)
+                    self.grading.run_first(task, own)
                 self._result = self.grading.finish()
         except UnreadableSubmission as error:
             self._result = Result.ungraded(self.course, self._seed, str(error))
 
-    def _worker(self, program: Program) -> Worker:
+    def _worker(self, program: Program, stand_ins: object) -> Worker:
         if self._options.in_process:
             from svmgrade.worker.host.in_process import InProcessWorker
 

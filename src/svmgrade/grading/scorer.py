@@ -1,6 +1,7 @@
 """Takes one submission through all its tries, and builds its Result."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -8,15 +9,16 @@ from msgspec.structs import replace
 from svmgrade.course.model import Task
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.grading import holds
-from svmgrade.grading.diagnose import point_upstream
-from svmgrade.grading.tries import Tries, Try, best_of, counted, missing_modules
+from svmgrade.grading.follow_through import FollowThrough
+from svmgrade.grading.rivals import name_copies, with_rivals
+from svmgrade.grading.tries import Tries, Try, best_of, counted, has_passed, missing_modules
 from svmgrade.results import Result, Seconds, encodable
 from svmgrade.submission import Versions
 from svmgrade.submission.packages import unlisted_imports
 
 
 class Grading:
-    """Grades one submission. The caller runs the checks in `first`, and then calls `finish`.
+    """Grades one submission. Call `run_first`, or run checks in `first`, and then call `finish`.
 
     `at_home` means that a student is looking, and not an instructor. Without `thorough`, nothing
     is explained and no task gets a second try. Raises `UnreadableSubmission`.
@@ -26,9 +28,24 @@ class Grading:
         self._started = time.process_time()
         self._course, self._tries, self._at_home = tries.course, tries, at_home
         self._fault: str | None = None
+        self._checks: dict[str, Sequence[str]] = {}
         self.thorough = thorough
         self.versions = Versions(path, self._course)
         self.first = tries.start(self.versions.first, explain=thorough)
+
+    def run_first(self, task: Task, checks: Sequence[str]) -> bool:
+        """Run a task's checks on the submission as it stands. Return whether they all pass.
+
+        A task that may get stand-ins is put off at its first failure. A faulty helper often makes
+        every check time out, and those checks are not needed if the stand-ins help.
+        """
+        self._checks[task.name] = checks
+        uses = self.versions.first.program.findings[task.name].uses
+        is_put_off = bool(self._tries.start_stand_ins and set(uses) & set(task.stand_ins))
+        self._tries.run_checks(
+            self.first, task, checks, until_failure=is_put_off or not self.thorough
+        )
+        return self.first.outcome(task).status == "passed"
 
     def blame_grader(self, where: str, error: BaseException) -> None:
         text = str(error) if isinstance(error, SvmgradeError) else repr(error)
@@ -38,8 +55,7 @@ class Grading:
         """The result of the checks that ran. `list_not_run` adds notes on the code left out."""
         seed = self._tries.bank.seed
         try:
-            graded = [task for task in self._course.tasks if self.first.outcome(task).checks]
-            tries = {task.name: self._all_tries(task) for task in graded}
+            tries = self._all_tries()
         except UnreadableSubmission as error:
             return Result.ungraded(self._course, seed, str(error))
         finally:
@@ -55,18 +71,30 @@ class Grading:
         result.notes += holds.warnings(unread, missing)
         return result
 
-    def _all_tries(self, task: Task) -> list[Try]:
-        first = Try(self.first, self.first.outcome(task))
+    def _all_tries(self) -> dict[str, list[Try]]:
+        """For each task whose checks ran, its tries with every version and with correct helpers."""
+        firsts = []
+        for task in self._course.tasks:
+            outcome = self.first.outcome(task)
+            if ran := [check.name for check in outcome.checks]:
+                firsts.append((task, Try(self.first, outcome, self._checks.get(task.name, ran))))
         if self._fault or not self.thorough:
-            return [first]
-        return self._tries.with_rivals(task, first, self.versions)
+            return {task.name: [first] for task, first in firsts}
+        as_written = {
+            task.name: with_rivals(task, first, self.versions, self._tries)
+            for task, first in firsts
+        }
+        follow_through = FollowThrough(self._tries, as_written)
+        tries = {task.name: follow_through.tries(task) for task, _ in firsts}
+        passed = [name for name, own in tries.items() if has_passed(own)]
+        for name, own in tries.items():
+            name_copies(own)
+            for one in own if name not in passed else []:
+                follow_through.point_upstream(one, passed)
+        return tries
 
     def _result(self, tries: dict[str, list[Try]], list_not_run: bool) -> Result:
         best = {name: best_of(own) for name, own in tries.items()}
-        outcomes = {name: one.outcome for name, one in best.items()}
-        for one in best.values():
-            if one.outcome.status == "failed":
-                point_upstream(one.outcome, outcomes, one.trial.version.program.findings)
         version, trials = self.versions.first, self._tries.trials
         notes = [n for n in version.program.notes if list_not_run or n not in version.not_run]
         notes += self.first.worker.notes
@@ -77,10 +105,11 @@ class Grading:
             score=0,
             max_score=0,
             seed=self._tries.bank.seed,
-            title=self._course.title,
             notes=[encodable(note) for note in dict.fromkeys(notes) if note],
             confinement=self.first.worker.confinement,
             cpu_seconds=Seconds(round(sum(t.student.cpu for t in trials), 3), round(total, 3)),
-            diagnosis_errors=[error for trial in trials for error in trial.diagnosis_errors],
+            diagnosis_errors=[
+                e for t in trials for e in (*t.diagnosis_errors, *t.student.shrinking_errors)
+            ],
         )
-        return result.with_tasks([counted(own) for own in tries.values()])
+        return result.for_course(self._course, [counted(own) for own in tries.values()])

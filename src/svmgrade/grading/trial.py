@@ -10,30 +10,33 @@ from typing import Any
 import numpy as np
 import pytest
 
-from svmgrade.checks import Bank, Failure, Student, Unanswered
-from svmgrade.checks.failures import NEVER_ENDS, TRANSPOSED
+from svmgrade.checks import Failure, Student, Unanswered
+from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
 from svmgrade.course.layout import ENGINE
-from svmgrade.course.model import Course, Task
+from svmgrade.course.model import Task
 from svmgrade.grading.diagnose import consult, look_up, message
-from svmgrade.results import CheckResult, Figure, TaskResult, encodable
+from svmgrade.results import CheckResult, Figure, Suspect, TaskResult, encodable
 from svmgrade.submission import Version
 from svmgrade.worker.host.client import Worker
+
+_HIDDEN = "This check is hidden, so its problems are not shown."
 
 
 class Trial:
     """One program in one worker. With `explain`, a failure also gets its cause and pictures."""
 
     def __init__(
-        self, course: Course, version: Version, worker: Worker, bank: Bank, *, explain: bool
+        self, version: Version, worker: Worker, student: Student, *, explain: bool
     ) -> None:
-        self.version, self.worker, self.bank = version, worker, bank
-        self.student = Student(course, worker, bank, shrink=explain)
+        self.version, self.worker, self.student = version, worker, student
+        self.timed_out: set[str] = set()  # tasks
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
         self.diagnosis_errors: list[str] = []
         self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explains = explain
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
         self._figures: dict[str, list[Figure]] = {}
+        self._suspects: dict[str, list[Suspect]] = defaultdict(list)
 
     def run(
         self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
@@ -47,9 +50,13 @@ class Trial:
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
         elif failure := self._attempt(task, marks, body):
             verdict.status, verdict.score = "failed", 0
-            self.missing_modules[task.name].update(getattr(failure, "missing_modules", ()))
+            self.missing_modules[task.name].update(failure.missing_modules)
+            if isinstance(failure, TimedOut):
+                self.timed_out.add(task.name)
             self._describe(task, failure, verdict)
             verdict.location = verdict.location or finding.location
+            if check in task.hidden:  # the rule and the cause stay, and the problem does not
+                verdict.seen, verdict.call, verdict.printed = _HIDDEN, "", ""
         verdict.message = message(verdict)
         earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
         if earlier is None or earlier.status == "passed":
@@ -61,7 +68,10 @@ class Trial:
         keys = [(task.name, check) for check in task.points]
         checks = [self._verdicts[key] for key in keys if key in self._verdicts]
         figures = self._figures.get(task.name) or self.student.figures[task.name]
-        return TaskResult(task.name, task.stage, 0, 0, [], figures=figures).with_checks(checks)
+        figures = [] if task.hidden else figures  # they may show a hidden problem
+        remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
+        outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
+        return outcome.with_checks(checks)
 
     def _attempt(
         self, task: Task, marks: Collection[str], body: Callable[[], object]
@@ -73,7 +83,7 @@ class Trial:
                 arguments_may_change="arguments_may_change" in marks,
             )
             with np.errstate(all="ignore"):
-                body()
+                self.student.run(body)
         except Failure as failure:
             return self.student.explain(failure)
         except TypeError as error:
@@ -103,6 +113,20 @@ class Trial:
         if failure.mistake is not None:
             verdict.mistake = failure.mistake.name
             verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
+        elif self.student.time.search_ran_out:
+            verdict.seen += "\nThe search for the cause ran out of time."
+        verdict.suspects = self._suspects_of(task, failure)
+
+    def _suspects_of(self, task: Task, failure: Failure) -> list[Suspect]:
+        """The failure's suspect lines, as far as they are among the first three of its task."""
+        lines = (failure.mistake.suspects if failure.mistake else ()) or failure.suspects
+        own = [
+            Suspect(encodable(one.file[:200]), one.line, one.cell, encodable(one.text[:120]))
+            for one in lines
+        ]
+        named = self._suspects[task.name]
+        named[:] = list(dict.fromkeys(named + own))[:MOST_SUSPECTS]
+        return [suspect for suspect in own if suspect in named]
 
     def _consult(self, table: str, task: Task, failure: Failure) -> Any:
         """A crash in an explanation must not cost a score. It is recorded, for the audit."""

@@ -1,18 +1,22 @@
-"""Tries a task again with another program. The best try counts."""
+"""Tries a task with several programs, and lets the best try count.
 
-from collections.abc import Callable, Sequence
+There are two reasons for another try: a rival copy of the student's code (`rivals`), and a correct
+helper in place of a faulty one (`follow_through`).
+"""
+
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from svmgrade.checks import Bank
+from svmgrade.checks import Bank, Student
 from svmgrade.course.model import Course, Task
-from svmgrade.errors import UnreadableSubmission
 from svmgrade.grading.trial import Trial
 from svmgrade.results import TaskResult
-from svmgrade.submission import Program, Version, Versions, limits
+from svmgrade.submission import Program, Version
 from svmgrade.worker.host.client import Worker
+from svmgrade.worker.host.stand_ins import StandIns
 
 
 class RunChecks(Protocol):
@@ -25,15 +29,24 @@ class RunChecks(Protocol):
 
 @dataclass
 class Try:
-    """What came of one task in one trial. `note` is shown if this try counts."""
+    """What came of one task in one trial."""
 
     trial: Trial
     outcome: TaskResult
+    # The checks that it is about. `outcome` lacks some if the try ended early.
+    checks: Sequence[str]
+    # The tasks for which a correct version was offered. The code may not have called them all.
+    replaced: Collection[str] = ()
+    # What to tell the student if this try counts.
     note: str = ""
 
     @property
-    def checks(self) -> list[str]:
-        return [check.name for check in self.outcome.checks]
+    def version(self) -> Version:
+        return self.trial.version
+
+    @property
+    def passed(self) -> set[str]:
+        return {check.name for check in self.outcome.checks if check.status == "passed"}
 
 
 @dataclass
@@ -42,41 +55,53 @@ class Tries:
 
     course: Course
     bank: Bank
-    start_worker: Callable[[Program], Worker]
     run_checks: RunChecks
+    start_worker: Callable[[Program, StandIns | None], Worker]
+    # None where there is no solution, or where it must not be used.
+    start_stand_ins: Callable[[Task, Collection[str]], StandIns] | None = None
+    stop_at_time_out: bool = False
     trials: list[Trial] = field(default_factory=list)
 
-    def start(self, version: Version, *, explain: bool) -> Trial:
+    def start(self, version: Version, *, explain: bool, stand_ins: StandIns | None = None) -> Trial:
+        """A new process each time, so that nothing carries over from one trial to the next."""
         self.stop()
-        worker = self.start_worker(version.program)
-        self.trials.append(Trial(self.course, version, worker, self.bank, explain=explain))
+        worker = self.start_worker(version.program, stand_ins)
+        student = Student(
+            self.course, worker, self.bank, shrink=explain, stop_at_time_out=self.stop_at_time_out
+        )
+        self.trials.append(Trial(version, worker, student, explain=explain))
         return self.trials[-1]
 
-    def stop(self) -> None:
-        if self.trials:
-            self.trials[-1].worker.stop()
+    def run(
+        self,
+        task: Task,
+        version: Version,
+        checks: Sequence[str],
+        *,
+        quick: bool,
+        replaced: Collection[str] = (),
+    ) -> Try:
+        """Try a task. A `quick` try only finds out whether it passes, and ends at a failure."""
+        self.stop()
+        stand_ins = (
+            self.start_stand_ins(task, replaced) if self.start_stand_ins and replaced else None
+        )
+        trial = self.start(version, explain=not quick, stand_ins=stand_ins)
+        self.run_checks(trial, task, checks, until_failure=quick)
+        called = [name for name in task.stand_ins if stand_ins and name in stand_ins.called]
+        return Try(trial, replace(trial.outcome(task), stand_ins=called), checks, replaced)
 
-    def with_rivals(self, task: Task, first: Try, versions: Versions) -> list[Try]:
-        """The first try, and one for each other version that could change what is reported."""
-        rivals = list(versions.rivals(task.name))
-        copies = [rival for rival in rivals if rival.is_copy]
-        others = [rival for rival in rivals if not rival.is_copy]
-        tries = [first]
-        for rival in copies[: limits.COPIES - 1] + others[: limits.COPIES]:
-            # After full marks, it only matters whether another copy scores the same.
-            is_settled = has_passed(tries)
-            if rival.is_copy or not is_settled:
-                trial = self.start(rival.version, explain=not is_settled)
-                self.run_checks(trial, task, first.checks, until_failure=is_settled)
-                tries.append(Try(trial, trial.outcome(task), rival.note))
-        if len(copies) >= limits.COPIES and not has_passed(tries):
-            raise UnreadableSubmission(
-                f"{task.name} has more than {limits.COPIES} different copies, and the first "
-                f"{limits.COPIES} are not right. Remove the copies that are not meant."
-            )
-        if (best := best_of(tries)) is not first:
-            versions.prefer(best.trial.version)
-        return tries
+    def complete(self, task: Task, one: Try) -> None:
+        """Run the rest of a try that ended early."""
+        done = {check.name for check in one.outcome.checks}
+        if rest := [check for check in one.checks if check not in done]:
+            self.stop()
+            self.run_checks(one.trial, task, rest)
+            one.outcome = one.trial.outcome(task)
+
+    def stop(self) -> None:
+        for trial in self.trials:
+            trial.worker.stop()
 
 
 def best_of(tries: Sequence[Try]) -> Try:
@@ -95,29 +120,7 @@ def missing_modules(tries: Sequence[Try]) -> set[str]:
 
 
 def counted(tries: Sequence[Try]) -> TaskResult:
-    """The best try's outcome. It keeps the tries that would win if the points were changed."""
+    """The best try's outcome. It keeps the tries that could win if the points were changed."""
     best = best_of(tries)
-    passed = {check.name for check in best.outcome.checks if check.status == "passed"}
-    others = [
-        _with_origin(one, tries)
-        for one in tries
-        if any(c.status == "passed" and c.name not in passed for c in one.outcome.checks)
-    ]
-    return replace(_with_origin(best, tries), other_tries=others)
-
-
-def _with_origin(winner: Try, tries: Sequence[Try]) -> TaskResult:
-    """The outcome, with a sentence on the rival copies whose verdicts differ from it."""
-    task, verdicts = winner.outcome.name, [check.status for check in winner.outcome.checks]
-    differing = [one for one in tries if [c.status for c in one.outcome.checks] != verdicts]
-    if not differing:
-        return winner.outcome
-    own = winner.trial.version.origin(task)
-    origins = dict.fromkeys(one.trial.version.origin(task) for one in differing)
-    if not (others := [origin for origin in origins if origin != own]):
-        return winner.outcome
-    sentence = (
-        f"{task} has copies that score differently. The best one counts: {own}. "
-        f"Not counted: {'; '.join(others)}."
-    )
-    return replace(winner.outcome, rival_copies=sentence)
+    others = [one.outcome for one in tries if one.passed - best.passed]
+    return replace(best.outcome, other_tries=others)

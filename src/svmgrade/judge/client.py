@@ -21,7 +21,7 @@ class Judge:
     """Grades one submission at a time, so use one for each core. It restarts after a fault.
 
     Student code can never read the course. `hidden` names what else it must not read.
-    `at_home` is for a student's own runs: they get warnings where an instructor's would be held.
+    `at_home` is for a student's own runs: they use no stand-ins, and warn where others would hold.
     """
 
     def __init__(
@@ -68,14 +68,14 @@ class Judge:
         only: Sequence[str] = (),
         *,
         fail_fast: bool = False,
-        list_not_run: bool = True,
+        in_notebook: bool = False,
     ) -> Result:
         """Grade one submission. Whatever is wrong with it, the answer is a result.
 
         `fail_fast` stops at the first failed check, with no explanation and no second try.
-        `list_not_run` adds notes on the code that no task needs.
+        `in_notebook` ends a task at its first time-out, and does not list the cells not run.
         """
-        job = Job(seed, list(only), fail_fast, list_not_run, os.fsencode(path.absolute()))
+        job = Job(seed, list(only), fail_fast, in_notebook, os.fsencode(path.absolute()))
         return self._grade(job)[0]
 
     def grade_with_sources(self, path: Path, seed: int) -> tuple[Result, dict[str, str]]:

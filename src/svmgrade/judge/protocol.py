@@ -21,7 +21,7 @@ class Job(Struct):
     seed: int
     only: list[str] = []
     fail_fast: bool = False
-    list_not_run: bool = True
+    in_notebook: bool = False
     path: bytes = b""
     bank_folder: str = ""
 

@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 import time
-from functools import partial
+from collections.abc import Collection
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
@@ -16,6 +17,7 @@ import pytest
 from svmgrade.activation import PLUGIN_NAME
 from svmgrade.checks import Bank
 from svmgrade.course.layout import GRADERS_FOLDER
+from svmgrade.course.model import Task
 from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
 from svmgrade.grading.diagnose import diagnoses_of
 from svmgrade.grading.plugin import ChecksPlugin
@@ -23,8 +25,10 @@ from svmgrade.grading.scorer import Grading
 from svmgrade.grading.tries import Tries
 from svmgrade.judge.protocol import Answer, Job, Setup
 from svmgrade.results import Result
+from svmgrade.submission import Program, read_submission
 from svmgrade.worker.host.client import ProcessWorker, greet
 from svmgrade.worker.host.launch import Launcher
+from svmgrade.worker.host.stand_ins import StandIns
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "doctest", "faulthandler", "junitxml", "logging", "stepwise", "subtests"),
@@ -42,9 +46,11 @@ class JudgeRun(ChecksPlugin):
         super().__init__(setup.course)
         self._jobs, self._answers, self._at_home = jobs, answers, setup.at_home
         hidden = [*self.course.private_folders, *map(Path, setup.hidden)]
-        self._launcher = Launcher(
-            self.course.limits.memory_mb, confine=setup.confine, hidden=hidden
+        launcher = partial(
+            Launcher, self.course.limits.memory_mb, confine=setup.confine, hidden=hidden
         )
+        # Each runs one worker at a time. The second starts only when a stand-in is needed.
+        self._launcher, self._solution_launcher = launcher(), launcher()
         self._launcher.warm_up()
         self._confinement: list[str] = []
         self._bank: Bank | None = None
@@ -69,6 +75,7 @@ class JudgeRun(ChecksPlugin):
             self.answer(Answer(error=str(error)))
         finally:
             self._launcher.close()
+            self._solution_launcher.close()
         return True
 
     def answer(self, answer: Answer) -> None:
@@ -89,8 +96,9 @@ class JudgeRun(ChecksPlugin):
         course = self.course.select(job.only)
         if not set(course.chosen) <= set(self.course.chosen):
             raise CourseError(f"This judge was not started for {', '.join(job.only)}.")
-        worker = partial(ProcessWorker, self._launcher, course, confinement=self._confinement)
-        tries = Tries(course, bank, worker, self.run_checks)
+        tries = Tries(course, bank, self.run_checks, self._worker, stop_at_time_out=job.in_notebook)
+        if course.follow_through and course.solution_folder and not self._at_home:
+            tries.start_stand_ins = self._stand_ins
         try:
             self.grading = grading = Grading(
                 Path(os.fsdecode(job.path)),
@@ -101,11 +109,24 @@ class JudgeRun(ChecksPlugin):
         except UnreadableSubmission as error:
             return Answer(Result.ungraded(course, job.seed, str(error)))
         for task in course.tasks:
-            self.run_checks(grading.first, task, list(task.points), until_failure=job.fail_fast)
-            if job.fail_fast and grading.first.outcome(task).status != "passed":
+            if not grading.run_first(task, list(task.points)) and job.fail_fast:
                 break
-        result = grading.finish(list_not_run=job.list_not_run)
+        result = grading.finish(list_not_run=not job.in_notebook)
         return Answer(result, grading.versions.first.program.sources)
+
+    def _worker(self, program: Program, stand_ins: StandIns | None) -> ProcessWorker:
+        return ProcessWorker(self._launcher, self.course, program, self._confinement, stand_ins)
+
+    def _stand_ins(self, task: Task, names: Collection[str]) -> StandIns:
+        return StandIns(self._solution_launcher, self.course, self._solution, task, names)
+
+    @cached_property
+    def _solution(self) -> Program:
+        assert self.course.solution_folder is not None
+        try:
+            return read_submission(self.course.solution_folder, self.course)
+        except UnreadableSubmission as error:
+            raise CourseError(f"The solution cannot be read for stand-ins: {error}") from None
 
 
 def main() -> None:

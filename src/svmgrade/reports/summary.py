@@ -1,5 +1,6 @@
 """What all reports say about a result: its stages, its failures and the next step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from svmgrade.results import CheckResult, Result, TaskResult
@@ -28,17 +29,38 @@ class StageSummary:
     def state(self) -> str:
         if not self.started:
             return "not started"
-        parts = [
-            f"{words}: {', '.join(names)}"
-            for status, words in (("failed", "to fix"), ("not_started", "to write"))
-            if (names := [task.name for task in self.tasks if task.status == status])
-        ]
+        groups = {
+            "to fix": [t.name for t in self.tasks if t.status == "failed" and not t.is_waiting],
+            "waiting": [t.name for t in self.tasks if t.is_waiting],
+            "to write": [t.name for t in self.tasks if t.status == "not_started"],
+        }
+        parts = [f"{words}: {', '.join(names)}" for words, names in groups.items() if names]
         return "; ".join(parts) or "done"
 
 
+def listed(names: Sequence[str]) -> str:
+    """Such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def helpers_line(task: TaskResult) -> str:
+    """Says that a task was graded with stand-ins, or is waiting for a helper. Otherwise ""."""
+    points = f"{task.name} {task.score}/{task.max_score}"
+    if task.stand_ins:
+        return f"{points}, with a correct {listed(task.stand_ins)}"
+    return f"{points}, waiting for {listed(task.fix_first)}" if task.is_waiting else ""
+
+
 def remarks(result: Result) -> list[str]:
-    """What was left out while reading the submission, and which rival copies count."""
-    return [*result.notes, *result.rival_copies]
+    """What was left out while reading, which rival copies count, and what the maximum omits."""
+    lines = [*result.notes, *result.rival_copies]
+    if extra := [task.name for task in result.tasks if task.is_extra_credit]:
+        lines.append(f"Extra credit, which is not in the maximum: {', '.join(extra)}.")
+    if result.hidden_points:
+        lines.append(
+            f"Your instructor also runs hidden checks. Their points: {result.hidden_points}."
+        )
+    return lines
 
 
 def stages(result: Result) -> list[StageSummary]:

@@ -29,14 +29,15 @@ def _task(task: TaskResult) -> list[str]:
             return []
         heading = _scored(f"{task.stage} / {task.name}: not started", task)
         return [f"{heading}\n{indent(task.checks[0].message, '  ')}".rstrip()]
-    blocks = []
+    blocks = [summary.helpers_line(task)]
+    blocks += [f"Remark on {task.name}: {remark}" for remark in task.remarks]
     shown = {""}
     for first, *alike in summary.failures(task):
         lines = [
             _scored(f"{task.stage} / {task.name}: {first.title}", first),
             indent(first.message.rstrip(), "  "),
         ]
-        if first.location and str(first.location) not in first.message:
+        if first.location and not first.suspects and str(first.location) not in first.message:
             lines.append(f"  Where:   {first.location}")
         if (printed := first.printed.rstrip()) not in shown:
             shown.add(printed)

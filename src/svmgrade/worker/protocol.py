@@ -57,6 +57,14 @@ class Code(Struct):
     unavailable: dict[str, str]
 
 
+class Outline(Struct):
+    """What a proxy has to know about a stand-in. A class has methods, and a function has none."""
+
+    parameters: int = 0
+    methods: list[str] = []
+    properties: list[str] = []
+
+
 class LoadRequest(Struct, tag=True):
     """Asks a worker to load a submission. `skip` holds the numbers of steps to leave out."""
 
@@ -64,6 +72,25 @@ class LoadRequest(Struct, tag=True):
     skip: list[int]
     forbidden: list[str]
     forbidden_by_stage: dict[str, list[str]]
+    # The tasks that are replaced by correct ones.
+    stand_ins: dict[str, Outline] = {}
+
+
+class OutlineRequest(Struct, tag=True):
+    """Asks the worker that holds the solution for the `Outline` of a task."""
+
+    task: str
+
+
+class StandInCall(Struct, tag=True):
+    """A student's call of a stand-in. The judge passes it on, and sends back [value, error]."""
+
+    task: str
+    # Empty for a function.
+    method: str
+    arguments: Any
+    # The CPU time that the student's worker has spent on such calls since the last one.
+    overhead: float
 
 
 class Watch(Struct, frozen=True):
@@ -147,7 +174,7 @@ class Event(Struct, array_like=True):
     # A position in `Trace.lines`.
     line: int
     # The variables of that frame whose value is new: a number, or a flat list of numbers.
-    changes: dict[str, float | list[float]]
+    changes: dict[str, bool | int | float | list[bool | int | float]]
 
 
 class Trace(Struct):
@@ -206,9 +233,9 @@ class Reply(Struct, tag=True, forbid_unknown_fields=True):
     is_cut_short: bool = False
 
 
-Request = LoadRequest | CallRequest
+Request = LoadRequest | CallRequest | OutlineRequest | StandInCall
 Notice = Announcement | Progress
-FromWorker = Greeting | Notice | Reply
+FromWorker = Greeting | Notice | StandInCall | Reply
 
 
 def parse_request(header: bytes, body: bytes) -> Request:

@@ -120,6 +120,8 @@ def _layout(dtype: str, *shape: int) -> tuple[np.dtype[Any], int]:
 
 _CODEC = _Codec()
 encode, decode = _CODEC.encode, _CODEC.decode
+# A notice may be sent by a signal handler, in the middle of another message's encoding.
+encode_notice = _Codec().encode
 
 
 def write(pipe: IO[bytes], header: bytes, body: bytes) -> None:

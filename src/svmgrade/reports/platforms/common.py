@@ -16,7 +16,8 @@ def task_feedback(task: TaskResult) -> str:
         return harmless(f"Not started. {task.checks[0].message}".strip())
     blocks = [_points(checks) + _explanation(checks[0]) for checks in summary.failures(task)]
     blocks.append(_points([check for check in task.checks if check.status == "passed"]))
-    return harmless("\n".join([task.rival_copies, *blocks]).strip())
+    opening = filter(None, [summary.helpers_line(task), task.rival_copies, *task.remarks])
+    return harmless("\n".join([*opening, *blocks]).strip())
 
 
 def _points(checks: list[CheckResult]) -> str:
@@ -25,6 +26,6 @@ def _points(checks: list[CheckResult]) -> str:
 
 def _explanation(check: CheckResult) -> str:
     text = f"{check.message.strip()}\n"
-    if check.location and str(check.location) not in text:
+    if check.location and not check.suspects and str(check.location) not in text:
         text += f"Where:   {check.location}\n"
     return indent(text, "     ")

@@ -33,8 +33,9 @@ _CLOSED = re.compile(
     + _COPY,
     re.IGNORECASE,
 )
+# Left out are the course's README, a feedback page, and the answers to written questions.
 _DOCUMENT = re.compile(
-    r"^(?!readme|feedback).*\.(?:pdf|docx?|odt|rtf|pages|wps|hwp|html?|mhtml?|md|[rq]md|tex|pptx?)"
+    r"^(?!readme|feedback|answers\.md).*\.(?:pdf|docx?|odt|rtf|pages|wps|hwp|html?|mhtml?|md|[rq]md|tex|pptx?)"
     + _COPY,
     re.IGNORECASE,
 )

@@ -15,6 +15,8 @@ from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
 from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, public_kinds
+from svmgrade.worker.child.stand_ins.proxies import Ask, Proxies
+from svmgrade.worker.child.stand_ins.serving import StandInServer
 from svmgrade.worker.child.to_data import to_data
 from svmgrade.worker.child.watching import CutShort
 from svmgrade.worker.child.watching.hangs import HangFinder
@@ -24,8 +26,10 @@ from svmgrade.worker.protocol import (
     CallRequest,
     LoadRequest,
     Notice,
+    OutlineRequest,
     Raised,
     Reply,
+    StandInCall,
     Watch,
     parse_request,
 )
@@ -35,13 +39,17 @@ _FRAMES_SHOWN = 4
 
 
 class Service:
-    """Answers requests about one submission. `tell` sends the judge a notice."""
+    """Answers requests about one submission.
+
+    `tell` sends the judge a notice. `ask` sends it a call of a stand-in, and waits for the answer.
+    """
 
     _loaded: Loaded
     _bans: Bans
+    _server: StandInServer
 
-    def __init__(self, tell: Callable[[Notice], None]) -> None:
-        self._tell = tell
+    def __init__(self, tell: Callable[[Notice], None], ask: Ask | None = None) -> None:
+        self._tell, self._ask = tell, ask
         self._objects: dict[int, object] = {}
         self._numbers: dict[int, int] = {}
         self.hangs = HangFinder(tell)
@@ -53,6 +61,10 @@ class Service:
         if isinstance(request, LoadRequest):
             seeding.reseed(0)
             return self._load(request)
+        if isinstance(request, StandInCall):
+            return self._server.answer(request)
+        if isinstance(request, OutlineRequest):
+            return Reply(self._server.outline(request.task))
         # The seed comes from the call alone, so earlier calls and watching change no draw.
         if request.watch is not None:
             header, _ = wire.encode(replace(request, watch=None))
@@ -63,7 +75,9 @@ class Service:
         self._bans = Bans(request.forbidden, request.forbidden_by_stage)
         self._bans.install()
         start = time.process_time()
-        self._loaded = Loaded(request.code, set(request.skip), self._tell)
+        proxies = Proxies(request.stand_ins, self._ask) if self._ask else None
+        self._loaded = Loaded(request.code, set(request.skip), self._tell, proxies)
+        self._server = StandInServer(self._loaded)
         notes = [_repeatable(note) for note in self._loaded.notes]
         return Reply(notes=notes, cpu=time.process_time() - start)
 

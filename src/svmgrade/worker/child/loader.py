@@ -8,6 +8,7 @@ from types import FrameType, SimpleNamespace
 
 import numpy as np
 
+from svmgrade.worker.child.stand_ins.proxies import Proxies
 from svmgrade.worker.child.statements import compiled, do_without, source_of, tree_of
 from svmgrade.worker.child.student_module import MODULE_PREFIX, LoadProblem, StudentModule
 from svmgrade.worker.protocol import Announcement, Code, SourceLine, Step
@@ -46,14 +47,20 @@ class _NoAttribute(NotLoaded, AttributeError):
 class Loaded:
     """Loads a submission, and then finds its tasks and explains its errors.
 
-    `announce` is called before each statement that could hang or crash.
+    `announce` is called before each statement that could hang or crash. `proxies` take the place
+    of some tasks in every module, from before the first statement.
     """
 
     def __init__(
-        self, code: Code, skip: Container[int], announce: Callable[[Announcement], None]
+        self,
+        code: Code,
+        skip: Container[int],
+        announce: Callable[[Announcement], None],
+        proxies: Proxies | None = None,
     ) -> None:
         self.notes: list[str] = []
         self._code, self._skip, self._announce = code, skip, announce
+        self._proxies = proxies
         prefix = f"{MODULE_PREFIX}{next(_LOADS)}"
         self._files = [StudentModule(file, f"{prefix}_{n}") for n, file in enumerate(code.files)]
         self.by_filename = {file.filename: file for file in self._files}
@@ -65,6 +72,7 @@ class Loaded:
         for file in self._files:
             file.names["__submission__"] = imports
             file.names["__getattr__"] = lambda name, file=file: self._attribute(file, name)
+            self._put_proxies(file)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             for file in self._files:
@@ -154,8 +162,15 @@ class Loaded:
         file.names.update(kept)
         # A result that is stored under its function's name does not replace the function.
         file.names.update({t: f for t, f in functions.items() if not callable(file.names.get(t))})
+        self._put_proxies(file)
         if error:
             self._record(file, step, error)
+
+    def _put_proxies(self, file: StudentModule) -> None:
+        """This follows each statement, so that the next one cannot store the student's helper."""
+        if self._proxies:
+            for task in self._proxies.outlines:
+                file.names[task] = self._proxies.in_place_of(task, file.names.get(task))
 
     def _warn(self, step: Step) -> None:
         if step.risk != "none":
@@ -221,6 +236,8 @@ class Loaded:
             raise _NotImported(error.problem) from None
 
     def _task(self, task: str) -> object:
+        if task not in self._code.tasks and self._proxies and task in self._proxies.outlines:
+            return self._proxies.in_place_of(task, None)
         if task not in self._code.tasks:
             raise _NotImported(LoadProblem(self._code.unavailable[task]))
         return self._sibling(self._code.tasks[task], task)

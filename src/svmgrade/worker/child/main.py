@@ -16,7 +16,7 @@ from svmgrade.worker import wire
 from svmgrade.worker.child.dispatch import Service
 from svmgrade.worker.child.import_hooks import NoCourse, TextProgressBars
 from svmgrade.worker.child.watching.hangs import FIRST_LOOK
-from svmgrade.worker.protocol import Greeting, Notice, Reply
+from svmgrade.worker.protocol import Greeting, Notice, Reply, StandInCall
 from svmgrade.worker.sandbox.linux import Confinement, limit_resources
 
 PRINTED_LIMIT = 600
@@ -40,7 +40,7 @@ def run_worker(
         tempfile.tempdir = str(scratch)
         limit_resources(memory_mb)
         enforced = walls.apply(scratch) if walls else []
-        worker = _Worker(replies)
+        worker = _Worker(requests, replies)
         worker.tell(Greeting(os.getpid(), enforced))
         while True:
             worker.answer(*wire.read(requests, trusted=True))
@@ -51,10 +51,11 @@ def run_worker(
 class _Worker:
     """Answers requests, and keeps student code from using the real input and output."""
 
-    def __init__(self, replies: IO[bytes]) -> None:
-        self._replies = replies
+    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        self._requests, self._replies = requests, replies
+        self._is_asking = False
         self._pid = os.getpid()
-        self._service = Service(self.tell)
+        self._service = Service(self.tell, self._ask)
         self._printed = _Tail()
         self._stream = io.TextIOWrapper(self._printed, "utf-8", "replace")
         _silence_descriptors()
@@ -65,7 +66,16 @@ class _Worker:
         threading.Thread(target=self._keep_time, args=[os.getppid()], daemon=True).start()
 
     def tell(self, message: Greeting | Notice) -> None:
-        wire.write(self._replies, *wire.encode(message))
+        if not self._is_asking:  # a notice from the signal handler must not cut into that message
+            wire.write(self._replies, *wire.encode_notice(message))
+
+    def _ask(self, call: StandInCall) -> tuple[bytes, bytes]:
+        self._is_asking = True
+        try:
+            wire.write(self._replies, *wire.encode(call))
+            return wire.read(self._requests, trusted=True)
+        finally:
+            self._is_asking = False
 
     def answer(self, header: bytes, body: bytes) -> None:
         sys.stdout = sys.stderr = self._stream

@@ -15,9 +15,11 @@ from svmgrade.worker.protocol import (
     CallRequest,
     Greeting,
     LoadRequest,
+    Outline,
     Progress,
     Reply,
     Request,
+    StandInCall,
     parse_from_worker,
 )
 
@@ -52,6 +54,16 @@ class Worker(Protocol):
     def stop(self) -> None: ...
 
 
+class Relay(Protocol):
+    """Answers the calls that a worker makes to stand-ins."""
+
+    outlines: dict[str, Outline]
+
+    def answer(self, call: StandInCall, timer: CallTimer) -> Reply: ...
+
+    def stop(self) -> float: ...
+
+
 def load_request(course: Course, program: Program, skip: list[int]) -> LoadRequest:
     by_stage = {stage.name: list(stage.forbidden) for stage in course.all_stages}
     return LoadRequest(program.code, skip, list(course.forbidden), by_stage)
@@ -76,9 +88,15 @@ class ProcessWorker:
     last_error: BaseException | None = None
 
     def __init__(
-        self, launcher: Launcher, course: Course, program: Program, confinement: Sequence[str] = ()
+        self,
+        launcher: Launcher,
+        course: Course,
+        program: Program,
+        confinement: Sequence[str] = (),
+        stand_ins: Relay | None = None,
     ) -> None:
         self._launcher, self._course, self._program = launcher, course, program
+        self._stand_ins = stand_ins
         self._running: tuple[Process, Watchdog] | None = None
         self._skipped: dict[int, str] = {}
         self._cannot_load: WorkerLost | None = None
@@ -87,12 +105,14 @@ class ProcessWorker:
         self.confinement = list(confinement)
         self.cpu = 0.0
 
-    def request(self, request: CallRequest, timer: CallTimer) -> Reply:
+    def request(self, request: Request, timer: CallTimer) -> Reply:
         if self._running is None:
             self._load()
         return self._exchange(request, timer)
 
     def stop(self) -> None:
+        if self._stand_ins is not None:
+            self.cpu += self._stand_ins.stop()
         if self._running is not None:
             (process, watchdog), self._running = self._running, None
             watchdog.stop()
@@ -135,7 +155,9 @@ class ProcessWorker:
         pid, self.confinement = greet(process)
         self._running = process, Watchdog(pid, self._launcher.memory_mb)
         timer = CallTimer(self._course.limits.call_seconds * LARGE_FACTOR)
-        return self._exchange(load_request(self._course, self._program, skip), timer)
+        request = load_request(self._course, self._program, skip)
+        request.stand_ins = self._stand_ins.outlines if self._stand_ins else {}
+        return self._exchange(request, timer)
 
     def _exchange(self, request: Request, timer: CallTimer) -> Reply:
         assert self._running is not None
@@ -153,6 +175,9 @@ class ProcessWorker:
                         watchdog.watch(None)
                         if not timer.exceeded:
                             return message
+                    case StandInCall() if self._stand_ins is not None:
+                        answer = self._stand_ins.answer(message, timer)
+                        wire.write(process.requests, *wire.encode([answer.value, answer.error]))
                     case Progress():
                         lost.progress = message
                         timer.refund(message.cpu)

@@ -15,6 +15,7 @@ import psutil
 TICK = 0.1
 _WALL_FACTOR = 40
 _REFUND_SHARE = 0.1
+_EXCUSED_SHARE = 3
 
 
 @dataclass
@@ -27,15 +28,23 @@ class CallTimer:
     ticks: int = 0
     exceeded: Literal["time", "memory"] | None = None
     refunded: float = 0
+    excused: float = 0
+    # Goes up when a call is passed to a stand-in, and again when the answer comes.
+    handovers: int = 0
 
     def refund(self, seconds: float) -> None:
         """Give back time that the worker spent on our own work. Its claim is not fully trusted."""
         if seconds > 0:
             self.refunded = min(self.refunded + seconds, self.seconds * _REFUND_SHARE)
 
+    def excuse(self, seconds: float) -> None:
+        """Give back time that the worker spent on reaching a stand-in, again up to a bound."""
+        if seconds > 0:
+            self.excused = min(self.excused + seconds, self.seconds * _EXCUSED_SHARE)
+
     @property
     def charged(self) -> float:
-        return max(self.spent - self.refunded, 0)
+        return max(self.spent - self.refunded - self.excused, 0)
 
 
 class Watchdog:
@@ -43,6 +52,7 @@ class Watchdog:
 
     def __init__(self, pid: int, memory_mb: int) -> None:
         self.cpu = 0.0
+        self._handovers = 0
         self._timer: CallTimer | None = None
         self._lock = threading.Lock()
         self._stopped = threading.Event()
@@ -71,8 +81,10 @@ class Watchdog:
         if (timer := self._timer) is None:
             return
         used = self.cpu - before
+        waits_for_stand_in = timer.handovers % 2 or timer.handovers != self._handovers
+        self._handovers = timer.handovers
         # At its first tick a request may be answered already, and the worker rightly asleep.
-        if timer.ticks and used < TICK and self._is_asleep(used):
+        if timer.ticks and used < TICK and not waits_for_stand_in and self._is_asleep(used):
             timer.asleep += TICK - used
             used = TICK
         timer.spent += used

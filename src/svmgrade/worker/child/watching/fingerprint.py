@@ -13,12 +13,13 @@ import cvxopt
 import numpy as np
 
 from svmgrade.worker.child import seeding
+from svmgrade.worker.child.stand_ins.proxies import STAND_IN_MODULE
 from svmgrade.worker.child.student_module import MODULE_PREFIX
 from svmgrade.worker.child.watching.variables import attributes, is_students
 
 # What these packages compute depends only on their arguments and on the shared random numbers.
 _PURE = {"abc", "builtins", "collections", "copy", "cvxopt", "dataclasses", "functools"}
-_PURE |= {"itertools", "math", "numpy", "operator", "random", "scipy", "typing"}
+_PURE |= {"itertools", "math", "numpy", "operator", "random", "scipy", "typing", STAND_IN_MODULE}
 _IMPURE_BUILTINS = {"__import__", "eval", "exec", "getattr", "globals", "id", "input", "locals"}
 _IMPURE_BUILTINS |= {"open", "vars"}
 _PLAIN = (type(None), int, float, complex, str, bytes, range, slice, np.generic, np.dtype)

@@ -1,0 +1,73 @@
+"""Passes a student's calls of correct helpers on to a second worker, which holds their code."""
+
+from collections.abc import Collection
+
+import msgspec
+from msgspec.structs import replace
+
+from svmgrade.course.model import Course, Task
+from svmgrade.errors import CourseError
+from svmgrade.submission.program import Program
+from svmgrade.worker import wire
+from svmgrade.worker.host.client import ProcessWorker, WorkerLost
+from svmgrade.worker.host.launch import Launcher
+from svmgrade.worker.host.watchdog import CallTimer
+from svmgrade.worker.protocol import Outline, OutlineRequest, Reply, StandInCall
+
+
+class StandIns:
+    """The correct versions of the tasks in `names`, for one try of `task`.
+
+    `launcher` must not be the one that starts the student's worker. `called` collects the names
+    that the student's code has used.
+    """
+
+    def __init__(
+        self,
+        launcher: Launcher,
+        course: Course,
+        solution: Program,
+        task: Task,
+        names: Collection[str],
+    ) -> None:
+        # No request can reach a task that may not stand in, least of all the task itself.
+        allowed = {
+            name: file for name, file in solution.code.tasks.items() if name in task.stand_ins
+        }
+        program = replace(solution, code=replace(solution.code, tasks=allowed))
+        self._worker = ProcessWorker(launcher, course, program)
+        self.outlines = {name: self._outline(name, course) for name in names if name in allowed}
+        self.called: set[str] = set()
+
+    def answer(self, call: StandInCall, timer: CallTimer) -> Reply:
+        """The student is charged for the helper's work, but not for the trip to it."""
+        if call.task not in self.outlines:
+            raise wire.WireError("no such stand-in")
+        self.called.add(call.task)
+        timer.excuse(call.overhead)
+        timer.handovers += 1
+        try:
+            reply = self._worker.request(call, CallTimer(timer.seconds - timer.charged))
+        except WorkerLost as lost:
+            timer.spent += lost.timer.charged
+            timer.exceeded = lost.timer.exceeded
+            raise EOFError from None
+        finally:
+            timer.handovers += 1
+        timer.spent += reply.cpu
+        return reply
+
+    def stop(self) -> float:
+        """End the worker, and return the CPU time that it has used."""
+        self._worker.stop()
+        cpu, self._worker.cpu = self._worker.cpu, 0.0
+        return cpu
+
+    def _outline(self, name: str, course: Course) -> Outline:
+        try:
+            reply = self._worker.request(
+                OutlineRequest(name), CallTimer(course.limits.call_seconds)
+            )
+            return msgspec.convert(reply.value, Outline)
+        except WorkerLost:
+            raise CourseError(f"The solution's {name} cannot be loaded as a stand-in.") from None

@@ -1,0 +1,224 @@
+"""One slip costs once, and a stand-in gives nothing away."""
+
+import pytest
+from msgspec.structs import replace
+
+from svmgrade.judge.client import Judge
+from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.platforms.common import task_feedback
+from svmgrade.reports.terminal import render
+from svmgrade.results import Result
+from tests.submission.support import notebook, stub, write
+from tests.support import REFERENCE, lost, messages, pytest_graders, scores
+
+TYPICAL = (REFERENCE / "_audit" / "styles" / "typical.py").read_text(encoding="utf-8")
+HEAD = "import numpy as np\n"
+WRONG_LINEAR = "def linear_kernel(A, B):\n    return A @ B.T + 1\n"
+SIGMOID = "def sigmoid_kernel(A, B, gamma, coef0):\n    return np.tanh(gamma * {} + coef0)\n"
+USES_LINEAR = SIGMOID.format("linear_kernel(A, B)")
+BOUNDS_SLIP = "min(C, C + alpha_j - alpha_i)", "C"
+
+
+def typical(folder, *edits):
+    source = TYPICAL
+    for old, new in edits:
+        assert source.count(old) == 1, old
+        source = source.replace(old, new)
+    return write(folder, {"work.py": source})
+
+
+def outcome(result, name):
+    return next(task for task in result.tasks if task.name == name)
+
+
+def test_a_slip_in_a_helper_that_all_solvers_use_costs_its_own_task_only(judge, tmp_path):
+    result = judge.grade(typical(tmp_path, BOUNDS_SLIP), only=["smo", "SVM"])
+    assert lost(result) == {"pair_bounds"}
+    line = "solve_smo 10/10, with a correct pair_bounds"
+    for text in (
+        render(result),
+        feedback_page(result),
+        task_feedback(outcome(result, "solve_smo")),
+    ):
+        assert line in text
+    assert Result.from_json(result.to_json()) == result
+
+
+REACHES = {
+    "wrong": {"a.py": HEAD + WRONG_LINEAR + USES_LINEAR},
+    "stub": {"a.py": HEAD + stub("linear_kernel") + USES_LINEAR},
+    "not defined": {"a.py": HEAD + USES_LINEAR},
+    "syntax error": {"a.py": HEAD + WRONG_LINEAR.replace("+ 1", "+") + USES_LINEAR},
+    "file not submitted": {"a.py": HEAD + "from .kernels import linear_kernel\n" + USES_LINEAR},
+    "module": {
+        "kernels.py": WRONG_LINEAR,
+        "b.py": HEAD + "import kernels\n" + SIGMOID.format("kernels.linear_kernel(A, B)"),
+    },
+    "table": {
+        "a.ipynb": notebook(
+            HEAD, WRONG_LINEAR, "TABLE = {1: linear_kernel}", SIGMOID.format("TABLE[1](A, B)")
+        )
+    },
+    "own parameters": {
+        "a.py": HEAD
+        + "def linear_kernel(X, Z, verbose=False):\n    return X @ Z.T + 1\n"
+        + SIGMOID.format("linear_kernel(Z=B.tolist(), X=A, verbose=True)")
+    },
+    "rival copies": {
+        "kernels.py": HEAD + WRONG_LINEAR + USES_LINEAR.replace("tanh", "tan"),
+        "new.py": HEAD + WRONG_LINEAR + USES_LINEAR,
+    },
+}
+
+
+@pytest.mark.parametrize("files", REACHES.values(), ids=REACHES)
+def test_a_helper_outside_only_stands_in_however_it_is_reached(judge, tmp_path, files):
+    result = judge.grade(write(tmp_path, files), only=["sigmoid_kernel"])
+    assert scores(result) == {"sigmoid_kernel": 2}
+    assert result.tasks[0].stand_ins == ["linear_kernel"]
+    assert len(result.rival_copies) == ("new.py" in files)
+
+
+def test_a_caller_that_fits_its_faulty_helper_keeps_its_marks(judge, tmp_path):
+    source = HEAD + WRONG_LINEAR + SIGMOID.format("(linear_kernel(A, B) - 1)")
+    (task,) = judge.grade(write(tmp_path, {"a.py": source}), only=["sigmoid_kernel"]).tasks
+    assert (task.status, task.stand_ins) == ("passed", [])
+
+
+def test_a_caller_may_fit_one_faulty_helper_and_be_hurt_by_another(judge, tmp_path):
+    edits = [
+        ("1.0 / (X.shape[1] * X.var())", "X.shape[1] * X.var()"),
+        ("= scale_gamma(X)", "= 1 / scale_gamma(X)"),
+        ("-(E[i] + E[j]) / 2", "(E[i] + E[j]) / 2"),
+    ]
+    (task,) = judge.grade(typical(tmp_path, *edits), only=["SVM"]).tasks
+    assert (task.status, task.stand_ins) == ("passed", ["solve_smo"])
+
+
+def test_a_slip_of_the_callers_own_still_costs_and_gets_its_cause(judge, tmp_path):
+    own = USES_LINEAR.replace("+ coef0", "")
+    right = WRONG_LINEAR.replace(" + 1", "")
+    alone, behind = (
+        judge.grade(write(tmp_path, {"a.py": HEAD + helper + own}), only=["sigmoid_kernel"])
+        for helper in (right, WRONG_LINEAR)
+    )
+    assert lost(behind) == {"sigmoid_kernel"}
+    assert behind.tasks[0].checks == alone.tasks[0].checks
+    assert (alone.tasks[0].stand_ins, behind.tasks[0].stand_ins) == ([], ["linear_kernel"])
+
+
+def test_a_helper_that_passes_with_a_column_does_not_cost_its_caller(judge, tmp_path):
+    path = typical(tmp_path, ("return alpha, -(E[i]", "return alpha[:, None], -(E[i]"))
+    result = judge.grade(path, only=["solve_smo", "SVM"])
+    assert lost(result) == set()
+    assert "SVM works with the model solution's solve_smo" in result.notes[-1]
+
+
+SCALED = """
+class ScaledSVM(SVM):
+    def __init__(self, C=1.0, gamma="scale"):
+        super().__init__(C=C, gamma=gamma)
+        self.log = print
+    def fit(self, X, labels):
+        self.scaler = copy.deepcopy(Standardizer().fit(X))
+        return super().fit(self.scaler.apply(X), labels)
+    def decision_function(self, X):
+        return super().decision_function(self.scaler.apply(X))
+"""
+
+
+def test_classes_stand_in_and_can_be_extended_and_copied(course, tmp_path):
+    source = "import copy\nclass SVM:\n    def fit(self): pass\n"
+    source += "class Standardizer:\n    def apply(self, X): return self.transform(X)\n"
+    source += f"Standardizer.fit = lambda self, X: None\n{SCALED}"
+    with Judge(course.select(["ScaledSVM"])) as judge:
+        (task,) = judge.grade(write(tmp_path, {"a.py": source})).tasks
+    assert (task.checks[0].name, task.checks[0].status) == ("decision_values", "passed")
+    assert sorted(task.stand_ins) == ["SVM", "Standardizer"]
+
+
+ONE_LINE_CALLS = """
+def simplified_smo(K, y, C, tol, max_passes, seed): return solve_smo(K, y, C, tol)
+def solve_smo(K, y, C, tol): return solve_qp(K, y, C), 0
+def linear_kernel(A, B): return polynomial_kernel(A, B, 1, 1, 0)
+def polynomial_kernel(A, B, degree, gamma, coef0): return linear_kernel(A, B) * 0
+"""
+
+
+def test_a_one_line_call_earns_nothing_through_a_stand_in(judge, tmp_path):
+    only = ["simplified_smo", "solve_smo", "linear_kernel"]
+    assert judge.grade(write(tmp_path, {"a.py": ONE_LINE_CALLS}), only=only).score == 0
+
+
+LOOKS_AROUND = """
+import gc, linecache, types
+def sigmoid_kernel(A, B, gamma, coef0):
+    linear_kernel(A, B)
+    try:
+        linear_kernel(A, "text")
+    except Exception as error:
+        told = repr(error)
+    functions = [f for f in gc.get_objects() if isinstance(f, types.FunctionType)]
+    files = {f.__code__.co_filename for f in functions} | set(linecache.cache)
+    raise ValueError(f"found {sorted(f for f in files if 'kernels.py' in f)}, told {told}")
+"""
+
+
+def test_the_solution_is_not_in_the_students_process(judge, tmp_path):
+    result = judge.grade(write(tmp_path, {"a.py": LOOKS_AROUND}), only=["sigmoid_kernel"])
+    assert result.tasks[0].stand_ins == ["linear_kernel"]
+    assert "found [], told ValueError(" in messages(result)
+    assert "kernels.py," not in messages(result)
+
+
+ASKS_FOR_ITSELF = """
+import gc
+def sigmoid_kernel(A, B, gamma, coef0):
+    linear_kernel(A, B)
+    proxies = next(p for p in gc.get_objects() if type(p).__name__ == "Proxies" and p.outlines)
+    return proxies.call("sigmoid_kernel", "", [A, B, gamma, coef0], {})
+"""
+
+
+def test_a_task_cannot_ask_for_its_own_stand_in(judge, tmp_path):
+    result = judge.grade(write(tmp_path, {"a.py": ASKS_FOR_ITSELF}), only=["sigmoid_kernel"])
+    assert result.score == 0
+    assert "malformed" in messages(result)
+
+
+def test_the_time_of_a_stand_in_counts_for_the_student(course, tmp_path):
+    source = HEAD + SIGMOID.format("[linear_kernel(X + n, X) for n in range(10**6)]")
+    source += "X = np.ones((600, 600))\n"
+    quick = replace(course, limits=replace(course.limits, call_seconds=0.1))
+    with Judge(quick.select(["sigmoid_kernel"])) as judge:
+        (task,) = judge.grade(write(tmp_path, {"a.py": source})).tasks
+    assert task.stand_ins == ["linear_kernel"]
+    assert "timed out" in task.checks[0].message
+
+
+def test_an_endless_loop_around_a_stand_in_is_ended_at_once(judge, tmp_path):
+    source = "def sigmoid_kernel(A, B, *rest):\n    while True:\n        linear_kernel(A, B)\n"
+    (task,) = judge.grade(write(tmp_path, {"a.py": source}), only=["sigmoid_kernel"]).tasks
+    assert (task.stand_ins, task.checks[0].mistake) == (["linear_kernel"], "never-ends")
+
+
+def test_switched_off_the_slip_costs_the_caller_too(course, tmp_path):
+    with Judge(replace(course.select(["sigmoid_kernel"]), follow_through=False)) as judge:
+        (task,) = judge.grade(write(tmp_path, REACHES["wrong"])).tasks
+    assert (task.status, task.fix_first, task.is_waiting) == ("failed", ["linear_kernel"], False)
+
+
+@pytest.mark.parametrize("choice", [["-k", "sigmoid"], ["--only", "kernels"]])
+def test_at_home_the_caller_waits_for_its_helper(tmp_path, choice):
+    done = pytest_graders("--submission", write(tmp_path, REACHES["wrong"]), *choice)
+    assert "/2, waiting for linear_kernel" in done.stdout
+    assert "will judge sigmoid_kernel alone, with a correct linear_kernel" in done.stdout
+    assert "Next: linear_kernel" in done.stdout
+
+
+def test_at_home_a_task_ends_at_its_first_time_out(tmp_path):
+    source = "def rbf_kernel(A, B, gamma):\n    while True: pass\n"
+    write(tmp_path, {"a.py": source.replace("pass", "__import__('time').time()")})
+    done = pytest_graders("--submission", tmp_path, "--only", "rbf_kernel")
+    assert done.stdout.count("it went past") == 1
+    assert "Not run, because rbf_kernel timed out" in done.stdout
