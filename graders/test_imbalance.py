@@ -1,17 +1,28 @@
 """Stage `imbalance`: class weights, the weighted dual, recall, the ROC curve and a threshold."""
 
+from typing import Any
+
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.cases.bank_tools import Rng, with_answers
 from graders.theory.certificates import (
     expect_feasible,
     expect_kkt,
     expect_optimal_value,
 )
 from graders.theory.core.solver_calls import read_alpha, solve_weighted
-from graders.theory.imbalance import cases, roc
+from graders.theory.imbalance import cases
 from graders.theory.imbalance.cases import Weighted
-from graders.theory.imbalance.roc import Scored, curve, scored, tied_scores, untidy_scores
+from graders.theory.imbalance.roc import (
+    Ranked,
+    Scored,
+    curve,
+    draw_scores,
+    scored,
+    tied_scores,
+    untidy_scores,
+)
 from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, show, vector
 
 DUAL_ERROR = 1e-4
@@ -54,7 +65,8 @@ def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
         climbs |= formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual
-    seen = f"alpha = {show(alpha)} is feasible, but earns points only for a solver that climbs."
+    seen = f"alpha = {show(alpha)} is feasible. "
+    seen += "To earn this point, D(alpha) must also reach a quarter of the optimum."
     expect(climbs, seen)
 
 
@@ -80,8 +92,8 @@ def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> No
     for p in student.each(cases.plain_and_balanced(bank)):
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
-        found.append(cases.rare_recall(p, alpha, cases.weighted_bias(p, alpha, p.C)))
-        expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) has hardly climbed.")
+        found.append(cases.rare_recall(p, alpha, p.bias_for(alpha)))
+        expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) is far below the optimum.")
     expect(
         found[1] - found[0] >= cases.CLEAR_GAIN,
         f"Your multipliers find {found[0]:.0%} of the rare class with equal bounds, and "
@@ -90,45 +102,52 @@ def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> No
     )
 
 
-def expect_recalls(student: Student, y: np.ndarray, predicted: np.ndarray) -> None:
+def expect_recalls(student: Student, y: np.ndarray, predicted: np.ndarray, wanted: Any) -> None:
     found = vector(student.class_recalls(y, predicted), 2)
-    for side, got, wanted in zip(("-1", "+1"), found, roc.recalls(y, predicted), strict=True):
-        expect_close(got, wanted, f"The recall of class {side}")
+    for side, got, right in zip(("-1", "+1"), found, wanted, strict=True):
+        expect_close(got, right, f"The recall of class {side}")
+
+
+def draw_predictions(rng: Rng) -> list[tuple[object, ...]]:
+    return [(p.y, np.where(p.scores > np.median(p.scores), 1.0, -1.0)) for p in draw_scores(rng)]
+
+
+recalls = with_answers("imbalance.class_recalls", draw_predictions)
 
 
 def test_class_recalls_values(student: Student, bank: Bank) -> None:
     """A class's recall is the share of its points that are predicted right."""
-    for p in student.each(untidy_scores(bank)):
-        expect_recalls(student, p.y, np.where(p.scores > np.median(p.scores), 1.0, -1.0))
+    for (y, predicted), wanted in student.each(recalls(bank)):
+        expect_recalls(student, y, predicted, wanted)
 
 
 @on_distinct_scores
 def test_class_recalls_one_sided(student: Student, p: Scored) -> None:
     """Predicting one class everywhere recalls all of it, and none of the other."""
-    for side in (-1.0, 1.0):
+    for side, wanted in ((-1.0, (1, 0)), (1.0, (0, 1))):
         student.about(p)
-        expect_recalls(student, p.y, np.full(len(p.y), side))
+        expect_recalls(student, p.y, np.full(len(p.y), side), wanted)
 
 
-def expect_curve(student: Student, p: Scored) -> None:
-    (fpr, tpr), wanted = curve(student, p), p.curve
-    count = wanted.shape[1]
-    seen = f"You return {len(fpr)} points, but (0, 0) and one for each distinct score make {count}."
-    expect(len(fpr) == count, seen)
-    expect_close(fpr, wanted[0], "fpr")
-    expect_close(tpr, wanted[1], "tpr")
+def expect_curves(student: Student, examples: list[Ranked]) -> None:
+    for p in student.each(examples):
+        (fpr, tpr), count = curve(student, p), p.curve.shape[1]
+        expect(
+            len(fpr) == count,
+            f"You return {len(fpr)} points. (0, 0) and one for each distinct score make {count}.",
+        )
+        expect_close(fpr, p.curve[0], "fpr")
+        expect_close(tpr, p.curve[1], "tpr")
 
 
-@on_distinct_scores
-def test_roc_points_values(student: Student, p: Scored) -> None:
+def test_roc_points_values(student: Student, bank: Bank) -> None:
     """The curve starts at (0, 0), and has the rates of each score as the threshold."""
-    expect_curve(student, p)
+    expect_curves(student, untidy_scores(bank))
 
 
-@on_tied_scores
-def test_roc_points_ties(student: Student, p: Scored) -> None:
+def test_roc_points_ties(student: Student, bank: Bank) -> None:
     """No threshold parts equal scores, so they make one point together."""
-    expect_curve(student, p)
+    expect_curves(student, tied_scores(bank))
 
 
 @on_tied_scores
@@ -140,21 +159,21 @@ def test_roc_points_area(student: Student, p: Scored) -> None:
     expect_close(area, (ranked.mean() + 1) / 2, "The area under your curve")
 
 
-def expect_best_threshold(student: Student, p: Scored) -> None:
-    best = max(map(p.lead, p.scores))
-    if best > 1e-9:
-        t = scalar(student.best_threshold(p.y, p.scores), "The threshold")
-        seen = f"At scores >= {t + 0:.6g}, tpr - fpr is {p.lead(t):.4g}, but it can be {best:.4g}."
-        expect(p.lead(t) >= best - 1e-9, seen)
+def expect_best_thresholds(student: Student, examples: list[Ranked]) -> None:
+    for p in student.each(examples):
+        leads = p.curve[1] - p.curve[0]
+        if (best := leads.max()) > 1e-9:
+            t = scalar(student.best_threshold(p.y, p.scores), "The threshold")
+            lead = leads[p.point_of(t)]
+            seen = f"At scores >= {t + 0:.6g}, tpr - fpr is {lead:.4g}, but it can be {best:.4g}."
+            expect(lead >= best - 1e-9, seen)
 
 
-@on_distinct_scores
-def test_best_threshold_optimum(student: Student, p: Scored) -> None:
+def test_best_threshold_optimum(student: Student, bank: Bank) -> None:
     """No other threshold has a larger tpr - fpr."""
-    expect_best_threshold(student, p)
+    expect_best_thresholds(student, untidy_scores(bank))
 
 
-@on_tied_scores
-def test_best_threshold_ties(student: Student, p: Scored) -> None:
+def test_best_threshold_ties(student: Student, bank: Bank) -> None:
     """The threshold is the best one also when scores are equal."""
-    expect_best_threshold(student, p)
+    expect_best_thresholds(student, tied_scores(bank))

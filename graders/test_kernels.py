@@ -2,7 +2,13 @@
 
 import numpy as np
 
-from graders.theory.cases.seeded import indefinite_matrices, singular_grams, untidy_point_sets
+from graders.theory.cases.bank_tools import Rng, with_answers
+from graders.theory.cases.seeded import (
+    draw_point_sets,
+    indefinite_matrices,
+    singular_grams,
+    untidy_point_sets,
+)
 from graders.theory.cases.strategies import point_sets
 from graders.theory.core.mercer import expect_mercer, expect_symmetric
 from graders.theory.formulas import dots, gram
@@ -10,7 +16,7 @@ from graders.theory.problems import Points
 from svmgrade.checks import Bank, Student, boolean, expect, expect_close, given, matrix
 
 on_any_points = given(point_sets(), also=untidy_point_sets)
-# Enough for a property of a function whose values another check has gone through.
+# Fewer examples are enough for a property, because another check tests the values.
 on_some_points = given(point_sets(), also=lambda bank: untidy_point_sets(bank)[::7])
 
 
@@ -72,11 +78,18 @@ def test_rbf_kernel_mercer(student: Student, p: Points) -> None:
     expect_mercer(read(student.rbf_kernel(X, X, p.gamma), X, X), X)
 
 
-@on_any_points
-def test_sigmoid_kernel_values(student: Student, p: Points) -> None:
+def draw_sigmoid_examples(rng: Rng) -> list[tuple[object, ...]]:
+    smallest = Points(np.array([[1.0, 2.0]]), np.array([[0.5, -1.0], [1.0, 0.0]]), 0.5, 1, 0.25)
+    return [(p.A, p.B, p.gamma, p.coef0) for p in [smallest, *draw_point_sets(rng)]]
+
+
+sigmoid_answers = with_answers("kernels.sigmoid_kernel", draw_sigmoid_examples)
+
+
+def test_sigmoid_kernel_values(student: Student, bank: Bank) -> None:
     """K[i, j] = tanh(gamma A[i] . B[j] + coef0)."""
-    K = read(student.sigmoid_kernel(p.A, p.B, p.gamma, p.coef0), p.A, p.B)
-    expect_close(K, gram(p.A, p.B, "sigmoid", p.gamma, coef0=p.coef0), "K")
+    for arguments, wanted in student.each(sigmoid_answers(bank)):
+        expect_close(matrix(student.sigmoid_kernel(*arguments), wanted.shape), wanted, "K")
 
 
 @on_some_points
@@ -86,7 +99,8 @@ def test_sigmoid_kernel_symmetry(student: Student, p: Points) -> None:
     def kernel(A: np.ndarray, B: np.ndarray) -> np.ndarray:
         return read(student.sigmoid_kernel(A, B, p.gamma, p.coef0), A, B)
 
-    expect_symmetric(kernel, p.A, p.B, gram(p.A, p.B, "sigmoid", p.gamma, coef0=p.coef0))
+    # Far from 0, tanh is so flat that it may round to a constant.
+    expect_symmetric(kernel, p.A, p.B, np.clip(p.gamma * dots(p.A, p.B) + p.coef0, -2, 2))
 
 
 def expect_quadratic_map(student: Student, A: np.ndarray, B: np.ndarray) -> None:

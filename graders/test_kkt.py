@@ -6,22 +6,20 @@ from graders.theory import formulas
 from graders.theory.cases import optima
 from graders.theory.cases.seeded import kkt_states, with_round_off
 from graders.theory.cases.strategies import states
+from graders.theory.certificates import expect_kkt
 from graders.theory.problems import Solved, State
-from svmgrade.checks import Bank, Student, expect, expect_close, given, scalar, vector
+from svmgrade.checks import Bank, Student, expect_close, given, scalar, vector
 
 BIAS_ERROR = 1e-6
 
 
 def expect_optimal_bias(student: Student, problems: list[Solved]) -> None:
-    """First with multipliers exactly at their bounds, then with a solver's round-off."""
+    """Ask with multipliers exactly at their bounds first, and then with a solver's round-off."""
     for is_exact in (True, False):
         for p in student.each(problems if is_exact else problems[:10]):
             alpha = p.alpha if is_exact else with_round_off(p.alpha, p.C)
             b = scalar(student.compute_bias(p.K, p.y, alpha, p.C), "b")
-            low, high = formulas.bias_interval(p.K, p.y, p.alpha)
-            needed = f"{low:.6g}" if high - low < BIAS_ERROR else f"from {low:.6g} to {high:.6g}"
-            seen = f"b is {b + 0:.6g}, but the KKT conditions need it to be {needed}."
-            expect(low - BIAS_ERROR <= b <= high + BIAS_ERROR, seen)
+            expect_kkt(p.alpha, b, p, BIAS_ERROR, slack=0)
 
 
 def test_compute_bias_some_free(student: Student, bank: Bank) -> None:

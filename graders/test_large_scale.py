@@ -1,6 +1,7 @@
 """Stage `large_scale`: solvers with no Gram matrix, and explicit features for a kernel."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import pytest
@@ -8,7 +9,6 @@ import pytest
 from graders.theory import formulas
 from graders.theory.cases.bank_tools import new_seed
 from graders.theory.cases.seeded import cloud
-from graders.theory.cases.strategies import point_sets
 from graders.theory.certificates import BOX, TOL
 from graders.theory.large_scale import feature_maps, linear_cases
 from graders.theory.large_scale.feature_maps import (
@@ -16,12 +16,9 @@ from graders.theory.large_scale.feature_maps import (
     FOURIER_FEATURES,
     NYSTROEM_ERROR,
     Landmarks,
-    cosines,
     fourier,
-    lengthened,
 )
 from graders.theory.large_scale.linear_cases import GAP_ALLOWANCE, LOOSE_TOL, Linear, descend
-from graders.theory.problems import Points
 from svmgrade.checks import (
     Bank,
     OutOfMemory,
@@ -40,7 +37,6 @@ L1_ERROR = 1e-4
 ZERO_WEIGHT = 1e-3
 
 on_any_problem = given(linear_cases.linear_problems(), also=linear_cases.untidy_linear)
-on_any_points = given(point_sets(), also=feature_maps.cosine_point_sets)
 
 
 def expect_in_box(alpha: np.ndarray, p: Linear) -> None:
@@ -50,7 +46,7 @@ def expect_in_box(alpha: np.ndarray, p: Linear) -> None:
 
 
 def expect_small_gap(student: Student, p: Linear, tol: float) -> None:
-    """For any w and any alpha in the box, the optimum lies between D and P."""
+    """A small gap proves the answer right, because the optimum lies between D and P."""
     w, alpha = descend(student, p, tol)
     expect_in_box(alpha, p)
     primal, dual = p.primal(w), p.dual(alpha)
@@ -70,7 +66,8 @@ def test_dual_coordinate_descent_invariants(student: Student, bank: Bank) -> Non
         expect_in_box(alpha, p)
         expect_close(w, p.weights(alpha), "Given your alpha, w")
         climbs |= p.dual(alpha) > 0.25 * p.primal(w) and len(set(alpha.tolist())) > 1
-    seen = f"alpha = {show(alpha)} is feasible, but earns points only for a solver that climbs."
+    seen = f"alpha = {show(alpha)} is feasible. "
+    seen += "To earn this point, D(alpha) must also reach a quarter of P(w)."
     expect(climbs, seen)
 
 
@@ -131,20 +128,19 @@ def test_l1_svm_sparsity(student: Student, bank: Bank) -> None:
         expect(w[j] * np.sign(best.w[j]) >= ZERO_WEIGHT, seen)
 
 
-def expect_cosines(student: Student, A: np.ndarray, B: np.ndarray) -> None:
-    expect_close(matrix(student.cosine_kernel(A, B), (len(A), len(B))), cosines(A, B), "K")
+def expect_cosines(student: Student, examples: list[Any]) -> None:
+    for (A, B), wanted in student.each(examples):
+        expect_close(matrix(student.cosine_kernel(A, B), wanted.shape), wanted, "K")
 
 
-@on_any_points
-def test_cosine_kernel_values(student: Student, p: Points) -> None:
+def test_cosine_kernel_values(student: Student, bank: Bank) -> None:
     """K[i, j] is the cosine of the angle between A[i] and B[j]."""
-    expect_cosines(student, lengthened(p.A), lengthened(p.B))
+    expect_cosines(student, feature_maps.cosines(bank))
 
 
-@on_any_points
-def test_cosine_kernel_zero_rows(student: Student, p: Points) -> None:
+def test_cosine_kernel_zero_rows(student: Student, bank: Bank) -> None:
     """A row of zeros has the value 0 with every point, and changes no other entry."""
-    expect_cosines(student, np.vstack([p.A, 0 * p.A[0]]), np.vstack([0 * p.B[0], p.B]))
+    expect_cosines(student, feature_maps.cosines_with_zero_rows(bank))
 
 
 def test_fourier_features_concentration(student: Student, bank: Bank) -> None:
@@ -153,6 +149,14 @@ def test_fourier_features_concentration(student: Student, bank: Bank) -> None:
     for p in student.each(feature_maps.fourier_point_sets(bank)):
         Z = fourier(student, p.A, FOURIER_FEATURES, p.gamma, new_seed(rng))
         expect_close(Z @ Z.T, formulas.gram(p.A, p.A, "rbf", p.gamma), "(Z @ Z.T)", FOURIER_ERROR)
+    # Chance averages out over several seeds, but the bias of a wrong map does not.
+    student.about(None)
+    seeds = new_seed(rng) + np.arange(feature_maps.FOURIER_SEEDS)
+    at_origin = [
+        fourier(student, np.zeros((1, 1)), FOURIER_FEATURES, 1.0, s) for s in seeds.tolist()
+    ]
+    name = f"At the origin, the mean of Z @ Z.T over {len(seeds)} seeds"
+    expect_close(np.sum(np.square(at_origin)) / len(seeds), 1, name, feature_maps.FOURIER_BIAS)
 
 
 def test_fourier_features_same_map(student: Student, bank: Bank) -> None:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from graders.theory.cases import optima
-from graders.theory.cases.seeded import untidy_planes
+from graders.theory.cases.bank_tools import Rng, with_answers
+from graders.theory.cases.seeded import draw_planes, untidy_planes
 from graders.theory.cases.strategies import planes
 from graders.theory.formulas import dots, hinge_objective
 from graders.theory.problems import Plane
@@ -29,11 +30,18 @@ def test_functional_margins_sign(student: Student, p: Plane) -> None:
     expect(not wrong.any(), f"Point {k} is on {side} side, but its margin is {m[k] + 0:.4g}.")
 
 
-@on_any_plane
-def test_geometric_margins_values(student: Student, p: Plane) -> None:
+def draw_geometric_examples(rng: Rng) -> list[tuple[object, ...]]:
+    smallest = Plane(np.eye(2), np.array([1.0, -1.0]), np.array([3.0, 4.0]), -1.0, 1.0)
+    return [(p.X, p.y, p.w, p.b) for p in [smallest, *draw_planes(rng)]]
+
+
+geometric_answers = with_answers("margins.geometric_margins", draw_geometric_examples)
+
+
+def test_geometric_margins_values(student: Student, bank: Bank) -> None:
     """The geometric margin is y[i] (w . X[i] + b) / ||w||."""
-    distances = vector(student.geometric_margins(p.X, p.y, p.w, p.b), len(p.y))
-    expect_close(distances, p.margins / np.linalg.norm(p.w), "margins")
+    for arguments, wanted in student.each(geometric_answers(bank)):
+        expect_close(vector(student.geometric_margins(*arguments), len(wanted)), wanted, "margins")
 
 
 @on_any_plane

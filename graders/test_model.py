@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.cases.bank_tools import Rng, with_answers
+from graders.theory.cases.seeded import draw_point_sets, untidy_point_sets
 from graders.theory.cases.strategies import point_sets
 from graders.theory.core import svm_cases
 from graders.theory.core.class_labels import LABEL_PAIRS, expect_labels
@@ -30,7 +31,7 @@ on_any_points = given(point_sets(), also=lambda bank: untidy_point_sets(bank)[4:
 
 
 def varied(p: Points) -> np.ndarray:
-    """Training data in which no column is constant."""
+    """Return training data in which no column is constant."""
     return np.vstack([p.A, p.A[0] + np.arange(1, p.A.shape[1] + 1)])
 
 
@@ -68,11 +69,18 @@ def test_standardizer_constant_column(student: Student, p: Points) -> None:
     expect_close(transformed(scaler, new), wanted, "transform(new)")
 
 
-@on_any_points
-def test_scale_gamma_values(student: Student, p: Points) -> None:
+def draw_gamma_examples(rng: Rng) -> list[tuple[object, ...]]:
+    smallest = np.array([[0.0, 1.0], [2.0, 5.0], [1.0, 3.0]])
+    return [(X,) for X in [smallest, *map(varied, draw_point_sets(rng))]]
+
+
+gamma_answers = with_answers("model.scale_gamma", draw_gamma_examples)
+
+
+def test_scale_gamma_values(student: Student, bank: Bank) -> None:
     """gamma = 1 / (number of features times the variance of all entries)."""
-    X = varied(p)
-    expect_close(scalar(student.scale_gamma(X)), 1 / X.var() / X.shape[1], "gamma")
+    for (X,), wanted in student.each(gamma_answers(bank)):
+        expect_close(scalar(student.scale_gamma(X)), wanted, "gamma")
 
 
 @on_any_points
@@ -142,17 +150,21 @@ def test_svm_defaults(student: Student, bank: Bank) -> None:
 
 def test_svm_support_vectors(student: Student, bank: Bank) -> None:
     """support_ lists the points with alpha > 0, and removing the others changes no prediction."""
+    lists_every_point = True
     for p in student.each(svm_cases.explicit(bank)):
         model = p.trained(student)
         support, right = np.sort(vector(model.support_, None, "support_")), np.flatnonzero(p.alpha)
         seen = f"support_ is {show(support)}, but the points with alpha > 0 are {show(right)}."
-        expect(np.array_equal(support, right), seen)
+        allowed = np.flatnonzero((p.alpha > 0) | p.faint)
+        expect(set(right) <= set(support) <= set(allowed) and np.all(np.diff(support)), seen)
+        lists_every_point &= len(support) == p.n
         before = decide(model, p.new)
         smaller = instance(student.SVM(**p.asked))
         smaller.fit(p.X[right], p.y[right])
         after = decide(smaller, p.new)
         seen = f"Without the others, the decision values go from {show(before)} to {show(after)}."
         expect(np.abs(after - before).max() <= 2 * DECISION_TOLERANCE, seen)
+    expect(not lists_every_point, "support_ lists every point, also those with alpha = 0.")
 
 
 @pytest.mark.large

@@ -13,12 +13,15 @@ from graders.theory.multiclass.votes import Duels, lead
 from svmgrade.checks import Bank, Student, expect, expect_close, given, matrix, show, vector
 
 on_any_classes = given(votes.class_numbers(), examples=12, also=votes.unsorted_numbers)
-on_any_duels = given(votes.duels(), examples=12, also=votes.every_outcome)
 
 
 def expect_targets(student: Student, labels: np.ndarray, codes: np.ndarray) -> None:
-    wanted = 2 * np.eye(codes.max() + 1)[codes] - 1
-    expect_close(matrix(student.rest_targets(labels), (len(codes), wanted.shape[1])), wanted, "Y")
+    targets = matrix(student.rest_targets(labels), (len(codes), codes.max() + 1))
+    for k, (row, code) in enumerate(zip(targets, codes, strict=True)):
+        expect(
+            row[code] == 1 and np.all(np.delete(row, code) == -1),
+            f"Row {k} is {show(row)}. It should be +1 in column {code} and -1 in the others.",
+        )
 
 
 @on_any_classes
@@ -36,7 +39,7 @@ def test_rest_targets_any_labels(student: Student, codes: np.ndarray) -> None:
 
 
 def expect_winners(student: Student, p: Duels, judged: np.ndarray) -> None:
-    found, right = vector(student.vote_winners(p.values, p.k), len(p.values)), p.wins.argmax(axis=1)
+    found, right = vector(student.vote_winners(p.values, p.k), len(p.values)), p.winners
     for row in np.flatnonzero(judged):
         expect(
             found[row] == right[row],
@@ -45,10 +48,10 @@ def expect_winners(student: Student, p: Duels, judged: np.ndarray) -> None:
         )
 
 
-@on_any_duels
-def test_vote_winners_majority(student: Student, p: Duels) -> None:
+def test_vote_winners_majority(student: Student, bank: Bank) -> None:
     """The class that wins most duels is the winner, however narrowly it wins them."""
-    expect_winners(student, p, ~p.is_tied)
+    for p in student.each(votes.every_outcome(bank)):
+        expect_winners(student, p, ~p.is_tied)
 
 
 def test_vote_winners_ties(student: Student, bank: Bank) -> None:
@@ -67,10 +70,10 @@ def sums_of(student: Student, p: Duels) -> np.ndarray:
     return matrix(student.summed_confidence(p.values, p.k), (len(p.values), p.k))
 
 
-@on_any_duels
-def test_summed_confidence_values(student: Student, p: Duels) -> None:
+def test_summed_confidence_values(student: Student, bank: Bank) -> None:
     """Each duel adds its value to the later class and takes it from the earlier one."""
-    expect_close(sums_of(student, p), p.sums, "sums")
+    for p in student.each(votes.every_outcome(bank)):
+        expect_close(sums_of(student, p), p.sums, "sums")
 
 
 def test_summed_confidence_upsets(student: Student, bank: Bank) -> None:
@@ -133,17 +136,20 @@ def test_onevsone_vote(student: Student, bank: Bank) -> None:
     """With "vote", predict follows the vote of the model's own decision values, ties included."""
     for p in student.each(cases.clouds(bank)):
         model = p.model(student, "vote")
-        own = Duels(decided(model, p.new, p.duels.values), p.k)
-        is_clear = np.abs(own.values).min(axis=1) > 1e-6
-        expect_labels(model.predict(p.new), own.wins.argmax(axis=1), "predict(new)", is_clear)
+        own = decided(model, p.new, p.duels.values)
+        # Where every duel ends as it does for the optimum, the vote must too.
+        is_clear = np.all(own * np.sign(p.duels.values) > 1e-6, axis=1)
+        expect_labels(model.predict(p.new), p.duels.winners, "predict(new)", is_clear)
 
 
 def test_onevsone_confidence(student: Student, bank: Bank) -> None:
     """With "confidence", predict follows the largest sum of the model's own decision values."""
     for p in student.each(cases.clouds(bank)):
         model = p.model(student, "confidence")
-        sums = Duels(decided(model, p.new, p.duels.values), p.k).sums
-        expect_labels(model.predict(p.new), sums.argmax(axis=1), "predict(new)", lead(sums) > 1e-6)
+        errors = np.abs(decided(model, p.new, p.duels.values) - p.duels.values).sum(axis=1)
+        # The model's own sums have the optimum's winner where its errors are too small to matter.
+        is_clear = lead(p.duels.sums) > 2 * errors + 1e-6
+        expect_labels(model.predict(p.new), p.duels.sums.argmax(axis=1), "predict(new)", is_clear)
 
 
 def test_onevsone_labels(student: Student, bank: Bank) -> None:

@@ -26,6 +26,7 @@ from svmgrade.checks import (
     expect_error,
     given,
     scalar,
+    show,
 )
 
 DUAL_ERROR = 1e-5
@@ -52,11 +53,22 @@ def test_dual_objective_equals_primal(student: Student, bank: Bank) -> None:
 
 
 def expect_objective(programme: Programme, p: Problem) -> None:
+    """Two quadratic functions are the same if they agree where one or two multipliers are set."""
     P, q = programme.objective()
-    expect_close(q, np.full(p.n, -1.0), "q", 1e-12)
-    wanted = p.y[:, None] * p.K * p.y
-    ridge = (P - wanted).diagonal().min()
-    expect_close(P, wanted, "P")
+    expect_close(P, P.T, "P must equal its transpose. P")
+    units = np.eye(p.n)
+    first, second = np.triu_indices(p.n)
+    alphas = np.vstack([units, units[first] + units[second]])
+    found = np.sum(alphas @ P * alphas, axis=1) / 2 + alphas @ q
+    wanted = np.sum((alphas * p.y) @ p.K * (alphas * p.y), axis=1) / 2 - alphas.sum(axis=1)
+    wrong = np.abs(found - wanted) > 1e-6 * max(1, p.K.max())
+    k = int(wrong.argmax())
+    expect(
+        not wrong.any(),
+        f"At alpha = {show(alphas[k])}, 1/2 alpha' P alpha + q' alpha is {found[k] + 0:.7g}, but "
+        f"-D(alpha) is {wanted[k] + 0:.7g}.",
+    )
+    ridge = (P - p.K).diagonal().min()
     expect(ridge <= 1e-14 * max(1, p.K.max()), f"The diagonal of P is too large by {ridge:.2g}.")
 
 
@@ -105,8 +117,7 @@ def test_solve_qp_complementary_slackness(student: Student, bank: Bank) -> None:
     """KKT complementary slackness: only points on or inside the margin have alpha > 0."""
     for p in student.each(optima.for_cvxopt(bank)[:12]):
         alpha = solve_qp(student, p)
-        b = formulas.best_bias(p.K, p.y, alpha)
-        expect_kkt(alpha, b, p, KKT_ERROR, slack=0.01 * p.alpha.max())
+        expect_kkt(alpha, p.bias_for(alpha), p, KKT_ERROR, slack=0.01 * p.alpha.max())
 
 
 def test_solve_qp_optimum(student: Student, bank: Bank) -> None:

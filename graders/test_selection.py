@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory.cases.seeded import untidy_point_sets
-from graders.theory.cases.strategies import point_sets
+from graders.theory.cases.bank_tools import Rng, with_answers
+from graders.theory.cases.seeded import draw_point_sets
 from graders.theory.core.class_labels import expect_labels
 from graders.theory.core.estimators import decide, expect_fit_returns_self, expect_near
-from graders.theory.problems import Points
 from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
 from graders.theory.selection.folds_and_grids import Deal, Table
 from graders.theory.selection.search_cases import TOLERANCE, Search
@@ -58,7 +57,7 @@ def test_stratified_folds_seed(student: Student, bank: Bank) -> None:
     """The same seed gives the same folds, and another seed shuffles each class anew."""
     labels, seed = np.repeat([0, 1], 24), bank.number("folds") % 1000
     first, other = (folds_of(student, Deal(labels, 4, each)) for each in (seed, seed + 1))
-    # The grader makes even unseeded random numbers repeat for an identical call, hence the dtype.
+    # An identical call repeats even unseeded random numbers here. Another dtype makes it differ.
     again = folds_of(student, Deal(labels.astype(np.int32), 4, seed))
     seen = f"One seed gives {show(first)}, and then {show(again)}."
     expect(np.array_equal(first, again), seen, folds_and_grids.UNSEEDED)
@@ -68,25 +67,31 @@ def test_stratified_folds_seed(student: Student, bank: Bank) -> None:
         expect(len(groups) > 4, seen, folds_and_grids.UNSHUFFLED)
 
 
-def expect_grid(answer: object, wanted: np.ndarray) -> None:
-    found = vector(answer, len(wanted))
-    seen = f"The grid is {show(found)}, but it should be {show(wanted)}."
-    expect(np.allclose(found, wanted, rtol=1e-6, atol=0), seen)
-
-
 @given(folds_and_grids.ranges(), examples=12, also=folds_and_grids.usual_ranges)
 def test_log_grid_values(student: Student, asked: tuple[float, float, int]) -> None:
     """The grid runs from low to high, and neighbours have a constant ratio."""
     low, high, count = asked
-    expect_grid(student.log_grid(*asked), low * (high / low) ** np.linspace(0, 1, count))
+    grid = vector(student.log_grid(*asked), count)
+    seen = f"The grid is {show(grid)}. It should run from {low:g} to {high:g}."
+    expect(np.allclose(grid[[0, -1]], [low, high], rtol=1e-6, atol=0) and grid.min() > 0, seen)
+    ratios = grid[1:] / grid[:-1]
+    seen = f"The grid is {show(grid)}. The ratios of its neighbours differ: {show(ratios)}."
+    expect(np.allclose(ratios, ratios[0], rtol=4e-6, atol=0), seen)
 
 
-@given(point_sets(), examples=12, also=untidy_point_sets)
-def test_gamma_grid_values(student: Student, p: Points) -> None:
+def draw_gamma_examples(rng: Rng) -> list[tuple[object, ...]]:
+    return [(np.vstack([p.A, p.A[0] + 1]), p.degree) for p in draw_point_sets(rng)]
+
+
+gamma_grids = with_answers("selection.gamma_grid", draw_gamma_examples)
+
+
+def test_gamma_grid_values(student: Student, bank: Bank) -> None:
     """The grid rises by factors of 10, with 1 / (d * X.var()) in its middle."""
-    X, decades = np.vstack([p.A, p.A[0] + 1]), p.degree
-    wanted = np.logspace(-decades, decades, 2 * decades + 1) / X.var() / X.shape[1]
-    expect_grid(student.gamma_grid(X, decades), wanted)
+    for arguments, wanted in student.each(gamma_grids(bank)):
+        grid = vector(student.gamma_grid(*arguments), len(wanted))
+        seen = f"The grid is {show(grid)}, but it should be {show(wanted)}."
+        expect(np.allclose(grid, wanted, rtol=1e-6, atol=0), seen)
 
 
 def expect_scores(student: Student, p: Search) -> np.ndarray:
@@ -122,19 +127,18 @@ def test_grid_scores_real_data(student: Student, bank: Bank) -> None:
 
 def expect_setting(student: Student, p: Table) -> None:
     found = vector(student.best_setting(p.scores, p.Cs, p.gammas), 2, "(C, gamma)")
-    wanted = p.setting(*p.best_cells[0])
-    expect(np.allclose(found, wanted), f"(C, gamma) is {show(found)}, not {show(wanted)}.")
+    expect(np.allclose(found, p.setting), f"(C, gamma) is {show(found)}, not {show(p.setting)}.")
 
 
 def test_best_setting_highest(student: Student, bank: Bank) -> None:
     """It returns the C and gamma of the highest score."""
-    for p in student.each(folds_and_grids.one_best(bank)):
+    for p in student.each(folds_and_grids.draw_one_best(bank.rng("tables"))):
         expect_setting(student, p)
 
 
-def test_best_setting_ties(student: Student, bank: Bank) -> None:
+def test_best_setting_ties(student: Student) -> None:
     """Among equal scores the smallest C wins, and then the smallest gamma."""
-    for p in student.each(folds_and_grids.several_best(bank)):
+    for p in student.each(folds_and_grids.several_best()):
         expect_setting(student, p)
 
 
@@ -163,7 +167,7 @@ def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
 
 
 def reloaded(student: Student, bank: Bank) -> Iterator[tuple[Raw, np.ndarray, Any]]:
-    """Each problem, its model's decision values, and that model as a new process loads it."""
+    """Yield each problem, its model's decision values, and that model loaded in a new process."""
     saved = []
     with unscaled_cases.naming_pickle():
         for p in student.each(unscaled_cases.in_own_units(bank)):

@@ -31,6 +31,7 @@ from graders.theory.certificates import (
 from graders.theory.core.smo_simplified import expect_keeps_going, expect_nearly_always_optimal
 from graders.theory.core.smo_step import (
     SKIPPABLE,
+    expect_best_move,
     expect_interval,
     expect_on_margin,
     expect_some_move,
@@ -59,9 +60,7 @@ def test_pair_bounds_opposite_labels(student: Student, p: Pair) -> None:
 @on_any_state
 def test_pair_step_best_move(student: Student, p: State) -> None:
     """The pair moves to the best point of its line, and nothing else moves."""
-    alpha, _ = step(student, p)
-    may_skip = np.abs(p.best - p.alpha).max() < SKIPPABLE
-    expect_close(alpha, p.best, "new_alpha", SKIPPABLE if may_skip else 1e-6)
+    expect_best_move(step(student, p)[0], p)
 
 
 @pytest.mark.arguments_may_change

@@ -1,4 +1,4 @@
-"""Optima for the bank: CVXOPT at a tight tolerance, believed only with a certificate."""
+"""Finds the optima for the bank. An answer of CVXOPT counts only if its duality gap is tiny."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ _LARGEST_GAP = 1e-8
 
 
 def optimum(K: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float] | None:
-    """(alpha, b) with a relative duality gap below 1e-8, or None. CVXOPT's status is ignored."""
+    """Return (alpha, b) with a relative duality gap below 1e-8, or None if CVXOPT finds none."""
     P, q, G, h, A, b = (cvxopt.matrix(part) for part in build_qp(C * K, y, 1.0))  # in alpha / C
     for solver, tolerance in ((None, 1e-12), ("ldl", 1e-10)):
         options = dict.fromkeys(("abstol", "reltol", "feastol"), tolerance)
@@ -35,8 +35,22 @@ def optimum(K: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float] 
     return None
 
 
+def least_loss_bias(K: np.ndarray, y: np.ndarray, alpha: np.ndarray, C: np.ndarray) -> float:
+    """Return the middle of the b that make the hinge loss least, when point k has weight C[k]."""
+    candidates = y - K @ (y * alpha)
+    order = np.argsort(candidates)
+    passed = np.cumsum(C[order]) / C[y > 0].sum()
+    return float(candidates[order][np.searchsorted(passed, [1 - 1e-9, 1 + 1e-9])].mean())
+
+
+def wrong_biases(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> list[float]:
+    """Return the b of the commonest mistakes, so that the bank can make sure that they show."""
+    on_margin = y - K @ (alpha * y)
+    return [0.0, on_margin.mean(), on_margin[alpha > 0].mean()]
+
+
 def by_default_settings(K: np.ndarray, y: np.ndarray, C: float) -> tuple[str, np.ndarray]:
-    """What a plain call of CVXOPT says, so that the bank asks for nothing beyond it."""
+    """Return the status and alpha of a plain call of CVXOPT. No check may ask for more."""
     parts = (cvxopt.matrix(part) for part in build_qp(K, y, C))
     try:
         found = cvxopt.solvers.qp(*parts, options={"show_progress": False})
@@ -46,7 +60,7 @@ def by_default_settings(K: np.ndarray, y: np.ndarray, C: float) -> tuple[str, np
 
 
 def gaps(K: np.ndarray, y: np.ndarray, C: float, *, second_order: bool) -> Iterator[float]:
-    """The largest KKT gap before each step of SMO, to tell how long a problem takes.
+    """Yield the largest KKT gap before each step of SMO, to tell how long a problem takes.
 
     The pair is the maximal violating one or, with `second_order`, that of Fan, Chen and Lin (2005).
     """

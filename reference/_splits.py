@@ -1,4 +1,4 @@
-"""For the bank: what RBF machines that are trained on parts of the data say at their optimum.
+"""For the bank: the decision values of optimal RBF machines, trained on parts of the data.
 
 The optimal b can be an interval, so each answer has a first axis of two: the lowest and the highest
 value. It is NaN where no optimum could be certified.
@@ -10,14 +10,14 @@ import numpy as np
 
 from ._oracle import optimum
 from .kernels import rbf_kernel
-from .model import Standardizer
+from .model import Standardizer, scale_gamma
 from .smo import solve_smo
 
 
 def decisions(
     X: np.ndarray, y: np.ndarray, new: np.ndarray, C: float, gamma: float, *, rough: bool = False
 ) -> np.ndarray:
-    """`rough` is quicker and has no certificate. It is for the values that mistakes give."""
+    """Return f for the points `new`. `rough` skips the certificate, for the values of mistakes."""
     K = rbf_kernel(X, X, gamma)
     found = solve_smo(K, y, C, 1e-3) if rough else optimum(K, y, C)
     if found is None:
@@ -25,6 +25,23 @@ def decisions(
     signed, positives = found[0] * y, int(np.sum(y > 0))
     biases = np.sort(y - K @ signed)[positives - 1 : positives + 1]
     return np.asarray(rbf_kernel(new, X, gamma) @ signed + biases[:, None])
+
+
+def scaled_decisions(
+    X: np.ndarray, y: np.ndarray, new: np.ndarray, C: float, gamma: float | str
+) -> dict[str, np.ndarray]:
+    """Return the `decisions` on standardised data as "right", and those of four wrong ways."""
+    scaler = Standardizer().fit(X)
+    Z, Z_new = scaler.transform(X), scaler.transform(new)
+    settled, from_raw = (scale_gamma(A) if gamma == "scale" else float(gamma) for A in (Z, X))
+    ways = {
+        "right": (Z, Z_new, settled),
+        "own": (Z, Standardizer().fit(new).transform(new), settled),
+        "unscaled": (Z, new, settled),
+        "raw": (X, new, from_raw),
+        "raw gamma": (Z, Z_new, from_raw),
+    }
+    return {way: decisions(A, y, B, C, width) for way, (A, B, width) in ways.items()}
 
 
 def against_rest(
@@ -54,7 +71,10 @@ def held_out(X: np.ndarray, y: np.ndarray, folds: np.ndarray, C: float, gamma: f
 def fold_accuracies(
     X: np.ndarray, y: np.ndarray, folds: np.ndarray, C: float, gamma: float, way: str, slack: float
 ) -> np.ndarray:
-    """A value within `slack` of 0 may go either way. Each `way` but "right" is a mistake."""
+    """Return each fold's lowest and highest accuracy.
+
+    A value within `slack` of 0 may go either way. Each `way` but "right" is a mistake.
+    """
     found = []
     for out in folds == np.unique(folds)[:, None]:
         parts = {"swapped": (out, ~out), "seen": (out | ~out, out), "training": (~out, ~out)}

@@ -42,7 +42,7 @@ _SMALLEST_TOL = 1e-12  # round-off may keep a smaller gap out of reach for ever
 def _sweeps(
     X: np.ndarray, y: np.ndarray, C: float, seed: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """After each sweep: w, alpha and the relative duality gap."""
+    """Yield w, alpha and the relative duality gap after each sweep."""
     rng = np.random.default_rng(seed)
     signed = y[:, None] * X
     curvatures = np.sum(X * X, axis=1)
@@ -77,7 +77,7 @@ def l1_svm(X: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float]:
 
 
 def _l1_programme(X: np.ndarray, y: np.ndarray, C: float) -> tuple[np.ndarray, float, np.ndarray]:
-    """w, b, and the multipliers of the margin constraints."""
+    """Return w, b, and the multipliers of the margin constraints."""
     n, d = X.shape
     # The variables are u, v, the slacks and b, with w = u - v. All but b are at least 0.
     cost = np.concatenate([np.ones(2 * d), np.full(n, C), [0.0]])
@@ -115,8 +115,9 @@ def fourier_features(X: np.ndarray, n_features: int, gamma: float, seed: int) ->
     sqrt(2 / n_features) * cos(w . x + u), with its own w and its own u uniform on [0, 2 pi).
     A cosine and a sine of each w . x, with no u, are right too: n_features is even.
 
-    With 20,000 features, every entry of Z @ Z.T must be within 0.1 of the kernel. The same seed
-    must give the same map for any X of that width, and another seed another map.
+    With 20,000 features, every entry of Z @ Z.T must be within 0.1 of the kernel, and its mean
+    over five seeds within 0.045. The same seed must give the same map for any X of that width,
+    and another seed another map.
     """
     X = _arguments.finite("X", X, 2)
     _arguments.positive("n_features", n_features)
@@ -145,6 +146,6 @@ def nystroem_features(X: np.ndarray, landmarks: np.ndarray, gamma: float) -> np.
 
 
 def _rbf(A: np.ndarray, B: np.ndarray, gamma: float) -> np.ndarray:
-    """One landmark at a time: no (n, m, d) array, and equal landmarks get equal columns."""
+    """Compute the RBF kernel one column at a time. Equal landmarks then get equal columns."""
     squares = np.column_stack([np.sum((A - point) ** 2, axis=1) for point in B])
     return np.asarray(np.exp(-gamma * squares))

@@ -23,7 +23,7 @@ class Standardizer:
         X = _arguments.finite("X", X, 2)
         self.mean_ = X.mean(axis=0)
         deviation = X.std(axis=0)
-        # Not deviation > 0: round-off leaves a column of 0.1 a tiny one.
+        # Round-off can give a constant column a tiny deviation, so compare its values instead.
         self.scale_ = np.where(np.ptp(X, axis=0) > 0, deviation, 1.0)
         return self
 
@@ -53,7 +53,8 @@ class SVM:
 
     After `fit` it has two attributes:
         classes_   the two label values, sorted. The second is the positive class
-        support_   the indices of the training points whose alpha is clearly above 0
+        support_   the indices of the training points whose alpha is clearly above 0. Any
+                   threshold from 1e-6 to 1e-3 is right
     """
 
     def __init__(
@@ -86,7 +87,7 @@ class SVM:
         y = np.where(np.asarray(labels) == self.classes_[1], 1.0, -1.0)
         self.gamma_ = scale_gamma(X) if self.gamma == "scale" else float(self.gamma)
         alpha, self.b_ = solve_smo(self._gram(X, X), y, self.C, self.tol)
-        self.support_ = np.flatnonzero(alpha > 1e-8 * self.C)
+        self.support_ = np.flatnonzero(alpha > 1e-6)
         self.support_vectors_ = X[self.support_]
         self.coefficients_ = (alpha * y)[self.support_]
         return self

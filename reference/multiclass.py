@@ -30,12 +30,16 @@ def vote_winners(values: np.ndarray, k: int) -> np.ndarray:
     values has a row for each of m points, and a column for each duel. Among classes with equally
     many wins, the lowest number is the winner.
     """
-    values = _duel_values(values, k)
+    return np.asarray(_wins(_duel_values(values, k), k).argmax(axis=1))
+
+
+def _wins(values: np.ndarray, k: int) -> np.ndarray:
+    """Count the duels that each class wins, for each row."""
     wins = np.zeros((len(values), k))
     for column, (i, j) in zip(values.T, _duels(k), strict=True):
         wins[:, j] += column > 0
         wins[:, i] += column <= 0
-    return np.asarray(wins.argmax(axis=1))
+    return wins
 
 
 def summed_confidence(values: np.ndarray, k: int) -> np.ndarray:

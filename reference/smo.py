@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _arguments
 
-_FLAT = 1e-12  # below this, eta is zero but for round-off
+_FLAT = 1e-12  # an eta below this counts as 0
 _SMALLEST_MOVE = 1e-5
 
 
@@ -44,44 +44,32 @@ def pair_step(
     Equal points give eta = 0. The answer must then be finite, feasible and no worse than before.
     """
     K, y = _arguments.problem(K, y)
-    new_alpha = _arguments.vector("alpha", alpha, len(y)).copy()
-    _arguments.positive("C", C)
-    E_i, E_j = K[[i, j]] @ (new_alpha * y) + b - y[[i, j]]
-    return new_alpha, _move_pair(K, y, new_alpha, b, i, j, C, E_i, E_j)
-
-
-def _move_pair(
-    K: np.ndarray,
-    y: np.ndarray,
-    alpha: np.ndarray,
-    b: float,
-    i: int,
-    j: int,
-    C: float,
-    E_i: float,
-    E_j: float,
-) -> float:
-    """Make the pair's best move in `alpha` itself, and return the new b."""
+    alpha = _arguments.vector("alpha", alpha, len(y))
+    new_alpha = alpha.copy()
+    errors = K @ (alpha * y) + b - y
+    E_i, E_j = errors[i], errors[j]
     low, high = pair_bounds(alpha[i], alpha[j], y[i], y[j], C)
     eta = K[i, i] + K[j, j] - 2 * K[i, j]
     if eta < _FLAT:
-        return b
-    new_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high)
-    if abs(new_j - alpha[j]) < _SMALLEST_MOVE:
-        return b
-    shift = y[j] * (new_j - alpha[j])  # alpha_j y_j gains this, and alpha_i y_i loses it
-    alpha[i], alpha[j] = _snapped(alpha[i] - y[i] * shift, C), _snapped(new_j, C)
-    b_i = b - E_i - shift * (K[i, j] - K[i, i])
-    b_j = b - E_j - shift * (K[j, j] - K[i, j])
-    if 0 < alpha[i] < C:
-        return float(b_i)
-    if 0 < alpha[j] < C:
-        return float(b_j)
-    return float(b_i + b_j) / 2
+        return new_alpha, b
+    move_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high) - alpha[j]
+    if abs(move_j) < _SMALLEST_MOVE:
+        return new_alpha, b
+    move_i = -y[i] * y[j] * move_j
+    new_alpha[i] = _snapped(alpha[i] + move_i, C)
+    new_alpha[j] = _snapped(alpha[j] + move_j, C)
+
+    b_i = b - E_i - y[i] * move_i * K[i, i] - y[j] * move_j * K[i, j]
+    b_j = b - E_j - y[i] * move_i * K[i, j] - y[j] * move_j * K[j, j]
+    if 0 < new_alpha[i] < C:
+        return new_alpha, float(b_i)
+    if 0 < new_alpha[j] < C:
+        return new_alpha, float(b_j)
+    return new_alpha, float(b_i + b_j) / 2
 
 
 def _snapped(value: float, C: float) -> float:
-    """Round-off must not leave a multiplier looking free."""
+    """Put a multiplier exactly on its bound if only round-off keeps it away."""
     return 0.0 if value < _FLAT * C else C if value > C - _FLAT * C else value
 
 
@@ -109,10 +97,9 @@ def simplified_smo(
             E_i = K[i] @ (alpha * y) + b - y[i]
             if (y[i] * E_i < -tol and alpha[i] < C) or (y[i] * E_i > tol and alpha[i] > 0):
                 j = (i + int(rng.integers(1, n))) % n
-                E_j = K[j] @ (alpha * y) + b - y[j]
-                before = alpha[j]
-                b = _move_pair(K, y, alpha, b, i, j, C, E_i, E_j)
-                if alpha[j] != before:
+                before = alpha
+                alpha, b = pair_step(K, y, alpha, b, i, j, C)
+                if alpha[j] != before[j]:
                     quiet_sweeps = 0
     return alpha, b
 

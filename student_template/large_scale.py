@@ -55,8 +55,9 @@ def fourier_features(X: np.ndarray, n_features: int, gamma: float, seed: int) ->
     sqrt(2 / n_features) * cos(w . x + u), with its own w and its own u uniform on [0, 2 pi).
     A cosine and a sine of each w . x, with no u, are right too: n_features is even.
 
-    With 20,000 features, every entry of Z @ Z.T must be within 0.1 of the kernel. The same seed
-    must give the same map for any X of that width, and another seed another map.
+    With 20,000 features, every entry of Z @ Z.T must be within 0.1 of the kernel, and its mean
+    over five seeds within 0.045. The same seed must give the same map for any X of that width,
+    and another seed another map.
     """
     raise NotImplementedError
 

@@ -41,7 +41,8 @@ class SVM:
 
     After `fit` it has two attributes:
         classes_   the two label values, sorted. The second is the positive class
-        support_   the indices of the training points whose alpha is clearly above 0
+        support_   the indices of the training points whose alpha is clearly above 0. Any
+                   threshold from 1e-6 to 1e-3 is right
     """
 
     def __init__(

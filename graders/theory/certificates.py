@@ -1,4 +1,4 @@
-"""What makes an answer to the dual right, judged without a solver."""
+"""Tests that prove an answer to the dual right or wrong, without a solver."""
 
 from collections.abc import Callable
 
@@ -90,8 +90,8 @@ def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]
         if gain > 0.25 * problem.dual and len(set(alpha.tolist())) > 1:
             return
     raise Failure(
-        f"alpha = {show(alpha)} is no attempt at a solution: D(alpha) is {gain + 0:.4g}, and the "
-        f"optimum is {problem.dual:.4g}. A constraint earns points only for a solver that climbs."
+        f"alpha = {show(alpha)} gives D(alpha) = {gain + 0:.4g}, and the optimum is "
+        f"{problem.dual:.4g}. To earn this point, D(alpha) must reach a quarter of the optimum."
     )
 
 

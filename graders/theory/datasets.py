@@ -14,6 +14,13 @@ def load(name: str) -> tuple[np.ndarray, np.ndarray]:
     return X.copy(), labels.copy()
 
 
+def at_unit_scale(name: str, X: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """Scale the rows of a data set by the statistics of the rows `train`."""
+    if name == "digits":  # some of its pixels never vary
+        return np.asarray(X / 8)
+    return np.asarray((X - X[train].mean(axis=0)) / X[train].std(axis=0))
+
+
 @cache
 def _read(name: str) -> tuple[np.ndarray, np.ndarray]:
     rows = (FOLDER / f"{name}.csv").read_text(encoding="utf-8").splitlines()[1:]

@@ -1,10 +1,13 @@
-"""The closed forms of the handout, which the checks compute for themselves."""
+"""One-line formulas of the handout, which the certificates are built from.
+
+Students get this file. So any other answer is stored in the bank, and not computed here.
+"""
 
 import numpy as np
 
 
 def dots(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    # Not A @ B.T: this way equal points get exactly equal rows, on every machine.
+    # Unlike A @ B.T, this gives equal points exactly equal rows on every machine.
     return np.asarray(np.sum(A[:, None, :] * B[None, :, :], axis=2))
 
 
@@ -19,8 +22,7 @@ def gram(
         return np.asarray(np.exp(-gamma * squared_distances(A, B)))
     if kernel == "linear":
         return dots(A, B)
-    inner = gamma * dots(A, B) + coef0
-    return np.asarray(inner**degree if kernel == "poly" else np.tanh(inner))
+    return np.asarray((gamma * dots(A, B) + coef0) ** degree)
 
 
 def dual(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> float:
@@ -38,20 +40,9 @@ def hinge_objective(squared_norm: float, m: np.ndarray, C: float) -> float:
 def violations(
     m: np.ndarray, alpha: np.ndarray, C: float | np.ndarray, slack: float | np.ndarray
 ) -> np.ndarray:
-    """A multiplier within `slack` of a bound counts as at it."""
+    """How far each margin is from its KKT condition. Within `slack` of a bound counts as at it."""
     too_small = np.maximum(1 - m, 0) * (alpha < C - slack)
     return np.asarray(np.maximum(too_small, (m - 1) * (alpha > slack)))
-
-
-def bias_interval(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> tuple[float, float]:
-    """The b that make the hinge loss least. For an optimal alpha these are all the optimal b."""
-    candidates = np.sort(y - K @ (y * alpha))
-    positives = int(np.sum(y > 0))
-    return float(candidates[positives - 1]), float(candidates[positives])
-
-
-def best_bias(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> float:
-    return sum(bias_interval(K, y, alpha)) / 2
 
 
 def class_sizes(y: np.ndarray) -> np.ndarray:

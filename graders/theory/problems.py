@@ -1,4 +1,4 @@
-"""A training problem, and one whose optimum is known."""
+"""The examples that the checks of the core stages pass to the student's code."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ _OPTIONS = {"linear": (), "rbf": ("gamma",), "poly": ("gamma", "degree", "coef0"
 
 
 class Problem:
-    """Points, labels, C and a kernel. `K` is their Gram matrix."""
+    """A training problem: points, labels, C and a kernel. `K` is the Gram matrix."""
 
     recipe_parts: tuple[str, ...] = ("X", "y", "K")
 
@@ -74,7 +74,7 @@ class Problem:
 
 
 class Solved(Problem):
-    """With a certified optimum. Its multipliers are exactly at a bound, or clearly free."""
+    """A problem with its certified optimum. A multiplier is exactly at a bound, or clearly free."""
 
     def __init__(self, alpha: np.ndarray, b: float, **problem: Any) -> None:
         super().__init__(**problem)
@@ -91,6 +91,11 @@ class Solved(Problem):
     @cached_property
     def free(self) -> np.ndarray:
         return np.asarray((self.alpha > 0) & (self.alpha < self.C))
+
+    def bias_for(self, alpha: np.ndarray) -> float:
+        """Adapt the optimum's b to another alpha, so that f keeps its mean on the support."""
+        change = self.K @ (self.y * (alpha - self.alpha))
+        return float(self.b - change[self.alpha > 0].mean())
 
     def to_data(self) -> dict[str, Any]:
         return {**super().to_data(), "alpha": self.alpha, "b": self.b}
@@ -127,7 +132,7 @@ class Plane:
 
 
 class State(Problem):
-    """A solver on its way: a feasible alpha, any b, and a pair to move."""
+    """The state of a solver before a step: a feasible alpha, any b, and the pair to move."""
 
     def __init__(self, problem: Problem, alpha: np.ndarray, b: float, i: int, j: int) -> None:
         super().__init__(**Problem.to_data(problem))
@@ -137,22 +142,19 @@ class State(Problem):
     def eta(self) -> float:
         return float(self.K[self.i, self.i] + self.K[self.j, self.j] - 2 * self.K[self.i, self.j])
 
-    @cached_property
-    def errors(self) -> np.ndarray:
-        return np.asarray(self.K @ (self.alpha * self.y) + self.b - self.y)
+    def is_near_best(self, alpha: np.ndarray, within: float) -> bool:
+        """Whether alpha[j] is that close to the best point of the pair's line. Needs eta > 0."""
+        return not any(self.can_gain(alpha[self.j] + way * within, way) for way in (1, -1))
 
-    @cached_property
-    def best(self) -> np.ndarray:
-        """alpha after the best move of the pair. Needs eta > 0."""
-        slope = self.y[self.j] * (self.errors[self.i] - self.errors[self.j])
-        return self.moved_to(float(np.clip(self.alpha[self.j] + slope / self.eta, *self.interval)))
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        i, j = self.i, self.j
-        return Pair(self.alpha[i], self.alpha[j], self.y[i], self.y[j], self.C).interval
+    def can_gain(self, alpha_j: float, way: int) -> bool:
+        """Whether the pair fits in the box at alpha_j, and D rises from there in that direction."""
+        alpha, pair = self.moved_to(alpha_j), [self.i, self.j]
+        E_i, E_j = (self.K @ (alpha * self.y) - self.y)[pair]
+        fits = alpha[pair].min() >= 0 and alpha[pair].max() <= self.C
+        return bool(fits and way * self.y[self.j] * (E_i - E_j) > 0)
 
     def moved_to(self, alpha_j: float) -> np.ndarray:
+        """Return alpha with that alpha_j, and with the alpha_i that keeps the balance."""
         alpha = self.alpha.copy()
         alpha[self.i] += self.y[self.i] * self.y[self.j] * (alpha[self.j] - alpha_j)
         alpha[self.j] = alpha_j
@@ -170,10 +172,9 @@ class Pair:
     C: float
 
     def partner(self, alpha_j: float) -> float:
-        """Where alpha_i goes when alpha_j goes there."""
+        """Return the alpha_i that keeps the balance when alpha_j moves to this value."""
         return self.alpha_i + self.y_i * self.y_j * (self.alpha_j - alpha_j)
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        ends = [self.alpha_j + self.y_i * self.y_j * (self.alpha_i - end) for end in (0, self.C)]
-        return max(min(ends), 0), min(max(ends), self.C)
+    def fits(self, alpha_j: float) -> bool:
+        """Whether both multipliers are then inside [0, C], up to round-off."""
+        return all(-1e-9 <= value <= self.C + 1e-9 for value in (alpha_j, self.partner(alpha_j)))

@@ -1,15 +1,12 @@
 """Data in folds, with the held-out scores and probabilities of the optimal machines."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from graders.theory import datasets
-from graders.theory.calibration.platt import (
-    sigmoid,
-)
-from graders.theory.cases.bank_tools import Data, Rng, new_seed, restored
+from graders.theory.calibration.platt import sigmoid
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
 from graders.theory.samples import GENERATORS
 from svmgrade.checks import Student, instance, shared, stored, vector
 
@@ -30,7 +27,7 @@ class Sample:
             X, labels = datasets.load(name)
             rows = rng.permutation(len(X))[:65]
             X, y = X[rows], np.where(labels[rows] == np.unique(labels)[1], 1.0, -1.0)
-            X = (X - X[20:].mean(axis=0)) / X[20:].std(axis=0)
+            X = datasets.at_unit_scale(name, X, np.arange(20, 65))
         self.new, self.X, self.y = X[:20], X[20:], y[20:]
         self.folds = rng.permutation(np.arange(len(self.y)) % (4 if name == "moons" else 3))
         self.summary = f"{len(self.y)} rows of the {name} data"
@@ -40,8 +37,9 @@ class Sample:
 
 
 class Calibrated(Sample):
-    """`held_out` and `seen` are decision values for X. `final` and `by_fold` are those for `new`.
+    """A Sample with the optimal machines' answers, and those of the usual mistakes.
 
+    `held_out` and `seen` are decision values for X. `final` and `by_fold` are those for `new`.
     `sigmoid` is the (A, B) of `held_out`, and `overfit` that of `seen`.
     """
 
@@ -68,9 +66,9 @@ class Calibrated(Sample):
 
 
 def _calibrated(rng: Rng, name: str, C: float, gamma: float, overfit_by: float) -> dict[str, Any]:
-    """Every machine has one optimal b, the sigmoid is not steep, and the usual mistakes show."""
-    splits = import_module("reference._splits")
-    fit = import_module("reference.calibration").fit_platt
+    """Draw data with a unique b for each machine and a gentle sigmoid, on which mistakes show."""
+    splits = reference("_splits")
+    fit = reference("calibration").fit_platt
     while True:
         s = Sample(name, seed := new_seed(rng))
         rests = [s.folds != fold for fold in np.unique(s.folds)]
@@ -102,7 +100,7 @@ def _in_the_plane(rng: Rng) -> Data:
 
 @stored("calibration.by_heart")
 def _by_heart(rng: Rng) -> Data:
-    """The machine learns its training set by heart, so those scores make a far surer sigmoid."""
+    """A machine that overfits, so that its training scores give a far too steep sigmoid."""
     return [_calibrated(rng, "overlap", 10.0, 3.0, 4 * PROBABILITY_TOLERANCE)]
 
 

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
-from graders.theory.cases.bank_tools import Data, Rng, restored
+from graders.theory.cases.bank_tools import Data, Rng, reference, restored
 from graders.theory.cases.strategies import both_labels
 from graders.theory.formulas import class_sizes
 from svmgrade.checks import Bank, Student, parts, scalar, shared, stored
@@ -17,7 +16,7 @@ LOSS_TOLERANCE = 1e-3
 
 
 def sigmoid(z: np.ndarray) -> np.ndarray:
-    """1 / (1 + exp(z))."""
+    """Return 1 / (1 + exp(z))."""
     return np.asarray((1 - np.tanh(z / 2)) / 2)
 
 
@@ -60,7 +59,7 @@ def scored(draw: st.DrawFn) -> Scored:
     return Scored(np.array(scores), y, draw(st.sampled_from((-1.0, -2.5, 0.5))), draw(values))
 
 
-def _drawn(rng: Rng, positives: int, negatives: int, spread: float) -> Scored:
+def draw_scored(rng: Rng, positives: int, negatives: int, spread: float) -> Scored:
     y = rng.permutation(np.repeat([1.0, -1.0], [positives, negatives]))
     scores = (y + rng.normal(0.3, spread, len(y))).round(2)
     return Scored(scores, y, round(rng.uniform(-2.5, -1.2), 2), round(rng.uniform(0.3, 1), 2))
@@ -69,12 +68,12 @@ def _drawn(rng: Rng, positives: int, negatives: int, spread: float) -> Scored:
 @shared
 def untidy(bank: Bank) -> list[Scored]:
     rng = bank.rng("scores")
-    return [_drawn(rng, *sizes, 1.0) for sizes in ((2, 5), (7, 3), (1, 11))]
+    return [draw_scored(rng, *sizes, 1.0) for sizes in ((2, 5), (7, 3), (1, 11))]
 
 
 @shared
 def extreme(bank: Bank) -> list[Scored]:
-    """Sure and right, and sure and wrong, on both sides. exp overflows from 710 on."""
+    """Very large scores of both signs, right and wrong ones. exp overflows from 710 on."""
     y = np.array([1.0, -1.0, -1.0, 1.0, 1.0])
     return [
         Scored(np.array([size, -size, size, -size, p.scores[0]]), y, p.A, p.B)
@@ -83,8 +82,8 @@ def extreme(bank: Bank) -> list[Scored]:
 
 
 def _best(scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
-    """The loss is convex, so a gradient of 0 certifies the least one."""
-    A, B = import_module("reference.calibration").fit_platt(scores, y)
+    """Return the data of the best sigmoid. The loss is convex, so a gradient of 0 proves it."""
+    A, B = reference("calibration").fit_platt(scores, y)
     p = Scored(scores, y, A, B)
     residuals = p.targets - sigmoid(p.z)
     if max(abs(residuals.sum()), abs(residuals @ scores) / np.abs(scores).max(initial=1)) > 1e-5:
@@ -94,14 +93,14 @@ def _best(scores: np.ndarray, y: np.ndarray) -> dict[str, Any]:
 
 @stored("platt.ordinary")
 def _ordinary(rng: Rng) -> Data:
-    found = [_drawn(rng, *sizes, 1.0) for sizes in ((3, 5), (9, 4), (12, 20), (35, 25))]
+    found = [draw_scored(rng, *sizes, 1.0) for sizes in ((3, 5), (9, 4), (12, 20), (35, 25))]
     return [_best(p.scores, p.y) for p in found] + [_best(-found[1].scores, found[1].y)]
 
 
 @stored("platt.awkward")
 def _awkward(rng: Rng) -> Data:
     found = [
-        _drawn(rng, *case) for case in ((4, 4, 0.1), (25, 30, 0.1), (1, 40, 0.1), (57, 3, 0.3))
+        draw_scored(rng, *case) for case in ((4, 4, 0.1), (25, 30, 0.1), (1, 40, 0.1), (57, 3, 0.3))
     ]
     equal = [_best(np.full(6, value), np.array([1.0, *[-1.0] * 5])) for value in (0.0, 1.5)]
     return [_best(p.scores, p.y) for p in found] + equal
@@ -109,8 +108,8 @@ def _awkward(rng: Rng) -> Data:
 
 @stored("platt.large")
 def _large(rng: Rng) -> Data:
-    """Large throughout, and then one sure and right score among ordinary ones."""
-    small, many = _drawn(rng, 4, 7, 0.8), _drawn(rng, 22, 18, 0.8)
+    """Examples in which all scores are large, and one with a single large score."""
+    small, many = draw_scored(rng, 4, 7, 0.8), draw_scored(rng, 22, 18, 0.8)
     far = np.where(np.arange(40) == 0, 2000 * many.y, many.scores)
     cases = [(small.scores * 100, small.y), (many.scores * 1000, many.y), (far, many.y)]
     return [_best(*case) for case in cases]

@@ -1,25 +1,34 @@
-"""What the builders of the bank share."""
+"""Tools for the functions that build the bank."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar
 
 import numpy as np
 
-from svmgrade.checks import Bank, shared
+from svmgrade.checks import Bank, shared, stored
 
 T = TypeVar("T")
 Data = list[dict[str, Any]]
 Rng = np.random.Generator
-_MOST_TRIES = 20_000  # the choosiest builder takes about one candidate in a hundred
+_MOST_TRIES = 20_000  # the strictest builder accepts about one candidate in a hundred
+
+
+def reference(module: str) -> Any:
+    """Import a module of the reference. Only code that builds the bank may call this."""
+    return import_module(f"reference.{module}")
 
 
 def new_seed(rng: Rng) -> int:
-    """Short enough to stand in a message."""
+    """Draw a seed that is short enough to show in a message."""
     return int(rng.integers(10**6))
 
 
 def collect(count: int, make: Callable[[int], T | None]) -> list[T]:
-    """`make` is told how many there are so far, and returns None for one that does not qualify."""
+    """Call `make` until it has returned `count` results that are not None.
+
+    Its argument is the number of results so far.
+    """
     found: list[T] = []
     for _ in range(_MOST_TRIES):
         if (candidate := make(len(found))) is not None:
@@ -30,5 +39,21 @@ def collect(count: int, make: Callable[[int], T | None]) -> list[T]:
 
 
 def restored(entry: Callable[[Bank], Data], kind: Callable[..., T]) -> Callable[[Bank], list[T]]:
-    """The objects that a `stored` entry holds as data."""
+    """Turn each dict of a `stored` entry into an object of the class `kind`."""
     return shared(lambda bank: [kind(**data) for data in entry(bank)])
+
+
+def with_answers(
+    task: str, draw: Callable[[Rng], Sequence[tuple[Any, ...]]], purpose: str = "answers"
+) -> Callable[[Bank], list[Any]]:
+    """Store the arguments that `draw` makes, each with the reference's answer.
+
+    `task` is "stage.task". A check gets a list of [arguments, answer], and needs no formula.
+    """
+    stage, name = task.split(".")
+
+    def build(rng: Rng) -> list[Any]:
+        solve = getattr(reference(stage), name)
+        return [[arguments, solve(*arguments)] for arguments in draw(rng)]
+
+    return stored(f"{task}.{purpose}")(build)

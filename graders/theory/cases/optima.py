@@ -4,14 +4,13 @@ The builders need `reference/`. A student release carries what they built, in gr
 """
 
 from collections.abc import Callable
-from importlib import import_module
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from graders.theory import formulas
-from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, restored
+from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, reference, restored
 from graders.theory.cases.seeded import any_problem, cloud, labels
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.problems import Problem, Solved
@@ -21,7 +20,7 @@ CLEARLY_FREE = 2e-3
 
 
 def oracle() -> Any:
-    return import_module("reference._oracle")
+    return reference("_oracle")
 
 
 def solved(problem: Problem) -> Solved | None:
@@ -30,6 +29,8 @@ def solved(problem: Problem) -> Solved | None:
 
 
 def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], object]) -> Data:
+    """Solve problems from `make` until `keep` has accepted `count` of them."""
+
     def attempt(_: int) -> dict[str, Any] | None:
         candidate = solved(make())
         return candidate.to_data() if candidate is not None and keep(candidate) else None
@@ -38,7 +39,7 @@ def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], obj
 
 
 def two_clouds(rng: Rng, n: int, C: float, **kernel: Any) -> Problem:
-    """Often unbalanced, often overlapping, and off centre, so that b is not 0."""
+    """Draw two classes that are often unbalanced or overlap. They are off centre, so b is not 0."""
     y = labels(rng, n)
     X = 0.7 * cloud(rng, n, 2) + np.outer(y, rng.normal(0, 0.45, 2)) + rng.normal(0, 0.3, 2)
     return Problem(X.round(2), y, C, **(kernel or KERNELS[rng.integers(len(KERNELS))]))
@@ -58,7 +59,7 @@ def is_exact(problem: Solved) -> bool:
 
 
 def is_well_posed(problem: Solved) -> bool:
-    """The optimum is unique and stays put under small errors, so every right solver finds it."""
+    """Whether the optimum is unique and stable, so that every right solver finds it."""
     free, largest = problem.alpha[problem.free], problem.alpha.max()
     return bool(
         len(free) >= 2
@@ -72,7 +73,7 @@ def is_well_posed(problem: Solved) -> bool:
 
 
 def suits_cvxopt(problem: Solved) -> bool:
-    """Its defaults reach this optimum with room to spare. Now and then they do not converge."""
+    """Whether CVXOPT's defaults reach this optimum easily. Now and then they do not converge."""
     status, alpha = oracle().by_default_settings(problem.K, problem.y, problem.C)
     error = abs(formulas.dual(problem.K, problem.y, alpha) - problem.dual)
     return bool(status == "optimal" and error <= 1.5e-6 * max(1, problem.dual))
@@ -84,29 +85,27 @@ def _well_posed(rng: Rng) -> Data:
         return two_clouds(rng, int(rng.integers(4, 17)), float(rng.choice([0.1, 0.5, 1, 2, 5, 10])))
 
     found = gather(100, make, is_well_posed)
-    # The small ones first: the first failure is the one that gets shown.
+    # Small problems come first, because the student is shown the first failure.
     return sorted(found[:24], key=lambda data: len(data["y"])) + found[24:]
 
 
-@stored("optima.mixed")
-def _mixed(rng: Rng) -> Data:
-    """Linear problems in which all three kinds of multiplier occur and b is far from 0."""
+def draw_mixed(rng: Rng) -> Data:
+    """Draw linear problems with all three kinds of multiplier, on which a wrong b shows."""
 
     def make() -> Problem:
         C = float(rng.choice([0.3, 2.0, 5.0]))
         return two_clouds(rng, int(rng.integers(7, 12)), C, kernel="linear")
 
     def keep(problem: Solved) -> bool:
-        on_margin = problem.y - problem.K @ (problem.alpha * problem.y)
-        means = [0, on_margin.mean(), on_margin[problem.alpha > 0].mean()]
+        wrong = oracle().wrong_biases(problem.K, problem.y, problem.alpha)
         return bool(
             {0.0, problem.C} <= set(problem.alpha.tolist())
             and is_well_posed(problem)
-            and np.abs(np.subtract(means, problem.b)).min() > 0.1
+            and np.abs(np.subtract(wrong, problem.b)).min() > 0.1
             and suits_cvxopt(problem)
         )
 
-    # Only |b| > 1 tells a b that is always 0 from one that went through sign().
+    # Only a problem with |b| > 1 shows a b that was computed from sign(f).
     return gather(7, make, keep) + gather(1, make, lambda p: abs(p.b) > 1.1 and keep(p))
 
 
@@ -141,7 +140,7 @@ def _for_cvxopt(rng: Rng) -> Data:
 
 @stored("optima.separable")
 def _separable(rng: Rng) -> Data:
-    """Where no multiplier reaches C, the soft margin's optimum is the hard margin's."""
+    """Hard-margin problems. They are solved with a large C that no multiplier reaches."""
 
     def make() -> Problem:
         return two_clouds(rng, int(rng.integers(4, 11)), 1000.0)
@@ -159,21 +158,25 @@ def _separable(rng: Rng) -> Data:
 
 @stored("optima.inseparable")
 def _inseparable(rng: Rng) -> Data:
-    """Each has a point in the convex hulls of both classes."""
+    """Problems in which point 3 lies in the convex hull of the other class.
+
+    CVXOPT's multipliers stay small enough on them that round-off cannot pass for a gap.
+    """
     found: Data = []
     while len(found) < 8:
         problem = two_clouds(rng, int(rng.integers(4, 11)), np.inf, **KERNELS[len(found) % 4 // 3])
         X, y = problem.X, np.array([1, 1, 1, -1, *problem.y[4:]])
         X[3] = X[0] if problem.kernel == "rbf" else (X[0] + X[1] + 2 * X[2]) / 4
         problem = Problem(X.round(4), y, np.inf, **problem.options)
-        if oracle().by_default_settings(problem.K, y, np.inf)[0] == "unknown":
+        status, alpha = oracle().by_default_settings(problem.K, y, np.inf)
+        if status == "unknown" and alpha.max() < 1e12:
             found.append(problem.to_data())
     return found
 
 
 @stored("optima.medium")
 def _medium(rng: Rng) -> Data:
-    """Forty points in the plane: too many for a sweep or two, and few enough to draw."""
+    """Problems of forty points in the plane. They need many sweeps, and can still be drawn."""
     found = []
     for name, C, kernel in [("moons", 5.0, 1), ("imbalance", 2.0, 0), ("overlap", 5.0, 1)]:
 
@@ -185,7 +188,7 @@ def _medium(rng: Rng) -> Data:
 
 
 def _is_long(p: Problem, rng: Rng) -> bool:
-    """Long for both usual rules of selection, but short enough for a slow solver."""
+    """Whether both usual rules for the pair need many steps, but not too many for slow code."""
 
     def takes(order: np.ndarray, fewest: int, most: int = 0, *, second_order: bool) -> bool:
         gaps = oracle().gaps(p.K[np.ix_(order, order)], p.y[order], p.C, second_order=second_order)
@@ -215,6 +218,8 @@ def _demanding(rng: Rng) -> Data:
     return [long.to_data(), large.to_data()]
 
 
+_mixed = stored("optima.mixed")(draw_mixed)
+
 well_posed = restored(_well_posed, Solved)
 mixed = restored(_mixed, Solved)
 none_free = restored(_none_free, Solved)
@@ -227,7 +232,7 @@ demanding = restored(_demanding, Problem)
 
 @shared
 def last_violators(bank: Bank) -> list[Solved]:
-    """The free multiplier that matters least comes first, and then last."""
+    """Problems reordered so that the smallest free multiplier comes first, and then last."""
     found = []
     for problem in well_posed(bank)[12:28]:
         faintest = int(np.where(problem.free, problem.alpha, np.inf).argmin())

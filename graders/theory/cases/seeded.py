@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 
 from graders.theory import formulas
-from graders.theory.cases.bank_tools import Data, Rng, new_seed
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference
 from graders.theory.cases.strategies import KERNELS, PENALTIES, balanced
 from graders.theory.problems import Pair, Plane, Points, Problem, State
 from graders.theory.samples import GENERATORS
@@ -14,7 +14,7 @@ from svmgrade.checks import Bank, shared, stored
 
 
 def cloud(rng: Rng, n: int, width: int) -> np.ndarray:
-    """Distinct points of about unit length."""
+    """Draw distinct points of about unit length."""
     while True:
         X = rng.normal(0, 1.3 / np.sqrt(width), (n, width)).round(2)
         if len(np.unique(X, axis=0)) == n:
@@ -29,9 +29,7 @@ def any_problem(rng: Rng, n: int, C: float) -> Problem:
     return Problem(cloud(rng, n, 2), labels(rng, n), C, **KERNELS[rng.integers(len(KERNELS))])
 
 
-@shared
-def untidy_point_sets(bank: Bank) -> list[Points]:
-    rng = bank.rng("point sets")
+def draw_point_sets(rng: Rng) -> list[Points]:
     return [
         Points(cloud(rng, n, width), cloud(rng, m, width), gamma, degree, coef0)
         for n, m, width, gamma, degree, coef0 in [
@@ -48,9 +46,12 @@ def untidy_point_sets(bank: Bank) -> list[Points]:
 
 
 @shared
-def untidy_planes(bank: Bank) -> list[Plane]:
-    """Every one has points on the wrong side, inside the margin, and beyond it."""
-    rng = bank.rng("planes")
+def untidy_point_sets(bank: Bank) -> list[Points]:
+    return draw_point_sets(bank.rng("point sets"))
+
+
+def draw_planes(rng: Rng) -> list[Plane]:
+    """Draw planes that each have points on the wrong side, inside the margin, and beyond it."""
     found = []
     for n, width, C in [(5, 2, 0.7), (4, 4, 3.0), (6, 1, 10.0), (8, 13, 0.01), (60, 3, 2.0)]:
         while True:
@@ -64,8 +65,13 @@ def untidy_planes(bank: Bank) -> list[Plane]:
 
 
 @shared
+def untidy_planes(bank: Bank) -> list[Plane]:
+    return draw_planes(bank.rng("planes"))
+
+
+@shared
 def sampled_problems(bank: Bank) -> list[Problem]:
-    """Each generator, at sizes where faults show that small problems hide."""
+    """Problems from each generator, large enough to show faults that small problems hide."""
     rng = bank.rng("sampled problems")
     settings = [
         ("imbalance", 30, 1.0, KERNELS[0]),
@@ -94,13 +100,15 @@ def degenerate_problems(bank: Bank) -> list[Problem]:
     return found
 
 
-@stored("examples.steps")
-def _steps(rng: Rng) -> Data:
-    """For each pair of labels: a step that is not clipped, one that each of the four bounds
-    clips, and a pair that cannot move. Two of each, which takes too many draws to do each time.
+def draw_steps(rng: Rng, copies: int) -> list[tuple[State, np.ndarray]]:
+    """Draw states whose step ends in every possible way, each with alpha after its best move.
+
+    For each pair of labels there is a step that is not clipped, one that each of the four bounds
+    clips, and a pair that cannot move.
     """
-    found: dict[tuple[object, ...], Data] = defaultdict(list)
-    while len(found) < 24 or min(map(len, found.values())) < 2:
+    pair_step = reference("smo").pair_step
+    found: dict[tuple[object, ...], list[tuple[State, np.ndarray]]] = defaultdict(list)
+    while len(found) < 24 or min(map(len, found.values())) < copies:
         problem = any_problem(rng, 4, float(rng.choice(PENALTIES)))
         shares = rng.uniform(-0.2, 1.2, problem.n).round(2).clip(0, 1)
         i, j = rng.choice(problem.n, 2, replace=False).tolist()
@@ -108,30 +116,36 @@ def _steps(rng: Rng) -> Data:
         p = State(problem, alpha, b, i, j)
         if p.eta < 0.01 or abs(b) < 0.1:
             continue
-        ends = np.append(p.best[[i, j]], p.C - p.best[[i, j]]) < 1e-9
-        distance = abs(p.best[j] - alpha[j]) / p.C
+        best, _ = pair_step(p.K, p.y, alpha, b, i, j, p.C)
+        ends = np.append(best[[i, j]], p.C - best[[i, j]]) < 1e-9
+        distance = abs(best[j] - alpha[j]) / p.C
         if distance == 0 or (distance > 0.1 and ends.sum() <= 1):
-            outcome = (p.y[i], p.y[j], tuple(ends) if distance else None)
-            found[outcome].append({"problem": p.to_data(), "at": [alpha, b, i, j]})
-    return [kind[copy] for copy in (0, 1) for kind in found.values()]
+            found[p.y[i], p.y[j], tuple(ends) if distance else None].append((p, best))
+    return [kind[copy] for copy in range(copies) for kind in found.values()]
+
+
+@stored("examples.steps")
+def _steps(rng: Rng) -> Data:
+    steps = draw_steps(rng, copies=2)
+    starts = [(p, p.alpha) for p, _ in steps]
+    for p, best in steps:
+        pair = best[[p.i, p.j]]
+        if pair.min() > 1e-3 and pair.max() < p.C - 1e-3 and best.max() <= 2:
+            starts.append((p, p.moved_to(best[p.j] + 8e-5)))
+    return [{"problem": p.to_data(), "at": [alpha, p.b, p.i, p.j]} for p, alpha in starts]
 
 
 @shared
 def untidy_states(bank: Bank) -> list[State]:
-    """Every way in which a step can end, and then some very small best moves."""
+    """States whose step ends in every possible way, and then some with a very small best move."""
     found = [State(Problem(**data["problem"]), *data["at"]) for data in _steps(bank)]
-    for state in list(found):
-        low, high = state.interval
-        if low + 1e-3 < state.best[state.j] < high - 1e-3 and state.best.max() <= 2:
-            almost = state.moved_to(state.best[state.j] + 8e-5)
-            found.append(State(state, almost, state.b, state.i, state.j))
     pair = Problem([[1.0], [-1.0]], [1, -1], 1.0)
     return [*found, State(pair, np.full(2, 0.49992), 0.0, 0, 1)]
 
 
 @shared
 def twin_states(bank: Bank) -> list[State]:
-    """Equal points with both kinds of label pair, and room to move."""
+    """Pairs of equal points that have room to move, with equal and with opposite labels."""
     rng = bank.rng("twin states")
     found = []
     for kernel, twin in itertools.product(KERNELS[:2], (1, -1)):
@@ -142,7 +156,7 @@ def twin_states(bank: Bank) -> list[State]:
 
 
 def all_pairs(product: float) -> list[Pair]:
-    """Each multiplier at a bound, or low, or high, with either sign of the labels."""
+    """Pairs with y_i * y_j = `product`, in which each multiplier is at a bound, low or high."""
     shares = (0.0, 0.3, 0.8, 1.0)
     return [
         Pair(round(C * i, 6), round(C * j, 6), y_i, product * y_i, C)
@@ -151,13 +165,13 @@ def all_pairs(product: float) -> list[Pair]:
 
 
 def with_round_off(alpha: np.ndarray, C: float) -> np.ndarray:
-    """As a solver leaves it: what belongs at a bound is just inside."""
+    """Move the multipliers at a bound just inside the box, as a solver's round-off does."""
     return np.where(alpha == 0, 3e-11, np.where(alpha == C, C - 3e-11, alpha))
 
 
 @shared
 def kkt_states(bank: Bank) -> list[State]:
-    """Exact bounds, bounds with round-off, and free multipliers close to a bound."""
+    """States with multipliers exactly at a bound, at it up to round-off, and free but near it."""
     rng = bank.rng("kkt states")
     found = []
     for C in (1.0, 10.0, 0.01):
@@ -172,7 +186,7 @@ def kkt_states(bank: Bank) -> list[State]:
 
 @shared
 def singular_grams(bank: Bank) -> list[np.ndarray]:
-    """Their computed eigenvalues dip below 0, and the last is symmetric only up to round-off."""
+    """Gram matrices with eigenvalues just below 0. The last is symmetric only up to round-off."""
     rng = bank.rng("singular grams")
     found = [formulas.dots(X, X) for X in (cloud(rng, n, 2) for n in (4, 5, 6, 8, 12, 40))]
     nudged = found[1].copy()
@@ -183,7 +197,7 @@ def singular_grams(bank: Bank) -> list[np.ndarray]:
 
 @shared
 def indefinite_matrices(bank: Bank) -> list[np.ndarray]:
-    """Symmetric, and each passes some test that is weaker than the eigenvalues'."""
+    """Symmetric matrices with a negative eigenvalue, each of which passes some weaker test."""
     rng = bank.rng("indefinite matrices")
     swap = np.array([[1.0, 2.0], [2.0, 1.0]])
     found = [

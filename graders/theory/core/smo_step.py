@@ -3,8 +3,9 @@
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.certificates import expect_in_box
 from graders.theory.problems import Pair, State
-from svmgrade.checks import Failure, Student, expect, parts, scalar, vector
+from svmgrade.checks import Student, expect, expect_close, parts, scalar, vector
 
 SKIPPABLE = 1.1e-5
 _NEAR_BOUND = 1e-4
@@ -16,15 +17,16 @@ def read_interval(answer: object) -> tuple[float, float]:
 
 
 def expect_interval(answer: object, pair: Pair) -> None:
-    for name, end, right in zip("LH", read_interval(answer), pair.interval, strict=True):
-        if abs(end - right) <= 1e-9:
-            continue
-        effect = f"Both multipliers would also stay inside the box at {name} = {right:.6g}."
-        for who, value in (("alpha_i", pair.partner(end)), ("alpha_j", end)):
-            if not -1e-9 <= value <= pair.C + 1e-9:
-                side = "below 0" if value < 0 else f"above C = {pair.C:g}"
-                effect = f"That would push {who} to {value:.6g}, {side}."
-        raise Failure(f"You return {name} = {end + 0:.6g}. {effect}")
+    """At each end both multipliers are in the box, and just beyond it one of them is not."""
+    for name, end, outwards in zip("LH", read_interval(answer), (-1, 1), strict=True):
+        seen = f"You return {name} = {end + 0:.6g}."
+        for who, value in (("alpha_j", end), ("alpha_i", pair.partner(end))):
+            side = "below 0" if value < 0 else f"above C = {pair.C:g}"
+            is_inside = -1e-9 <= value <= pair.C + 1e-9
+            expect(is_inside, f"{seen} That would push {who} to {value:.6g}, {side}.")
+        way = "lower" if outwards < 0 else "higher"
+        seen += f" Both multipliers would still be inside the box with a {way} alpha_j."
+        expect(not pair.fits(end + outwards * 3e-9), seen)
 
 
 def step(student: Student, p: State) -> tuple[np.ndarray, float]:
@@ -36,16 +38,28 @@ def has_moved(alpha: np.ndarray, p: State) -> bool:
     return bool(np.abs(alpha - p.alpha)[[p.i, p.j]].max() >= SKIPPABLE)
 
 
+def expect_best_move(alpha: np.ndarray, p: State) -> None:
+    """Only the pair has moved, it keeps the balance, and D cannot rise further along its line."""
+    allowed = SKIPPABLE if p.is_near_best(p.alpha, SKIPPABLE) else 1e-6
+    expect_in_box(alpha, p)
+    expect_close(alpha, p.moved_to(alpha[p.j]), "Given your new alpha_j, new_alpha", allowed)
+    for way, words in ((1, "larger"), (-1, "smaller")):
+        expect(
+            not p.can_gain(alpha[p.j] + way * allowed * max(1, alpha[p.j]), way),
+            f"alpha[{p.j}] goes from {p.alpha[p.j]:.6g} to {alpha[p.j] + 0:.6g}. A {words} value "
+            "would give a higher D(alpha), and the pair has room for it.",
+        )
+
+
 def expect_some_move(alpha: np.ndarray, p: State) -> None:
-    distance = abs(p.best[p.j] - p.alpha[p.j])
     expect(
-        has_moved(alpha, p) or distance < 0.01,
-        f"The pair does not move, although alpha_j would gain from a move of {distance:.4g}.",
+        has_moved(alpha, p) or p.is_near_best(p.alpha, 0.01),
+        "The pair does not move, although a move of alpha_j by 0.01 or more would raise D(alpha).",
     )
 
 
 def free_of_pair(alpha: np.ndarray, p: State) -> list[int]:
-    """By the student's own alpha. Nobody, if one is so near a bound that it could be either."""
+    """List those of the pair that are free in `alpha`. List none if one is too close to call."""
     room = {k: min(alpha[k], p.C - alpha[k]) for k in (p.i, p.j)}
     if not has_moved(alpha, p) or any(0 < abs(gap) < _NEAR_BOUND for gap in room.values()):
         return []

@@ -6,7 +6,7 @@ import numpy as np
 
 from graders.theory import datasets
 from graders.theory.cases import optima
-from graders.theory.cases.bank_tools import Data, Rng, new_seed, restored
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
 from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Bank, Mistake, Student, instance, shared, stored
 
@@ -18,11 +18,17 @@ NO_CLASS_TEST = Mistake(
 
 
 class Fit(Solved):
-    """`asked` are the options that `SVM` is given. `new` are points that it has not seen."""
+    """A training problem for `SVM`, with the optimum's decision values for the points `new`.
 
-    def __init__(self, asked: dict[str, Any], new: np.ndarray, **solved: Any) -> None:
+    `asked` are the options that `SVM` is given. `faint` marks the points to which CVXOPT's defaults
+    give a multiplier of about 1e-8 or more, even if only by round-off.
+    """
+
+    def __init__(
+        self, asked: dict[str, Any], new: np.ndarray, faint: Any = False, **solved: Any
+    ) -> None:
         super().__init__(**solved)
-        self.asked, self.new = asked, new
+        self.asked, self.new, self.faint = asked, new, faint
         self.expected = self.decisions(new, self.alpha, self.b)
 
     def trained(self, student: Student, labels: np.ndarray | None = None) -> Any:
@@ -32,6 +38,8 @@ class Fit(Solved):
 
 
 class RealFit(Fit):
+    """A Fit on rows of a real data set."""
+
     recipe_parts = ("X", "new", "labels")
 
     def __init__(self, name: str, seed: int, **solved: Any) -> None:
@@ -59,13 +67,13 @@ class Split:
         classes = {"digits": ["3", "8"]}.get(name, np.unique(labels)[-2:])
         rows = np.random.default_rng(seed).permutation(np.flatnonzero(np.isin(labels, classes)))
         new, train = rows[:40], rows[40:140]
-        X = X / 8 if name == "digits" else (X - X[train].mean(axis=0)) / X[train].std(axis=0)
+        X = datasets.at_unit_scale(name, X, train)
         self.X, self.new, self.labels = X[train], X[new], labels[train]
         self.y = np.where(self.labels == classes[1], 1.0, -1.0)
 
 
 def _steady_points(problem: Solved, rng: Rng) -> np.ndarray:
-    """New points whose decision value moves by at most 4 times the solver's KKT violation."""
+    """Draw new points whose decision value moves by at most 4 times the solver's KKT violation."""
     points = (problem.X.mean(axis=0) + rng.normal(0, 0.6 * problem.X.std(), (60, 2))).round(2)
     reach = np.column_stack([problem.gram(points)[:, problem.free], np.ones(len(points))])
     influence = np.abs(np.linalg.solve(optima.bordered(problem), reach.T)[:-1]).sum(axis=0)
@@ -74,45 +82,53 @@ def _steady_points(problem: Solved, rng: Rng) -> np.ndarray:
     return np.vstack([points[values > CLEAR_DECISION][:3], points[values < -CLEAR_DECISION][:2]])
 
 
-def _fit(rng: Rng, stretch: float = 1.0, least_bias: float = 0.15, **asked: Any) -> dict[str, Any]:
-    """Well posed, with all three kinds of multiplier, each of them a clear case."""
+def draw_fit(
+    rng: Rng, stretch: float = 1.0, least_bias: float = 0.15, **asked: Any
+) -> dict[str, Any]:
+    """Draw the data of a well-posed Fit with all three kinds of multiplier."""
     options = {"C": 1.0, "kernel": "rbf", **asked}
-    new = np.zeros(0)
+    new = faint = np.zeros(0)
+    scale_gamma = reference("model").scale_gamma
 
     def make() -> Problem:
         base = optima.two_clouds(rng, int(rng.integers(7, 11)), 1.0)
         X = (stretch * (base.X * [1.2, 0.8] + [0.3, -0.3])).round(2)
-        return Problem(X, base.y, **{"gamma": float(1 / (2 * X.var())), **options})
+        return Problem(X, base.y, **{"gamma": scale_gamma(X), **options})
 
     def keep(problem: Solved) -> bool:
-        nonlocal new
+        nonlocal new, faint
         has_all_kinds = problem.margins.max() >= 1.15 and problem.alpha.max() == problem.C
         if not (has_all_kinds and abs(problem.b) > least_bias and optima.is_well_posed(problem)):
             return False
         new = _steady_points(problem, rng)
         alpha = optima.oracle().by_default_settings(problem.K, problem.y, problem.C)[1]
+        faint = alpha > 5e-9
         is_clear = alpha[problem.alpha == 0].max() < 3e-7
         return bool(len(new) == 5 and is_clear and np.abs(alpha - problem.alpha).max() < 1e-4)
 
-    return {**optima.gather(1, make, keep)[0], "asked": asked, "new": new}
+    return {**optima.gather(1, make, keep)[0], "asked": asked, "new": new, "faint": faint}
 
 
 @stored("fits.explicit")
 def _explicit(rng: Rng) -> Data:
     return [
-        _fit(rng, least_bias=1.1, kernel="linear", C=2.0),
-        _fit(rng, kernel="rbf", C=3.0, gamma=0.3),
-        _fit(rng, kernel="poly", C=0.5, gamma=0.6, degree=2, coef0=1.5),
-        _fit(rng, kernel="linear", C=0.5),
-        _fit(rng, kernel="rbf", C=1.5, gamma=0.8),
-        _fit(rng, kernel="poly", C=2.0, gamma=0.3, degree=4, coef0=0.5),
+        draw_fit(rng, least_bias=1.1, kernel="linear", C=2.0),
+        draw_fit(rng, kernel="rbf", C=3.0, gamma=0.3),
+        draw_fit(rng, kernel="poly", C=0.5, gamma=0.6, degree=2, coef0=1.5),
+        draw_fit(rng, kernel="linear", C=0.5),
+        draw_fit(rng, kernel="rbf", C=1.5, gamma=0.8),
+        draw_fit(rng, kernel="poly", C=2.0, gamma=0.3, degree=4, coef0=0.5),
     ]
 
 
 @stored("fits.by_default")
 def _by_default(rng: Rng) -> Data:
     """The first two differ in scale, so that each needs a gamma of its own."""
-    return [_fit(rng, stretch=2.0), _fit(rng, stretch=0.5), _fit(rng, stretch=1.5, kernel="poly")]
+    return [
+        draw_fit(rng, stretch=2.0),
+        draw_fit(rng, stretch=0.5),
+        draw_fit(rng, stretch=1.5, kernel="poly"),
+    ]
 
 
 @stored("fits.real")
@@ -122,7 +138,7 @@ def _real(rng: Rng) -> Data:
         best = None
         while best is None:
             split = Split(name, seed := new_seed(rng))
-            gamma = float(1 / (split.X.shape[1] * split.X.var()))
+            gamma = reference("model").scale_gamma(split.X)
             best = optima.solved(Problem(split.X, split.y, C, "rbf", gamma))
         optimum = {"alpha": best.alpha, "b": best.b, "C": C, **best.options}
         found.append({"name": name, "seed": seed, **optimum})
@@ -131,11 +147,13 @@ def _real(rng: Rng) -> Data:
 
 @shared
 def explicit(bank: Bank) -> list[Fit]:
-    """The first label is +1 and -1 by turns, so that nothing can lean on it."""
+    """Fits with every option given. The first label is +1 and -1 by turns."""
     found = []
     for k, data in enumerate(_explicit(bank)):
         start = int(np.argmax(data["y"] == (-1) ** k))
-        turned = {name: np.roll(data[name], -start, axis=0) for name in ("X", "y", "alpha")}
+        turned = {
+            name: np.roll(data[name], -start, axis=0) for name in ("X", "y", "alpha", "faint")
+        }
         found.append(Fit(**{**data, **turned}))
     return found
 

@@ -1,14 +1,18 @@
 """Mistakes in stage `calibration`."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from graders.theory.calibration import cases, platt
 from graders.theory.calibration.cases import Calibrated
 from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
-from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
-from svmgrade.checks import Failure, Mistake, Student, scalar, vector
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.diagnoses.matching import Suspects, holds, recognise
+from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.probes import Draw, Probes
+from svmgrade.checks import Failure, Mistake, Student, vector
 from svmgrade.results import Figure, Layer
 
 SIGMOID = "handout/calibration.md#the-sigmoid"
@@ -18,45 +22,15 @@ FIT = "handout/calibration.md#the-fit"
 HELD_OUT = "handout/calibration.md#held-out-scores"
 
 TURNED = Mistake(
-    "sigmoid-turned", "That is for 1 / (1 + exp(-(A f + B))). Platt's has no minus.", SIGMOID
+    "sigmoid-turned", "Your A and B fit 1 / (1 + exp(-(A f + B))). Platt's has no minus.", SIGMOID
 )
 HARD = Mistake("hard-targets", "The targets are 0 and 1, not the smoothed ones.", TARGETS)
-SMOOTHINGS: Suspects[Scored] = {
-    HARD: [lambda p: (p.y + 1) / 2],
-    Mistake("targets-other-count", "Each class must use its own count.", TARGETS): [
-        lambda p: 0.5 + p.y * (0.5 - 1 / (len(p.y) - p.counts + 2)),
-        lambda p: 0.5 + p.y * (0.5 - 1 / (len(p.y) + 2)),
-        lambda p: 0.5 + p.y * (0.5 - 1 / (np.sum(p.y > 0) + 2)),
-    ],
-    Mistake("targets-turned", "The positive points get the low target.", TARGETS): [
-        lambda p: 1 - p.targets
-    ],
-}
-PROBABILITIES: Suspects[Scored] = {
-    TURNED: [lambda p: sigmoid(-p.z)],
-    Mistake("sigmoid-offset", "B is missing from A f + B, or has the wrong sign.", SIGMOID): [
-        lambda p: sigmoid(p.z - p.B),
-        lambda p: sigmoid(p.z - 2 * p.B),
-    ],
-}
 OVERFLOWS = Mistake(
     "sigmoid-overflows",
     "Small scores are right, but exp overflows on large ones. Choose the form by the sign of "
     "A f + B, so that exp never gets a positive number.",
     SIGMOID,
 )
-LOSSES: Suspects[Scored] = {
-    TURNED: [lambda p: p.loss(-p.z)],
-    Mistake("loss-is-mean", "That is the mean. The loss is the sum.", LOSS): [
-        lambda p: p.loss(p.z) / len(p.y)
-    ],
-    Mistake("loss-is-likelihood", "That is the log-likelihood. Negate it.", LOSS): [
-        lambda p: -p.loss(p.z)
-    ],
-    Mistake("loss-one-term", "The term (1 - t) log(1 - p) is missing.", LOSS): [
-        lambda p: p.targets @ np.logaddexp(0, p.z)
-    ],
-}
 LOG_OF_P = Mistake(
     "loss-from-rounded-p",
     "Small scores are right. On large ones exp overflows, or p rounds to 0 or 1 before its log is "
@@ -65,46 +39,33 @@ LOG_OF_P = Mistake(
 )
 
 
-def right_unless_large(
-    student: Student,
-    ask: Callable[[Scored], object],
-    right: Callable[[Scored], object],
-    suspects: Suspects[Scored],
-    when_large: Mistake,
-) -> Mistake | None:
-    def is_right(p: Scored) -> bool:
-        return agree(ask(p), right(p))
+def scored(*names: str, size: float = 1) -> Draw:
+    """Draw examples whose scores are multiplied by `size`, with these attributes as arguments."""
 
-    if not holds(student, platt.untidy(student.bank), is_right):
-        return recognise(student, platt.untidy(student.bank), ask, right, suspects)
-    return None if holds(student, platt.extreme(student.bank), is_right) else when_large
+    def draw(rng: Rng) -> list[Arguments]:
+        found = [
+            platt.draw_scored(rng, *sizes, 1.0) for sizes in ((2, 3), (4, 1), (1, 3), (3, 4)) * 2
+        ]
+        return [{n: getattr(replace(p, scores=size * p.scores), n) for n in names} for p in found]
+
+    return draw
 
 
-def diagnose_targets(student: Student, failure: Failure) -> Mistake | None:
-    return recognise(
-        student,
-        platt.untidy(student.bank),
-        lambda p: vector(student.platt_targets(p.y), len(p.y)),
-        lambda p: p.targets,
-        SMOOTHINGS,
-    )
+SMOOTHINGS = Probes("calibration.platt_targets", TARGETS, scored("y"))
+PROBABILITIES = Probes(
+    "calibration.platt_probabilities",
+    SIGMOID,
+    scored("scores", "A", "B"),
+    {OVERFLOWS: scored("scores", "A", "B", size=1e4)},
+)
+LOSSES = Probes(
+    "calibration.platt_loss",
+    LOSS,
+    scored("scores", "targets", "A", "B"),
+    {LOG_OF_P: scored("scores", "targets", "A", "B", size=1e4)},
+)
 
-
-def diagnose_probabilities(student: Student, failure: Failure) -> Mistake | None:
-    def ask(p: Scored) -> np.ndarray:
-        return vector(student.platt_probabilities(p.scores, p.A, p.B), len(p.y))
-
-    return right_unless_large(student, ask, lambda p: sigmoid(p.z), PROBABILITIES, OVERFLOWS)
-
-
-def diagnose_loss(student: Student, failure: Failure) -> Mistake | None:
-    def ask(p: Scored) -> float:
-        return scalar(student.platt_loss(p.scores, p.targets, p.A, p.B))
-
-    return right_unless_large(student, ask, lambda p: p.loss(p.z), LOSSES, LOG_OF_P)
-
-
-SWAPPED = Mistake("sigmoid-swapped", "That is (B, A).", FIT)
+SWAPPED = Mistake("sigmoid-swapped", "You return (B, A). A comes first.", FIT)
 NO_OFFSET = Mistake("offset-not-fitted", "A is the best for this B, but B never moves.", FIT)
 STOPS_EARLY = Mistake(
     "fit-stops-early",
@@ -238,9 +199,9 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
 
 
 DIAGNOSES = {
-    "platt_targets": diagnose_targets,
-    "platt_probabilities": diagnose_probabilities,
-    "platt_loss": diagnose_loss,
+    "platt_targets": SMOOTHINGS.diagnose,
+    "platt_probabilities": PROBABILITIES.diagnose,
+    "platt_loss": LOSSES.diagnose,
     "fit_platt": diagnose_fit,
     "held_out_scores": diagnose_scores,
     "CalibratedSVM": diagnose_model,

@@ -2,17 +2,18 @@
 
 import functools
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
 from graders.theory import pictures
-from graders.theory.cases.seeded import indefinite_matrices, singular_grams, untidy_point_sets
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.seeded import cloud, untidy_point_sets
 from graders.theory.core import mercer
-from graders.theory.diagnoses.matching import Suspects, agree, holds, recognise
-from graders.theory.formulas import dots, gram, squared_distances
-from graders.theory.problems import Points
-from svmgrade.checks import Failure, Mistake, Student, boolean, matrix
+from graders.theory.diagnoses.matching import agree, holds
+from graders.theory.formulas import dots
+from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.probes import Draw, Probes
+from svmgrade.checks import Failure, Mistake, Student, matrix
 from svmgrade.results import Figure
 
 VALUES = "handout/kernels.md#kernel-values"
@@ -21,152 +22,42 @@ MERCER = "handout/kernels.md#the-mercer-condition"
 
 ONLY_ONE_SET = Mistake(
     "kernel-only-one-set",
-    "The values are right when A is B, and only then. K has a row for each point of A and a "
+    "Your code works only when A and B are the same set. K has a row for each point of A and a "
     "column for each point of B, so it need not be square or symmetric.",
     VALUES,
 )
-NO_GAMMA = Mistake("kernel-without-gamma", "gamma has no effect on your kernel.", VALUES)
-FIXED_COEF0 = Mistake("kernel-fixed-coef0", "coef0 has no effect on your kernel.", VALUES)
-COEF0_SIGN = Mistake("kernel-coef0-sign", "coef0 is subtracted. Here it is added.", VALUES)
-GAMMA_MISPLACED = Mistake(
-    "kernel-gamma-misplaced", "gamma multiplies the inner product, and nothing else.", VALUES
-)
-COEF0_OUTSIDE = Mistake(
-    "kernel-coef0-outside", "coef0 is added last here. It belongs inside the brackets.", VALUES
-)
-
-
-def dot(p: Points) -> np.ndarray:
-    return dots(p.A, p.B)
-
-
-def d2(p: Points) -> np.ndarray:
-    return squared_distances(p.A, p.B)
-
-
-def gaps(p: Points) -> np.ndarray:
-    return np.asarray(p.A[:, None] - p.B)
-
-
-LINEAR: Suspects[Points] = {
-    Mistake(
-        "linear-plus-one",
-        "Every entry is 1 too large. That folds a bias into the kernel, but here b is separate.",
-        VALUES,
-    ): [lambda p: dot(p) + 1],
-}
-POLYNOMIAL: Suspects[Points] = {
-    NO_GAMMA: [lambda p: (dot(p) + p.coef0) ** p.degree],
-    COEF0_SIGN: [lambda p: (p.gamma * dot(p) - p.coef0) ** p.degree],
-    FIXED_COEF0: [
-        lambda p: (p.gamma * dot(p)) ** p.degree,
-        lambda p: (p.gamma * dot(p) + 1) ** p.degree,
-    ],
-    GAMMA_MISPLACED: [
-        lambda p: (p.gamma * (dot(p) + p.coef0)) ** p.degree,
-        lambda p: p.gamma * (dot(p) + p.coef0) ** p.degree,
-    ],
-    COEF0_OUTSIDE: [
-        lambda p: (p.gamma * dot(p)) ** p.degree + p.coef0,
-        lambda p: p.gamma * dot(p) ** p.degree + p.coef0,
-    ],
-    Mistake("polynomial-wrong-power", "The bracket is not raised to `degree`.", VALUES): [
-        lambda p: p.gamma * dot(p) + p.coef0,
-        lambda p: (p.gamma * dot(p) + p.coef0) ** 2,
-        lambda p: (p.gamma * dot(p) + p.coef0) ** 3,
-        lambda p: (p.gamma * dot(p) + p.coef0) * p.degree,
-        lambda p: p.gamma * dot(p) + p.coef0**p.degree,
-    ],
-}
-RBF: Suspects[Points] = {
-    NO_GAMMA: [lambda p: np.exp(-d2(p))],
-    Mistake("rbf-unsquared-distance", "The exponent holds the distance, not its square.", VALUES): [
-        lambda p: np.exp(-p.gamma * np.sqrt(d2(p)))
-    ],
-    Mistake("rbf-exp-twice", "exp is applied twice.", VALUES): [
-        lambda p: np.exp(np.exp(-p.gamma * d2(p))),
-        lambda p: np.exp(-np.exp(-p.gamma * d2(p))),
-        lambda p: np.exp(-p.gamma * np.exp(-d2(p))),
-    ],
-    Mistake(
-        "rbf-gamma-as-sigma",
-        "gamma is treated like the width sigma of a Gaussian. It already stands for the whole "
-        "factor 1 / (2 sigma^2).",
-        VALUES,
-    ): [
-        lambda p: np.exp(-d2(p) / (2 * p.gamma**2)),
-        lambda p: np.exp(-d2(p) / p.gamma**2),
-        lambda p: np.exp(-d2(p) / (2 * p.gamma)),
-        lambda p: np.exp(-d2(p) / p.gamma),
-        lambda p: np.exp(-d2(p) * p.gamma / 2),
-        lambda p: np.exp(-d2(p) * p.gamma**2),
-    ],
-    Mistake("rbf-sign", "The exponent is positive, so distant points look most alike.", VALUES): [
-        lambda p: np.exp(p.gamma * d2(p))
-    ],
-    Mistake(
-        "rbf-cross-term",
-        "The cross term is wrong where you expand the square of a - b. Try a point against "
-        "itself: its distance must be 0.",
-        VALUES,
-    ): [
-        lambda p: np.exp(-p.gamma * (d2(p) + dot(p))),
-        lambda p: np.exp(-p.gamma * (d2(p) + 2 * dot(p))),
-        lambda p: np.exp(-p.gamma * (d2(p) + 4 * dot(p))),
-    ],
-    Mistake(
-        "rbf-other-distance",
-        "That is not the squared Euclidean distance, which sums the squares of the differences.",
-        VALUES,
-    ): [
-        lambda p: np.exp(-p.gamma * np.abs(gaps(p)).sum(axis=2)),
-        lambda p: np.exp(-p.gamma * gaps(p).sum(axis=2) ** 2),
-        lambda p: np.exp(-p.gamma * d2(p) / p.A.shape[1]),
-        lambda p: np.exp(-p.gamma * d2(p) ** 2),
-    ],
-}
-SIGMOID: Suspects[Points] = {
-    NO_GAMMA: [lambda p: np.tanh(dot(p) + p.coef0)],
-    FIXED_COEF0: [lambda p: np.tanh(p.gamma * dot(p)), lambda p: np.tanh(p.gamma * dot(p) + 1)],
-    GAMMA_MISPLACED: [lambda p: np.tanh(p.gamma * (dot(p) + p.coef0))],
-    COEF0_OUTSIDE: [lambda p: np.tanh(p.gamma * dot(p)) + p.coef0],
-    COEF0_SIGN: [lambda p: np.tanh(p.gamma * dot(p) - p.coef0)],
-    Mistake("sigmoid-logistic", "That is the logistic function. This kernel uses tanh.", VALUES): [
-        lambda p: 1 / (1 + np.exp(-p.gamma * dot(p) - p.coef0))
-    ],
-}
-KERNELS = {
-    "linear_kernel": ("linear", (), LINEAR),
-    "polynomial_kernel": ("poly", ("degree", "gamma", "coef0"), POLYNOMIAL),
-    "rbf_kernel": ("rbf", ("gamma",), RBF),
-    "sigmoid_kernel": ("sigmoid", ("gamma", "coef0"), SIGMOID),
+OPTIONS = {
+    "linear_kernel": (),
+    "polynomial_kernel": ("degree", "gamma", "coef0"),
+    "rbf_kernel": ("gamma",),
+    "sigmoid_kernel": ("gamma", "coef0"),
 }
 
 
-def ask(student: Student, task: str, p: Points) -> np.ndarray:
-    answer = getattr(student, task)(p.A, p.B, *(getattr(p, name) for name in KERNELS[task][1]))
-    return matrix(answer, (len(p.A), len(p.B)))
+def kernel_probes(task: str) -> Probes:
+    """The ordinary case is k(X, X). In one probe X is square, so that wrong products run too."""
+
+    def draw(rng: Rng, is_same: bool) -> list[Arguments]:
+        found = []
+        for n, m, width, degree, gamma, coef0 in [
+            (3, 2, 2, 3, 0.7, 1.3),
+            (3, 3, 3, 2, 1.6, -0.6),
+            (4, 3, 2, 4, 0.3, 0.8),
+        ]:
+            A, options = cloud(rng, n, width), {"degree": degree, "gamma": gamma, "coef0": coef0}
+            B = A if is_same else cloud(rng, m, width)
+            found.append({"A": A, "B": B} | {name: options[name] for name in OPTIONS[task]})
+        return found
+
+    special = {ONLY_ONE_SET: functools.partial(draw, is_same=False)}
+    return Probes(f"kernels.{task}", VALUES, functools.partial(draw, is_same=True), special)
 
 
-def diagnose_kernel(task: str, student: Student, failure: Failure) -> Mistake | None:
-    kernel, _, suspects = KERNELS[task]
-
-    def right(p: Points) -> np.ndarray:
-        return gram(p.A, p.B, kernel, p.gamma, p.degree, p.coef0)
-
-    def is_right(p: Points) -> bool:
-        return agree(ask(student, task, p), right(p))
-
-    probes = untidy_point_sets(student.bank)[:3]
-    found = recognise(student, probes, functools.partial(ask, student, task), right, suspects)
-    on_itself = [replace(p, B=p.A) for p in probes]
-    if not found and holds(student, on_itself, is_right) and not holds(student, probes, is_right):
-        return ONLY_ONE_SET
-    return found
+LINEAR, POLYNOMIAL, RBF, SIGMOID = map(kernel_probes, OPTIONS)
 
 
 def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake | None:
-    """Finds how much of each kind of term the map's inner product holds."""
+    """Measure how much of each kind of term the inner products of the student's map hold."""
 
     def weights(width: int) -> np.ndarray:
         X = untidy_point_sets(student.bank)[6].B[:, :width] * 3
@@ -199,40 +90,51 @@ def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake |
     return Mistake("quadratic-weights", cause, MAP)
 
 
-def diagnose_is_mercer(student: Student, failure: Failure) -> Mistake | None:
-    def always(verdict: bool, matrices: list[np.ndarray]) -> bool:
-        return all(boolean(student.is_mercer(K)) == verdict for K in matrices)
+def matrices(*entries: object) -> Draw:
+    return lambda rng: [{"K": np.array(K, dtype=float)} for K in entries]
 
-    definite = np.array([[3.0, 1.0], [1.0, 2.0]])
-    lopsided = [np.array([[3.0, 1.0], [0.5, 2.0]]), np.array([[3.0, 0.5], [1.0, 2.0]])]
-    if not always(True, [definite]) or not always(False, [-np.eye(3)]):
-        return None
-    faults = {
+
+def draw_singular(rng: Rng) -> list[Arguments]:
+    grams = [dots(X, X) for X in (np.abs(cloud(rng, n, 2)) for n in (4, 6, 12, 40))]
+    return [{"K": K} for K in (np.ones((3, 3)), *grams)]
+
+
+VERDICTS = Probes(
+    "kernels.is_mercer",
+    MERCER,
+    matrices([[3, 1], [1, 2]], -np.eye(3), 2 * np.eye(3), [[-3]]),
+    {
         Mistake(
             "mercer-no-symmetry-test",
-            "Symmetry is not tested. `eigvalsh` takes it for granted and reads half the matrix.",
-            MERCER,
-        ): not always(False, lopsided),
+            "A matrix that is not symmetric gets through. `eigvalsh` takes symmetry for granted "
+            "and reads half the matrix.",
+        ): matrices([[3, 1], [0.5, 2]], [[3, 0.5], [1, 2]], [[3, 1], [1.03, 2]]),
+        Mistake(
+            "mercer-exact-symmetry",
+            "The test of symmetry allows no round-off. K[i, j] and K[j, i] may differ by 1e-15.",
+        ): matrices([[3, 1], [1 + 2e-15, 2]]),
         Mistake(
             "mercer-no-tolerance",
-            "The comparison allows no round-off. A singular Gram matrix has eigenvalues of 0 "
-            "that come out as tiny numbers of either sign, and its symmetry is no more exact.",
-            MERCER,
-        ): not always(True, singular_grams(student.bank)),
+            "A singular Gram matrix is refused. Its eigenvalues of 0 come out as tiny numbers of "
+            "either sign, so the comparison must allow for round-off.",
+        ): draw_singular,
+        Mistake(
+            "mercer-negative-entries",
+            "A negative entry makes you refuse a matrix. Only the eigenvalues decide.",
+        ): matrices([[3, -1], [-1, 2]]),
         Mistake(
             "mercer-weaker-test",
-            "A matrix with a negative eigenvalue gets through. Its entries, diagonal and "
-            "determinant can all look fine; the smallest eigenvalue decides.",
-            MERCER,
-        ): not always(False, indefinite_matrices(student.bank)),
-    }
-    found = [mistake for mistake, is_there in faults.items() if is_there]
-    return found[0] if len(found) == 1 else None
+            "A matrix with a negative eigenvalue gets through. Its entries, its determinant and "
+            "its other eigenvalues can all look fine. The smallest one decides, even at -0.01.",
+        ): matrices([[1, 2], [2, 1]], np.kron(np.eye(2), [[1, 2], [2, 1]]), np.diag([1, -0.02])),
+    },
+)
 
 
 def draw_kernel(task: str, student: Student, failure: Failure) -> list[Figure]:
     X = untidy_point_sets(student.bank)[-1].B[:12]
-    eigenvalues = mercer.spectrum(ask(student, task, Points(X, X, 0.5, 2, 1.0)))
+    options = [{"degree": 2, "gamma": 0.5, "coef0": 1.0}[name] for name in OPTIONS[task]]
+    eigenvalues = mercer.spectrum(matrix(getattr(student, task)(X, X, *options), (12, 12)))
     if not mercer.is_indefinite(eigenvalues):
         return []
     caption = "Your kernel on 12 points. No feature map has a Gram matrix with a bar below 0."
@@ -247,11 +149,10 @@ def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
 
 
 DIAGNOSES: dict[str, Callable[[Student, Failure], Mistake | None]] = {
-    **{task: functools.partial(diagnose_kernel, task) for task in KERNELS},
+    **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, RBF, SIGMOID, VERDICTS)},
     "quadratic_features": diagnose_quadratic_features,
-    "is_mercer": diagnose_is_mercer,
 }
 PICTURES: dict[str, Callable[[Student, Failure], list[Figure]]] = {
-    **{task: functools.partial(draw_kernel, task) for task in KERNELS if "sigmoid" not in task},
+    **{task: functools.partial(draw_kernel, task) for task in OPTIONS if "sigmoid" not in task},
     "is_mercer": draw_is_mercer,
 }

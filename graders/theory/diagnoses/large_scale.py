@@ -2,22 +2,25 @@
 
 import itertools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.seeded import cloud
 from graders.theory.certificates import TOL
-from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
+from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.large_scale import feature_maps, linear_cases
 from graders.theory.large_scale.feature_maps import (
     FOURIER_ERROR,
     FOURIER_FEATURES,
-    Landmarks,
-    cosines,
     fourier,
 )
 from graders.theory.large_scale.linear_cases import Linear, descend
 from graders.theory.problems import Points
+from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.probes import Probes
 from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
 from svmgrade.results import Figure, Layer
 
@@ -63,6 +66,9 @@ L1_PENALTY = Mistake(
     "Your answer is the optimum for another C. C multiplies the sum of the slacks, and only that.",
     L1,
 )
+L1_ROUNDED = Mistake(
+    "l1-small-weights-dropped", "Small weights are set to 0, but one of 0.002 can be needed.", L1
+)
 COSINE_ZERO = Mistake(
     "cosine-zero-row", "A row of zeros has no direction. Its entries are 0 by agreement.", COSINE
 )
@@ -81,6 +87,11 @@ BANDWIDTH = Mistake(
 NO_PHASE = Mistake(
     "fourier-no-phase",
     "Cosines alone give k(a, b) + k(a, -b). A random phase cancels the second term.",
+    FOURIER,
+)
+PHASES = Mistake(
+    "fourier-phases",
+    "The estimate is biased near the origin. The phases must be uniform over a whole turn.",
     FOURIER,
 )
 SEED = Mistake(
@@ -139,7 +150,8 @@ def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
         return holds(student, probes, is_optimal)
 
     if solves(lambda p: p.C):
-        return None
+        small = linear_cases.sparse(student.bank)[5].problem
+        return L1_ROUNDED if fit_l1(student, small, small.C)[0][1] == 0 else None
     if solves(lambda p: p.C, -1):
         return L1_BIAS_SIGN
     undoings: list[Callable[[Linear], float]] = [
@@ -159,7 +171,7 @@ def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
 
 
 def _holds_bias_back(student: Student, probes: list[linear_cases.Sparse]) -> bool:
-    """Moving all points moves only b. So this is right where b = 0 is best, and not elsewhere."""
+    """Whether the answers are right once the points are moved so that b = 0 is best."""
 
     def is_optimal_when_centred(best: linear_cases.Sparse) -> bool:
         p = best.problem
@@ -183,38 +195,16 @@ def draw_l1(student: Student, failure: Failure) -> list[Figure]:
     return [Figure("Your weights", layers, "feature", "weight", caption)]
 
 
-def _lengths(X: np.ndarray) -> np.ndarray:
-    return np.asarray(np.linalg.norm(X, axis=1))
+def _pairs(examples: list[tuple[np.ndarray, np.ndarray]]) -> list[Arguments]:
+    return [{"A": A, "B": B} for A, B in examples[:2] + examples[3:4]]
 
 
-COSINES: Suspects[Points] = {
-    Mistake("cosine-squared-lengths", "You divide by the squares of the lengths.", COSINE): [
-        lambda p: cosines(p.A, p.B) / np.outer(_lengths(p.A), _lengths(p.B))
-    ],
-    Mistake(
-        "cosine-wrong-axis", "A length belongs to one row, not to a column or the matrix.", COSINE
-    ): [
-        lambda p: p.A @ p.B.T / np.linalg.norm(p.A) / np.linalg.norm(p.B),
-        lambda p: (p.A / _lengths(p.A.T)) @ (p.B / _lengths(p.B.T)).T,
-    ],
-    Mistake("cosine-distance", "That is the cosine distance, 1 - K.", COSINE): [
-        lambda p: 1 - cosines(p.A, p.B)
-    ],
-}
-
-
-def diagnose_cosine(student: Student, failure: Failure) -> Mistake | None:
-    def ask(p: Points) -> np.ndarray:
-        return matrix(student.cosine_kernel(p.A, p.B), (len(p.A), len(p.B)))
-
-    def is_right(p: Points) -> bool:
-        return agree(ask(p), cosines(p.A, p.B))
-
-    probes = feature_maps.cosine_point_sets(student.bank)
-    if holds(student, probes, is_right):
-        zero = Points(np.zeros((1, 2)), np.ones((1, 2)), 1, 1, 0)
-        return None if holds(student, [zero], is_right) else COSINE_ZERO
-    return recognise(student, probes[:2], ask, lambda p: cosines(p.A, p.B), COSINES)
+COSINES = Probes(
+    "large_scale.cosine_kernel",
+    COSINE,
+    lambda rng: _pairs(feature_maps.draw_cosine_points(rng)),
+    {COSINE_ZERO: lambda rng: _pairs(feature_maps.draw_zero_rows(rng))},
+)
 
 
 def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
@@ -231,14 +221,17 @@ def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
     def is_near(estimate: np.ndarray, wanted: np.ndarray) -> bool:
         return bool(np.abs(estimate - wanted).max() <= FOURIER_ERROR / 2)
 
+    mirrored = np.concatenate([k(p, side=-1).ravel() for p, _ in runs])
+    error = np.concatenate([(G - k(p)).ravel() for p, G in runs])
+    share = error @ mirrored / (mirrored @ mirrored)  # what uneven phases leave of k(a, -b)
+    if abs(share) > 0.04 and is_near(error, share * mirrored):
+        return NO_PHASE if share > 0.9 else PHASES
     if all(is_near(G, k(p)) for p, G in runs):
         return None if agree(first[1:], again) and not agree(first, other) else SEED
     if not agree(first[1:], again):
         return None
     if all(is_near(G / G.diagonal().mean(), k(p)) for p, G in runs):
         return SCALE
-    if all(is_near(G, k(p) + k(p, side=-1)) for p, G in runs):
-        return NO_PHASE
     factors = np.geomspace(1 / 64, 64, 121)
     if all(any(is_near(G, k(p, factor)) for factor in factors) for p, G in runs):
         return BANDWIDTH
@@ -258,55 +251,34 @@ def draw_fourier(student: Student, failure: Failure) -> list[Figure]:
     return [Figure("Your estimate of k(0, x)", layers, "x", "z(0) . z(x)", "With gamma = 2.")]
 
 
-def _through(p: Landmarks, power: int) -> np.ndarray:
-    """k(A, L) @ k(L, L) ** power @ k(L, A)."""
-    return np.asarray(p.k(p.A, p.L) @ np.linalg.matrix_power(p.k(p.L, p.L), power) @ p.k(p.L, p.A))
+def _landmarks(rng: Rng, copies: int) -> list[Arguments]:
+    found = [
+        (cloud(rng, 3, d), cloud(rng, m, d), gamma) for m, d, gamma in [(3, 2, 0.8), (4, 3, 0.5)]
+    ]
+    return [{"X": X, "L": np.vstack([L] * copies), "gamma": gamma} for X, L, gamma in found]
 
 
-PRODUCTS: Suspects[Landmarks] = {
-    Mistake(
-        "nystroem-rows-of-k",
-        "Your features are the kernel values themselves. Their inner products are not the kernel.",
-        NYSTROEM,
-    ): [lambda p: _through(p, 0)],
-    Mistake(
-        "nystroem-wrong-power",
-        "The factor after k(X, L) comes twice in Z @ Z.T. The two together must invert k(L, L).",
-        NYSTROEM,
-    ): [lambda p: _through(p, -2), lambda p: _through(p, 1)],
-    Mistake(
-        "nystroem-factor-transposed",
-        "Your factor M is the wrong way round: M @ M.T must invert k(L, L), not M.T @ M.",
-        NYSTROEM,
-    ): [lambda p: _with_cholesky(p) @ _with_cholesky(p).T],
-}
+def ask_products(solution: Any, X: np.ndarray, L: np.ndarray, gamma: float) -> np.ndarray:
+    Z = matrix(solution.nystroem_features(X, L, gamma), (len(X), None))
+    return np.asarray(Z @ Z.T)
 
 
-def _with_cholesky(p: Landmarks) -> np.ndarray:
-    return np.asarray(p.k(p.A, p.L) @ np.linalg.inv(np.linalg.cholesky(p.k(p.L, p.L))))
-
-
-def diagnose_nystroem(student: Student, failure: Failure) -> Mistake | None:
-    probes = feature_maps.landmarks(student.bank)[1:]
-    features = [matrix(student.nystroem_features(p.A, p.L, p.gamma), (3, None)) for p in probes]
-    products = [Z @ Z.T for Z in features]
-    if all(agree(G, _through(p, -1), 1e-3) for p, G in zip(probes, products, strict=True)):
-        p = failure.subject
-        has_repeats = isinstance(p, Landmarks) and len(np.unique(p.L, axis=0)) < len(p.L)
-        is_only_there = has_repeats and _maps_alike(student, probes[0], features[0])
-        return SINGULAR if is_only_there else None
-    return match(probes, products, lambda p: _through(p, -1), PRODUCTS, 1e-3)
-
-
-def _maps_alike(student: Student, p: Landmarks, Z: np.ndarray) -> bool:
-    return agree(matrix(student.nystroem_features(p.A[1:], p.L, p.gamma), (2, None)), Z[1:])
+PRODUCTS = Probes(
+    "large_scale.nystroem_features",
+    NYSTROEM,
+    lambda rng: _landmarks(rng, copies=1),
+    {SINGULAR: lambda rng: _landmarks(rng, copies=2) + _landmarks(rng, copies=3)},
+    ask_products,
+    subject="Z @ Z.T",
+    tolerance=1e-3,
+)
 
 
 DIAGNOSES = {
     "dual_coordinate_descent": diagnose_descent,
     "l1_svm": diagnose_l1,
-    "cosine_kernel": diagnose_cosine,
+    "cosine_kernel": COSINES.diagnose,
     "fourier_features": diagnose_fourier,
-    "nystroem_features": diagnose_nystroem,
+    "nystroem_features": PRODUCTS.diagnose,
 }
 PICTURES = {"l1_svm": draw_l1, "fourier_features": draw_fourier}

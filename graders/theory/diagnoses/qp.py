@@ -1,63 +1,27 @@
 """Mistakes in stage `qp`."""
 
+from typing import Any
+
 import numpy as np
 
-from graders.theory import formulas, pictures
+from graders.theory import pictures
 from graders.theory.cases import optima
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.seeded import any_problem
 from graders.theory.certificates import is_balanced, shortfall
 from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
 from graders.theory.core.solver_calls import solve_qp
-from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
+from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
-from svmgrade.checks import Failure, Mistake, Student, StudentError, scalar
+from graders.theory.slips.comparison import Arguments, joined
+from graders.theory.slips.probes import Probes
+from svmgrade.checks import Failure, Mistake, Student, StudentError, vector
 from svmgrade.results import Figure
 
 DUAL = "handout/qp.md#the-dual"
 FORM = "handout/qp.md#the-standard-form"
 HARD = "handout/qp.md#the-hard-margin"
 
-
-def quadratic(p: Solved) -> float:
-    return float(2 * (p.alpha.sum() - p.dual))
-
-
-VALUE: Suspects[Solved] = {
-    Mistake("dual-negated", "That is -D, which CVXOPT minimises. D is maximised.", DUAL): [
-        lambda p: -p.dual
-    ],
-    Mistake("dual-quadratic-factor", "The factor of the double sum is not -1/2.", DUAL): [
-        lambda p: p.alpha.sum() - quadratic(p),
-        lambda p: p.alpha.sum() + quadratic(p) / 2,
-    ],
-    Mistake("dual-without-labels", "The labels are left out of the double sum.", DUAL): [
-        lambda p: p.alpha.sum() - p.alpha @ p.K @ p.alpha / 2
-    ],
-    Mistake("dual-linear-term", "The first term is not the plain sum of alpha.", DUAL): [
-        lambda p: -quadratic(p) / 2,
-        lambda p: p.alpha.mean() - quadratic(p) / 2,
-    ],
-}
-P_MATRIX: Suspects[Solved] = {
-    Mistake("qp-p-without-labels", "P lacks the products of the labels, y_i y_j.", FORM): [
-        lambda p: p.K,
-        lambda p: p.y * p.K,
-        lambda p: p.y[:, None] * p.K,
-        lambda p: p.n * p.K,
-    ],
-    Mistake(
-        "qp-p-factor", "P has a factor too many. CVXOPT's form holds the 1/2, and minimises.", FORM
-    ): [
-        lambda p: p.y * p.K * p.y[:, None] / 2,
-        lambda p: p.y * p.K * p.y[:, None] * 2,
-        lambda p: -p.y * p.K * p.y[:, None],
-    ],
-}
-LINEAR_TERM = Mistake(
-    "qp-linear-term",
-    "Nothing rewards a larger alpha, so alpha = 0 is best. The term q' alpha has to carry the "
-    "sum(alpha) of D, with the sign for a minimum.",
-    FORM,
-)
 RIDGE = Mistake(
     "qp-ridge",
     "A ridge on the diagonal changes the problem: it makes any classes look separable.",
@@ -65,10 +29,10 @@ RIDGE = Mistake(
 )
 NO_UPPER_BOUND = Mistake("qp-no-upper-bound", "Nothing keeps alpha from passing C.", FORM)
 NO_LOWER_BOUND = Mistake("qp-no-lower-bound", "Nothing keeps alpha from going below 0.", FORM)
-INEQUALITIES = Mistake(
-    "qp-inequalities",
-    "G alpha <= h shuts out feasible multipliers. Each row has to bound one alpha_i, whatever "
-    "its label, and a lower bound needs its sign turned.",
+BOUNDS_SWAPPED = Mistake(
+    "qp-bounds-swapped",
+    "G alpha <= h says -C <= alpha <= 0. The rows of G and the entries of h do not match: the rows "
+    "for the upper bound get the 0, and those for the lower bound get the C.",
     FORM,
 )
 EQUALITY = Mistake("qp-equality", "The constraint sum(alpha * y) = 0 is not imposed.", FORM)
@@ -80,83 +44,127 @@ HARD_MARGIN_BOUND = Mistake(
 )
 NOT_REFUSED = Mistake(
     "hard-margin-not-refused",
-    "CVXOPT's answer is returned as if it were an optimum. When there is none it gives up with "
-    "huge multipliers, or with a ridge reports success. Test what it returns.",
+    "CVXOPT's answer is accepted although there is no optimum. CVXOPT then gives up with huge "
+    "multipliers, or with a ridge even reports success. Test the answer that it gives.",
     HARD,
 )
 ALWAYS_REFUSED = Mistake(
     "hard-margin-refuses-separable", "ValueError is raised for separable classes too.", HARD
 )
-SIGNED = Mistake("alpha-times-labels", "That is alpha * y. Return alpha itself.", DUAL)
+SMALL_ONES_DROPPED = Mistake(
+    "qp-small-multipliers-dropped",
+    "Small multipliers are set to 0 or rounded away. They can be a real part of the optimum, and "
+    "without them sum(alpha * y) is no longer 0.",
+    FORM,
+)
+ONLY_SUPPORT = Mistake(
+    "qp-only-support-vectors", "You return only some multipliers. Return one for each point.", FORM
+)
 
 
-def diagnose_dual(student: Student, failure: Failure) -> Mistake | None:
-    def ask(p: Solved) -> float:
-        return scalar(student.dual_objective(p.K, p.y, p.alpha))
+def draw_multipliers(rng: Rng) -> list[Arguments]:
+    problems = [any_problem(rng, n, 1.0) for n in (3, 4, 5, 4, 6, 7)]
+    return [{"K": p.K, "y": p.y, "alpha": rng.uniform(0.1, 2, p.n).round(2)} for p in problems]
 
-    return recognise(student, optima.mixed(student.bank), ask, lambda p: p.dual, VALUE)
+
+def draw_problems(rng: Rng) -> list[Arguments]:
+    problems = [any_problem(rng, n, C) for n, C in ((3, 0.7), (4, 2.0), (5, 1.3))]
+    return [{"K": p.K, "y": p.y, "C": p.C} for p in problems]
+
+
+def draw_solvable(rng: Rng) -> list[Arguments]:
+    problems = [Solved(**data) for data in optima.draw_mixed(rng)[:3]]
+    return [{"K": p.K, "y": p.y, "C": p.C} for p in problems]
+
+
+def ask_p(solution: Any, K: np.ndarray, y: np.ndarray, C: float) -> np.ndarray:
+    return Programme(list(solution.build_qp(K, y, C)), len(y)).objective()[0]
+
+
+VALUE = Probes("qp.dual_objective", DUAL, draw_multipliers)
+P_MATRIX = Probes("qp.build_qp.P", FORM, draw_problems, ask=ask_p, subject="P")
+Q_VECTOR = Probes(
+    "qp.build_qp.q",
+    FORM,
+    draw_problems,
+    ask=lambda solution, K, y, C: solution.build_qp(K, y, C)[1],
+    subject="q",
+)
+OPTIMUM = Probes("qp.solve_qp", FORM, draw_solvable, helpers=["build_qp"], tolerance=0.01)
 
 
 def diagnose_build(student: Student, failure: Failure) -> Mistake | None:
-    probes = optima.mixed(student.bank)[:3]
-    built = [Programme(student.build_qp(p.K, p.y, p.C), p.n) for p in probes]
-    p = probes[0]
-    faults = [
-        *_objective_faults(probes, built),
-        *_box_faults(student, built[0], p),
-        *([] if holds(student, [p], lambda p: expect_balance(built[0], p)) else [EQUALITY]),
-    ]
-    if faults:
-        return faults[0] if len(faults) == 1 else None
-    if isinstance(failure.subject, Problem) and np.isinf(failure.subject.C):
-        hard = Programme(student.build_qp(p.K, p.y, np.inf), p.n)
-        if not holds(
-            student, [p], lambda p: bool(hard.meets_inequalities(1e15 * p.alpha[None])[0])
-        ):
-            return HARD_MARGIN_BOUND
-    return None
-
-
-def _objective_faults(probes: list[Solved], built: list[Programme]) -> list[Mistake | None]:
-    def right(p: Solved) -> np.ndarray:
-        return np.asarray(p.y * p.K * p.y[:, None])
-
-    P, q = built[0].objective()
-    excess = P - right(probes[0])
-    faults: list[Mistake | None] = []
-    if not agree(q, -np.ones(len(q))):
-        faults.append(LINEAR_TERM if q.min() >= 0 else None)
+    """The parts of the answer do not depend on each other, so every wrong one is named."""
+    p = optima.mixed(student.bank)[0]
+    programme = Programme(student.build_qp(p.K, p.y, p.C), p.n)
+    found = [P_MATRIX.diagnose(student, failure), Q_VECTOR.diagnose(student, failure)]
+    excess = np.abs(programme.objective()[0]) - np.abs(p.K)
     if excess.diagonal().min() > 1e-14 and agree(excess, np.diag(excess.diagonal()), 1e-13):
-        faults.append(RIDGE)
-    elif not agree(excess, 0 * excess):
-        faults.append(match(probes, [one.objective()[0] for one in built], right, P_MATRIX))
-    return faults
+        found[0] = RIDGE
+    if not holds(student, [p], lambda p: expect_box(programme, p)):
+        found.append(_describe_box(programme, p))
+    elif not holds(student, [p], lambda p: _has_no_upper_bound(student, p)):
+        found.append(HARD_MARGIN_BOUND)
+    if not holds(student, [p], lambda p: expect_balance(programme, p)):
+        found.append(_describe_balance(programme, p))
+    return joined(found)
 
 
-def _box_faults(student: Student, programme: Programme, p: Solved) -> list[Mistake | None]:
-    if holds(student, [p], lambda p: expect_box(programme, p)):
-        return []
-    inside, above, below = programme.meets_inequalities(np.outer([1, 1e3, -1], p.alpha))
-    if not inside:
-        return [INEQUALITIES]
-    return [None if above == below else NO_UPPER_BOUND if above else NO_LOWER_BOUND]
+def _has_no_upper_bound(student: Student, p: Solved) -> bool:
+    hard = Programme(student.build_qp(p.K, p.y, np.inf), p.n)
+    return bool(hard.meets_inequalities(np.outer([1, 1e15], p.alpha)).all())
+
+
+def _describe_box(programme: Programme, p: Solved) -> Mistake | None:
+    """Read off the bounds that G and h put on each multiplier."""
+    G, h = programme.rows("G", "h")
+    if np.any(np.count_nonzero(G, axis=1) != 1):
+        cause = "Some row of G holds several multipliers, or none. Each row has to bound one."
+        return Mistake("qp-inequalities", cause, FORM)
+    lows = np.where(G < 0, -h[:, None], -np.inf).max(axis=0, initial=-np.inf)
+    highs = np.where(G > 0, h[:, None], np.inf).min(axis=0, initial=np.inf)
+    bounds = set(zip((lows + 0).round(9).tolist(), (highs + 0).round(9).tolist(), strict=True))
+    if len(bounds) > 1:
+        cause = "Your bounds differ from point to point. They are the same for all, whatever y is."
+        return Mistake("qp-inequalities", cause, FORM)
+    ((low, high),) = bounds
+    usual = {(0, np.inf): NO_UPPER_BOUND, (-np.inf, p.C): NO_LOWER_BOUND, (-p.C, 0): BOUNDS_SWAPPED}
+    cause = f"With C = {p.C:g}, your G and h say {low:g} <= alpha <= {high:g}."
+    return usual.get((low, high), Mistake("qp-inequalities", cause, FORM))
+
+
+def _describe_balance(programme: Programme, p: Solved) -> Mistake:
+    A, b = programme.rows("A", "b")
+    if len(A) == 1 and A.any() and np.ptp(A) == 0:
+        return Mistake("qp-equality-without-labels", "A sums alpha without the labels.", FORM)
+    if len(A) == 1 and agree(abs(A[0] @ p.y), np.sqrt(p.n)) and b.any():
+        return Mistake("qp-equality-not-zero", "A is right, but the b beside it is not 0.", FORM)
+    return EQUALITY
 
 
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
-    runs = [(p, solve_qp(student, p)) for p in optima.mixed(student.bank)[:5]]
-    if all(abs(shortfall(alpha, p)) < 1e-4 * p.dual and alpha.min() > -1e-5 for p, alpha in runs):
-        return _diagnose_hard_margin(student, failure)
-    if all(agree(alpha, p.alpha * p.y, 0.02) for p, alpha in runs):
-        return SIGNED
+    problems = optima.mixed(student.bank)[:5]
+    runs = [(p, vector(student.solve_qp(p.K, p.y, p.C), None)) for p in problems]
+    if any(len(alpha) != p.n for p, alpha in runs):
+        is_support = all(len(alpha) >= np.count_nonzero(p.alpha) for p, alpha in runs)
+        return ONLY_SUPPORT if is_support and all(len(a) <= p.n for p, a in runs) else None
+    if sum(agree(alpha, p.alpha, 0.02) for p, alpha in runs) >= len(runs) - 1:
+        hard_margin = _diagnose_hard_margin(student, failure)
+        return hard_margin or (SMALL_ONES_DROPPED if _drops_small(student, problems[0]) else None)
     faults = {
         NO_UPPER_BOUND: any(alpha.max() > 1.01 * p.C for p, alpha in runs),
         NO_LOWER_BOUND: any(alpha.min() < -0.01 * p.C for p, alpha in runs),
-        EQUALITY: all(
-            abs(alpha @ p.y) > 0.02 * p.C and not is_balanced(alpha, p) for p, alpha in runs
-        ),
+        EQUALITY: not any(is_balanced(alpha, p) for p, alpha in runs),
     }
     found = [mistake for mistake, is_there in faults.items() if is_there]
-    return found[0] if len(found) == 1 else None
+    return OPTIMUM.diagnose(student, failure) or (found[0] if len(found) == 1 else None)
+
+
+def _drops_small(student: Student, p: Solved) -> bool:
+    """A larger K with a smaller C gives the same optimum at a smaller scale."""
+    scale = 3e-4 / p.alpha[p.alpha > 0].min()
+    alpha = vector(student.solve_qp(p.K / scale, p.y, p.C * scale), p.n)
+    return not alpha[p.alpha > 0].all()
 
 
 def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
@@ -176,13 +184,12 @@ def draw_solve(student: Student, failure: Failure) -> list[Figure]:
     for p in optima.medium(student.bank):
         alpha = solve_qp(student, p)
         if abs(shortfall(alpha, p)) > 1e-3 * p.dual:
-            b = formulas.best_bias(p.K, p.y, alpha)
-            return pictures.beside_optimum(p, alpha, b)
+            return pictures.beside_optimum(p, alpha, p.bias_for(alpha))
     return []
 
 
 DIAGNOSES = {
-    "dual_objective": diagnose_dual,
+    "dual_objective": VALUE.diagnose,
     "build_qp": diagnose_build,
     "solve_qp": diagnose_solve,
 }

@@ -1,15 +1,20 @@
 """Mistakes in stage `selection`."""
 
+from typing import Any
+
 import numpy as np
 
-from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.seeded import draw_point_sets
 from graders.theory.core.class_labels import read_labels
 from graders.theory.core.estimators import decide
-from graders.theory.diagnoses.matching import Suspects, agree, holds, match, recognise
+from graders.theory.diagnoses.matching import Suspects, agree, holds, match
 from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
-from graders.theory.selection.folds_and_grids import Deal, Table
+from graders.theory.selection.folds_and_grids import Deal
 from graders.theory.selection.search_cases import TOLERANCE
 from graders.theory.selection.unscaled_cases import Raw
+from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.probes import Probes
 from svmgrade.checks import Failure, Mistake, Student, instance, vector
 from svmgrade.results import Figure
 
@@ -49,67 +54,20 @@ def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
     return {(True, False): UNSTRATIFIED, (False, True): RESTARTS}.get((by_size, by_class))
 
 
-def steps(count: int, last: int) -> np.ndarray:
-    return np.arange(count) / last
+def draw_ranges(rng: Rng) -> list[Arguments]:
+    return [
+        {"low": 0.5, "high": 8.0, "count": 5},
+        {"low": 0.1, "high": 3.0, "count": 4},
+        {"low": 2.0, "high": 7.0, "count": 3},
+    ]
 
 
-LOG_GRIDS: Suspects[tuple[float, float, int]] = {
-    Mistake("grid-linear", "The steps have a constant difference, not ratio.", GRID): [
-        lambda r: np.linspace(*r)
-    ],
-    Mistake("grid-exponents", "low and high are taken as exponents. They are the ends.", GRID): [
-        lambda r: 10 ** np.linspace(*r)
-    ],
-    Mistake("grid-mixed-bases", "The logarithm and the power have different bases.", GRID): [
-        lambda r, power=power: (r[0] * (r[1] / r[0]) ** steps(r[2], r[2] - 1)) ** power  # type: ignore[misc]
-        for power in (np.log(10), 1 / np.log(10), np.log2(10), np.log10(2))
-    ],
-    Mistake("grid-stops-short", "high is left out: count values have count - 1 steps.", GRID): [
-        lambda r: r[0] * (r[1] / r[0]) ** steps(r[2], r[2])
-    ],
-}
-
-
-def around(centre: float, base: float = 10) -> np.ndarray:
-    return centre * base ** np.arange(-2.0, 3)
-
-
-GAMMA_GRIDS: Suspects[np.ndarray] = {
-    Mistake("gamma-grid-centre", "The steps are right, but not the middle value.", GRID): [
-        lambda X: around(1),
-        lambda X: around(1 / X.shape[1]),
-        lambda X: around(1 / X.var()),
-        lambda X: around(1 / X.shape[1] / X.std()),
-        lambda X: around(1 / X.var(axis=0).sum()),
-    ],
-    Mistake("gamma-grid-stops-short", "The last value is missing: range stops early.", GRID): [
-        lambda X: around(1 / X.shape[1] / X.var())[:-1]
-    ],
-    Mistake("gamma-grid-falls", "The values fall. They must rise.", GRID): [
-        lambda X: around(1 / X.shape[1] / X.var(), 0.1)
-    ],
-}
-
-
-def diagnose_log_grid(student: Student, failure: Failure) -> Mistake | None:
-    probes = [(0.5, 8.0, 5), (0.1, 3.0, 4)]
-    return recognise(
-        student,
-        probes,
-        lambda r: vector(student.log_grid(*r), None),
-        lambda r: np.geomspace(*r),
-        LOG_GRIDS,
-    )
-
-
-def diagnose_gamma_grid(student: Student, failure: Failure) -> Mistake | None:
-    return recognise(
-        student,
-        [p.A for p in untidy_point_sets(student.bank)[:3]],
-        lambda X: vector(student.gamma_grid(X, 2), None),
-        lambda X: around(1 / X.shape[1] / X.var()),
-        GAMMA_GRIDS,
-    )
+LOG_GRIDS = Probes("selection.log_grid", GRID, draw_ranges)
+GAMMA_GRIDS = Probes(
+    "selection.gamma_grid",
+    GRID,
+    lambda rng: [{"X": p.A / 5, "decades": 1 + p.degree % 2} for p in draw_point_sets(rng)[:3]],
+)
 
 
 ONE_FOLD = Mistake("scores-of-one-fold", "Only one fold counts. Average over all.", SEARCH)
@@ -166,40 +124,18 @@ def draw_scores(student: Student, failure: Failure) -> list[Figure]:
     return [p.heat_map("Your search", scores), p.heat_map("The nearest right scores", nearest)]
 
 
-SETTINGS: Suspects[Table] = {
-    Mistake("best-is-last", "The last of equal scores wins. The first must.", SEARCH): [
-        lambda p: p.setting(*p.best_cells[-1])
-    ],
-    Mistake("best-gamma-first", "Ties go to the smallest gamma. C comes first.", SEARCH): [
-        lambda p: p.setting(*min(p.best_cells.tolist(), key=lambda cell: cell[::-1]))
-    ],
-    Mistake("best-as-indices", "These are places in the grid, not its values.", SEARCH): [
-        lambda p: p.best_cells[0]
-    ],
-    Mistake("best-swapped", "That is (gamma, C).", SEARCH): [
-        lambda p: p.setting(*p.best_cells[0])[::-1]
-    ],
-    Mistake("best-is-lowest", "That is the lowest score.", SEARCH): [
-        lambda p: p.setting(*Table(-p.scores).best_cells[0])
-    ],
-}
+def draw_tables(rng: Rng) -> list[Arguments]:
+    tables = [*folds_and_grids.draw_one_best(rng)[::2], *folds_and_grids.several_best()[::4]]
+    return [{"scores": p.scores, "Cs": p.Cs, "gammas": p.gammas} for p in tables]
 
 
-def diagnose_setting(student: Student, failure: Failure) -> Mistake | None:
-    return recognise(
-        student,
-        folds_and_grids.one_best(student.bank) + folds_and_grids.several_best(student.bank)[:20],
-        lambda p: vector(student.best_setting(p.scores, p.Cs, p.gammas), 2),
-        lambda p: p.setting(*p.best_cells[0]),
-        SETTINGS,
-    )
-
+SETTINGS = Probes("selection.best_setting", SEARCH, draw_tables)
 
 LOAD_NOT_SELF = Mistake("load-not-self", "from_json has to end with `return self`.", SAVING)
 DECISIONS: Suspects[Raw] = {
     NOT_STANDARDISED: [lambda p: p.values["raw"]],
     OWN_STATISTICS: [lambda p: p.values["own"]],
-    Mistake("new-rows-raw", "Only the training rows are standardised. New ones too.", MODEL): [
+    Mistake("new-rows-raw", "New rows are not standardised as the training rows are.", MODEL): [
         lambda p: p.values["unscaled"]
     ],
     Mistake(
@@ -230,23 +166,22 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
     before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
     if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):
         return match(probes, before, lambda p: p.expected, DECISIONS, TOLERANCE / 2)
-    if "from_json" not in (failure.call or ""):
-        return None
     copies = [instance(student.ScaledSVM()).from_json(model.to_json()) for model in models]
     if all(copy is None for copy in copies):
         return LOAD_NOT_SELF
     after = [decide(instance(copy), p.new) for copy, p in zip(copies, probes, strict=True)]
     changes = np.subtract(after, before)
     if np.abs(changes).max() <= 1e-6:
-        is_right = holds(
-            student,
-            zip(copies, probes, strict=True),
-            lambda pair: (
-                read_labels(pair[0].predict(pair[1].new), len(pair[1].new), "predict")
-                == pair[1].predictions.tolist()
-            ),
+        if not holds(student, [copies], lambda copies: _predicts_right(copies, probes)):
+            return LABELS_LOST if _predicts_right(models, probes) else None
+        texts = [model.to_json() for model in models]
+        if not all(isinstance(text, str) for text in texts):
+            return None
+        student.restart()
+        loads = holds(
+            student, zip(texts, probes, before, strict=True), lambda saved: _loads(student, *saved)
         )
-        return IN_MEMORY if is_right else LABELS_LOST
+        return None if loads else IN_MEMORY
     if agree(after, [p.values["unscaled"] for p in probes], TOLERANCE / 2):
         return NO_SCALER
     if np.ptp(changes, axis=1).max() <= 1e-6 and np.abs(changes).max() > 0.02:
@@ -254,12 +189,23 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
     return ROUNDED if np.abs(changes).max() < 0.02 else None
 
 
+def _predicts_right(models: list[Any], probes: list[Raw]) -> bool:
+    return all(
+        read_labels(model.predict(p.new), len(p.new), "predict") == p.predictions.tolist()
+        for model, p in zip(models, probes, strict=True)
+    )
+
+
+def _loads(student: Student, text: object, p: Raw, before: np.ndarray) -> bool:
+    return agree(decide(instance(instance(student.ScaledSVM()).from_json(text)), p.new), before)
+
+
 DIAGNOSES = {
     "stratified_folds": diagnose_folds,
-    "log_grid": diagnose_log_grid,
-    "gamma_grid": diagnose_gamma_grid,
+    "log_grid": LOG_GRIDS.diagnose,
+    "gamma_grid": GAMMA_GRIDS.diagnose,
     "grid_scores": diagnose_scores,
-    "best_setting": diagnose_setting,
+    "best_setting": SETTINGS.diagnose,
     "ScaledSVM": diagnose_model,
 }
 PICTURES = {"grid_scores": draw_scores}

@@ -49,7 +49,7 @@ def draw_solve(student: Student, failure: Failure) -> list[Figure]:
 
 
 DIAGNOSES = {
-    "pair_bounds": smo_steps.diagnose_bounds,
+    "pair_bounds": smo_steps.BOUNDS.diagnose,
     "pair_step": smo_steps.diagnose_step,
     "simplified_smo": diagnose_simplified,
     "solve_smo": diagnose_solve,

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from graders.theory import formulas, pictures
+from graders.theory import pictures
 from graders.theory.cases import optima
 from graders.theory.cases.seeded import sampled_problems
 from graders.theory.certificates import (
@@ -18,9 +18,9 @@ from graders.theory.certificates import (
     shortfall,
 )
 from graders.theory.diagnoses import bias
-from graders.theory.diagnoses.matching import agree, holds, match
+from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.diagnoses.smo_steps import ETA_ZERO, INTERVAL, STEP
-from graders.theory.problems import Problem
+from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Failure, Mistake, NotFinite, Student, StudentError
 from svmgrade.results import Figure
 
@@ -100,8 +100,8 @@ def is_feasible(alpha: np.ndarray, p: Problem) -> bool:
     return is_balanced(alpha, p) and not outside_box(alpha, p).any()
 
 
-def has_optimal_alpha(alpha: np.ndarray, p: Problem) -> bool:
-    return is_solved(alpha, formulas.best_bias(p.K, p.y, alpha), p, 0.01)
+def has_optimal_alpha(alpha: np.ndarray, p: Solved) -> bool:
+    return is_solved(alpha, p.bias_for(alpha), p, 0.01)
 
 
 def diagnose(student: Student, failure: Failure, solve: Solve, may_miss: int) -> Mistake | None:
@@ -121,8 +121,7 @@ def diagnose(student: Student, failure: Failure, solve: Solve, may_miss: int) ->
         return STOPS_EARLY
     if sum(not is_solved(alpha, b, p) for p, alpha, b in optimal) <= may_miss:
         return None
-    probes, found = [p for p, _, _ in optimal], [b for _, _, b in optimal]
-    return match(probes, found, lambda p: p.b, bias.SUSPECTS, 0.02) or WRONG_BIAS
+    return bias.recognise(student, lambda p: solve(p)[1]) or WRONG_BIAS
 
 
 def _diagnose_breakdown(
@@ -168,12 +167,11 @@ def diagnose_exact(
         return OVERLOOKS_POINT
     if general or any(missed):
         return general
-    alpha, _ = solve(failed, TOL)
     if not violators(failed):
         return TOL_NOT_REACHED if violators(failed, 1e-6) else None
-    if has_optimal_alpha(alpha, failed):
-        is_free = (alpha > 1e-6 * failed.C) & (alpha < (1 - 1e-6) * failed.C)
-        return WRONG_BIAS if is_free.any() else bias.NO_FREE_CASE
+    for p in optima.none_free(student.bank):
+        if violators(p) and has_optimal_alpha(solve(p, TOL)[0], p):
+            return bias.NO_FREE_CASE
     if failed in optima.demanding(student.bank):
         return STEP_LIMIT
     is_about_twins = failed.has_duplicates and not any(

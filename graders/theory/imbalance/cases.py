@@ -1,20 +1,17 @@
 """Problems with a bound for each point, and their optima."""
 
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from graders.theory import formulas, samples
-from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, restored
-from graders.theory.cases.optima import CLEARLY_FREE, bordered
+from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, reference, restored
+from graders.theory.cases.optima import CLEARLY_FREE, bordered, oracle
 from graders.theory.cases.seeded import cloud
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.formulas import class_sizes
-from graders.theory.imbalance.roc import (
-    rare_labels,
-)
+from graders.theory.imbalance.roc import rare_labels
 from graders.theory.problems import Problem, Solved
 from svmgrade.checks import stored
 
@@ -22,7 +19,7 @@ CLEAR_GAIN = 0.3
 
 
 class Weighted(Solved):
-    """`C` holds a bound for each point."""
+    """A solved problem in which `C` holds a bound for each point."""
 
     C: Any
     recipe_parts = ("X", "y", "K", "C")
@@ -37,38 +34,30 @@ class Weighted(Solved):
         return f"{plain.recipe}\np.C = np.array({self.C.tolist()})"
 
 
-def weighted_bias(p: Problem, alpha: np.ndarray, C: np.ndarray) -> float:
-    """`formulas.best_bias` for a hinge loss with weights."""
-    candidates = p.y - p.K @ (p.y * alpha)
-    order = np.argsort(candidates)
-    passed = np.cumsum(C[order]) / C[p.y > 0].sum()
-    return float(candidates[order][np.searchsorted(passed, [1 - 1e-9, 1 + 1e-9])].mean())
-
-
-def duality_gap(p: Problem, alpha: np.ndarray, C: np.ndarray) -> float:
-    """Relative to the primal objective, for the bounds C."""
+def duality_gap(p: Problem, alpha: np.ndarray, b: float, C: np.ndarray) -> float:
+    """Return the duality gap for the bounds C, relative to the primal objective."""
     dual = formulas.dual(p.K, p.y, alpha)
-    m = formulas.margins(p.K, p.y, alpha, weighted_bias(p, alpha, C))
-    primal = alpha.sum() - dual + C @ np.maximum(0, 1 - m)
+    primal = alpha.sum() - dual + C @ np.maximum(0, 1 - formulas.margins(p.K, p.y, alpha, b))
     return float((abs(primal - dual) + abs(alpha @ p.y)) / primal)
 
 
 def _solved(p: Problem, C: np.ndarray, *, sharp: bool = False) -> Weighted | None:
-    """The certified optimum, if CVXOPT's defaults reach it with room to spare.
+    """Return the certified optimum, or None unless CVXOPT's defaults reach it easily.
 
     With `sharp`, they also leave every multiplier within 2e-6 of the bound where it belongs.
     """
-    solve = import_module("reference.imbalance")._multipliers
+    solve = reference("imbalance")._multipliers
     rough, has_converged = solve(p.K, p.y, C)
     room = np.minimum(rough, C - rough)
     if not has_converged or (sharp and np.any((room > 2e-6) & (room < CLEARLY_FREE))):
         return None
     alpha, _ = solve(p.K, p.y, C, abstol=1e-12, reltol=1e-12, feastol=1e-12, maxiters=40)
     alpha = np.where(alpha < 1e-9 * C, 0, np.where(alpha > (1 - 1e-9) * C, C, alpha))
-    found = Weighted(alpha, weighted_bias(p, alpha, C), **{**p.to_data(), "C": C})
+    b = oracle().least_loss_bias(p.K, p.y, alpha, C)
+    found = Weighted(alpha, b, **{**p.to_data(), "C": C})
     error = abs(formulas.dual(p.K, p.y, rough) - found.dual)
     is_same = not sharp or np.array_equal(room > 2e-6, found.free)
-    suits = duality_gap(p, alpha, C) < 1e-8 and error < 2e-6 * max(1, found.dual) and is_same
+    suits = duality_gap(p, alpha, b, C) < 1e-8 and error < 2e-6 * max(1, found.dual) and is_same
     return found if suits else None
 
 
@@ -78,11 +67,10 @@ def _lopsided(rng: Rng, n: int, k: int) -> Problem:
     return Problem(X.round(2), y, 1.0, **KERNELS[k % 3])
 
 
-@stored("imbalance.clear")
-def _clear(rng: Rng) -> Data:
-    """All three kinds of multiplier, b away from 0, and a smaller bound that binds.
+def draw_clear(rng: Rng) -> Data:
+    """Draw problems with all three kinds of multiplier, some of them at a small bound.
 
-    Every other one has a bound for each class, and the rest one for each point.
+    Those at even places have one bound for each class, and the others one for each point.
     """
 
     def make(k: int) -> Weighted | None:
@@ -105,7 +93,7 @@ def _clear(rng: Rng) -> Data:
 
 @stored("imbalance.none_free")
 def _none_free(rng: Rng) -> Data:
-    """b = 0 is wrong, and in every other one so is the b of the unweighted hinge loss."""
+    """Problems on which b = 0 is wrong or, by turns, the b of the unweighted hinge loss is."""
 
     def make(k: int) -> Weighted | None:
         p = _lopsided(rng, 8, k)
@@ -114,7 +102,7 @@ def _none_free(rng: Rng) -> Data:
         found = _solved(p, C, sharp=True)
         if found is None or found.free.any():
             return None
-        b = formulas.best_bias(p.K, p.y, found.alpha) if k % 2 else 0
+        b = oracle().least_loss_bias(p.K, p.y, found.alpha, np.ones(p.n)) if k % 2 else 0
         m = formulas.margins(p.K, p.y, found.alpha, b)
         return found if formulas.violations(m, found.alpha, found.C, 0).max() > 0.1 else None
 
@@ -135,7 +123,7 @@ def _awkward(rng: Rng) -> Data:
 
 @cache
 def new_rare_points() -> np.ndarray:
-    """From the rare class of `samples.imbalance`."""
+    """Return new points from the rare class of `samples.imbalance`."""
     X, y = samples.imbalance(500, 10**6)
     return np.asarray(X[y > 0])
 
@@ -146,7 +134,7 @@ def rare_recall(p: Problem, alpha: np.ndarray, b: float) -> float:
 
 @stored("imbalance.plain_and_balanced")
 def _plain_and_balanced(rng: Rng) -> Data:
-    """The gain in recall stays clear even if each decision value errs by 0.1 against it."""
+    """One problem with plain and with balanced bounds. Errors of 0.1 cannot hide the gain."""
 
     def make(_: int) -> Data | None:
         p = Problem.sample("imbalance", 60, new_seed(rng), 1.0, **KERNELS[1])
@@ -159,6 +147,8 @@ def _plain_and_balanced(rng: Rng) -> Data:
 
     return collect(1, make)[0]
 
+
+_clear = stored("imbalance.clear")(draw_clear)
 
 clear = restored(_clear, Weighted)
 none_free = restored(_none_free, Weighted)

@@ -6,31 +6,36 @@ import numpy as np
 
 from graders.theory import formulas
 from graders.theory.cases import optima
-from graders.theory.cases.bank_tools import Data, Rng, restored
-from graders.theory.cases.seeded import cloud, labels, untidy_point_sets
+from graders.theory.cases.bank_tools import Data, Rng, restored, with_answers
+from graders.theory.cases.seeded import cloud, draw_point_sets, labels
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.problems import Points, Problem, Solved
 from svmgrade.checks import Bank, Student, matrix, shared, stored
 
 FOURIER_FEATURES = 20_000
 FOURIER_ERROR = 0.1
+FOURIER_SEEDS, FOURIER_BIAS = 5, 0.045  # the error that is allowed in the mean over these seeds
 NYSTROEM_ERROR = 1e-3
 SMALLEST_EIGENVALUE = 0.01
 
 
-def cosines(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    squares = np.outer(np.sum(A**2, axis=1), np.sum(B**2, axis=1))
-    return np.asarray(formulas.dots(A, B) / np.sqrt(np.maximum(squares, 1e-300)))
+def draw_cosine_points(rng: Rng) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Draw pairs (A, B) in which no row is shorter than 0.1."""
+
+    def lengthened(X: np.ndarray) -> np.ndarray:
+        return np.where(np.linalg.norm(X, axis=1, keepdims=True) < 0.1, 1.0, X)
+
+    return [(lengthened(p.A), lengthened(p.B)) for p in draw_point_sets(rng)]
 
 
-def lengthened(X: np.ndarray) -> np.ndarray:
-    """No row is shorter than 0.1."""
-    return np.where(np.linalg.norm(X, axis=1, keepdims=True) < 0.1, 1.0, X)
+def draw_zero_rows(rng: Rng) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [
+        (np.vstack([A, 0 * A[0]]), np.vstack([0 * B[0], B])) for A, B in draw_cosine_points(rng)
+    ]
 
 
-@shared
-def cosine_point_sets(bank: Bank) -> list[Points]:
-    return [Points(lengthened(p.A), lengthened(p.B), 1, 1, 0) for p in untidy_point_sets(bank)]
+cosines = with_answers("large_scale.cosine_kernel", draw_cosine_points)
+cosines_with_zero_rows = with_answers("large_scale.cosine_kernel", draw_zero_rows, "zero_rows")
 
 
 def fourier(student: Student, X: np.ndarray, count: int, gamma: float, seed: int) -> np.ndarray:
@@ -52,7 +57,7 @@ def fourier_point_sets(bank: Bank) -> list[Points]:
 
 @dataclass(frozen=True, eq=False)
 class Landmarks:
-    """`L` may repeat a landmark. `A` and `B` are other points."""
+    """Landmarks `L`, which may repeat, and two sets of other points."""
 
     L: np.ndarray
     A: np.ndarray
@@ -69,7 +74,7 @@ class Landmarks:
 
 @shared
 def landmarks(bank: Bank) -> list[Landmarks]:
-    """k(L, L) is clearly regular, but far from the identity."""
+    """Landmarks whose k(L, L) is clearly invertible, but far from the identity."""
     rng = bank.rng("landmarks")
     found = []
     for m, width, gamma in [(2, 1, 0.5), (3, 2, 0.3), (4, 2, 2.0), (6, 3, 0.4), (15, 6, 0.7)]:
@@ -83,7 +88,7 @@ def landmarks(bank: Bank) -> list[Landmarks]:
 
 @shared
 def repeated_landmarks(bank: Bank) -> list[Landmarks]:
-    """A repeat adds an eigenvalue 0, and lowers none of the others."""
+    """The same landmarks with repeats. Each adds an eigenvalue 0, and lowers no other."""
     return [
         Landmarks(np.vstack([p.L, *[p.L[:2]] * copies]), p.A, p.B, p.gamma)
         for copies in (1, 3)

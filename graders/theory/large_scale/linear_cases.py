@@ -4,14 +4,13 @@ import contextlib
 import itertools
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
 from graders.theory import formulas
-from graders.theory.cases.bank_tools import Data, Rng, new_seed
+from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, reference
 from graders.theory.cases.strategies import problems
 from graders.theory.certificates import TOL
 from svmgrade.checks import Bank, Failure, Mistake, Student, parts, shared, stored, vector
@@ -84,7 +83,7 @@ def sample(n: int, d: int, C: float, seed: int, shift: float = 0) -> Linear:
 
 @cache
 def linear_problems() -> st.SearchStrategy[Linear]:
-    """A last column of ones stands in for the bias, so no row is all zeros."""
+    """Draw small problems. A last column of ones stands in for the bias, so no row is zero."""
     return problems().map(lambda p: Linear(np.column_stack([p.X, np.ones(p.n)]), p.y, min(p.C, 2)))
 
 
@@ -115,7 +114,7 @@ def _slow(rng: Rng) -> list[Any]:
     for _ in range(2000):
         arguments: Any = [8, 3, 10.0, new_seed(rng), 1.0]
         p = sample(*arguments)
-        sweeps = import_module("reference.large_scale")._sweeps(p.X, p.y, p.C, 0)
+        sweeps = reference("large_scale")._sweeps(p.X, p.y, p.C, 0)
         for count, (_, _, gap) in enumerate(itertools.islice(sweeps, 3000)):
             if count < 1200 and gap < 1e-5:
                 break
@@ -144,9 +143,12 @@ class Sparse:
 
 
 def _certified(p: Linear) -> dict[str, Any] | None:
-    """The dual maximises sum(alpha) in the box and in balance, with |weights(alpha)| <= 1."""
+    """Return the data of the L1 optimum, or None unless the dual programme proves it optimal.
+
+    The dual maximises sum(alpha) in the box and in balance, with |weights(alpha)| <= 1.
+    """
     with contextlib.suppress(ValueError, ArithmeticError):
-        w, b, alpha = import_module("reference.large_scale")._l1_programme(p.X, p.y, p.C)
+        w, b, alpha = reference("large_scale")._l1_programme(p.X, p.y, p.C)
         alpha = alpha.clip(0, p.C)
         pull = np.abs(p.weights(alpha))
         gap = abs(p.l1_objective(w, b) - alpha.sum()) + abs(alpha @ p.y)
@@ -157,7 +159,7 @@ def _certified(p: Linear) -> dict[str, Any] | None:
 
 @stored("large_scale.sparse")
 def _sparse(rng: Rng) -> Data:
-    """Weights of both signs, and b far from 0. The last three have many useless features."""
+    """Problems with weights of both signs and a large b. The last three have useless features."""
     found = []
     shapes = [(8, 2, 2.0), (12, 3, 10.0), (16, 3, 0.7), (20, 2, 3.0), (30, 4, 0.4)]
     for k, (n, d, C) in enumerate([*shapes, (30, 10, 0.3), (20, 30, 0.5), (60, 20, 0.15)]):
@@ -172,7 +174,15 @@ def _sparse(rng: Rng) -> Data:
                 break
         else:
             raise RuntimeError("too few problems qualify for the bank")
+    found.insert(5, collect(1, lambda _: _with_small_weight(rng))[0])
     return found
+
+
+def _with_small_weight(rng: Rng) -> dict[str, Any] | None:
+    """Draw a problem whose second weight is only 0.002 to 0.004, and is needed all the same."""
+    X = np.array([[-1.0, 0.0], [1.0, 0.0], [1 - rng.integers(6, 13) / 1000, 3.0]])
+    data = _certified(Linear(X, np.array([-1.0, 1.0, 1.0]), 10.0))
+    return data and {**data, "origin": ""}
 
 
 @shared

@@ -1,16 +1,12 @@
 """Data of several classes, with the decision values of the optimal machines."""
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from graders.theory import datasets
-from graders.theory.cases.bank_tools import Data, Rng, new_seed, restored
-from graders.theory.multiclass.votes import (
-    Duels,
-    lead,
-)
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
+from graders.theory.multiclass.votes import Duels, decided, lead
 from svmgrade.checks import Student, instance, stored
 
 TOLERANCE = 0.1
@@ -37,7 +33,7 @@ class Sample:
         else:
             X, labels = datasets.load(name)
             new, train = np.split(rng.permutation(len(X))[:90], [25])
-            X = X / 8 if name == "digits" else (X - X[train].mean(axis=0)) / X[train].std(axis=0)
+            X = datasets.at_unit_scale(name, X, train)
             self.X, self.labels, self.new = X[train], labels[train], X[new]
         self.classes, self.codes = np.unique(self.labels, return_inverse=True)
         self.k = len(self.classes)
@@ -48,35 +44,38 @@ class Sample:
 
 
 class Trained(Sample):
-    """`rest` and `duels` hold the optimum's decision values for `new`."""
+    """A Sample with the optimal machines' decision values for `new`, in `rest` and `duels`."""
 
     def __init__(
         self, name: str | int, seed: int, C: float, gamma: float, rest: Any, pairs: Any
     ) -> None:
         super().__init__(name, seed)
-        self.C, self.gamma, self.rest, self.duels = C, gamma, rest, Duels(pairs, self.k)
+        self.C, self.gamma, self.rest, self.duels = C, gamma, rest, Duels(**pairs)
 
     def model(self, student: Student, rule: str = "", labels: np.ndarray | None = None) -> Any:
-        """A fitted `OneVsOne` with this rule or, without one, a `OneVsRest`."""
+        """Fit the student's `OneVsOne` with this rule. With no rule, fit a `OneVsRest`."""
         options = (self.C, self.gamma)
         model = instance(student.OneVsOne(*options, rule) if rule else student.OneVsRest(*options))
         model.fit(self.X, self.labels if labels is None else labels)
         return model
 
     def winners(self, rule: str = "") -> tuple[np.ndarray, np.ndarray]:
-        """The class of each new point, and whether it stays so if all values move by TOLERANCE."""
+        """Return each new point's class, and whether errors of TOLERANCE cannot change it."""
         if rule == "vote":
-            best = self.duels.wins.argmax(axis=1)
-            towards = self.duels.values * self.duels.signs.T[best]
-            return best, np.sum(towards > TOLERANCE, axis=1) == self.k - 1
+            best, (first, second) = self.duels.winners[:, None], np.triu_indices(self.k, 1)
+            is_close = (np.abs(self.duels.values) <= TOLERANCE) & (
+                (first == best) | (second == best)
+            )
+            wins_all = self.duels.wins.max(axis=1) == self.k - 1
+            return self.duels.winners, wins_all & ~is_close.any(axis=1)
         table, terms = (self.duels.sums, self.k - 1) if rule else (self.rest, 1)
         return table.argmax(axis=1), lead(table) > 2 * terms * TOLERANCE
 
 
 def _shows_every_rule(p: Trained) -> bool:
-    """The two rules disagree, with a tie and without, and some points are claimed by no class."""
+    """Whether the two rules disagree, with a tie and without, and no class claims some point."""
     is_firm = np.abs(p.duels.values).min(axis=1) > 0.02
-    by_vote, by_sum = p.duels.wins.argmax(axis=1), p.duels.sums.argmax(axis=1)
+    by_vote, by_sum = p.duels.winners, p.duels.sums.argmax(axis=1)
     differ = is_firm & (by_vote != by_sum) & (lead(p.duels.sums) > 0.05)
     best, is_clear = p.winners()
     unclaimed = is_clear & (best > 0) & (p.rest.max(axis=1) < -TOLERANCE)
@@ -86,25 +85,30 @@ def _shows_every_rule(p: Trained) -> bool:
 
 
 def _solve(rng: Rng, name: str | int, C: float, gamma: float) -> dict[str, Any]:
-    """A sample on which every machine has one optimal b, and several classes clearly win."""
-    splits = import_module("reference._splits")
+    """Draw a sample on which every machine has one optimal b, and several classes clearly win."""
+    splits = reference("_splits")
     while True:
         p = Sample(name, new_seed(rng))
         rest = splits.against_rest(p.X, p.codes, p.new, C, gamma)
         pairs = splits.in_duels(p.X, p.codes, p.new, C, gamma)
-        data = {"name": name, "seed": p.seed, "C": C, "gamma": gamma}
-        data |= {"rest": rest[0], "pairs": pairs[0]}
+        data: dict[str, Any] = {"name": name, "seed": p.seed, "C": C, "gamma": gamma}
+        data |= {"rest": rest[0], "pairs": decided(np.nan_to_num(pairs[0]), p.k)}
         if all(np.ptp(ends, axis=0).max() < 1e-3 for ends in (rest, pairs)):
-            outcomes = map(Trained(**data).winners, ("", "vote"))  # type: ignore[arg-type]
+            outcomes = map(Trained(**data).winners, ("", "vote"))
             if all(len(set(best[is_clear])) >= 3 for best, is_clear in outcomes):
                 return data
 
 
+def draw_telling(rng: Rng) -> dict[str, Any]:
+    """Draw the data of a problem that tells every rule for a prediction from the others."""
+    while not _shows_every_rule(Trained(**(data := _solve(rng, 4, 3.0, 0.6)))):
+        pass
+    return data
+
+
 @stored("multiclass.clouds")
 def _clouds(rng: Rng) -> Data:
-    while not _shows_every_rule(Trained(**(telling := _solve(rng, 4, 3.0, 0.6)))):
-        pass
-    return [telling, _solve(rng, 3, 0.7, 2.0), _solve(rng, 5, 8.0, 1.0)]
+    return [draw_telling(rng), _solve(rng, 3, 0.7, 2.0), _solve(rng, 5, 8.0, 1.0)]
 
 
 @stored("multiclass.real")

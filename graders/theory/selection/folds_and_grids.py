@@ -8,15 +8,20 @@ from typing import Any
 import numpy as np
 from hypothesis import strategies as st
 
+from graders.theory.cases.bank_tools import Rng
 from svmgrade.checks import Bank, Mistake, shared
 
 _READING = "handout/selection.md#stratified-folds"
-UNSHUFFLED = Mistake("folds-not-shuffled", "The seed does not change which rows meet.", _READING)
+UNSHUFFLED = Mistake(
+    "folds-not-shuffled", "The seed does not change which rows share a fold.", _READING
+)
 UNSEEDED = Mistake("folds-not-seeded", "The random numbers do not come from seed.", _READING)
 
 
 @dataclass
 class Deal:
+    """The arguments of `stratified_folds`."""
+
     labels: np.ndarray
     k: int
     seed: int = 0
@@ -60,33 +65,33 @@ def usual_ranges(bank: Bank) -> list[tuple[float, float, int]]:
 
 @dataclass
 class Table:
+    """A table of scores that was built around the cell `best`."""
+
     scores: np.ndarray
+    best: tuple[int, ...]
 
     def __post_init__(self) -> None:
         rows, columns = self.scores.shape
         self.Cs, self.gammas = 2.0 ** np.arange(rows) / 2, 3.0 ** np.arange(columns) / 10
-
-    def setting(self, i: Any, j: Any) -> np.ndarray:
-        return np.array([self.Cs[i], self.gammas[j]])
-
-    @property
-    def best_cells(self) -> np.ndarray:
-        return np.argwhere(self.scores == self.scores.max())
+        self.setting = np.array([self.Cs[self.best[0]], self.gammas[self.best[1]]])
 
 
-@shared
-def one_best(bank: Bank) -> list[Table]:
-    """The best score stands once in each cell of a wide and of a tall table."""
-    rng, found = bank.rng("tables"), []
+def draw_one_best(rng: Rng) -> list[Table]:
+    """Draw wide and tall tables, with the best score once in each cell."""
+    found = []
     for shape in ((2, 3), (4, 2)):
         for cell in np.ndindex(shape):
             scores = rng.integers(50, 90, shape) / 100
             scores[cell] = round(scores.max() + 0.002, 3)
-            found.append(Table(scores))
+            found.append(Table(scores, cell))
     return found
 
 
-@shared
-def several_best(bank: Bank) -> list[Table]:
-    marks = [np.reshape(bits, (2, 3)) for bits in product((0, 1), repeat=6) if sum(bits) >= 2]
-    return [Table(0.5 + mark / 4) for mark in marks]
+def several_best() -> list[Table]:
+    """Return tables in which the best score stands in a cell, and in each choice of later ones."""
+    return [
+        Table(0.5 + np.reshape([0] * first + [1, *later], (2, 3)) / 4, divmod(first, 3))
+        for first in range(5)
+        for later in product((0, 1), repeat=5 - first)
+        if any(later)
+    ]

@@ -1,13 +1,12 @@
 """Grid searches, and the range that each cross-validated score must lie in."""
 
 from collections.abc import Iterator
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from graders.theory import datasets
-from graders.theory.cases.bank_tools import Data, Rng, new_seed, restored
+from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
 from svmgrade.checks import Student, matrix, shared, stored
 from svmgrade.results import Figure, Layer
 
@@ -29,8 +28,8 @@ class Folded:
             X = np.outer(self.y, [0.7, 0.1]) + rng.normal(0, 0.8, (21, 2))
             X, names, grid = X * [0.1, 30] + [1, 100], ["no", "yes"], ([1.0, 8.0], [0.2, 1, 5])
         elif name == "outlier":
-            # Two columns tell the class. So does a third, but in fold 0 it lies. One row of fold 0
-            # is so far out that statistics which include it flatten the two honest columns.
+            # Two columns tell the class. A third does too, but is reversed in fold 0. One row
+            # of fold 0 is so far out that statistics which include it flatten the first two.
             self.folds = np.repeat([0, 1, 2, 3, 4], 6)
             self.y = np.resize([1.0, -1.0, -1.0], 30)
             X = self.y[:, None] + rng.normal(0, 0.2, (30, 3))
@@ -56,7 +55,10 @@ class Folded:
 
 
 class Search(Folded):
-    """`by_fold[way]` has axes (lowest or highest, C, gamma, fold), and `ranges[way]` no fold."""
+    """A grid search, with the scores that the right way and each wrong way can give.
+
+    `by_fold[way]` has the axes (lowest or highest, C, gamma, fold). `ranges[way]` has no fold.
+    """
 
     def __init__(self, name: str, seed: int, by_fold: dict[str, np.ndarray]) -> None:
         super().__init__(name, seed)
@@ -71,7 +73,7 @@ class Search(Folded):
         return matrix(answer, (len(self.Cs), len(self.gammas)))
 
     def excess(self, scores: np.ndarray, way: str = "right") -> np.ndarray:
-        """Positive where a score is out of range, by more than rounding to 3 decimals explains."""
+        """Return how far each score is out of range, beyond what rounding to 3 decimals explains."""
         low, high = self.ranges[way]
         return np.asarray(np.maximum(low - scores, scores - high) - 1e-3)
 
@@ -90,8 +92,8 @@ class Search(Folded):
 def _searches(
     rng: Rng, name: str, ways: tuple[str, ...]
 ) -> Iterator[tuple[dict[str, Any], Search]]:
-    """Searches on which no single number is a right score for every cell."""
-    accuracies = import_module("reference._splits").fold_accuracies
+    """Draw searches on which no single number is a right score for every cell."""
+    accuracies = reference("_splits").fold_accuracies
     for _ in range(200):
         p, by_fold = Folded(name, new_seed(rng)), {}
         for way in ("right", *ways):
@@ -108,7 +110,7 @@ def _searches(
 
 @stored("selection.clouds")
 def _clouds(rng: Rng) -> Data:
-    """Between them, they expose every wrong way but the leak."""
+    """Searches that together expose every wrong way, except for leakage."""
     found, hidden = [], {*WRONG_WAYS, "pooled", "first", "last"} - {"leaky"}
     searches = _searches(rng, "clouds", WRONG_WAYS)
     while hidden:
@@ -127,7 +129,7 @@ def _outlier(rng: Rng) -> Data:
 
 @stored("selection.wine")
 def _wine(rng: Rng) -> Data:
-    """Raw columns give other scores, and so does C = 1 in every row."""
+    """A search whose scores change if the columns are left raw, or if C is ignored."""
     searches = _searches(rng, "wine", ("raw",))
     return [
         next(data for data, p in searches if p.exposes("raw") and any(p.high[0] < p.low[1] - 0.01))

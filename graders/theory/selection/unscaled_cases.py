@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from graders.theory.cases.bank_tools import Data, Rng, restored
+from graders.theory.cases.bank_tools import Data, Rng, reference, restored
 from graders.theory.selection.search_cases import TOLERANCE
 from svmgrade.checks import Banned, Mistake, Student, instance, stored
 
@@ -21,6 +20,7 @@ PICKLE = Mistake(
 
 @contextmanager
 def naming_pickle() -> Iterator[None]:
+    """Give a banned use of pickle its own cause."""
     try:
         yield
     except Banned as failure:
@@ -30,7 +30,7 @@ def naming_pickle() -> Iterator[None]:
 
 
 class Raw:
-    """Data in its own units. `values[way]` holds decision values for `new`."""
+    """Data in its own units. `values` holds decision values for `new`, right and wrong ones."""
 
     def __init__(self, options: list[Any], values: dict[str, np.ndarray], **data: Any) -> None:
         self.options, self.values, self.expected = options, values, values["right"]
@@ -45,26 +45,15 @@ class Raw:
 
 
 def _raw(rng: Rng, options: list[Any], classes: list[Any], scales: list[float]) -> dict[str, Any]:
-    """b is far from 0, each new point is a clear case, and each wrong way shows."""
-    decisions = import_module("reference._splits").decisions
+    """Draw data on which each new point is a clear case, and each wrong way to scale shows."""
     C, gamma = options or [1.0, "scale"]
     y = np.resize([1.0, -1.0, -1.0], 15)
     while True:
         points = (0.7 * y[:, None] + rng.normal(0, 0.8, (15, len(scales)))) * scales + 5
         X, new = np.split(points.round(3), [10])
-        deviation = X.std(axis=0) + (X.std(axis=0) == 0)
-        Z, Z_new = (X - X.mean(axis=0)) / deviation, (new - X.mean(axis=0)) / deviation
-        own = (new - new.mean(axis=0)) / (new.std(axis=0) + (new.std(axis=0) == 0))
-        settled, from_raw = (1 / A[0].size / A.var() if gamma == "scale" else gamma for A in (Z, X))
-        ways = {
-            "right": (Z, Z_new, settled),
-            "own": (Z, own, settled),
-            "unscaled": (Z, new, settled),
-        }
-        ways |= {"raw": (X, new, from_raw), "raw gamma": (Z, Z_new, from_raw)}
-        ends = {way: decisions(A, y[:10], B, C, g) for way, (A, B, g) in ways.items()}
+        ends = reference("_splits").scaled_decisions(X, y[:10], new, C, gamma)
         right = ends["right"][0]
-        shown = set(ways) - {"right", "raw gamma" if gamma != "scale" else ""}
+        shown = set(ends) - {"right", "raw gamma" if gamma != "scale" else ""}
         if (
             np.ptp(ends["right"], axis=0).max() < 1e-3
             and np.abs(right).min() > 2 * TOLERANCE

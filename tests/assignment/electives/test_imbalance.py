@@ -50,8 +50,8 @@ def test_a_wrong_answer_is_drawn_and_its_call_can_be_pasted(judge, tmp_path):
     names = dict(vars(imbalance))
     *setup, call = task.checks[-1].call.split("\n")
     exec("\n".join(setup), names)
-    alpha, _ = eval(call, names)
-    assert theory.duality_gap(names["p"], alpha, names["p"].C) < 1e-5
+    alpha, b = eval(call, names)
+    assert theory.duality_gap(names["p"], alpha, b, names["p"].C) < 1e-5
 
 
 def test_the_page_is_true(course):
@@ -76,11 +76,13 @@ def test_weights_recalls_and_curves_agree_with_scikit_learn(bank):
     for p in [*roc.untidy_scores(bank), *roc.tied_scores(bank)]:
         weights = compute_sample_weight("balanced", p.y)
         assert imbalance.balanced_weights(p.y) == pytest.approx(weights)
-        recalls = recall_score(p.y, p.predicted, average=None)
-        assert imbalance.class_recalls(p.y, p.predicted) == pytest.approx(tuple(recalls))
+        predicted = np.where(p.scores >= 0, 1.0, -1.0)
+        recalls = recall_score(p.y, predicted, average=None)
+        assert imbalance.class_recalls(p.y, predicted) == pytest.approx(tuple(recalls))
         fpr, tpr, _ = roc_curve(p.y, p.scores, drop_intermediate=False)
         assert np.array(imbalance.roc_points(p.y, p.scores)) == pytest.approx(np.array([fpr, tpr]))
-        assert p.lead(imbalance.best_threshold(p.y, p.scores)) == pytest.approx(max(tpr - fpr))
+        chosen = p.point_of(imbalance.best_threshold(p.y, p.scores))
+        assert (tpr - fpr)[chosen] == pytest.approx(max(tpr - fpr))
 
 
 def test_the_weighted_dual_agrees_with_scikit_learn(bank):

@@ -76,7 +76,8 @@ def test_the_page_is_true(course):
 def test_the_fourier_check_raises_a_false_alarm_less_than_once_in_a_million(bank):
     chance = 2 * np.exp(-feature_maps.FOURIER_FEATURES * feature_maps.FOURIER_ERROR**2 / 8)
     entries = sum(len(p.A) * (len(p.A) + 1) // 2 for p in feature_maps.fourier_point_sets(bank))
-    assert entries * chance < 1e-8
+    terms = feature_maps.FOURIER_SEEDS * feature_maps.FOURIER_FEATURES
+    assert entries * chance + 2 * np.exp(-terms * feature_maps.FOURIER_BIAS**2 / 8) < 1e-8
     sentence = r"For ([\d,]+) features and an error of ([\d.]+), that is below (\S+)\."
     count, error, stated = re.search(sentence, read("large_scale")).groups()
     assert (count, float(error)) == (
@@ -114,9 +115,8 @@ def test_the_l1_optimum_and_its_zeros_agree_with_scipy(bank):
 
 
 def test_the_cosine_kernel_agrees_with_scikit_learn(bank):
-    for p in feature_maps.cosine_point_sets(bank):
-        A = np.vstack([p.A, 0 * p.A[0]])
-        assert large_scale.cosine_kernel(A, p.B) == pytest.approx(cosine_similarity(A, p.B))
+    for (A, B), stored in feature_maps.cosines_with_zero_rows(bank):
+        assert stored == pytest.approx(cosine_similarity(A, B))
 
 
 def test_fourier_features_agree_with_scikit_learn(bank):

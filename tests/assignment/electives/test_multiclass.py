@@ -5,7 +5,7 @@ from sklearn.preprocessing import label_binarize
 from sklearn.svm import SVC
 
 from graders.theory.multiclass.cases import Sample
-from graders.theory.multiclass.votes import Duels
+from graders.theory.multiclass.votes import Duels, decided
 from reference import multiclass
 from svmgrade.judge.client import Judge
 from tests.assignment.electives import stages
@@ -52,7 +52,7 @@ def test_duels_agree_with_libsvm(name, gamma):
     values = -theirs.decision_function(p.new)  # LIBSVM's positive class is the earlier one
     assert ours.decision_function(p.new) == pytest.approx(values, abs=0.01)
     assert np.array_equal(p.classes[multiclass.vote_winners(values, p.k)], theirs.predict(p.new))
-    assert name != 4 or Duels(values, p.k).is_tied.any()
+    assert name != 4 or Duels(**decided(values, p.k)).is_tied.any()
 
     # scikit-learn adds the sums to the votes, squeezed by s / (3 (|s| + 1)).
     sums = multiclass.summed_confidence(values, p.k)

@@ -1,0 +1,83 @@
+"""Finds out what the student's code does with an argument, by calling it with changed ones."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from graders.theory.slips.comparison import Arguments, Comparison, joined
+from svmgrade.checks import Mistake
+
+Ask = Callable[[Arguments], np.ndarray | None]
+Undo = Callable[[Arguments], Arguments]
+
+# What the code may use in place of an argument x, and the change of x that makes up for it.
+_WHOLE_NUMBERS: dict[str, Callable[[float], float]] = {
+    "{} + 1": lambda x: x - 1,
+    "{} - 1": lambda x: x + 1,
+}
+_REAL_NUMBERS: dict[str, Callable[[float], float]] = {
+    "-{}": lambda x: -x,
+    "1 / {}": lambda x: 1 / x if x else x,
+    "2 * {}": lambda x: x / 2,
+    "{} / 2": lambda x: 2 * x,
+    "{} ** 2": lambda x: abs(x) ** 0.5,
+    "sqrt({})": lambda x: x**2,
+    **_WHOLE_NUMBERS,
+}
+
+
+def misused(case: Comparison, ask: Ask) -> Mistake | None:
+    """Find a change of the arguments with which the code gives the right answers."""
+    for mistake, undo in _undoings(case):
+        pairs = zip(case.probes, case.right, strict=True)
+        if all(case.agree(ask(undo(probe)), right) for probe, right in pairs):
+            return mistake
+    return None
+
+
+def misused_with_known_slip(case: Comparison, ask: Ask) -> Mistake | None:
+    """Find a change of the arguments with which only one known slip is left."""
+    for mistake, undo in _undoings(case) if case.is_complete else ():
+        changed = replace(case, answers=[ask(undo(probe)) for probe in case.probes])
+        if changed.is_complete and (slip := changed.known_slip(most=1)):
+            return joined([mistake, slip])
+    return None
+
+
+def ignored(case: Comparison, ask: Ask) -> Mistake | None:
+    """Find the numbers among the arguments that have no effect on the answer."""
+
+    def has_no_effect(name: str) -> bool:
+        return all(
+            answer is not None and case.agree(ask({**probe, name: other}), answer)
+            for probe, answer in zip(case.probes, case.answers, strict=True)
+            for other in (2 * probe[name] + 1, -probe[name])
+        )
+
+    names = [name for name, value in case.probes[0].items() if isinstance(value, int | float)]
+    if unused := [name for name in names if has_no_effect(name)]:
+        return case.says("argument-ignored", f"stays the same when {' or '.join(unused)} changes.")
+    return None
+
+
+def _undoings(case: Comparison) -> Iterator[tuple[Mistake, Undo]]:
+    example = case.probes[0]
+    for first, second in itertools.combinations(example, 2):
+        if np.shape(example[first]) == np.shape(example[second]):
+            cause = f"Your code uses {first} where {second} belongs, and the other way round."
+            yield Mistake("arguments-swapped", cause), _swap(first, second)
+    for name, value in example.items():
+        changes = {int: _WHOLE_NUMBERS, float: _REAL_NUMBERS}.get(type(value), {})
+        for used, change in changes.items():
+            predicate = f"is the one for {used.format(name)} in place of {name}."
+            yield case.says("argument-changed", predicate), _change(name, change)
+
+
+def _swap(first: str, second: str) -> Undo:
+    return lambda probe: {**probe, first: probe[second], second: probe[first]}
+
+
+def _change(name: str, change: Callable[[float], float]) -> Undo:
+    return lambda probe: {**probe, name: change(probe[name])}

@@ -1,0 +1,163 @@
+"""Says how wrong answers relate to the right ones: by a sign, a factor, a shape and so on.
+
+Nothing here knows the task, so it also explains mistakes that nobody has catalogued.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from graders.theory.slips.comparison import Arguments, Comparison, joined
+from svmgrade.checks import Mistake
+from svmgrade.checks.failures import TRANSPOSED
+
+Change = Callable[[np.ndarray], Any]
+
+_CHANGES: dict[tuple[str, str], Change] = {
+    ("negated", "has the opposite sign."): np.negative,
+    ("absolute-value", "is the absolute value of the right one. The sign is lost."): np.abs,
+    ("sign-for-value", "is only the sign of the right one, not its value."): np.sign,
+    ("squared", "is the square of the right one."): np.square,
+    ("square-root", "is the square root of the right one."): np.sqrt,
+    ("exp-too-many", "is exp of the right one."): np.exp,
+    ("exp-missing", "is the logarithm of the right one. An exp is missing."): np.log,
+    ("tanh-missing", "is the number that tanh should still be applied to."): np.arctanh,
+    ("inverted", "is 1 divided by the right one."): np.reciprocal,
+    ("complement", "is 1 minus the right one."): lambda right: 1 - right,
+    ("cut-at-zero", "has 0 in place of each negative value."): lambda right: right.clip(min=0),
+    ("integers", "has lost its fractions, as in an array of integers."): np.trunc,
+    ("only-sum", "is the sum of the entries, not the entries themselves."): np.sum,
+    ("only-mean", "is the mean of the entries, not the entries themselves."): np.mean,
+    ("only-smallest", "is only the smallest entry. All of them are needed."): np.min,
+    ("only-largest", "is only the largest entry. All of them are needed."): np.max,
+    ("only-first", "is only the first entry or row. Does a loop end early?"): lambda r: r[0],
+    ("only-last", "is only the last entry or row. Are the others overwritten?"): lambda r: r[-1],
+    ("only-diagonal", "is only the diagonal of the right one."): np.diagonal,
+    ("first-missing", "lacks the first entry or row."): lambda right: right[1:],
+    ("last-missing", "lacks the last entry or row."): lambda right: right[:-1],
+    ("reversed", "has its entries or rows in reverse order."): lambda right: right[::-1],
+    ("flattened", "has the right numbers, but flattened into one row."): np.ravel,
+}
+# Where a loop with a wrong range leaves entries wrong, as a mask made from the entries' indices.
+_PLACES: dict[str, Change] = {
+    "first entry or row": lambda index: index[0] == 0,
+    "last entry or row": lambda index: index[0] == index[0].max(),
+    "first column": lambda index: index[-1] == 0,
+    "last column": lambda index: index[-1] == index[-1].max(),
+    "entries or rows after the first": lambda index: index[0] > 0,
+    "diagonal": lambda index: index[0] == index[1],
+    "entries off the diagonal": lambda index: index[0] != index[1],
+    "entries above the diagonal": lambda index: index[0] < index[1],
+    "entries below the diagonal": lambda index: index[0] > index[1],
+}
+
+
+def to_right_answer(case: Comparison) -> Mistake | None:
+    """Find one simple change that turns the right answers into the student's."""
+    return _change(case, case.right) if case.is_complete else None
+
+
+def to_known_slip(case: Comparison) -> Mistake | None:
+    """Find a known slip and a simple change that together give the student's answers."""
+    for slip, answers in case.single_slips() if case.is_complete else ():
+        if change := _change(case, answers):
+            return joined([slip, change])
+    return None
+
+
+def rough(case: Comparison) -> Mistake | None:
+    """Say what can still be said when no exact explanation was found."""
+    pairs = [(a, r) for a, r in zip(case.answers, case.right, strict=True) if a is not None]
+    if len(pairs) < len(case.right):
+        return None
+    if all(a.squeeze().ndim > r.ndim > 0 and len(set(a.shape[:2])) == 1 for a, r in pairs):
+        return case.says(
+            "broadcast",
+            "has an axis too many. That happens when a column, of shape (n, 1), meets a flat "
+            "array, of shape (n,): NumPy then combines every entry with every other.",
+        )
+    if all(a.size > 1 and r.ndim == 0 for a, r in pairs):
+        return case.says("not-summed", "is an array, not one number. A sum is missing.")
+    if any(a.size != r.size for a, r in pairs):
+        return None
+    pairs = [(a.reshape(r.shape), r) for a, r in pairs]
+    if np.ptp(np.concatenate([a.ravel() for a, _ in pairs])) == 0:
+        return case.says("constant", f"is {pairs[0][0].flat[0]:g} for every input tried.")
+    if any(r.size < 3 for _, r in pairs):
+        return None
+    if all(case.agree(a, r + np.mean(a - r)) for a, r in pairs):
+        return case.says("shared-term", "is off by the same amount in every entry.")
+    if all(case.agree(a, r * _factor(a, r)) for a, r in pairs):
+        return case.says("shared-factor", "is off by the same factor in every entry.")
+    return _wrong_places(case, pairs)
+
+
+def _change(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
+    if case.matches(base) or np.ptp(np.concatenate([r.ravel() for r in base])) == 0:
+        return None
+    if case.matches([right.T for right in base]):
+        return TRANSPOSED
+    for (name, predicate), change in _CHANGES.items():
+        try:
+            if case.matches([change(right) for right in base]):
+                return case.says(name, predicate)
+        except (IndexError, ValueError):  # this change needs more axes than the answer has
+            continue
+    if any(case.matches([right.round(digits) for right in base]) for digits in range(5)):
+        return case.says("rounded", "is rounded. All its digits are needed.")
+    return _factor_or_term(case, base)
+
+
+def _factor_or_term(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
+    if any(a is None or a.size != r.size for a, r in zip(case.answers, base, strict=True)):
+        return None
+    mine = np.concatenate([np.ravel(answer) for answer in case.answers if answer is not None])
+    if np.ptp(mine) == 0:
+        return None
+    flat = np.concatenate([right.ravel() for right in base])
+    for name, values in _quantities(case.probes):
+        spread = np.repeat(values, [right.size for right in base])
+        for power, words in ((1, "times"), (-1, "divided by")):
+            scaled = flat * spread**power
+            if case.agree(mine, (size := _factor(mine, scaled)) * scaled):
+                times = "" if name and f"{size:.4g}" == "1" else f" times {size:.4g}"
+                by = f" {words} {name}" if name else ""
+                return case.says("wrong-factor", f"is the right one{times}{by}.")
+        if case.agree(mine, flat + (size := _factor(mine - flat, spread)) * spread):
+            amount = name if name and f"{abs(size):.4g}" == "1" else f"{abs(size):.4g}"
+            amount += f" times {name}" if name and amount != name else ""
+            side = "large" if size > 0 else "small"
+            return case.says("wrong-term", f"is too {side} by {amount}.")
+    return None
+
+
+def _quantities(probes: list[Arguments]) -> Iterator[tuple[str, np.ndarray]]:
+    """Yield what a stray factor or term may be, with its value in each probe. "" stands for 1."""
+    yield "", np.ones(len(probes))
+    for name, first in probes[0].items():
+        if isinstance(first, int | float):
+            yield name, np.array([probe[name] for probe in probes], dtype=float)
+        elif isinstance(first, np.ndarray):
+            shapes = np.array([probe[name].shape for probe in probes], dtype=float).T
+            yield from zip((f"len({name})", f"{name}.shape[1]"), shapes, strict=False)
+
+
+def _factor(answer: np.ndarray, base: np.ndarray) -> float:
+    """The number that brings `base` closest to `answer`."""
+    return float(np.vdot(answer, base) / np.vdot(base, base))
+
+
+def _wrong_places(case: Comparison, pairs: list[tuple[np.ndarray, np.ndarray]]) -> Mistake | None:
+    wrong = [~np.isclose(a, r, case.tolerance, case.tolerance) for a, r in pairs]
+    for place, mask in _PLACES.items():
+        if wrong[0].ndim == 2 or "diagonal" not in place:
+            masks = [mask(np.indices(w.shape)) for w in wrong]
+            if all(w.any() and not (w & ~m).any() for w, m in zip(wrong, masks, strict=True)):
+                return case.says("partly-wrong", f"is wrong only in the {place}.")
+    labels = [probe.get("y", ()) for probe in case.probes]
+    if all(np.shape(y) == w.shape for y, w in zip(labels, wrong, strict=True)):
+        affected = {y for ys, w in zip(labels, wrong, strict=True) for y in np.asarray(ys)[w]}
+        if len(affected) == 1:
+            return case.says("one-label-wrong", f"is wrong only where y is {affected.pop():+g}.")
+    return None
