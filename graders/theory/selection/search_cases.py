@@ -28,7 +28,7 @@ class Folded:
             X = np.outer(self.y, [0.7, 0.1]) + rng.normal(0, 0.8, (21, 2))
             X, names, grid = X * [0.1, 30] + [1, 100], ["no", "yes"], ([1.0, 8.0], [0.2, 1, 5])
         elif name == "outlier":
-            # Two columns tell the class. A third does too, but is reversed in fold 0. One row
+            # Two columns tell the class. A third does too, except in fold 0. One row
             # of fold 0 is so far out that statistics which include it flatten the first two.
             self.folds = np.repeat([0, 1, 2, 3, 4], 6)
             self.y = np.resize([1.0, -1.0, -1.0], 30)
@@ -73,7 +73,7 @@ class Search(Folded):
         return matrix(answer, (len(self.Cs), len(self.gammas)))
 
     def excess(self, scores: np.ndarray, way: str = "right") -> np.ndarray:
-        """Return how far each score is out of range, beyond what rounding to 3 decimals explains."""
+        """Return how far each score is out of range, allowing for rounding to 3 decimals."""
         low, high = self.ranges[way]
         return np.asarray(np.maximum(low - scores, scores - high) - 1e-3)
 

@@ -91,7 +91,7 @@ def test_folds_are_as_even_as_scikit_learns(name):
 
 @pytest.mark.parametrize("name", ["clouds", "outlier", "wine", "breast_cancer"])
 def test_the_search_agrees_with_scikit_learn(name):
-    p = Folded(name, 1)
+    p = Folded(name, 2)  # with seed 1, f is exactly 0 at the outlier, and round-off decides
     pipeline = make_pipeline(StandardScaler(), SVC(tol=1e-6))
     grid = {"svc__C": p.Cs, "svc__gamma": p.gammas}
     theirs = GridSearchCV(pipeline, grid, cv=PredefinedSplit(p.folds)).fit(p.X, p.labels)

@@ -11,7 +11,8 @@ NUMBER = r"(?<![\w.])\d+(?:\.\d+)?(?:e-?\d+)?"
 # Each {} is a number, which a test reads from the page with `stated`.
 SENTENCES = {
     "C": "`C` runs from {} to {}.",
-    "sizes": "up to {} points, and real data is cut to {} rows. One problem for `solve_smo` has {}",
+    "sizes": "up to {} points, and real data is cut to {} rows. - One problem for `solve_smo` "
+    "has {}",
     "tol": "`tol` goes down to {},",
     "limits": "{} seconds of CPU time for a call ({} on a large problem), {} seconds for all the "
     "calls of a check, and {} MB",
@@ -32,7 +33,8 @@ SENTENCES = {
 
 
 def read(page):
-    return (HANDOUT / f"{page}.md").read_text(encoding="utf-8")
+    """The page as a viewer shows it, without the comments that fit it to a course."""
+    return re.sub(r"[ \n]?<!--.*?-->", "", (HANDOUT / f"{page}.md").read_text(encoding="utf-8"))
 
 
 def without_examples(page):
