@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import inspect
+import sys
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -57,6 +59,7 @@ class Student:
         self._watch: tuple[Watch, Recording] | None = None
         self._is_probing = self._arguments_may_change = self._may_retry = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
+        self.options = course.options
         self.cpu = 0.0
         self.figures: dict[str, list[Figure]] = defaultdict(list)
         self.remarks: dict[str, list[str]] = defaultdict(list)
@@ -94,6 +97,15 @@ class Student:
             self._kept[find] = find(self)
         found: T = self._kept[find]
         return found
+
+    def run_helper(self, function: Callable[..., object], *args: object) -> Any:
+        """Call `function(modules, *args)` in the worker, where `modules` are the student's.
+
+        Its whole module is sent there, so that module must hold no secret, and may import only
+        what student code can. The arguments and the result are plain data.
+        """
+        call = Call(None, function.__name__, args, {}, is_call=True)
+        return self._ask(call, inspect.getsource(sys.modules[function.__module__]))
 
     def restart(self) -> None:
         """Go on in a new process and scratch folder. Every object made so far is lost."""
@@ -160,10 +172,10 @@ class Student:
                 return self.explain(Failure(f"{last.name} should be a method, but is data."))
         return None
 
-    def _ask(self, call: Call) -> Any:
+    def _ask(self, call: Call, helper: str = "") -> Any:
         call.args = tuple(a.handle if isinstance(a, Remote) else a for a in call.args)
         self._calls.append(call)
-        reply = self._exchange(call)
+        reply = self._exchange(call, helper)
         self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
         self._printed = (self._printed + reply.printed)[-_PRINTED_LIMIT:]
         if self._watch is not None:
@@ -200,7 +212,7 @@ class Student:
     def _call_method(self, owner: Handle, name: str, /, *args: Any, **kwargs: Any) -> Any:
         return self._ask(Call(owner, name, args, kwargs, is_call=True))
 
-    def _exchange(self, call: Call) -> Reply:
+    def _exchange(self, call: Call, helper: str) -> Reply:
         timer = CallTimer(self.time.for_probe() if self._is_probing else self.time.for_call())
         if self._is_probing and timer.seconds <= 0:
             raise Unanswered("There is no time left to look for the cause.")
@@ -208,6 +220,7 @@ class Student:
         request = CallRequest(
             owner, call.name, call.is_call, list(call.args), call.kwargs, self._task.stage
         )
+        request.helper = helper
         request.watch = self._watch[0] if self._watch else None
         try:
             return self._worker.request(request, timer)

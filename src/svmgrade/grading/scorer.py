@@ -62,6 +62,10 @@ class Grading:
             self._tries.stop()
         if self._fault:
             return Result.grader_fault(self._course, seed, self._fault)
+        if doubt := next((t.undecided for t in self._tries.trials if t.undecided), None):
+            notes = [encodable(n) for n in (*self.versions.first.errors, *self.first.worker.notes)]
+            waiting = Result.ungraded(self._course, seed, str(doubt))
+            return replace(waiting, notes=notes, missing_modules=list(doubt.missing_modules))
         result, unread = self._result(tries, list_not_run), self.versions.unread
         missing = sorted({name for own in tries.values() for name in missing_modules(own)})
         if self._at_home:

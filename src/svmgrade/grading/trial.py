@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, Student, Unanswered
+from svmgrade.checks import Failure, Student, Unanswered, Undecided
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
@@ -32,6 +32,7 @@ class Trial:
         self.timed_out: set[str] = set()  # tasks
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
         self.diagnosis_errors: list[str] = []
+        self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explains = explain
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
@@ -76,6 +77,8 @@ class Trial:
     def _attempt(
         self, task: Task, marks: Collection[str], body: Callable[[], object]
     ) -> Failure | None:
+        if self.undecided:
+            return Unanswered("Not run, because a person has to look at this submission.")
         try:
             self.student.begin_check(
                 task,
@@ -84,6 +87,9 @@ class Trial:
             )
             with np.errstate(all="ignore"):
                 self.student.run(body)
+        except Undecided as doubt:
+            self.undecided = doubt
+            return Unanswered(str(doubt))
         except Failure as failure:
             return self.student.explain(failure)
         except TypeError as error:

@@ -63,5 +63,7 @@ def _table(result: Result) -> str:
 
 def _next_step(result: Result, command: Callable[[str], str]) -> str:
     if task := summary.next_task(result):
+        if len(result.tasks) == 1 and task == result.tasks[0].name:
+            return ""  # it was checked alone
         return f"Next: {task}. Check it alone with:  {command(task)}"
     return "Every check that ran has passed." if result.tasks else "No check ran."

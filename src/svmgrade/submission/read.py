@@ -43,6 +43,8 @@ def require_work(
     contents: Contents, found: list[Document], chooser: Chooser, course: Course
 ) -> None:
     """Refuse a submission in which there is nothing to grade, rather than give it zero."""
+    if course.whole_submission and found:
+        return
     reasons = [file.reason for file in contents.unread if not file.is_document]
     if reasons and not chooser.working:
         raise UnreadableSubmission(" ".join(reasons[:3]))

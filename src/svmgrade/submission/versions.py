@@ -50,7 +50,8 @@ class Version:
         modules = [module for module in project.modules if module in used]
         errors = [note for module in modules for note in skipped_code.syntax_errors(module)]
         self.not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
-        notes = [*dict.fromkeys(errors), *self.not_run]
+        self.errors = list(dict.fromkeys(errors))
+        notes = [*self.errors, *self.not_run]
         self.program = Program(code, states, emitter.descriptions, notes, sources)
         self.rival_files = [document for document in documents if document in project.rivals]
 
@@ -127,7 +128,7 @@ class Versions:
 
     def rivals(self, task: str) -> Iterator[Rival]:
         """Every version in which the task runs other code than in the first, each once."""
-        if self.first.program.findings[task].state != "found":
+        if self._course.whole_submission or self.first.program.findings[task].state != "found":
             return
         if not self._rival_files and not self.first.overwriters(task):
             return

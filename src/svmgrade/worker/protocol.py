@@ -119,6 +119,8 @@ class CallRequest(Struct, tag=True):
     kwargs: dict[str, Any]
     stage: str
     watch: Watch | None = None
+    # If given, `name` is a function in this source, which is the course's and not the student's.
+    helper: str = ""
 
 
 class SourceLine(Struct, frozen=True):

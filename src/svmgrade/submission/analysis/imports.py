@@ -48,7 +48,8 @@ class Project:
         left = limits.Quotas()
         self.course, self.choice = course, choice
         self.rivals: set[Document] = set()
-        self.tasks = {task.name: task for task in course.all_tasks}
+        # The tasks that are names in the code.
+        self.tasks = {} if course.whole_submission else {t.name: t for t in course.all_tasks}
         self.effort = left.steps
         self.modules: list[Module] = []
         self._left = left
@@ -60,7 +61,7 @@ class Project:
         for document in documents:
             self._named[filenames.import_name(document.name)].append(document)
             self.defines[document] = {a or b for a, b in _TOP_LEVEL_NAME.findall(document.text)}
-            if any(task in document.text for task in self.tasks):
+            if course.whole_submission or any(task in document.text for task in self.tasks):
                 self._open(document)
         for module in self.modules:  # the list grows as imports are followed
             for statement in module.statements:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 
 from svmgrade.submission.analysis.imports import Project
+from svmgrade.submission.analysis.script_code import definitions, is_script
 from svmgrade.submission.analysis.statements import NUMERICS, PROVIDED, Link, Module, Statement
 
 Variable = tuple[Module, str]
@@ -70,8 +71,11 @@ class Slicer:
     def needed(self) -> set[Statement]:
         needed: set[Statement] = set()
         more = {s for task, home in self._homes.items() for s in self.providers(home, task)}
+        stop = None
+        if self._project.course.whole_submission:
+            more, stop = definitions(self._project), is_script
         while more:
-            needed |= self.reach(more)
+            needed |= self.reach(more, stop)
             active = {statement.module for statement in needed}
             self._project.effort.spend(sum(len(module.statements) for module in active))
             active |= {

@@ -12,6 +12,8 @@ from svmgrade.submission.source.syntax import DEFINITIONS
 
 
 def findings(project: Project, chosen: dict[str, Definition], slicer: Slicer) -> dict[str, Finding]:
+    if project.course.whole_submission:
+        return {task.name: Finding("found") for task in project.course.all_tasks}
     missing = _missing(project, [task for task in project.tasks if task not in chosen])
     return {
         task: missing.get(task) or _present(project, task, chosen[task], slicer)

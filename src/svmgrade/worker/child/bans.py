@@ -43,7 +43,10 @@ class Bans:
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if any(_within(name, ban) for ban in self._everywhere):
+        # The package around a banned module may be missing too, and that must not hide the call.
+        is_around = any(_within(ban, name) for ban in self._everywhere)
+        is_missing = is_around and PathFinder.find_spec(name, path) is None
+        if is_missing or any(_within(name, ban) for ban in self._everywhere):
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if not any(_within(name, ban) or _within(ban, name) for ban in self._guarded):
             return None

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
-from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, public_kinds
+from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, helper_module, public_kinds
 from svmgrade.worker.child.stand_ins.proxies import Ask, Proxies
 from svmgrade.worker.child.stand_ins.serving import StandInServer
 from svmgrade.worker.child.to_data import to_data
@@ -107,6 +107,10 @@ class Service:
 
     def _run(self, request: CallRequest, args: list[Any], reply: Reply) -> None:
         self.hangs.begin(self._loaded)
+        if request.helper:
+            function = getattr(helper_module(request.helper), request.name)
+            reply.value = function(list(self._loaded.by_filename.values()), *args)
+            return
         if request.owner is None:
             value: Any = self._loaded.lookup(request.name)
         else:

@@ -1,10 +1,11 @@
 """Runs the needed statements of a submission one by one, so that a failure costs only itself."""
 
+import functools
 import itertools
 import traceback
 import warnings
 from collections.abc import Callable, Container, Iterable
-from types import FrameType, SimpleNamespace
+from types import FrameType, ModuleType, SimpleNamespace
 
 import numpy as np
 
@@ -250,6 +251,14 @@ class Loaded:
             parent = vars(parent).setdefault(folder, SimpleNamespace())
         setattr(parent, last, self._sibling(number, ""))
         return getattr(self._packages, folders[0])
+
+
+@functools.cache
+def helper_module(source: str) -> ModuleType:
+    """Load a module of the course that works beside the student's code."""
+    module = ModuleType("helper")
+    exec(compiled(source, "<helper>"), vars(module))
+    return module
 
 
 def public_kinds(error: BaseException) -> list[str]:
