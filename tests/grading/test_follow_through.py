@@ -1,5 +1,7 @@
 """One slip costs once, and a stand-in gives nothing away."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -64,6 +66,18 @@ REACHES = {
         + "def linear_kernel(X, Z, verbose=False):\n    return X @ Z.T + 1\n"
         + SIGMOID.format("linear_kernel(Z=B.tolist(), X=A, verbose=True)")
     },
+    "lists": {
+        "a.py": HEAD
+        + "def linear_kernel(A, B):\n    return (A @ B.T + 1).tolist()\n"
+        + SIGMOID.format("np.array(linear_kernel(A, B) + [])")
+    },
+    "endless": {"a.py": HEAD + "def linear_kernel(A, B):\n    while True: pass\n" + USES_LINEAR},
+    "banned": {
+        "a.py": HEAD
+        + "from sklearn.metrics import pairwise\n"
+        + "def linear_kernel(A, B):\n    return pairwise.linear_kernel(A, B)\n"
+        + USES_LINEAR.replace("    return", "    linear_kernel(A, B)\n    return")
+    },
     "rival copies": {
         "kernels.py": HEAD + WRONG_LINEAR + USES_LINEAR.replace("tanh", "tan"),
         "new.py": HEAD + WRONG_LINEAR + USES_LINEAR,
@@ -77,6 +91,23 @@ def test_a_helper_outside_only_stands_in_however_it_is_reached(judge, tmp_path, 
     assert scores(result) == {"sigmoid_kernel": 2}
     assert result.tasks[0].stand_ins == ["linear_kernel"]
     assert len(result.rival_copies) == ("new.py" in files)
+
+
+@pytest.mark.parametrize(
+    ("style", "helper", "caller"),
+    [
+        ("cvxopt_matrices", "build_qp", "solve_qp"),
+        ("columns", "solve_smo", "SVM"),
+        ("defensive", "rbf_kernel", "SVM"),
+        ("star_matrix", "rbf_kernel", "SVM"),
+    ],
+)
+def test_a_stand_in_fits_the_students_way_of_writing(judge, tmp_path, style, helper, caller):
+    source = (REFERENCE / "_audit" / "styles" / f"{style}.py").read_text(encoding="utf-8")
+    slip = r"\g<0>    \1 = 2 * \1\n"  # it doubles its first argument
+    source, count = re.subn(rf"def {helper}\((\w+).*:\n", slip, source)
+    (task,) = judge.grade(write(tmp_path, {"a.py": source}), only=[caller]).tasks
+    assert (count, task.status, task.stand_ins) == (1, "passed", [helper])
 
 
 def test_a_caller_that_fits_its_faulty_helper_keeps_its_marks(judge, tmp_path):

@@ -78,10 +78,14 @@ class FollowThrough:
             if one := self._full_marks(task, latest, [name for name in faulty if name != kept]):
                 return [*tries, one]
         # A helper may pass its checks and still trip its caller, say by returning a column.
-        is_worth_trying = helpers != faulty and task.name not in latest.trial.timed_out
-        if is_worth_trying and (one := self._full_marks(task, latest, helpers)):
+        # So now all are replaced, and they answer in the solution's form.
+        if task.name in latest.trial.timed_out:
+            return tries
+        if one := self._full_marks(task, latest, helpers, imitate=False):
             right = [name for name in one.outcome.stand_ins if name not in faulty]
-            singles = (self._full_marks(task, latest, [*faulty, name]) for name in right)
+            singles = (
+                self._full_marks(task, latest, [*faulty, name], imitate=False) for name in right
+            )
             tries.append(next(filter(None, singles), one))
             names = listed([name for name in tries[-1].outcome.stand_ins if name in right])
             tries[-1].note = names and (
@@ -90,12 +94,16 @@ class FollowThrough:
             )
         return tries
 
-    def _full_marks(self, task: Task, failed: Try, replaced: list[str]) -> Try | None:
+    def _full_marks(
+        self, task: Task, failed: Try, replaced: list[str], *, imitate: bool = True
+    ) -> Try | None:
         """A try with these stand-ins, if it passes every check. The likeliest to fail run first."""
         if not replaced:
             return None
         checks = sorted(failed.checks, key=lambda check: check in failed.passed)
-        one = self._runner.run(task, failed.version, checks, quick=True, replaced=replaced)
+        one = self._runner.run(
+            task, failed.version, checks, quick=True, replaced=replaced, imitate=imitate
+        )
         return one if one.outcome.status == "passed" else None
 
     def _helpers(self, task: Task, version: Version) -> list[str]:

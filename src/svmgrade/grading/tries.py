@@ -80,12 +80,15 @@ class Tries:
         *,
         quick: bool,
         replaced: Collection[str] = (),
+        imitate: bool = True,
     ) -> Try:
         """Try a task. A `quick` try only finds out whether it passes, and ends at a failure."""
         self.stop()
         stand_ins = (
             self.start_stand_ins(task, replaced) if self.start_stand_ins and replaced else None
         )
+        if stand_ins and imitate:
+            stand_ins.imitate()
         trial = self.start(version, explain=not quick, stand_ins=stand_ins)
         self.run_checks(trial, task, checks, until_failure=quick)
         called = [name for name in task.stand_ins if stand_ins and name in stand_ins.called]

@@ -63,6 +63,8 @@ class Outline(Struct):
     parameters: int = 0
     methods: list[str] = []
     properties: list[str] = []
+    # Whether a function answers in the form that the student's own version has.
+    imitates: bool = False
 
 
 class LoadRequest(Struct, tag=True):

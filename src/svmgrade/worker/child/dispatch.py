@@ -75,7 +75,7 @@ class Service:
         self._bans = Bans(request.forbidden, request.forbidden_by_stage)
         self._bans.install()
         start = time.process_time()
-        proxies = Proxies(request.stand_ins, self._ask) if self._ask else None
+        proxies = Proxies(request.stand_ins, self._ask, self._bans) if self._ask else None
         self._loaded = Loaded(request.code, set(request.skip), self._tell, proxies)
         self._server = StandInServer(self._loaded)
         notes = [_repeatable(note) for note in self._loaded.notes]

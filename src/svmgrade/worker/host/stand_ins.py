@@ -39,6 +39,11 @@ class StandIns:
         self.outlines = {name: self._outline(name, course) for name in names if name in allowed}
         self.called: set[str] = set()
 
+    def imitate(self) -> None:
+        """Let each function answer in the form of the student's own, such as a column or a list."""
+        for outline in self.outlines.values():
+            outline.imitates = True
+
     def answer(self, call: StandInCall, timer: CallTimer) -> Reply:
         """The student is charged for the helper's work, but not for the trip to it."""
         if call.task not in self.outlines:

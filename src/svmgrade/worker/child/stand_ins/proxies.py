@@ -5,23 +5,26 @@ import contextlib
 import inspect
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from svmgrade.worker import wire
+from svmgrade.worker.child.bans import Bans
+from svmgrade.worker.child.stand_ins.forms import in_form_of, sample
 from svmgrade.worker.child.stand_ins.values import LARGE_BYTES, Packer, Unpacker
 from svmgrade.worker.protocol import Outline, StandInCall
 
 Ask = Callable[[StandInCall], tuple[bytes, bytes]]
 STAND_IN_MODULE = "stand_in"
 _ANSWERS_KEPT = 2000
+_SAMPLES = 2
 
 
 class Proxies:
     """Makes the proxies of one worker, and sends their calls. `ask` returns the encoded reply."""
 
-    def __init__(self, outlines: dict[str, Outline], ask: Ask) -> None:
-        self.outlines, self._ask = outlines, ask
+    def __init__(self, outlines: dict[str, Outline], ask: Ask, bans: Bans) -> None:
+        self.outlines, self._ask, self._bans = outlines, ask, bans
         self._classes: dict[str, type] = {}
         self._packer = Packer(_kind_of, keeps_arrays=True)
         self._unpacker = Unpacker(self._blank)
@@ -59,6 +62,15 @@ class Proxies:
             raise kind(error["text"])
         return result
 
+    @contextlib.contextmanager
+    def unnoticed(self) -> Iterator[None]:
+        """For running the student's faulty helper. What it does is not held against its caller."""
+        used, start = self._bans.used, time.thread_time()
+        with contextlib.redirect_stdout(None):
+            yield
+        self._bans.used = used
+        self._overhead += time.thread_time() - start
+
     def attributes_of(self, target: object) -> dict[str, Any]:
         """The attributes that can travel. A student's subclass may hold others, such as a log."""
         trial_run = Packer(_kind_of, keeps_arrays=False)
@@ -75,28 +87,49 @@ class Proxies:
         return object.__new__(self._classes[kind])
 
 
-def _proxy_function(proxies: Proxies, task: str, own: object) -> Callable[..., Any]:
-    """It takes the arguments that the student's own function takes, with its names and defaults."""
-    count = proxies.outlines[task].parameters
+def _proxy_function(proxies: Proxies, task: str, own: Any) -> Callable[..., Any]:
+    """It is called as the student's own function is, and answers in the same form."""
+    outline = proxies.outlines[task]
     signature = inspect.signature(own) if inspect.isfunction(own) else None
+    model, samples_left = None, _SAMPLES if outline.imitates and callable(own) else 0
 
     def send(*args: Any, **kwargs: Any) -> Any:
         return proxies.call(task, "", list(args), kwargs)
 
     def proxy(*args: Any, **kwargs: Any) -> Any:
-        if signature is not None and (kwargs or len(args) != count):
-            with contextlib.suppress(TypeError):
-                bound = signature.bind(*args, **kwargs)
-                bound.apply_defaults()
-                if len(bound.arguments) >= count:
-                    args, kwargs = tuple(bound.arguments.values())[:count], {}
-        return send(*args, **kwargs)
+        nonlocal model, samples_left
+        if model is None and samples_left:
+            samples_left -= 1
+            with proxies.unnoticed():
+                model = sample(own, args, kwargs)
+        if signature is not None:
+            args, kwargs = _by_position(signature, outline.parameters, args, kwargs)
+        return in_form_of(model, send(*args, **kwargs))
 
     # A watched call tells the tasks apart by their code, so each proxy needs code of its own.
     send.__code__ = send.__code__.replace(co_name=task)
     proxy.__name__, proxy.__module__ = task, STAND_IN_MODULE
     vars(proxy).update(__wrapped__=send, _stands_in_for=task)
     return proxy
+
+
+def _by_position(
+    own: inspect.Signature, count: int, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The first `count` arguments, by the student's own parameter names and defaults."""
+    if not kwargs and len(args) == count and all(arg is not None for arg in args):
+        return args, kwargs
+    try:
+        bound = own.bind(*args, **kwargs)
+    except TypeError:
+        return args, kwargs
+    bound.apply_defaults()
+    values: list[Any] = []
+    for name, value in bound.arguments.items():
+        # By a common convention, f(A, B=None) means f(A, A).
+        is_repeat = value is None and own.parameters[name].default is None and len(values) == 1
+        values.append(values[0] if is_repeat else value)
+    return (tuple(values[:count]), {}) if len(values) >= count else (args, kwargs)
 
 
 class _ProxyClass(type):

@@ -4,6 +4,8 @@ import inspect
 import time
 from typing import Any
 
+import numpy as np
+
 from svmgrade.worker.child.loader import Loaded
 from svmgrade.worker.child.stand_ins.values import Packer, Unpacker
 from svmgrade.worker.child.student_module import MODULE_PREFIX
@@ -43,7 +45,10 @@ class StandInServer:
         """For a method, return whether it gave itself back, its result and the new attributes."""
         if not call.method:
             function: Any = self._loaded.lookup(call.task)
-            return function(*args, **kwargs)
+            try:
+                return function(*args, **kwargs)
+            except (ValueError, TypeError):  # the student may keep vectors as columns or rows
+                return function(*map(_flat, args), **kwargs)
         if call.method.startswith("_") and call.method != "__init__":
             raise AttributeError(call.method)
         attributes, *args = args
@@ -57,6 +62,10 @@ class StandInServer:
     def _blank(self, task: str) -> object:
         kind: Any = self._loaded.lookup(task)
         return object.__new__(kind)
+
+
+def _flat(value: object) -> object:
+    return value.ravel() if isinstance(value, np.ndarray) and 1 in value.shape else value
 
 
 def _own_class(value: object) -> str | None:
