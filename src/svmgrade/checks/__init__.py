@@ -16,7 +16,7 @@ from svmgrade.checks.failures import (
 from svmgrade.checks.properties import given
 from svmgrade.checks.recording import Moment, Recording
 from svmgrade.checks.student import Student
-from svmgrade.errors import Undecided
+from svmgrade.checks.undecided import Undecided
 from svmgrade.worker.protocol import RecordedCall, SourceLine, Watch
 
 __all__ = [
