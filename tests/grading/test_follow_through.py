@@ -71,7 +71,7 @@ REACHES = {
         + "def linear_kernel(A, B):\n    return (A @ B.T + 1).tolist()\n"
         + SIGMOID.format("np.array(linear_kernel(A, B) + [])")
     },
-    "endless": {"a.py": HEAD + "def linear_kernel(A, B):\n    while True: pass\n" + USES_LINEAR},
+    "endless": {"a.py": HEAD + "def linear_kernel(A, B):\n  while 1:\n    B = A\n" + USES_LINEAR},
     "banned": {
         "a.py": HEAD
         + "from sklearn.metrics import pairwise\n"
