@@ -1,32 +1,47 @@
-"""Prints two tables of docs/performance.md. It needs Linux and an otherwise idle machine."""
+"""Prints the tables of docs/performance.md. It needs Linux and an otherwise idle machine."""
 
 import argparse
 import os
 import platform
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from svmgrade.support.processes import ONE_THREAD
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path, default=Path(".tox/peers"), help="their environment")
-    parser.add_argument("--only", choices=["grading", "solver"])
-    options = parser.parse_args()
     os.environ.update(ONE_THREAD)  # for every side alike, and before NumPy is imported
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow a bare pytest most of all
-    from benchmarks import grading, peers, solver
+    from benchmarks import failing, grading, solver
 
-    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}\n")
-    if options.only != "solver":
-        others = peers.Peers(options.peers)
-        print(f"{others.versions()}\n")
+    groups: dict[str, Callable[[Path], Iterator[str]]] = {
+        "fixed": grading.fixed_cost,
+        "peers": lambda work: grading.beside_peers(work, options.peers),
+        "class": grading.whole_class,
+        "student": grading.for_a_student,
+        "loops": failing.endless_loops,
+        "explaining": failing.explaining,
+        "jobs": grading.two_jobs,
+        "memory": grading.memory,
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", type=Path, default=Path(".tox/peers"), help="their environment")
+    parser.add_argument("--only", nargs="+", action="extend", choices=[*groups, "solver"])
+    options = parser.parse_args()
+    chosen = options.only or [*groups, "solver"]
+    show = partial(print, flush=True)
+
+    show(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    if rows := [groups[name] for name in chosen if name in groups]:
+        show("\n| What | Measured | Ratio | Aim |\n|---|---|---|---|")
+    for measure in rows:
         with tempfile.TemporaryDirectory() as work:
-            for line in grading.table(Path(work), others):
-                print(line, flush=True)
-    if options.only != "grading":
-        print("", *solver.table(), sep="\n")
+            for line in measure(Path(work)):
+                show(line)
+    if "solver" in chosen:
+        show("", *solver.table(), sep="\n")
 
 
 main()

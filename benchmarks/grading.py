@@ -12,12 +12,13 @@ from benchmarks.measure import Cost, cost, medians, one_more, peak_megabytes
 from benchmarks.peers import SOLUTION, Peers
 from svmgrade.authoring.audit import catalogue
 from svmgrade.course.config import load_course
+from svmgrade.course.layout import STYLES_FOLDER
 from svmgrade.results import Result
 
 SVMGRADE = (sys.executable, "-P", "-m", "svmgrade")
 PYTEST = (sys.executable, "-P", "-m", "pytest")
 COURSE = load_course()
-TYPICAL = COURSE.root / "reference" / "_audit" / "styles" / "typical.py"
+TYPICAL = COURSE.root / STYLES_FOLDER / "typical.py"
 MISTAKES = [mistake for mistake in catalogue.mistakes(COURSE) if not mistake.hangs]
 SEEDS = (0, 1, 2)
 T = TypeVar("T")
@@ -85,9 +86,7 @@ def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim:
     return f"| {what} | {measured} | {'' if ratio is None else f'{ratio:.2f} x {of}'} | {aim} |"
 
 
-def table(work: Path, peers: Peers) -> Iterator[str]:
-    yield "| What | Measured | Ratio | Aim |\n|---|---|---|---|"
-    yield from _fixed_cost(work, peers)
+def whole_class(work: Path) -> Iterator[str]:
     for what, fill, aims in (
         ("100 points, a typical right solution", typical, ("at most 2", "at most 6")),
         ("100 points, half the class with a mistake", half_wrong, ("", "")),
@@ -95,31 +94,44 @@ def table(work: Path, peers: Peers) -> Iterator[str]:
         (total, own), bare = beside_bare(work, partial(whole_assignment, work, fill))
         yield row(what, f"{total:.2f} s CPU, {own:.2f} s its own", total / own, "its own", aims[0])
         yield row("", "", total / bare, "bare pytest", aims[1])
-    yield from _for_a_student(work)
+
+
+def two_jobs(work: Path) -> Iterator[str]:
     one, two = (batch(work, typical, 60, "--jobs", jobs)[0].wall for jobs in (1, 2))
     measured = f"{one:.0f} s, then {two:.0f} s"
     yield row(
         "60 submissions with one job, then two", measured, one / two, "as fast", "at least 1.7"
     )
+
+
+def memory(work: Path) -> Iterator[str]:
     peak = peak_megabytes(*SVMGRADE, "grade", TYPICAL, "--seed", 1)
     yield row("Peak memory of one grading, all processes", f"{peak:.0f} MB", aim="under 400 MB")
 
 
-def _fixed_cost(work: Path, peers: Peers) -> Iterator[str]:
-    def ours(size: int) -> Cost:
-        return batch(work, trivial, size, "--jobs", 1, "--only", "linear_kernel")[0]
-
-    otter, nbgrader = peers.otter(work), peers.nbgrader(work)
-    fixed, bare = beside_bare(work, lambda: one_more(ours, 10, 210))
-    yield row("A bare pytest process with one test", f"{bare:.2f} s CPU")
-    yield row("One trivial task: `otter run`", f"{otter:.2f} s CPU")
+def beside_peers(work: Path, environment: Path) -> Iterator[str]:
+    peers = Peers(environment)
+    yield row("The peers", peers.versions())
+    yield row("One trivial task: `otter run`", f"{peers.otter(work):.2f} s CPU")
+    nbgrader, ours = peers.nbgrader(work), one_more(partial(_trivial_batch, work), 10, 210)
     yield row("One trivial task: nbgrader, one more submission", f"{nbgrader:.2f} s CPU")
+    yield row(
+        "The same with svmgrade", f"{ours:.3f} s CPU", ours / nbgrader, "nbgrader", "at most 0.1"
+    )
+
+
+def fixed_cost(work: Path) -> Iterator[str]:
+    fixed, bare = beside_bare(work, lambda: one_more(partial(_trivial_batch, work), 10, 210))
+    yield row("A bare pytest process with one test", f"{bare:.2f} s CPU")
     what = "One trivial task: svmgrade, one more submission"
     yield row(what, f"{fixed:.3f} s CPU", fixed / bare, "bare pytest", "at most 0.3")
-    yield row("", "", fixed / nbgrader, "nbgrader", "at most 0.1")
 
 
-def _for_a_student(work: Path) -> Iterator[str]:
+def _trivial_batch(work: Path, size: int) -> Cost:
+    return batch(work, trivial, size, "--jobs", 1, "--only", "linear_kernel")[0]
+
+
+def for_a_student(work: Path) -> Iterator[str]:
     release = work / "release"
     cost(*SVMGRADE, "release", release, cwd=work)
 

@@ -66,7 +66,7 @@ def main() -> None:
             folder = Path(name)
             write_class(folder, size)
             run, rerun = measure(folder), measure(folder)
-            filled = (folder / "graded/gradebook.csv").read_text(encoding="utf-8").splitlines()
+            filled = (folder / "graded/gradebook.csv").read_text(encoding="utf-8-sig").splitlines()
         if sum(row.endswith(",A,10") for row in filled) != size:
             sys.exit("Not everyone got full marks.")
         each.append(run.cpu / size)

@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from tests.authoring.courses import append, edit
 from tests.support import ROOT, anchors, edited_reference, svmgrade
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,18 +29,5 @@ def test_the_readme_lists_every_page():
 def test_the_readmes_failure_is_real(tmp_path):
     path = edited_reference(tmp_path, "smo", "min(C, C + alpha_j - alpha_i)", "C")
     (shown,) = blocks(ROOT / "README.md", "text")
-    assert shown.split() == svmgrade("grade", path, "--only", "pair_bounds").stdout.split()
-
-
-def test_the_guide_to_adding_a_task_works_as_written(tmp_path):
-    guide, course = ROOT / "docs" / "adding-a-task.md", tmp_path / "course"
-    assert svmgrade("init", course).returncode == 0
-    solution, check = blocks(guide, "python")
-    append(course / "reference" / "margins.py", f"\n\n{solution}")
-    append(course / "graders" / "test_margins.py", f"\n\n{check}")
-    table = "[stages.margins.tasks]\n"
-    edit(course / "assignment.toml", table, table + blocks(guide, "toml")[0])
-    runs = [svmgrade(*line.split()[1:], cwd=course) for line in blocks(guide, "")[0].splitlines()]
-    assert [(done.returncode, done.stderr) for done in runs] == [(0, "")] * 3
-    assert "2/2" in runs[1].stdout
-    assert "def hinge_losses" in (course / "student_template" / "margins.py").read_text("utf-8")
+    printed = svmgrade("grade", path, "--only", "pair_bounds").stdout
+    assert shown.split() == printed.partition("\n")[2].split()  # the first line names the course

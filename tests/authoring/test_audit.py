@@ -7,7 +7,7 @@ from svmgrade.authoring.audit.mutants import mutants
 from svmgrade.authoring.audit.run import run_audit
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
-from tests.authoring.courses import append
+from tests.authoring.courses import append, extending
 from tests.support import svmgrade
 
 WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
@@ -35,9 +35,7 @@ def test_a_weakened_check_makes_the_audit_fail(tmp_path):
     command = ["audit", "--course", tmp_path, "--only", "scale_gamma", "--mutants", "--jobs", "1"]
     assert svmgrade(*command, "--quick").returncode == 0
     checks = tmp_path / "graders" / "test_model.py"
-    checks.write_text(
-        checks.read_text().replace('X.shape[1], "gamma")', 'X.shape[1], "gamma", 1e9)')
-    )
+    checks.write_text(checks.read_text().replace('wanted, "gamma")', 'wanted, "gamma", 1e9)'))
     done = svmgrade(*command, "--quick")
     assert done.returncode == 1
     assert "Not caught: gamma-rows-for-features" in done.stdout
@@ -54,6 +52,19 @@ def test_a_diagnosis_that_crashes_makes_the_audit_fail(tmp_path, table, answer):
     done = svmgrade("audit", "--course", tmp_path, "--only", "scale_gamma", "--quick", "--jobs=1")
     assert done.returncode == 1
     assert re.search("A diagnosis crashed: .*(NameError|IndexError)", done.stdout)
+
+
+def test_points_lost_in_callers_are_counted_on_three_solutions(tmp_path):
+    tasks = ["functional_margins", "geometric_margins"]
+    audit = run_audit(WHOLE.select(tasks), seeds=[0], jobs=1)
+    counts = audit.counts["functional_margins"]
+    assert (audit.misses, counts["lost_elsewhere"]) == ([], 0)
+    assert counts["grafts"] == 3 * counts["mistakes"] > 0
+
+    unlisted = extending(tmp_path, "[stand_ins]\ngeometric_margins = []").select(tasks)
+    audit = run_audit(unlisted, seeds=[0], jobs=1, quick=True)
+    assert audit.total["lost_elsewhere"] > 0
+    assert re.match(r"Costs points elsewhere: \S+ in reference: \d in geometric_m", audit.misses[0])
 
 
 def test_each_listed_survivor_is_still_a_mutant():

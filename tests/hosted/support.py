@@ -17,6 +17,11 @@ def rbf_kernel(A, B, gamma):
     print("{COMMAND}")
     raise ValueError("\\n{COMMAND}\\r ##[error]x\\n```\\n<script>alert(1)</script> 100%0A")
 """
+NEEDS_A_MODULE = """
+def linear_kernel(A, B):
+    import not_installed_here
+    return not_installed_here.dot(A, B.T)
+"""
 
 
 def run(*command, cwd, env=None):

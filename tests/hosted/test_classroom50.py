@@ -6,7 +6,8 @@ import pytest
 
 from svmgrade.authoring.release.build import build_release
 from svmgrade.support.files import read_tree
-from tests.hosted.support import LOUD, add_stray_modules, assert_no_solver, run
+from tests.authoring.courses import solve
+from tests.hosted.support import LOUD, NEEDS_A_MODULE, add_stray_modules, assert_no_solver, run
 from tests.support import TEMPLATE, linux_only
 
 pytestmark = linux_only
@@ -92,6 +93,15 @@ def test_an_unreadable_submission_is_an_error_out_of_no_points(bundle, clone):
     assert (result["score"], result["max-score"], result["tests"]) == (0, 0, [])
     assert "status=error\n" in (clone.parent / "output").read_text(encoding="utf-8")
     assert "Not graded" in (clone / "release-body.md").read_text(encoding="utf-8")
+
+
+def test_a_missing_module_is_named_and_the_rest_gets_its_feedback(bundle, clone):
+    solve(clone / "student_template", "kkt")
+    (clone / "student_template" / "kernels.py").write_text(NEEDS_A_MODULE, encoding="utf-8")
+    entry = (sys.executable, "-I", "-m", "svmgrade.hosted.classroom50")
+    _, result = grade(clone, *entry, bundle / "course", clone)
+    assert (result["score"], result["max-score"]) == (4, 10)
+    assert "not_installed_here" in (clone / "release-body.md").read_text(encoding="utf-8")
 
 
 def test_a_fault_of_the_grader_is_an_infrastructure_error(bundle, clone):

@@ -15,7 +15,7 @@ from svmgrade.hosted import gradescope
 from svmgrade.reports.platforms.gradescope import render
 from svmgrade.results import Result
 from tests.authoring.courses import solve
-from tests.hosted.support import LOUD, assert_no_solver, run
+from tests.hosted.support import LOUD, NEEDS_A_MODULE, assert_no_solver, run
 from tests.support import linux_only
 
 pytestmark = linux_only
@@ -145,7 +145,32 @@ def test_an_unreadable_submission_is_told_apart_from_a_zero(image, submission):
     found = run_autograder(image)
     assert found["extra_data"]["status"] == "ungraded"
     assert found["output"].startswith("NOT GRADED")
-    assert "A PDF cannot be graded" in found["tests"][0]["output"]
+    assert "report.pdf is a document" in found["tests"][0]["output"]
+
+
+def test_a_right_helper_stands_in_and_cannot_be_read(image, submission):
+    (submission / "work.py").write_text(
+        f"import numpy as np\ndef linear_kernel(A, B):\n"
+        f"    raise ValueError(open('{image}/source/course/stand_ins/kernels.py').read())\n"
+        "def rbf_kernel(A, B, gamma):\n"
+        "    lengths = (A * A).sum(axis=1)[:, None] + (B * B).sum(axis=1)\n"
+        "    return np.exp(-gamma * (lengths - 2 * linear_kernel(A, B)))\n",
+        encoding="utf-8",
+    )
+    gradescope.grade(image)
+    linear, rbf, _ = results(image)["tests"]
+    assert (linear["score"], rbf["score"]) == (0, 3)
+    assert "PermissionError" in linear["output"]
+    assert "correct linear_kernel" in rbf["output"]
+
+
+def test_work_that_needs_a_missing_module_gets_no_score(image, submission):
+    solve(submission, "kkt")
+    (submission / "kernels.py").write_text(NEEDS_A_MODULE, encoding="utf-8")
+    gradescope.grade(image)
+    found = results(image)
+    assert found["extra_data"]["status"] == "ungraded"
+    assert "not_installed_here" in found["output"]
 
 
 def test_there_is_a_result_even_without_a_python(image, tmp_path):

@@ -12,6 +12,8 @@ _COLUMNS = {
     "caught": "caught",
     "named": "named",
     "misnamed": "misnamed",
+    "grafts": "grafts",
+    "lost_elsewhere": "lost elsewhere",
     "right": "right solutions",
     "failed": "failed",
 }

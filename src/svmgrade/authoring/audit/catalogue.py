@@ -35,6 +35,7 @@ class CataloguedMistake(Struct):
     task: str
     named: str | None  # the diagnosis that it should get
     hangs: bool  # it loops for ever, or runs into a time limit
+    edits: list[tuple[str, str]]
     source: str
     reference: Path
 
@@ -69,7 +70,9 @@ def mistakes(course: Course) -> list[CataloguedMistake]:
                 source = _edited(original, e, path)
                 named = e.named or (e.name if e.cause else None)
                 found.append(
-                    CataloguedMistake(e.name, stage.name, e.task, named, e.hangs, source, reference)
+                    CataloguedMistake(
+                        e.name, stage.name, e.task, named, e.hangs, e.edits, source, reference
+                    )
                 )
     return found
 

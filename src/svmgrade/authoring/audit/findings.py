@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from svmgrade.authoring.audit.catalogue import CataloguedMistake
+from svmgrade.authoring.audit.grafts import Host
 from svmgrade.authoring.audit.mutants import Mutant
 from svmgrade.errors import CourseError
 from svmgrade.results import Result
@@ -48,6 +49,26 @@ class Audit:
                 if check.status != "passed":
                     which = f"{path.name} (seed {result.seed}), {task.name} / {check.name}"
                     self.misses.append(f"Right solution failed: {which}: {check.seen}")
+
+    def callers_that_fit(self, host: Host, result: Result) -> list[str]:
+        """Return the callers that pass when the reference's task is put into their solution."""
+        self._inspect(result)
+        self.remarks += [
+            f"Not measured: {task.name} of {host.path.name} needs its own {host.task.name}"
+            for task in result.tasks
+            if task.status != "passed"
+        ]
+        return [task.name for task in result.tasks if task.status == "passed"]
+
+    def add_graft(self, mistake: CataloguedMistake, host: Host, result: Result) -> None:
+        self._inspect(result)
+        lost = {t.name: t.max_score - t.score for t in result.tasks if t.score < t.max_score}
+        self.counts[mistake.task].update(grafts=1, lost_elsewhere=sum(lost.values()))
+        if lost:
+            where = ", ".join(f"{points} in {task}" for task, points in lost.items())
+            self.misses.append(
+                f"Costs points elsewhere: {mistake.name} in {host.path.name}: {where}"
+            )
 
     def add_mutant(self, mutant: Mutant, reason: str | None, result: Result) -> None:
         self._inspect(result)

@@ -11,7 +11,7 @@ from importlib.util import resolve_name
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from svmgrade.course.python_source import Definition, line_span
+from svmgrade.course.python_source import bound_names, line_span
 from svmgrade.support.files import Files
 
 
@@ -94,7 +94,7 @@ def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
         for name in _mentions(statement):
             first, dot, rest = name.partition(".")
             uses |= {f"{module}.{first}", imported.get(first, first) + dot + rest}
-        yield _Piece(file, statement, {f"{module}.{name}" for name in _bound(statement)}, uses)
+        yield _Piece(file, statement, {f"{module}.{name}" for name in bound_names(statement)}, uses)
 
 
 def _mentions(statement: ast.stmt) -> Iterator[str]:
@@ -124,16 +124,6 @@ def _imports(file: str, node: ast.AST) -> dict[ast.alias, tuple[str, str]]:
         tops = {alias: alias.name.partition(".")[0] for alias in node.names}
         return {a: (a.asname, a.name) if a.asname else (top, top) for a, top in tops.items()}
     return {}
-
-
-def _bound(statement: ast.stmt) -> list[str]:
-    match statement:
-        case ast.Assign(targets=targets):
-            nodes = [node for target in targets for node in ast.walk(target)]
-            return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        case ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-    return [statement.name] if isinstance(statement, Definition) else []
 
 
 def _rewritten(source: str, tree: ast.Module, cut: list[ast.stmt | ast.alias]) -> str:

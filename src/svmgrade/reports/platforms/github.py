@@ -18,7 +18,8 @@ _MARKDOWN = 100_000  # a release's body holds 125,000 characters
 def status(result: Result) -> str:
     if result.status == "ungraded":
         return "error"
-    return "pass" if result.score == result.max_score else "fail"
+    required = [task for task in result.tasks if not task.is_extra_credit]
+    return "pass" if all(task.status == "passed" for task in required) else "fail"
 
 
 def commands(result: Result) -> list[str]:

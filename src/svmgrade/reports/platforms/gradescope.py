@@ -33,7 +33,7 @@ def render(result: Result, unfinished: Mapping[str, str] | None = None) -> str:
         tests += [_test(f"{name}: NOT GRADED", why) for name, why in unfinished.items()]
     else:
         status, output = "graded", f"Score: {result.score}/{result.max_score}"
-        tests = [_task(t) | {"score": t.score, "max_score": t.max_score} for t in result.tasks]
+        tests = list(map(_task_with_score, result.tasks))
         results["score"] = result.score
     results |= {
         "output": harmless(
@@ -53,6 +53,11 @@ def render(result: Result, unfinished: Mapping[str, str] | None = None) -> str:
 
 def _task(task: TaskResult) -> Entry:
     return _test(task_name(task), task_feedback(task), passed=task.status == "passed")
+
+
+def _task_with_score(task: TaskResult) -> Entry:
+    out_of = 0 if task.is_extra_credit else task.max_score
+    return _task(task) | {"score": task.score, "max_score": out_of}
 
 
 def _task_without_score(task: TaskResult) -> Entry:
