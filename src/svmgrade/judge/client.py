@@ -131,6 +131,7 @@ def require_confinement(enforced: list[str]) -> None:
         raise ConfinementError(
             "Student code cannot be confined on this machine, so it could read the reference and "
             "your files. Grade on Linux 5.13 or later with Landlock enabled, or as root with the "
-            "course, submissions and output closed to other users. To go on all the same, for "
-            "example in a virtual machine that holds nothing else, add --no-confine."
+            "course, submissions and output closed to other users. Under WSL, keep Python's "
+            "environment out of /mnt. To go on all the same, for example in a virtual machine "
+            "that holds nothing else, add --no-confine."
         )

@@ -2,8 +2,6 @@
 
 import os
 import queue
-import signal
-import sys
 import threading
 import time
 from collections.abc import Collection
@@ -23,12 +21,14 @@ from svmgrade.grading.diagnose import diagnoses_of
 from svmgrade.grading.plugin import ChecksPlugin
 from svmgrade.grading.scorer import Grading
 from svmgrade.grading.tries import Tries
+from svmgrade.judge.own_time import OwnTimeLimit
 from svmgrade.judge.protocol import Answer, Job, Setup
 from svmgrade.results import Result
 from svmgrade.submission import Program, read_submission
 from svmgrade.worker.host.client import ProcessWorker, greet
 from svmgrade.worker.host.launch import Launcher
 from svmgrade.worker.host.stand_ins import StandIns
+from svmgrade.worker.sandbox.windows import end_children_at_exit
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "doctest", "faulthandler", "junitxml", "logging", "stepwise", "subtests"),
@@ -67,9 +67,9 @@ class JudgeRun(ChecksPlugin):
             _, self._confinement = greet(process)
             process.stop()
             self.answer(Answer(confinement=self._confinement))
+            own_time = OwnTimeLimit(_OWN_CPU_SECONDS)
             while line := self._jobs.get():
-                if sys.platform != "win32":  # a check that never ends must not stop a batch
-                    signal.setitimer(signal.ITIMER_PROF, _OWN_CPU_SECONDS)
+                own_time.restart()
                 self.answer(self._do(msgspec.json.decode(line, type=Job)))
         except (SvmgradeError, OSError) as error:
             self.answer(Answer(error=str(error)))
@@ -133,6 +133,10 @@ def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a check prints must not get into the answers
     requests = os.fdopen(os.dup(0), "rb")
+    # On Windows a Fortran library, such as CVXOPT's, looks at standard input when it is loaded.
+    # It would wait for ever behind the thread that reads the requests.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    end_children_at_exit()
     setup = msgspec.json.decode(requests.readline(), type=Setup)
     jobs: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=[requests, jobs], daemon=True).start()

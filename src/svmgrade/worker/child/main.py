@@ -18,6 +18,7 @@ from svmgrade.worker.child.import_hooks import NoCourse, TextProgressBars
 from svmgrade.worker.child.watching.hangs import FIRST_LOOK
 from svmgrade.worker.protocol import Greeting, Notice, Reply, StandInCall
 from svmgrade.worker.sandbox.linux import Confinement, limit_resources
+from svmgrade.worker.sandbox.windows import end_children_at_exit
 
 PRINTED_LIMIT = 600
 # A signal handler is the way to reach the main thread in the middle of a call.
@@ -39,6 +40,7 @@ def run_worker(
         os.environ.update(dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TEMP"), str(scratch)))
         tempfile.tempdir = str(scratch)
         limit_resources(memory_mb)
+        end_children_at_exit()
         enforced = walls.apply(scratch) if walls else []
         worker = _Worker(requests, replies)
         worker.tell(Greeting(os.getpid(), enforced))

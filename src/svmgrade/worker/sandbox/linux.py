@@ -7,6 +7,7 @@ import site
 import stat
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -50,14 +51,16 @@ class Confinement:
         self._hidden += [path.resolve() / "_course" for path in installed if path.exists()]
         roots = [*self._python, *libraries, *map(Path, _SYSTEM_FILES)]
         self._readable = dict(_without(roots, self._hidden, set()))
+        self._can_use_landlock = sys.platform == "linux" and self._try_landlock()
 
     def apply(self, scratch: Path) -> list[str]:
         enforced: set[str] = set()
         if sys.platform == "linux":
             if os.geteuid() == 0 and self._leave_root(scratch):
                 enforced.add("user")
-            with contextlib.suppress(OSError):
-                enforced |= self._landlock(scratch)
+            if self._can_use_landlock:
+                with contextlib.suppress(OSError):
+                    enforced |= self._landlock(scratch)
             if _drop_capabilities():
                 enforced.add("capabilities")
             if seccomp.restrict():
@@ -88,6 +91,24 @@ class Confinement:
             except OSError:  # a container that maps root alone
                 return False
             return True
+
+        def _try_landlock(self) -> bool:
+            """Find out in a child process whether what the rules allow can still be used.
+
+            On some file systems it cannot, as under /mnt/c in WSL. Right code would fail there.
+            """
+            folders = [p for p in self._python if p in self._readable and p.is_dir()]
+            with tempfile.TemporaryDirectory(dir=".") as scratch:
+                if (child := os.fork()) == 0:
+                    try:
+                        self._landlock(Path(scratch))
+                        for folder in folders:
+                            os.scandir(folder).close()
+                        Path(scratch, "file").touch()
+                        os._exit(0)
+                    finally:
+                        os._exit(1)
+                return os.waitpid(child, 0)[1] == 0
 
         def _landlock(self, scratch: Path) -> set[str]:
             read = AccessFS.READ_FILE | AccessFS.READ_DIR
