@@ -142,7 +142,7 @@ def test_a_helper_that_passes_with_a_column_does_not_cost_its_caller(judge, tmp_
     path = typical(tmp_path, ("return alpha, -(E[i]", "return alpha[:, None], -(E[i]"))
     result = judge.grade(path, only=["solve_smo", "SVM"])
     assert lost(result) == set()
-    assert "SVM works with the model solution's solve_smo" in result.notes[-1]
+    assert "solution's solve_smo, but not with yours" in outcome(result, "SVM").remarks[-1]
 
 
 SCALED = """

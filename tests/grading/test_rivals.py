@@ -107,6 +107,12 @@ def test_a_name_that_a_later_cell_reuses_costs_nothing(judge, tmp_path, later):
     assert "cell 4, line 1 changes a name that is_mercer relies on" in result.notes[-1]
 
 
+def test_in_a_running_notebook_only_the_latest_value_counts(judge, tmp_path):
+    write(tmp_path, {"a.ipynb": notebook(HEAD, f"tol = 1e-8\n{MERCER}", "print(1)", "tol = 0.5")})
+    result = judge.grade(tmp_path, only=["is_mercer"], in_notebook=True)
+    assert (lost(result), result.notes) == ({"is_mercer"}, [])
+
+
 def test_a_later_cell_that_corrects_a_constant_still_counts(judge, tmp_path):
     cells = notebook(HEAD, f"tol = 0.5\n{MERCER}", "tol = 1e-8")
     result = judge.grade(write(tmp_path, {"a.ipynb": cells}), only=["is_mercer"])

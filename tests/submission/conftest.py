@@ -6,7 +6,7 @@ from tests.submission.support import Work, write
 
 
 @pytest.fixture
-def hand_in(tmp_path, course):
+def loaded(tmp_path, course):
     """Files by name, or the text of `work.py` -> the loaded work."""
 
     def make(files, skip=()):

@@ -94,23 +94,23 @@ def test_too_many_rival_files_are_refused(refusal):
     assert "limit of 40 files" in refusal({f"{n}.py": answer(n) for n in range(41)})
 
 
-def test_work_split_between_modules_and_notebook_fits_together(hand_in):
+def test_work_split_between_modules_and_notebook_fits_together(loaded):
     model = "from . import kernels\n" + answer("kernels.rbf_kernel() + 1", "scale_gamma")
     cells = notebook(answer(5), stub("scale_gamma"), answer("scale_gamma() + 1", "SVM"))
-    assert hand_in({"kernels.py": stub(), "model.py": model, "a.ipynb": cells})("SVM") == 7
+    assert loaded({"kernels.py": stub(), "model.py": model, "a.ipynb": cells})("SVM") == 7
 
 
-def test_an_untouched_clone_is_not_started(hand_in):
-    work = hand_in(CLONE)
+def test_an_untouched_clone_is_not_started(loaded):
+    work = loaded(CLONE)
     assert (work.findings["rbf_kernel"].state, work.program.sources) == ("stub", {})
 
 
 @pytest.mark.parametrize(("kind", "named"), [("markdown", "Markdown"), ("raw", "raw")])
 @pytest.mark.parametrize("beside", [{}, {"kernels.py": stub()}])
-def test_an_answer_in_a_text_cell_is_pointed_to(hand_in, kind, named, beside):
+def test_an_answer_in_a_text_cell_is_pointed_to(loaded, kind, named, beside):
     whole = json.loads(notebook(stub(), "x = 1"))
     whole["cells"].append({"cell_type": kind, "source": f"Mine:\n```\n{answer(7)}```"})
-    found = hand_in({"a.ipynb": json.dumps(whole).encode(), **beside}).findings["rbf_kernel"]
+    found = loaded({"a.ipynb": json.dumps(whole).encode(), **beside}).findings["rbf_kernel"]
     assert f"a.ipynb, cell 3, line 3: rbf_kernel stands in a {named} cell" in found.message
 
 
@@ -136,13 +136,13 @@ def test_the_courses_own_folders(course, path, state):
         ("def SVM():\n    x = 1\n    raise NotImplementedError", "found"),
     ],
 )
-def test_what_counts_as_started(hand_in, source, state):
-    assert hand_in(source).findings["SVM"].state == state
+def test_what_counts_as_started(loaded, source, state):
+    assert loaded(source).findings["SVM"].state == state
 
 
-def test_a_missing_task_gets_a_hint(hand_in):
+def test_a_missing_task_gets_a_hint(loaded):
     source = answer(1, "RBFKernel") + answer(1, "linear_kernel") + "    def SVM(): return 1"
-    findings = hand_in(source).findings
+    findings = loaded(source).findings
     assert findings["rbf_kernel"].state == "missing"
     assert "RBFKernel (work.py, line 1)" in findings["rbf_kernel"].message
     assert "line 5 is indented" in findings["SVM"].message

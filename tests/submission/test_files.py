@@ -149,14 +149,14 @@ def test_a_link_in_a_tar_is_not_followed(refusal):
         ("# coding: utf-8", "utf-8-sig", "größe"),
     ],
 )
-def test_the_coding_line_is_honoured(hand_in, line, encoding, word):
+def test_the_coding_line_is_honoured(loaded, line, encoding, word):
     source = f"{line}\n{word} = '{word}'\n" + answer(word)
-    assert hand_in({"a.py": source.encode(encoding)})() == word
+    assert loaded({"a.py": source.encode(encoding)})() == word
 
 
 @pytest.mark.parametrize("head", [b"# caf\xe9\n", b"# coding: gbk\n# \xff\x81\n"])
-def test_a_stray_byte_in_a_comment_is_harmless(hand_in, head):
-    assert hand_in({"a.py": head + answer(7).encode()})() == 7
+def test_a_stray_byte_in_a_comment_is_harmless(loaded, head):
+    assert loaded({"a.py": head + answer(7).encode()})() == 7
 
 
 @posix

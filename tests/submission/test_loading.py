@@ -12,14 +12,14 @@ from tests.submission.support import answer, notebook
 RISKY = "import numpy as np\nimport jinja2\nA = 1\nB = np.abs(A)\n" + answer("jinja2 and B")
 
 
-def test_only_what_could_hang_is_announced(hand_in):
-    work = hand_in(RISKY)
+def test_only_what_could_hang_is_announced(loaded):
+    work = loaded(RISKY)
     assert work.ran == ["work.py, line 2: import jinja2", "work.py, line 4: B = np.abs(A)"]
     assert [notice.is_import for notice in work.announced] == [True, False]
 
 
-def test_a_skipped_statement_explains_its_name(hand_in):
-    work = hand_in(RISKY, skip=[hand_in(RISKY).announced[1].step])
+def test_a_skipped_statement_explains_its_name(loaded):
+    work = loaded(RISKY, skip=[loaded(RISKY).announced[1].step])
     assert len(work.ran) == 1
     with pytest.raises(NameError):
         work()
@@ -28,9 +28,9 @@ def test_a_skipped_statement_explains_its_name(hand_in):
 
 
 @pytest.mark.parametrize("error", ["SystemExit", "KeyboardInterrupt", "ValueError"])
-def test_a_failing_statement_costs_only_itself(hand_in, error):
+def test_a_failing_statement_costs_only_itself(loaded, error):
     source = f"def make():\n    raise {error}('no')\nSVM = make()\n" + answer(7)
-    work = hand_in(source)
+    work = loaded(source)
     assert work() == 7
     with pytest.raises(Unavailable, match=f"(?s)work.py, line 3: SVM = make.*{error}: no"):
         work.loaded.lookup("SVM")
@@ -48,8 +48,8 @@ def test_a_failing_statement_costs_only_itself(hand_in, error):
         ("", "xrange", "Python 2"),
     ],
 )
-def test_name_errors_are_explained(hand_in, head, name, cause):
-    work = hand_in(f"{head}\n{answer(name)}")
+def test_name_errors_are_explained(loaded, head, name, cause):
+    work = loaded(f"{head}\n{answer(name)}")
     with pytest.raises(NameError):
         work()
     why = work.loaded.why_undefined(name).text
@@ -57,8 +57,8 @@ def test_name_errors_are_explained(hand_in, head, name, cause):
     assert "site-packages" not in why
 
 
-def test_frames_map_to_cells_and_debuggers_see_the_source(hand_in):
-    work = hand_in({"a.ipynb": notebook("# Title", "X = 0\nY = 1", "%%time\n" + answer("Y / X"))})
+def test_frames_map_to_cells_and_debuggers_see_the_source(loaded):
+    work = loaded({"a.ipynb": notebook("# Title", "X = 0\nY = 1", "%%time\n" + answer("Y / X"))})
     with pytest.raises(ZeroDivisionError) as caught:
         work()
     outer, *_, inner = traceback.walk_tb(caught.tb)

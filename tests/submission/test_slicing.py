@@ -71,9 +71,9 @@ NEEDED = {
 
 @pytest.mark.parametrize("source", NEEDED.values(), ids=NEEDED)
 @pytest.mark.parametrize("form", ["py", "ipynb"])
-def test_needed_statements_are_kept(hand_in, source, form):
+def test_needed_statements_are_kept(loaded, source, form):
     expected = 0 if form == "ipynb" and source == NEEDED["main does not override"] else 7
-    assert hand_in({f"a.{form}": source if form == "py" else notebook(source)})() == expected
+    assert loaded({f"a.{form}": source if form == "py" else notebook(source)})() == expected
 
 
 @pytest.mark.parametrize(
@@ -92,18 +92,18 @@ def test_needed_statements_are_kept(hand_in, source, form):
         "if __name__ == '__main__':\n    LOG.append(input())",
     ],
 )
-def test_other_statements_are_listed_and_never_run(hand_in, line):
+def test_other_statements_are_listed_and_never_run(loaded, line):
     head = "import numpy as np\nimport logging\nLOG = []\nlog = logging.root\n"
     body = "def rbf_kernel(X=-7):\n    LOG.append(log)\n    y = np.abs(X)\n    return y\n"
-    work = hand_in(head + body + line)
+    work = loaded(head + body + line)
     assert work() == 7
     assert work.ran == ["work.py, line 4: log = logging.root"]
     assert len(work.notes) == 1
     assert "not run" in work.notes[0]
 
 
-def test_training_inside_a_block_is_left_out(hand_in):
-    work = hand_in("""
+def test_training_inside_a_block_is_left_out(loaded):
+    work = loaded("""
         try:
             X = 7
             print(
@@ -123,28 +123,28 @@ def test_training_inside_a_block_is_left_out(hand_in):
     assert work.notes == ["work.py, lines 3-7: not run, because no task needs it."]
 
 
-def test_a_plotting_method_imports_its_package_only_when_called(hand_in, monkeypatch):
+def test_a_plotting_method_imports_its_package_only_when_called(loaded, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    work = hand_in("import matplotlib\nclass SVM:\n    def plot(self): return matplotlib.__name__")
+    work = loaded("import matplotlib\nclass SVM:\n    def plot(self): return matplotlib.__name__")
     model = work("SVM")
     assert (work.ran, work.notes) == ([work.program.statements[0]], [])
     monkeypatch.undo()
     assert model.plot() == "matplotlib"
 
 
-def test_solver_options_are_set_under_any_name(hand_in, monkeypatch):
+def test_solver_options_are_set_under_any_name(loaded, monkeypatch):
     monkeypatch.setattr("cvxopt.solvers.options", {})
     source = "import cvxopt\nfrom cvxopt import solvers\nsolvers.options['maxiters'] = 7\n"
-    assert hand_in(source + answer("cvxopt.solvers.options['maxiters']"))() == 7
+    assert loaded(source + answer("cvxopt.solvers.options['maxiters']"))() == 7
 
 
-def test_a_registry_in_another_module_is_filled(hand_in):
+def test_a_registry_in_another_module_is_filled(loaded):
     table = "T = {}\ndef register(f):\n    T[f.__name__] = f"
     user = "from table import T, register\n@register\ndef a(): return 7\n" + answer("T['a']()")
-    assert hand_in({"table.py": table, "work.py": user})() == 7
+    assert loaded({"table.py": table, "work.py": user})() == 7
 
 
-def test_uses_follows_helpers_but_not_local_names(hand_in):
+def test_uses_follows_helpers_but_not_local_names(loaded):
     source = answer(1, "pair_bounds") + answer("pair_bounds()", "helper") + answer(2, "pair_step")
-    work = hand_in(source + "def solve_smo(pair_step=0):\n    return helper() + pair_step")
+    work = loaded(source + "def solve_smo(pair_step=0):\n    return helper() + pair_step")
     assert work.findings["solve_smo"].uses == ("pair_bounds",)

@@ -31,9 +31,9 @@ BROKEN = {
 
 @pytest.mark.parametrize(("text", "line", "cause"), BROKEN.values(), ids=BROKEN)
 @pytest.mark.parametrize("form", ["py", "ipynb"])
-def test_a_syntax_error_costs_only_its_definition(hand_in, form, text, line, cause):
+def test_a_syntax_error_costs_only_its_definition(loaded, form, text, line, cause):
     source = BEFORE + text + AFTER
-    work = hand_in({f"a.{form}": source if form == "py" else notebook("# Title", "Y = 1", source)})
+    work = loaded({f"a.{form}": source if form == "py" else notebook("# Title", "Y = 1", source)})
     assert (work("linear_kernel"), work("SVM")) == (1, 2)
     finding = work.findings["rbf_kernel"]
     place = Location(f"a.{form}", line + 2, None if form == "py" else 3)
@@ -63,28 +63,28 @@ def test_a_syntax_error_costs_only_its_definition(hand_in, form, text, line, cau
     ],
     ids=lambda text: repr(text[:20]),
 )
-def test_a_broken_statement_between_definitions_costs_nothing(hand_in, text):
-    work = hand_in(f"{answer('X + Z')}{'#' * 100}\nX = 3\n{text}\nZ = 4\n")
+def test_a_broken_statement_between_definitions_costs_nothing(loaded, text):
+    work = loaded(f"{answer('X + Z')}{'#' * 100}\nX = 3\n{text}\nZ = 4\n")
     assert work() == 7
     assert "syntax error" in work.notes[0]
 
 
-def test_code_inside_a_string_stays_a_string_in_a_broken_file(hand_in):
-    assert hand_in(f"{answer(7)}'''\n{answer(0)}'''\n1 +\n")() == 7
+def test_code_inside_a_string_stays_a_string_in_a_broken_file(loaded):
+    assert loaded(f"{answer(7)}'''\n{answer(0)}'''\n1 +\n")() == 7
 
 
-def test_a_broken_redefinition_leaves_the_earlier_one_but_not_a_stub(hand_in):
-    work = hand_in(answer(7) + answer("1 +") + stub("SVM") + answer("1 +", "SVM"))
+def test_a_broken_redefinition_leaves_the_earlier_one_but_not_a_stub(loaded):
+    work = loaded(answer(7) + answer("1 +") + stub("SVM") + answer("1 +", "SVM"))
     assert (work(), work.findings["SVM"].state) == (7, "broken")
 
 
-def test_a_broken_helper_explains_the_name_error(hand_in):
+def test_a_broken_helper_explains_the_name_error(loaded):
     user = "from util import helper\n" + answer("helper()")
-    work = hand_in({"util.py": answer("1 +", "helper"), "a.py": user})
+    work = loaded({"util.py": answer("1 +", "helper"), "a.py": user})
     assert work.loaded.why_undefined("helper").startswith("util.py, line 2: syntax error")
 
 
-def test_magics_are_dropped_and_shell_lines_never_run(hand_in, tmp_path):
+def test_magics_are_dropped_and_shell_lines_never_run(loaded, tmp_path):
     mark = tmp_path / "mark"
     cells = notebook(
         f"%matplotlib inline\n!touch {mark} # don't\nimport numpy as np\npip install keras",
@@ -93,7 +93,7 @@ def test_magics_are_dropped_and_shell_lines_never_run(hand_in, tmp_path):
         "  Y = (9\n  % 5)",
         "# timed\n%%time\ndef rbf_kernel():\n    !echo\n    return np.abs(X + Y)",
     )
-    work = hand_in({"a.ipynb": cells})
+    work = loaded({"a.ipynb": cells})
     assert work() == 7
     assert not mark.exists()
     assert work.findings["rbf_kernel"].location == Location("a.ipynb", 3, 5)
@@ -113,8 +113,8 @@ def test_magics_are_dropped_and_shell_lines_never_run(hand_in, tmp_path):
     ],
     ids=["jupyter", "colab"],
 )
-def test_a_timed_cell_survives_export_to_python(hand_in, text):
-    work = hand_in(f"{text}\n# a remark\n{answer(1, 'SVM')}")
+def test_a_timed_cell_survives_export_to_python(loaded, text):
+    work = loaded(f"{text}\n# a remark\n{answer(1, 'SVM')}")
     assert (work(), work.findings["SVM"].location.line) == (7, 7)
 
 
@@ -129,18 +129,18 @@ def test_a_timed_cell_survives_export_to_python(hand_in, text):
         b"# a\x0cb \xe2\x80\xa8 c\n\x0c\n" + answer(7).encode(),
     ],
 )
-def test_encodings_and_line_ends(hand_in, content):
-    work = hand_in({"a.py": content})
+def test_encodings_and_line_ends(loaded, content):
+    work = loaded({"a.py": content})
     assert (work(), work.notes) == (7, [])
 
 
-def test_a_name_in_another_encoding_is_explained(hand_in):
-    work = hand_in({"a.py": answer("größe").encode("latin-1")})
+def test_a_name_in_another_encoding_is_explained(loaded):
+    work = loaded({"a.py": answer("größe").encode("latin-1")})
     assert "not saved as UTF-8" in work.findings["rbf_kernel"].message
 
 
-def test_a_notebook_of_format_3(hand_in):
+def test_a_notebook_of_format_3(loaded):
     cells = [{"cell_type": "heading", "level": 1}, {"cell_type": "code", "input": [answer(7)]}]
     old = {"nbformat": 3, "metadata": {}, "worksheets": [{"cells": cells}]}
-    work = hand_in({"a.ipynb": json.dumps(old)})
+    work = loaded({"a.ipynb": json.dumps(old)})
     assert (work(), work.findings["rbf_kernel"].location.cell) == (7, 2)

@@ -28,7 +28,7 @@ def student_of(course, launcher, tmp_path):
         for name, text in files.items():
             (tmp_path / name).write_text("import numpy as np\n" + textwrap.dedent(text), "utf-8")
         limited = with_limits(course, call_seconds=seconds).select([task])
-        workers.append(ProcessWorker(launcher, limited, read_submission(tmp_path, limited)))
+        workers.append(ProcessWorker(launcher, limited, read_submission(tmp_path, limited).code))
         student = Student(limited, workers[-1], Bank(limited, 0), shrink=True, **options)
         student.begin_check(limited.tasks[0], is_large=False, arguments_may_change=False)
         return student

@@ -228,11 +228,12 @@ class TestAsRoot:
         path.chmod(0o600)
         command = [program, "-m", "svmgrade", "grade", path, "--course", folder / "course"]
         command += ["--only", "linear_kernel", "--json", folder / "result.json"]
-        for mode, can_read in ((0o755, True), (0o700, False)):
-            (folder / "course").chmod(mode)
-            done = python("-c", WITHOUT_LANDLOCK, *command, env=environment)
-            assert f"done: ({NOBODY}, {can_read})" in done.stdout, done.stderr
-            assert ('"files"' in (folder / "result.json").read_text()) != can_read
+        (folder / "course").chmod(0o755)
+        assert "--no-confine" in python("-c", WITHOUT_LANDLOCK, *command, env=environment).stderr
+        (folder / "course").chmod(0o700)
+        done = python("-c", WITHOUT_LANDLOCK, *command, env=environment)
+        assert f"done: ({NOBODY}, False)" in done.stdout, done.stderr
+        assert '"files"' in (folder / "result.json").read_text()
 
     def test_a_python_in_a_closed_home_can_still_import(self, public):
         folder, program, environment = public

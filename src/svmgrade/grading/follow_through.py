@@ -87,11 +87,8 @@ class FollowThrough:
                 self._full_marks(task, latest, [*faulty, name], imitate=False) for name in right
             )
             tries.append(next(filter(None, singles), one))
-            names = listed([name for name in tries[-1].outcome.stand_ins if name in right])
-            tries[-1].note = names and (
-                f"{task.name} works with the model solution's {names}, but not with yours, which "
-                f"got full marks. Look at what {task.name} assumes, such as the shape of an answer."
-            )
+            if names := [name for name in tries[-1].outcome.stand_ins if name in right]:
+                tries[-1].outcome.remarks.append(_on_own_helpers(latest, names))
         return tries
 
     def _full_marks(
@@ -121,3 +118,12 @@ class FollowThrough:
                 one = self._runner.run(task, version, list(task.points), quick=True)
                 self._is_faulty[name] = len(one.passed) < len(one.outcome.checks)
         return [name for name in names if self._is_faulty[name]]
+
+
+def _on_own_helpers(failed: Try, names: list[str]) -> str:
+    """The student loses no point, but still has a mistake to find."""
+    check = next(check for check in failed.outcome.checks if check.status != "passed")
+    return (
+        f"It works with the model solution's {listed(names)}, but not with yours, although yours "
+        f"passes its own checks. With yours: {check.cause or check.seen}"
+    )

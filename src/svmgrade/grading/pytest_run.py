@@ -95,8 +95,8 @@ class LocalRun(ChecksPlugin):
         if self._options.in_process:
             from svmgrade.worker.host.in_process import InProcessWorker
 
-            return InProcessWorker(self.course, program)
-        return ProcessWorker(self._launcher, self.course, program)
+            return InProcessWorker(self.course, program.code)
+        return ProcessWorker(self._launcher, self.course, program.code)
 
     def call_check(self, item: pytest.Function) -> None:
         """Run the check, or repeat its verdict if that is known, and tell pytest of a failure."""

@@ -24,13 +24,15 @@ class Grading:
     is explained and no task gets a second try. Raises `UnreadableSubmission`.
     """
 
-    def __init__(self, path: Path, tries: Tries, *, at_home: bool, thorough: bool) -> None:
+    def __init__(
+        self, path: Path, tries: Tries, *, at_home: bool, thorough: bool, in_notebook: bool = False
+    ) -> None:
         self._started = time.process_time()
         self._course, self._tries, self._at_home = tries.course, tries, at_home
         self._fault: str | None = None
         self._checks: dict[str, Sequence[str]] = {}
         self.thorough = thorough
-        self.versions = Versions(path, self._course)
+        self.versions = Versions(path, self._course, is_session=in_notebook)
         self.first = tries.start(self.versions.first, explain=thorough)
 
     def run_first(self, task: Task, checks: Sequence[str]) -> bool:
@@ -51,8 +53,8 @@ class Grading:
         text = str(error) if isinstance(error, SvmgradeError) else repr(error)
         self._fault = self._fault or f"{where}: {text}"
 
-    def finish(self, *, list_not_run: bool = True) -> Result:
-        """The result of the checks that ran. `list_not_run` adds notes on the code left out."""
+    def finish(self) -> Result:
+        """The result of the checks that ran."""
         seed = self._tries.bank.seed
         try:
             tries = self._all_tries()
@@ -66,7 +68,7 @@ class Grading:
             notes = [encodable(n) for n in (*self.versions.first.errors, *self.first.worker.notes)]
             waiting = Result.ungraded(self._course, seed, str(doubt))
             return replace(waiting, notes=notes, missing_modules=list(doubt.missing_modules))
-        result, unread = self._result(tries, list_not_run), self.versions.unread
+        result, unread = self._result(tries), self.versions.unread
         missing = sorted({name for own in tries.values() for name in missing_modules(own)})
         if self._at_home:
             result.notes += unlisted_imports(self.versions.first, self._course)
@@ -97,11 +99,10 @@ class Grading:
                 follow_through.point_upstream(one, passed)
         return tries
 
-    def _result(self, tries: dict[str, list[Try]], list_not_run: bool) -> Result:
+    def _result(self, tries: dict[str, list[Try]]) -> Result:
         best = {name: best_of(own) for name, own in tries.items()}
-        version, trials = self.versions.first, self._tries.trials
-        notes = [n for n in version.program.notes if list_not_run or n not in version.not_run]
-        notes += self.first.worker.notes
+        trials = self._tries.trials
+        notes = [*self.versions.notes, *self.first.worker.notes]
         notes += [note for one in best.values() for note in (*one.trial.worker.notes, one.note)]
         total = time.process_time() - self._started + sum(trial.worker.cpu for trial in trials)
         result = Result(

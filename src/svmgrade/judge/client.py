@@ -73,7 +73,7 @@ class Judge:
         """Grade one submission. Whatever is wrong with it, the answer is a result.
 
         `fail_fast` stops at the first failed check, with no explanation and no second try.
-        `in_notebook` ends a task at its first time-out, and does not list the cells not run.
+        `in_notebook` is for a kernel's session. It also ends a task at its first time-out.
         """
         job = Job(seed, list(only), fail_fast, in_notebook, os.fsencode(path.absolute()))
         return self._grade(job)[0]

@@ -105,20 +105,23 @@ class JudgeRun(ChecksPlugin):
                 tries,
                 at_home=self._at_home,
                 thorough=not job.fail_fast,
+                in_notebook=job.in_notebook,
             )
         except UnreadableSubmission as error:
             return Answer(Result.ungraded(course, job.seed, str(error)))
         for task in course.tasks:
             if not grading.run_first(task, list(task.points)) and job.fail_fast:
                 break
-        result = grading.finish(list_not_run=not job.in_notebook)
+        result = grading.finish()
         return Answer(result, grading.versions.first.program.sources)
 
     def _worker(self, program: Program, stand_ins: StandIns | None) -> ProcessWorker:
-        return ProcessWorker(self._launcher, self.course, program, self._confinement, stand_ins)
+        return ProcessWorker(
+            self._launcher, self.course, program.code, self._confinement, stand_ins
+        )
 
     def _stand_ins(self, task: Task, names: Collection[str]) -> StandIns:
-        return StandIns(self._solution_launcher, self.course, self._solution, task, names)
+        return StandIns(self._solution_launcher, self.course, self._solution.code, task, names)
 
     @cached_property
     def _solution(self) -> Program:

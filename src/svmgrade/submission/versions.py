@@ -49,9 +49,9 @@ class Version:
         used = {statement.module for statement in self.needed} | chooser.working
         modules = [module for module in project.modules if module in used]
         errors = [note for module in modules for note in skipped_code.syntax_errors(module)]
-        self.not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
+        not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
         self.errors = list(dict.fromkeys(errors))
-        notes = [*self.errors, *self.not_run]
+        notes = [*self.errors, *not_run]
         self.program = Program(code, states, emitter.descriptions, notes, sources)
         self.rival_files = [document for document in documents if document in project.rivals]
 
@@ -106,9 +106,14 @@ class Rival:
 
 
 class Versions:
-    """Reads a submission. Raises `UnreadableSubmission` when a person has to look at it."""
+    """Reads a submission. Raises `UnreadableSubmission` when a person has to look at it.
 
-    def __init__(self, path: Path, course: Course) -> None:
+    A session is all that a notebook's kernel has run. It holds cells that the student has edited
+    since, so only the latest value of a name counts. It also holds many cells that no task needs.
+    """
+
+    def __init__(self, path: Path, course: Course, *, is_session: bool = False) -> None:
+        self._is_session = is_session
         contents = Contents()
         self._course, self._winner = course, Choice()
         self._built: dict[Choice, Version] = {}
@@ -117,6 +122,7 @@ class Versions:
         self.first = self._version(Choice())
         require_work(contents, self._documents, self.first.chooser, course)
         self.unread = contents.unread
+        self.notes = self.first.errors if is_session else self.first.program.notes
         distinct = {(folder(d.name), d.text): d for d in self.first.rival_files}
         self._rival_files = list(distinct.values())
         limits.Quota(limits.RIVAL_FILES, "files that are copies of others").spend(len(distinct))
@@ -152,7 +158,7 @@ class Versions:
         for choice in dict.fromkeys(choices):
             version = self._version(choice)
             yield Rival(version)
-            if later := version.overwriters(task):
+            if not self._is_session and (later := version.overwriters(task)):
                 document, line = later[-1].module.document, later[-1].node.lineno
                 note = (
                     f"{document.place(line)} changes a name that {task} relies on: "

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from svmgrade.course.model import Course
-from svmgrade.submission.program import Program
 from svmgrade.worker import wire
 from svmgrade.worker.host.launch import Launcher, Process
 from svmgrade.worker.host.watchdog import CallTimer, Watchdog
 from svmgrade.worker.protocol import (
     Announcement,
     CallRequest,
+    Code,
     Greeting,
     LoadRequest,
     Outline,
@@ -64,9 +64,9 @@ class Relay(Protocol):
     def stop(self) -> float: ...
 
 
-def load_request(course: Course, program: Program, skip: list[int]) -> LoadRequest:
+def load_request(course: Course, code: Code, skip: list[int]) -> LoadRequest:
     by_stage = {stage.name: list(stage.forbidden) for stage in course.all_stages}
-    return LoadRequest(program.code, skip, list(course.forbidden), by_stage)
+    return LoadRequest(code, skip, list(course.forbidden), by_stage)
 
 
 def greet(process: Process) -> tuple[int, list[str]]:
@@ -91,11 +91,12 @@ class ProcessWorker:
         self,
         launcher: Launcher,
         course: Course,
-        program: Program,
+        code: Code,
         confinement: Sequence[str] = (),
         stand_ins: Relay | None = None,
     ) -> None:
-        self._launcher, self._course, self._program = launcher, course, program
+        self._launcher, self._course, self._code = launcher, course, code
+        self._steps = {step.number: step for file in code.files for step in file.steps}
         self._stand_ins = stand_ins
         self._running: tuple[Process, Watchdog] | None = None
         self._skipped: dict[int, str] = {}
@@ -121,10 +122,9 @@ class ProcessWorker:
 
     def _load(self) -> None:
         """Load the submission. A statement that hangs or crashes is left out of the next try."""
-        statements = self._program.statements
         while self._cannot_load is None:
             give_up = len(self._skipped) >= _MOST_SKIPS
-            skip = list(range(len(statements)) if give_up else self._skipped)
+            skip = list(self._steps if give_up else self._skipped)
             try:
                 reply = self._start_with_retry(skip)
             except WorkerLost as lost:
@@ -133,7 +133,7 @@ class ProcessWorker:
                     break
                 why = {"time": "took too long", "memory": "took too much memory"}
                 outcome = why.get(lost.reason, "ended the process")
-                self._skipped[lost.step] = f"Skipped {statements[lost.step]} (it {outcome})."
+                self._skipped[lost.step] = f"Skipped {self._steps[lost.step].about} (it {outcome})."
             else:
                 self.notes = [*self._skipped.values(), *(note[:500] for note in reply.notes[:100])]
                 return
@@ -155,7 +155,7 @@ class ProcessWorker:
         pid, self.confinement = greet(process)
         self._running = process, Watchdog(pid, self._launcher.memory_mb)
         timer = CallTimer(self._course.limits.call_seconds * LARGE_FACTOR)
-        request = load_request(self._course, self._program, skip)
+        request = load_request(self._course, self._code, skip)
         request.stand_ins = self._stand_ins.outlines if self._stand_ins else {}
         return self._exchange(request, timer)
 
@@ -164,7 +164,7 @@ class ProcessWorker:
         process, watchdog = self._running
         lost = WorkerLost("ended", timer)
         encoded = wire.encode(request)
-        steps = range(len(self._program.statements) if isinstance(request, LoadRequest) else 0)
+        steps = self._steps if isinstance(request, LoadRequest) else {}
         announced: set[int] = set()
         watchdog.watch(timer)
         try:

@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from svmgrade.course.model import Course, Task
 from svmgrade.errors import CourseError
-from svmgrade.submission.program import Program
 from svmgrade.worker import wire
 from svmgrade.worker.host.client import ProcessWorker, WorkerLost
 from svmgrade.worker.host.launch import Launcher
 from svmgrade.worker.host.watchdog import CallTimer
-from svmgrade.worker.protocol import Outline, OutlineRequest, Reply, StandInCall
+from svmgrade.worker.protocol import Code, Outline, OutlineRequest, Reply, StandInCall
 
 
 class StandIns:
@@ -26,16 +25,13 @@ class StandIns:
         self,
         launcher: Launcher,
         course: Course,
-        solution: Program,
+        solution: Code,
         task: Task,
         names: Collection[str],
     ) -> None:
         # No request can reach a task that may not stand in, least of all the task itself.
-        allowed = {
-            name: file for name, file in solution.code.tasks.items() if name in task.stand_ins
-        }
-        program = replace(solution, code=replace(solution.code, tasks=allowed))
-        self._worker = ProcessWorker(launcher, course, program)
+        allowed = {name: file for name, file in solution.tasks.items() if name in task.stand_ins}
+        self._worker = ProcessWorker(launcher, course, replace(solution, tasks=allowed))
         self.outlines = {name: self._outline(name, course) for name in names if name in allowed}
         self.called: set[str] = set()
 
