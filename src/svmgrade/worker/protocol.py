@@ -135,12 +135,36 @@ class SourceLine(Struct, frozen=True):
     function: str = ""
 
 
+class ValueSketch(Struct):
+    """The type and shape of a value in the student's code, without its numbers."""
+
+    # "array", "cvxopt.matrix", "list", "tuple", "number", "None", or the name of another class.
+    kind: str
+    shape: list[int] = []
+    # NumPy's letter for the type of the entries, such as "f" for floats.
+    entries: str = ""
+
+
+class ErrorSite(Struct):
+    """The expression at which student code raised an exception."""
+
+    # An operator such as "@", or "call", "index", "store", "unpack", "truth" or "attribute".
+    operation: str
+    expression: str = ""
+    # The variables in the expression.
+    values: dict[str, ValueSketch] = {}
+    # For a call, the function as "package.name" or the method as ".name", and what it was given.
+    function: str = ""
+    arguments: dict[str, ValueSketch] = {}
+
+
 class Raised(Struct):
     """An exception from student code. `kinds` names its class and the bases of that class."""
 
     kinds: list[str]
     text: str
     frames: list[SourceLine]
+    site: ErrorSite | None = None
 
 
 class EndlessLoop(Struct):

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
+from svmgrade.worker.child.error_site import error_site
 from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, helper_module, public_kinds
 from svmgrade.worker.child.stand_ins.proxies import Ask, Proxies
 from svmgrade.worker.child.stand_ins.serving import StandInServer
@@ -147,7 +148,8 @@ class Service:
             text = f"{kinds[0]}: {error}"
         elif isinstance(error, NameError) and (why := self._loaded.why_undefined(error.name or "")):
             text = f"{text}. {why.text}"
-        return Raised(kinds, _repeatable(text), [f for f in frames if f][-_FRAMES_SHOWN:])
+        site = error_site(error, lambda frame: frame.f_code.co_filename in self._loaded.by_filename)
+        return Raised(kinds, _repeatable(text), [f for f in frames if f][-_FRAMES_SHOWN:], site)
 
 
 def _state(array: np.ndarray) -> tuple[tuple[int, ...], bytes]:
