@@ -19,6 +19,7 @@ import yaml
 
 from svmgrade.authoring.audit.catalogue import mistakes
 from svmgrade.authoring.release.build import build_release
+from svmgrade.authoring.release.destination import publish
 from svmgrade.results import Result
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import solve
@@ -97,6 +98,14 @@ def test_the_environment_has_the_students_engine_and_our_hypothesis(student_bin,
     assert "+student" in listed
     assert {"scipy", "tqdm"} < {line.partition("==")[0] for line in listed.split()}
     assert "tox" not in listed
+
+
+def test_an_update_installs_a_mended_engine(student_bin, clone, tmp_path):
+    mended = read_tree(clone, ".") | {"engine/svmgrade/mended.py": b""}
+    publish(tmp_path / "fix", "github", mended, "next")
+    done = run(student_bin / "python", "-m", "svmgrade.update", tmp_path / "fix", cwd=clone)
+    assert done.returncode == 0, done.stderr
+    assert run(student_bin / "python", "-c", "import svmgrade.mended", cwd=clone).returncode == 0
 
 
 def test_no_file_holds_a_solver(release):

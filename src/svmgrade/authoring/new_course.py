@@ -1,8 +1,7 @@
 """Starts an instructor's own course."""
 
+import json
 from pathlib import Path
-
-import msgspec
 
 from svmgrade.authoring.release.destination import require_empty, require_outside
 from svmgrade.authoring.shipped_files import rendered, shipped
@@ -38,4 +37,4 @@ def _write(base: Course, folder: Path, files: Files) -> None:
 def _toml_value(value: object) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(f'{key} = {entry}' for key, entry in value.items())} }}"
-    return msgspec.json.encode(value).decode()
+    return json.dumps(value, ensure_ascii=False)

@@ -22,6 +22,8 @@ class Limits(Struct, frozen=True):
     call_seconds: Duration = 5
     check_seconds: Duration = 20
     memory_mb: Megabytes = 512
+    # CPU time to look for the faulty line of a failed task. 0 switches the search off.
+    search_seconds: Annotated[float, Meta(ge=0, le=60, description="a number from 0 to 60")] = 1.5
 
 
 class StageSettings(Struct, omit_defaults=True):

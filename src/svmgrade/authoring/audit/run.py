@@ -34,6 +34,8 @@ def run_audit(
     course.require_template("audit")
     if not course.reference.is_dir():
         raise CourseError(f"An audit needs the course's {REFERENCE_FOLDER}/.")
+    # The audit does not judge the search for a faulty line, so it saves that time.
+    course = replace(course, limits=replace(course.limits, search_seconds=0))
     audit = Audit()
     cases = list(_solution_cases(audit, course, seeds, quick))
     if with_mistakes:

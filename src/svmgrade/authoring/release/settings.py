@@ -31,7 +31,7 @@ def released_settings(course: Course) -> bytes:
         stage.name: StageSettings(
             enabled=stage in course.stages,
             forbidden=stage.forbidden,
-            tasks={t.name: t.points if t.name in course.chosen else 0 for t in stage.tasks},
+            tasks={t.name: t.points if t.name in course.chosen else {} for t in stage.tasks},
         )
         for stage in course.all_stages
     }
