@@ -12,7 +12,7 @@ permissions:
 jobs:
   linux:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 45
     strategy:
       fail-fast: false
       matrix:
@@ -31,11 +31,13 @@ jobs:
           go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
           echo "$(go env GOPATH)/bin" >> "$GITHUB_PATH"
       - run: tox
+      - if: matrix.python == '3.11'
+        run: tox -e lowest
 
   # Students work on these two. Confinement and the hosted platforms are for Linux only.
   students:
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -49,6 +51,9 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - run: python -m pip install --editable ".[test]"
+      - run: python -m pip install --prefer-binary --editable ".[test]"
       - run: pytest graders --submission reference
-      - run: pytest tests/authoring tests/assignment/handout tests/hosted tests/reports tests/submission
+      - run: >-
+          pytest --numprocesses auto --dist loadfile
+          tests/assignment/handout tests/authoring tests/batch tests/canvas tests/grading
+          tests/hosted tests/reports tests/submission tests/worker

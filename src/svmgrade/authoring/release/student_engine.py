@@ -6,12 +6,13 @@ import re
 from importlib import metadata
 
 import svmgrade
+from svmgrade.authoring.shipped_files import shipped
 from svmgrade.course.layout import ENGINE, ENGINE_FOLDER, REQUIREMENTS_FILE
 from svmgrade.course.model import Course
 from svmgrade.support.files import Files, read_tree, under
 
 # What only an instructor's commands use.
-_INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "cli"}
+_INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "canvas", "cli"}
 _INSTRUCTOR_LIBRARIES = {
     "cloudpickle",
     "dateparser",
@@ -35,6 +36,8 @@ build-backend = "hatchling.build"
 ignore-vcs = true
 only-include = ["svmgrade", "{startup_file}"]
 
+[tool.hatch.build.hooks.custom]
+
 [project]
 name = "svmgrade"
 version = "{version}+student"
@@ -50,6 +53,8 @@ svmgrade = "svmgrade.options"
 
 _REQUIREMENTS = """\
 # Install from this folder: pip install -r requirements.txt
+--prefer-binary
+--only-binary cvxopt
 ./engine
 # Another version would draw other examples from the same seed.
 hypothesis=={hypothesis}
@@ -75,6 +80,7 @@ def engine_files(course: Course, *, plots: bool) -> Files:
     own = read_tree(course.root, REQUIREMENTS_FILE).get(REQUIREMENTS_FILE, b"")
     engine = under("svmgrade", read_tree(ENGINE, *parts)) | read_tree(ENGINE.parent, _STARTUP_FILE)
     engine["pyproject.toml"] = pyproject.encode()
+    engine["hatch_build.py"] = shipped("engine_hook.py")
     engine["LICENSE"] = (installed.read_text("licenses/LICENSE") or "").encode()
     listed = requirements.encode() + own.removeprefix(codecs.BOM_UTF8)
     return under(ENGINE_FOLDER, engine) | {REQUIREMENTS_FILE: listed}
