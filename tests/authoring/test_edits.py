@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from svmgrade.authoring.audit.run import run_audit
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.authoring.release.build import build_release
 from svmgrade.authoring.template.build import Template
@@ -110,7 +111,7 @@ def test_running_the_notebook_and_saving_on_windows_are_no_edits(root):
     assert template.edited == set()
 
 
-def test_a_course_of_version_0_1_1_grades_and_releases(tmp_path):
+def test_a_course_of_version_0_1_1_grades_releases_and_audits(tmp_path):
     course = load_course(old_course(tmp_path))
     assert "pair_bounds" in course.select(["solve_smo"]).tasks[0].stand_ins
     edit(course.root / "student_template/kernels.py", *EDITS["a comment in a stub"])
@@ -121,3 +122,7 @@ def test_a_course_of_version_0_1_1_grades_and_releases(tmp_path):
     with Judge(course) as judge:
         result = judge.grade(wrong, only=["linear_kernel"])
     assert (result.score, result.max_score, result.diagnosis_errors) == (1, 2, [])
+    audit = run_audit(
+        course.select(["functional_margins", "geometric_margins"]), [0], 1, quick=True
+    )
+    assert (audit.misses, audit.total["named"], audit.total["grafts"]) == ([], 7, 1)
