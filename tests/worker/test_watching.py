@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from svmgrade.checks import StudentError, Watch
+from svmgrade.checks import Flow, StudentError, Watch, ancestors
 
 SOURCE = """
 class Box:
@@ -59,6 +59,15 @@ def test_loops_alone_can_be_recorded(student_of):
     recording = watch(student, lambda: student.linear_kernel(A, 3), statements=100, loops_only=True)
     rounds = [m.values["box.total"] for m in recording.moments if m.kind == "round"]
     assert rounds == [[0, 0], [1, 0], [1, 2], [4, 2]]
+
+
+def test_a_value_is_traced_back_through_calls_to_the_lines_that_made_it(student_of):
+    student = student_of(SOURCE)
+    recording = watch(student, lambda: student.linear_kernel(A, 2), statements=100)
+    total = Flow(recording.moments).made[-1][0]
+    made = [(each.line.line, each.value) for each in ancestors([total]) if each.line]
+    vectors = [(line, value) for line, value in made if isinstance(value, list)]
+    assert vectors == [(13, [1, 2]), (6, [1, 2]), (6, [1, 0]), (4, [0, 0])]
 
 
 def test_a_long_call_is_cut_short_and_the_worker_goes_on(student_of):

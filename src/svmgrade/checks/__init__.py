@@ -13,19 +13,23 @@ from svmgrade.checks.failures import (
     TimedOut,
     Unanswered,
 )
+from svmgrade.checks.flow import Flow, Origin, ancestors
 from svmgrade.checks.properties import given
 from svmgrade.checks.recording import Moment, Recording
 from svmgrade.checks.student import Student
 from svmgrade.checks.undecided import Undecided
-from svmgrade.worker.protocol import RecordedCall, SourceLine, Watch
+from svmgrade.worker.protocol import ErrorSite, RecordedCall, SourceLine, ValueSketch, Watch
 
 __all__ = [
     "Bank",
     "Banned",
+    "ErrorSite",
     "Failure",
+    "Flow",
     "Mistake",
     "Moment",
     "NotFinite",
+    "Origin",
     "OutOfMemory",
     "RecordedCall",
     "Recording",
@@ -35,7 +39,9 @@ __all__ = [
     "TimedOut",
     "Unanswered",
     "Undecided",
+    "ValueSketch",
     "Watch",
+    "ancestors",
     "array",
     "boolean",
     "expect",

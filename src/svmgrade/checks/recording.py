@@ -7,7 +7,8 @@ from typing import Any, Literal
 from svmgrade.checks.failures import Failure
 from svmgrade.worker.protocol import RecordedCall, RecordedLine, Reply
 
-Value = float | list[float]
+# A matrix, or a vector that is too long to record, is an empty list.
+Value = bool | int | float | list[bool | int | float]
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,11 +91,11 @@ class Student:
         if text not in self.remarks[self._task.name]:
             self.remarks[self._task.name].append(text)
 
-    def once(self, find: Callable[["Student"], T]) -> T:
-        """Return `find(student)`, which is worked out only once for this submission."""
-        if find not in self._kept:
-            self._kept[find] = find(self)
-        found: T = self._kept[find]
+    def once(self, find: Callable[..., T], *args: str) -> T:
+        """Return `find(student, *args)`, which is worked out only once for this submission."""
+        if (find, args) not in self._kept:
+            self._kept[find, args] = find(self, *args)
+        found: T = self._kept[find, args]
         return found
 
     def run_helper(self, function: Callable[..., object], *args: object) -> Any:

@@ -152,7 +152,7 @@ class _RunningLoop:
     def proof(self) -> EndlessLoop:
         assert self.line is not None
         found = variables(self.frame, longest=1).items()
-        numbers = {k: v for k, v in found if k in self._steers and isinstance(v, float)}
+        numbers = {k: float(v) for k, v in found if k in self._steers and not isinstance(v, list)}
         return EndlessLoop(self.line, numbers)
 
     def vectors(self) -> str:

@@ -9,6 +9,7 @@ from types import FrameType
 from typing import Any, Literal
 
 from svmgrade.worker.child.loader import Loaded
+from svmgrade.worker.child.statements import lines_of
 from svmgrade.worker.child.watching import CutShort
 from svmgrade.worker.child.watching.variables import Value, collect, variables
 from svmgrade.worker.protocol import Event, RecordedLine, Trace, Watch
@@ -32,6 +33,8 @@ class Tracer:
         self.loaded, self.loops_only = loaded, watch.loops_only
         self.trace = Trace()
         self.statements_left = watch.statements
+        # With `loops_only`: the frame and the lines of the loop that is being recorded.
+        self.outer_loop: tuple[int, range] | None = None
         self._frames = itertools.count()
         self._positions: dict[ast.stmt, int] = {}
 
@@ -77,7 +80,9 @@ class _FrameTracer:
     def __call__(self, frame: FrameType, event: str, result: object) -> "_FrameTracer":
         if event == "line":
             self._reach(frame, self._statements.get(frame.f_lineno))
-        elif event == "return" and (self._known or not self._tracer.loops_only):
+        elif event == "return" and self._tracer.loops_only:
+            self._leave_loop(0)
+        elif event == "return":
             self._record("ran", frame, self._running)
             returned: dict[str, Value] = {}
             collect("return", result, returned, LONGEST_VECTOR)
@@ -91,11 +96,22 @@ class _FrameTracer:
             raise CutShort
         if statement is self._running:  # it takes several lines
             return
-        if not self._tracer.loops_only:
+        if self._tracer.loops_only:
+            self._leave_loop(frame.f_lineno)
+        else:
             self._record("ran", frame, self._running)
         if isinstance(statement, ast.For | ast.While):
-            self._record("round", frame, statement)
+            loop = self._number, lines_of(statement)
+            self._tracer.outer_loop = self._tracer.outer_loop or loop
+            if not self._tracer.loops_only or loop == self._tracer.outer_loop:
+                self._record("round", frame, statement)
         self._running = statement
+
+    def _leave_loop(self, lineno: int) -> None:
+        """Forget the outer loop if it is this frame's, and this line is not in it."""
+        outer = self._tracer.outer_loop
+        if outer and outer[0] == self._number and lineno not in outer[1]:
+            self._tracer.outer_loop = None
 
     def _record(
         self,

@@ -9,7 +9,7 @@ import numpy as np
 
 from svmgrade.worker.child.student_module import MODULE_PREFIX
 
-Value = float | list[float]
+Value = bool | int | float | list[bool | int | float]
 
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _LARGEST_NUMBER = 10**300
@@ -20,7 +20,7 @@ _MOST_ENTRIES = 32
 def variables(frame: FrameType, longest: int) -> dict[str, Value]:
     """Return the frame's numbers and vectors, also those inside objects, such as `self.alpha`.
 
-    Matrices, and vectors of more than `longest` entries, are left out.
+    A matrix, or a vector of more than `longest` entries, is given as an empty list.
     """
     shared = frame.f_globals
     names = {name: shared[name] for name in frame.f_code.co_names if name in shared}
@@ -34,20 +34,26 @@ def collect(name: str, value: Any, found: dict[str, Value], longest: int, depth:
     """Add a value to `found` if it is a number or a vector. Otherwise add its parts."""
     if isinstance(value, _NUMBERS):
         if not isinstance(value, int) or abs(value) < _LARGEST_NUMBER:
-            found[name] = float(value)
+            found[name] = _plain(value)
     elif isinstance(value, np.ndarray | cvxopt.matrix):
         array = np.asarray(value)
-        if array.dtype.kind in "biuf" and array.size <= longest:
-            if array.size == 1:
-                found[name] = float(array.item())
-            elif array.size in array.shape:
-                found[name] = array.astype(float).ravel().tolist()
+        if array.dtype.kind in "biuf":
+            is_vector = array.size <= longest and array.size in (1, *array.shape)
+            entries = array.ravel().tolist() if is_vector else []
+            found[name] = entries[0] if len(entries) == 1 else entries
     elif isinstance(value, list) and all(isinstance(item, _NUMBERS) for item in value[:longest]):
-        if len(value) <= longest:
-            found[name] = [float(item) for item in value]
+        found[name] = list(map(_plain, value)) if len(value) <= longest else []
+    elif isinstance(value, list) and isinstance(value[0], list) and len(value[0]) == len(value):
+        found[name] = []
     elif depth < _DEEPEST and not callable(value):
         for suffix, part in _parts(value):
             collect(name + suffix, part, found, longest, depth + 1)
+
+
+def _plain(number: Any) -> bool | int | float:
+    if isinstance(number, bool | np.bool_):
+        return bool(number)
+    return int(number) if isinstance(number, int | np.integer) else float(number)
 
 
 def _parts(value: Any) -> Iterator[tuple[str, object]]:
