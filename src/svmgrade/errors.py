@@ -10,7 +10,7 @@ class CourseError(SvmgradeError):
 
 
 class UnreadableSubmission(SvmgradeError):
-    """A hand-in cannot be read. It becomes `ungraded`, never zero."""
+    """A submission cannot be read. It becomes `ungraded`, never zero."""
 
 
 class ConfinementError(SvmgradeError):

@@ -48,7 +48,7 @@ class Teacher:
 
     def run(self, name="class", **options):
         usual = {"only": [TASK], "out": self.out, "confine": sys.platform == "linux"}
-        batch = Batch(path=self.folder / name, **usual | options)
+        batch = Batch(path=name and self.folder / name, **usual | options)
         self.outcome = run_batch(batch)
         self.said = summary(batch, self.outcome)
         return scores(batch.out)
@@ -62,8 +62,8 @@ class Teacher:
         return str(refusal.value)
 
     def files(self):
-        paths = filter(lambda path: path.is_file() and path.name != "lock", self.out.rglob("*"))
-        return {path: path.read_bytes() for path in paths}
+        paths = filter(lambda path: path.name not in ("lock", "unfinished"), self.out.rglob("*"))
+        return {path: path.read_bytes() for path in paths if path.is_file()}
 
     def listed(self, start):
         """Return the cases under the headings of "Needs a person" that start so."""

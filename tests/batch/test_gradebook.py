@@ -29,7 +29,9 @@ def fill(export, class_list, scores=SCORES, column=None):
         column = "SVM"
     gradebook, review = read_gradebook(Path("export.csv"), column, content), Review()
     matching = gradebook.match(class_list)
-    upload = UploadFile(gradebook, UploadHistory(), review).build(matching, scores, 100)
+    matching.pairs += [(person, "") for person in matching.without_submission]
+    marks = {student.name: scores.get(student.name) for student in class_list}
+    upload = UploadFile(gradebook, UploadHistory(), review).build(matching, marks, 100)
     return upload, {heading: list(map(str, cases)) for heading, cases in review.cases.items()}
 
 

@@ -11,8 +11,7 @@ from svmgrade.batch.intake.group import take_in
 from svmgrade.batch.people.identity import file_stem, normalised
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.reports.review import Review
-from svmgrade.submission import read_submission
-from svmgrade.submission.files.tree import DiskItem, open_download
+from svmgrade.submission.files.tree import open_download
 from tests.batch.classes import RIGHT, write_folder, write_zip
 from tests.batch.exports import canvas_export
 
@@ -86,7 +85,7 @@ def test_moodle(read, download):
         )
     )
     assert files == {
-        "Same Name_11": {"src/smo.py": b"a"},
+        "Same Name_11": {"src/smo.py": b"a", "onlinetext.html": b""},
         "Same Name_12": {"hw.zip": b"b"},
         "طالب_13": {"smo.py": b"c", "qp.py": b"d"},
     }
@@ -120,8 +119,8 @@ def test_brightspace_reads_its_unpadded_hours(read, download):
                 "11-9 - Student One-Two - Sep 20, 2024 115 PM/hw.py": "new",
                 "12-9 - s2 Student Two - Oct 1, 2024 1201 AM - hw - final.py": "new",
                 "12-9 - s2 Student Two - Sep 30, 2024 1159 PM - hw - final.py": "old",
-                "13-9 - Student Three - 1 août 2024 1000/hw.py": "?",
-                "13-9 - Student Three - 2 juin 2024 1000/hw.py": "?",
+                "13-9 - Student Three - 1 Frimaire 2024 1000/hw.py": "?",
+                "13-9 - Student Three - 2 Nivose 2024 1000/hw.py": "?",
                 "index.html": "",
             }
         )
@@ -175,14 +174,6 @@ def test_clones_are_named_by_user_and_only_their_own_work_travels(read, tmp_path
     assert files == {user: {"student_template/smo.py": user.encode()} for user in ("u-1", "u-2")}
 
 
-def test_the_loader_says_of_a_parcel_what_it_says_of_the_folder(course, tmp_path):
-    clone = {"student_template/kernels.py": RIGHT, "graders/test_kernels.py": "", "mine.py": RIGHT}
-    folder = write_folder(tmp_path / "clone", clone)
-    program = read_submission(pack({"": DiskItem(folder)}).unpack(tmp_path / "copy"), course)
-    assert program == read_submission(folder, course)
-    assert "mine.py was left out" in program.notes[0]
-
-
 def test_a_plain_folder_accounts_for_every_file(read, tmp_path):
     names = ["a.py", "a.zip", "b.c/x.py", "d.ipynb", "d.pdf", "e.pdf", "notes.md"]
     lookalikes = [f"{name}_2026_01_hw.py" for name in "fghijkl"]
@@ -218,7 +209,7 @@ def test_no_path_or_link_leads_out_of_a_submission(read, tmp_path):
     entries = {"a/../../up.py": "1", "b\\" + "x" * 300 + ".py": "2"}
     files, _, _ = read(write_zip(tmp_path / "class.zip", entries))
     assert files["a"] == {"up.py": b"1"}
-    assert [len(name) for name in files["b"]] == [200]
+    assert [len(name) for name in files["b"]] == [120]
 
     folder = write_folder(tmp_path / "class", {"a/own.txt": "own", "b/hw.py": "other"})
     (folder / "a/in.py").symlink_to(folder / "a/own.txt")

@@ -65,7 +65,7 @@ def test_inside_ones_own_course_a_command_must_name_the_course(own_course):
         assert done.returncode == 1
         assert f"Add --course {own_course}" in done.stderr
     done = svmgrade("grade", "work.py", "--only", TASK, "--course", "svm", cwd=own_course)
-    assert "(the built-in course svm)" in done.stdout
+    assert "(the built-in course svm" in done.stdout
 
 
 @pytest.mark.parametrize("only", [[], BOTH, ["functional_margins"]])

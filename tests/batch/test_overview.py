@@ -81,7 +81,7 @@ def test_the_class_is_summed_up(page):
     assert page.locator("#tasks td.number").all_inner_texts() == ["2 (33%)", "2", "2"]
     assert page.locator("#mistakes code").all_inner_texts() == ["rbf-unsquared-distance"]
     assert page.locator("#mistakes td.number").all_inner_texts() == ["2"]
-    assert page.locator("#identical li").all_inner_texts() == ["100% #1?, 学生"]
+    assert page.locator("#identical li").all_inner_texts() == ["100% #1?, 学生: all code"]
     assert "unreadable: " in page.locator("#attention").inner_text()
 
 

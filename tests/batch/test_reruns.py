@@ -75,7 +75,7 @@ def test_a_missing_student_keeps_the_grade_until_the_result_is_deleted(batch):
     (batch.path / "a.py").unlink()
     outcome = run_batch(batch)
     assert scores(batch.out)["a"] == "4"
-    assert outcome.review.cases["Not in this download, so the earlier submission counts"] == [
+    assert outcome.review.cases["Not in the last download, so the earlier submission counts"] == [
         ("a", "")
     ]
     (batch.out / "results/a.json").unlink()

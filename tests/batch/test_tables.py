@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 
 from svmgrade.batch.csv_table import number, read_table
 from svmgrade.batch.marks.adjustments import Adjustment, read_adjustments
-from svmgrade.batch.marks.final_mark import Circumstances, final_mark
+from svmgrade.batch.marks.final_mark import MarkInputs, final_mark
 from svmgrade.batch.people.identity import Submitter
 from svmgrade.batch.people.student_finder import StudentFinder
 from svmgrade.errors import SvmgradeError
-from svmgrade.results import Result
 
 CLASS = [
     Submitter(name="student-01"),
@@ -96,8 +95,8 @@ def test_a_student_is_found_as_grades_csv_writes_them_or_by_number(tmp_path):
         (b"namesake,1,x", "could be Namesake_7 or Namesake_8"),
         (b",1,x", "the student is missing"),
         (b"student-01,-2,5,late", "-2,5 reads as two cells. Write -2.5"),
-        (b"student-01,-10%,late", "the points are '-10%'"),
-        (b"student-01,,late", "the points are ''"),
+        (b"student-01,-10 %%,late", "the points are '-10 %%'"),
+        (b"student-01,,", "the points are ''"),
         (b"student-01,1.250,late", "could be thousands or a fraction"),
         (b"student-01," + b"9" * 40 + b",typo", "the points are '9+'"),
         ("student-01,1,spät".encode("cp1252"), "not UTF-8"),
@@ -125,8 +124,9 @@ def test_a_repeated_line_is_refused(tmp_path, again):
 
 def test_adjustments_add_up_stop_at_zero_and_give_no_mark_to_the_ungraded():
     def mark(score, *lines):
-        result = Result(status="graded", score=score, max_score=100, seed=0)
-        return final_mark(result, Circumstances(adjustments=lines)).points
+        doubts = ["It cannot be read."] * (score is None)
+        inputs = MarkInputs(out_of=100, score=score, adjustments=lines, doubts=doubts)
+        return final_mark(inputs).points
 
     late, by_hand = Adjustment(Decimal(-10), "late"), Adjustment(Decimal(70), "by hand", sets=True)
     assert mark(95, late, late) == 75

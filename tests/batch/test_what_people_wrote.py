@@ -157,7 +157,7 @@ def test_moodles_drafts_wait_and_its_late_work_is_listed(teacher, sent, late, dr
     rows = grades(teacher.out)
     assert [rows[name]["late"] for name in ("Ann_1", "Bob_2")] == ["no", is_late]
     assert late in rows["Bob_2"]["note"]
-    assert "- Bob_2: no line in adjustments.csv" in teacher.said
+    assert teacher.listed("Late" if is_late else "Moodle's status")[0].startswith("Bob_2")
     assert f'"{draft}"' in teacher.listed("Ungraded")[0]
     teacher.adjust("Cy_3,set 2,Forgot to press Submit")
     assert teacher.run()["Cy_3"] == "2"

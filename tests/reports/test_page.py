@@ -57,7 +57,9 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
 
 
 def mark(points, *steps):
-    return Mark(Decimal(points), [MarkStep(Decimal(change), reason) for change, reason in steps])
+    return Mark(
+        Decimal(points), 18, [MarkStep(Decimal(change), reason) for change, reason in steps]
+    )
 
 
 def test_adjustments_add_up_to_the_score_at_the_top(show):
@@ -74,7 +76,7 @@ def test_adjustments_add_up_to_the_score_at_the_top(show):
 
 
 def test_an_ungraded_hand_in_shows_why_and_no_total(show, course):
-    page = show(Result.ungraded(course, SEED, "The zip is damaged."), mark=Mark(None))
+    page = show(Result.ungraded(course, SEED, "The zip is damaged."), mark=Mark(None, 100))
     assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged."]
 
 

@@ -124,7 +124,12 @@ def is_garbled(text: str) -> bool:
 
 
 def read_table(
-    path: Path, fits: Callable[[Table], object], expected: str, content: bytes | None = None
+    path: Path,
+    fits: Callable[[Table], object],
+    expected: str,
+    content: bytes | None = None,
+    *,
+    may_have_one_column: bool = False,
 ) -> Table:
     """Find the separator and the header row for which `fits` is true."""
     if content is None:
@@ -135,14 +140,15 @@ def read_table(
     text = content.decode("utf-8", errors="surrogateescape")
     if "\0" in text:
         raise SvmgradeError(f"{path} is a workbook or UTF-16 text. {SAVE_AS_UTF8}.")
-    for separator in _SEPARATORS:
+    is_one_column = may_have_one_column and not set(_SEPARATORS) & set(text.partition("\n")[0])
+    for separator, fewest in [(s, 2) for s in _SEPARATORS] + [("\t", 1)] * is_one_column:
         rows = (row for row in _rows(text, separator) if any(row.cells))
         top = list(islice(rows, _LOWEST_HEADER))
         for place, header in enumerate(top):
             sample = Table(
                 path, text, separator, header, top[place + 1 : place + _ROWS_SAMPLED], []
             )
-            if len(header.cells) > 1 and fits(sample):
+            if len(header.cells) >= fewest and fits(sample):
                 table = replace(sample, rows=[*top[place + 1 :], *rows], above=top[:place])
                 _refuse_open_quotes(table)
                 return table

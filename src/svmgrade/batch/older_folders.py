@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from svmgrade.batch.csv_table import Table, number, read_table
+from svmgrade.batch.execution.snapshot import Snapshot
 from svmgrade.batch.gradebook.match_rows import Matching
 from svmgrade.batch.gradebook.read_export import Gradebook
 from svmgrade.batch.records import GivenMark, Memory, Record, digest
@@ -17,6 +18,7 @@ from svmgrade.errors import SvmgradeError
 from svmgrade.reports.class_rows import written
 from svmgrade.reports.grades_csv import as_text
 from svmgrade.results import Result
+from svmgrade.submission.files.filenames import kind_of
 
 
 class _Tasks(Struct):
@@ -44,7 +46,7 @@ def memory_of(store: Store, records: list[Record]) -> Memory | None:
 def _results(store: Store, records: list[Record]) -> Iterator[tuple[str, Result]]:
     for record in records:
         with suppress(SvmgradeError):
-            if result := load(store.result_path(record), Result):
+            if result := load(store.result_path(record.stem), Result):
                 yield record.student.name, result
 
 
@@ -93,7 +95,8 @@ def with_known_work(store: Store, record: Record, work: str) -> Record:
     """Tell an older record whether `work` is its submission, or one that it has replaced."""
     if record.work:
         return record
-    key = digest(record.grading, work)
-    if record.verdicts in (key, work):
+    code = {name: file for name, file in (store.work(work) or {}).items() if kind_of(name)}
+    keys = [digest(record.grading, each) for each in (work, Snapshot(code).digest())]
+    if record.verdicts in (*keys, work):
         return replace(record, work=work)
-    return replace(record, replaced=[work]) if store.verdicts(key) else record
+    return replace(record, replaced=[work]) if any(map(store.verdicts, keys)) else record

@@ -5,30 +5,41 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from svmgrade.batch import older_folders, same_assignment, sample_class
 from svmgrade.batch.class_list import ClassList, expected_students, read_class_list
+from svmgrade.batch.csv_table import LARGEST
 from svmgrade.batch.execution.arrivals import without_history
 from svmgrade.batch.gradebook.read_export import Gradebook
 from svmgrade.batch.intake.clues import Clues
 from svmgrade.batch.intake.group import Intake, take_in
+from svmgrade.batch.intake.one_student import take_in_one_student
+from svmgrade.batch.intake.paperwork import add_platform_times, remember_paperwork
 from svmgrade.batch.marks import adjustments
 from svmgrade.batch.marks.adjustments import Adjustment, read_adjustments
+from svmgrade.batch.people import roster
 from svmgrade.batch.people.across_runs import enrol
-from svmgrade.batch.records import Memory, Record, UploadHistory
+from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.records import Memory, Record
 from svmgrade.batch.store import Store
+from svmgrade.batch.written.markers import WrittenMark, read_markers
+from svmgrade.course.deadline import Deadline
 from svmgrade.course.model import Course
+from svmgrade.errors import SvmgradeError
 from svmgrade.reports.review import Review
-from svmgrade.submission.files.tree import open_download
+from svmgrade.submission.files.tree import DiskItem, open_download
 
 
 @dataclass(frozen=True, kw_only=True)
 class Batch:
-    """The options of `svmgrade batch`. With no `path`, it grades a sample class."""
+    """The options of `svmgrade batch` and `regrade`. With no `path`, a batch grades a sample."""
 
     path: Path | None
     out: Path
     course: str | None = None
     only: Sequence[str] = ()
+    milestone: str | None = None
     seed: int | None = None
     jobs: int | None = None
     gradebook: Path | None = None
@@ -37,6 +48,11 @@ class Batch:
     add: bool = False
     scheduler: str | None = None
     confine: bool = True
+    regrade: str | None = None  # a student. `path` is then their new work, if any
+
+    @property
+    def is_sample(self) -> bool:
+        return self.path is None and self.regrade is None
 
     @property
     def inputs(self) -> list[Path]:
@@ -55,9 +71,18 @@ class Plan:
     intake: Intake
     stems: dict[str, str]
     gradebook: Gradebook | None
+    is_export_new: bool
     class_list: ClassList
     adjustments: dict[str, list[Adjustment]]
+    written_marks: dict[str, list[WrittenMark]]
     review: Review
+
+    @property
+    def deadline(self) -> Deadline | None:
+        deadline = self.course.deadline
+        if deadline and self.memory.lms_takes_late_penalty:
+            return replace(deadline, late=replace(deadline.late, taken_by_lms=True))
+        return deadline
 
 
 def make_plan(batch: Batch, store: Store, stack: ExitStack) -> Plan:
@@ -65,41 +90,59 @@ def make_plan(batch: Batch, store: Store, stack: ExitStack) -> Plan:
     store.require_own_folder(batch.inputs)
     records = store.records()
     real = [record for record in records if not sample_class.is_sample(record.student)]
-    if batch.path is None:
-        sample_class.require_no_real_class(store, real)
     known = store.memory() or older_folders.memory_of(store, records)
     # A folder that holds only the sample class is free for any course and any tasks.
     binding = known if real else None
+    only, milestone = batch.only, batch.milestone
+    if batch.is_sample:
+        sample_class.require_no_real_class(store, real)
+    elif batch.regrade is not None:
+        if binding is None:
+            raise SvmgradeError(f"{store.out} holds no graded class. Name its folder with --out.")
+        only, milestone = binding.only, binding.milestone
     whole = same_assignment.course_of_folder(store, binding, batch.course)
-    course = whole.select(batch.only)
+    course = whole.at_milestone(milestone).select(only)
     is_partial_run = same_assignment.is_partial_run(store, binding, whole, course)
     last_export = same_assignment.last_export(store)
     gradebook = same_assignment.export_of_run(store, last_export, batch.gradebook, batch.column)
+    memory = _memory_of_run(known, course, () if course == whole else only)
+
+    def class_list_of(students: list[Submitter], book: Gradebook | None) -> ClassList:
+        return read_class_list(
+            students, _rosters(store, memory), book, memory.uploads.row_by_student
+        )
 
     review = Review()
-    if batch.path:
-        exports = [book.export for book in (gradebook, last_export) if book]
-        clues = Clues(course, [r.student for r in real], [p for e in exports for p in e.people])
+    if batch.regrade is not None:
+        before = class_list_of([record.student for record in real], gradebook)
+        intake = take_in_one_student(batch.regrade, batch.path, before, real)
+    elif batch.path:
+        people = [one for book in (gradebook, last_export) if book for one in book.export.people]
         download = stack.enter_context(open_download(batch.path))
+        clues = Clues(course, [record.student for record in real], people)
         intake = take_in(download, clues, review, [store.out, *batch.inputs])
         intake.download = str(batch.path.resolve())
     else:
         intake = sample_class.take_in_sample(course, stack)
-    stems = enrol(intake.submissions, real if batch.path else records)
-    memory = _memory_of_run(known, course, [] if course.chosen == whole.chosen else batch.only)
+    remember_paperwork(intake, memory)
+    stems = enrol(intake.submissions, records if batch.is_sample else real)
     earlier, dropped = _sort_records(store, records, memory, intake)
-    if last_export and gradebook and gradebook.column.key != last_export.column.key:
-        memory.uploads.marks_by_row.clear()
-
     present = {student.name for student in intake.students}
     students = intake.students + [r.student for name, r in earlier.items() if name not in present]
-    class_list = read_class_list(students, intake.paperwork, store.out, gradebook, memory.uploads)
-    if binding and not batch.add:
+    absent = set(memory.absent) if batch.regrade is not None else set(earlier)
+    memory.absent = sorted(absent - present)
+
+    if known and not known.course and last_export:
+        matching = class_list_of(students, last_export).matching
+        older_folders.recall_upload(last_export, memory, matching, course.max_score)
+    if last_export and gradebook and gradebook.column.key != last_export.column.key:
+        memory.uploads.marks_by_row.clear()
+    class_list = class_list_of(students, gradebook)
+    add_platform_times(intake, class_list)
+    if binding and not batch.add and batch.regrade is None:
         expected = expected_students(class_list, last_export)
         same_assignment.require_same_class(store, earlier.keys(), present, expected)
-    if known and not known.course and last_export:
-        older = read_class_list(students, intake.paperwork, store.out, last_export, UploadHistory())
-        older_folders.recall_upload(last_export, memory, older.matching, course.max_score)
+    finder, questions = class_list.finder, course.questions
     return Plan(
         course=course,
         is_partial_run=is_partial_run,
@@ -109,18 +152,37 @@ def make_plan(batch: Batch, store: Store, stack: ExitStack) -> Plan:
         intake=intake,
         stems=stems,
         gradebook=gradebook,
+        is_export_new=bool(gradebook) and _content(gradebook) != _content(last_export),
         class_list=class_list,
-        adjustments=read_adjustments(store.out / adjustments.FILE, class_list.finder),
+        adjustments={}
+        if is_partial_run
+        else read_adjustments(store.out / adjustments.FILE, finder),
+        written_marks={} if is_partial_run else read_markers(store.out, finder, questions),
         review=review,
     )
 
 
+def _content(gradebook: Gradebook | None) -> bytes:
+    return gradebook.table.content if gradebook else b""
+
+
 def _memory_of_run(known: Memory | None, course: Course, only: Sequence[str]) -> Memory:
-    memory = Memory(course=course.source, title=course.title, only=list(only))
-    if known:
-        memory.marks, memory.set_lines = known.marks, known.set_lines
-        memory.uploads, memory.written = known.uploads, known.written
-    return memory
+    return replace(
+        known or Memory(course="", title=""),
+        course=course.source,
+        title=course.title,
+        only=list(only),
+        milestone=course.milestone,
+        out_of=course.full_marks,
+    )
+
+
+def _rosters(store: Store, memory: Memory) -> list[tuple[str, bytes, bool]]:
+    """The roster in the output folder comes last, and so wins over those of a download."""
+    rosters = [(name, content, False) for name, content in memory.rosters.items()]
+    if (own := store.out / roster.FILE).is_file() and own.stat().st_size:
+        rosters.append((roster.FILE, DiskItem(own).read(LARGEST + 1), True))
+    return rosters
 
 
 def _sort_records(
@@ -131,12 +193,13 @@ def _sort_records(
     staying, dropped = {}, []
     for record in records:
         name = record.student.name
-        is_deleted = name in memory.marks and not store.result_path(record).exists()
+        is_deleted = name in memory.marks and not store.result_path(record.stem).exists()
         if sample_class.is_sample(record.student) and present.get(name) != record.student:
             dropped.append(record)
             memory.marks.pop(name, None)
         elif is_deleted and name not in present:
             dropped.append(record)
         else:
-            staying[name] = without_history(record) if is_deleted else record
+            is_forced = is_deleted or name == intake.regraded
+            staying[name] = without_history(record) if is_forced else record
     return staying, dropped

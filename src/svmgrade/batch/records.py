@@ -1,6 +1,7 @@
 """What an output folder remembers from one run to the next. `store.py` reads and writes it."""
 
 import hashlib
+from decimal import Decimal
 from typing import Literal
 
 from msgspec import Struct, field
@@ -15,15 +16,12 @@ class Verdicts(Struct):
 
     result: Result
     sources: dict[str, str] = {}
+    solvers: dict[str, str] = {}  # the names of its long functions, by their fingerprints
     format: Literal[1] = 1
 
     def merged(self, older: "Verdicts | None") -> "Verdicts":
-        """Add the checks that only `older` has, so that dropping a check loses no verdict."""
-        tasks = {task.name: task for task in older.result.tasks} if older else {}
-        for task in self.result.tasks:
-            checks = {check.name: check for check in tasks.get(task.name, task).checks}
-            checks |= {check.name: check for check in task.checks}
-            tasks[task.name] = replace(task, checks=list(checks.values()))
+        """Add the tasks that only `older` has, so that dropping a task loses no verdict."""
+        tasks = {task.name: task for each in (older, self) if each for task in each.result.tasks}
         return replace(self, result=replace(self.result, tasks=list(tasks.values())))
 
 
@@ -34,6 +32,8 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     stem: str  # names the student's files
     origin: str  # the same for all members of a team
     work: str = ""  # the digest under which the submission's files are kept
+    written: str = ""  # the same for its written answers and reports
+    older_export: str = ""  # the digest of a gradebook export that is older than the submission
     refusal: str = ""  # why the files could not be taken from the download
     download: str = ""  # the path of the download that brought it
     is_from_lms: bool = False
@@ -60,6 +60,8 @@ class GivenMark(Struct):
     mark: str
     score: int | None
     inputs: dict[str, str]
+    stem: str = ""
+    late_penalty: Decimal = Decimal(0)
 
 
 class UploadHistory(Struct):
@@ -75,11 +77,16 @@ class Memory(Struct, kw_only=True):
     course: str  # as `--course` takes it. Empty in a folder of 0.1.1 or earlier
     title: str
     only: list[str] = []  # empty for the whole course
+    milestone: str = ""
+    out_of: int = 0
     marks: dict[str, GivenMark] = {}
-    # For each `set` line of adjustments.csv: the revision of the submission that it was meant for.
-    set_lines: dict[str, int] = {}
+    # For each mark that a person gave: the version of the work that it was meant for.
+    entries: dict[str, str] = {}
+    absent: list[str] = []  # the students whom the last download lacked
+    rosters: dict[str, bytes] = {}  # those that came with a download
+    lms_takes_late_penalty: bool = False
     uploads: UploadHistory = field(default_factory=UploadHistory)
-    # grades.csv and gradebook.csv as they were written. There are two while one is replaced.
+    # The tables as they were written. A table has two versions while it is being replaced.
     written: dict[str, list[bytes]] = {}
     format: Literal[1] = 1
 

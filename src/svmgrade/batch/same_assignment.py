@@ -51,17 +51,32 @@ def is_partial_run(store: Store, memory: Memory | None, whole: Course, chosen: C
     """Whether --only asks for a look at other tasks than the folder's. A look changes no file."""
     if memory is None:
         return False
-    names = {name.lower() for name in memory.only}
-    listed = [t for t in whole.all_tasks if t.points and names & {t.name.lower(), t.stage.lower()}]
-    own = {task.name for task in (listed if memory.only else whole.tasks)}
-    asked = set(chosen.chosen)
-    if memory.only and own != set(whole.chosen) and not asked <= own:
-        options = " ".join(f"--only {name}" for name in memory.only)
+    own = _tasks_of_folder(memory, whole)
+    asked = {*chosen.chosen, *chosen.questions}
+    is_whole = not memory.milestone and own == {*whole.chosen, *whole.questions}
+    if (asked == own and chosen.milestone != memory.milestone) or not (is_whole or asked <= own):
+        options = [f"--milestone {memory.milestone}"] * bool(memory.milestone)
+        options += [f"--only {name}" for name in memory.only if not is_whole]
+        held = (
+            f"{' '.join(options)}. Add that to the command" if options else "the whole assignment"
+        )
         raise SvmgradeError(
-            f"{store.out} holds the marks for {options}. Add that to the command. "
-            f"{_NEW_FOLDER} for other tasks."
+            f"{store.out} holds the marks for {held}. {_NEW_FOLDER} for other tasks."
         )
     return asked != own
+
+
+def _tasks_of_folder(memory: Memory, whole: Course) -> set[str]:
+    """Return the folder's tasks and questions. The course may have dropped some since."""
+    part = whole.at_milestone(memory.milestone)
+    names = {name.lower() for name in memory.only}
+    tasks = {
+        t.name for t in whole.all_tasks if t.points and names & {t.name.lower(), t.stage.lower()}
+    }
+    # An older folder lists its tasks, even if they are the whole course.
+    if not names or (not memory.course and tasks == set(whole.chosen)):
+        return {*part.chosen, *part.questions}
+    return tasks | {name for name in whole.all_questions if name.lower() in names}
 
 
 def last_export(store: Store) -> Gradebook | None:

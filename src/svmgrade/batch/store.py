@@ -18,6 +18,7 @@ from msgspec import Struct
 from svmgrade.batch.marks import adjustments
 from svmgrade.batch.people import roster
 from svmgrade.batch.records import Memory, Record, StoredExport, Verdicts
+from svmgrade.batch.written import markers
 from svmgrade.course.model import PUBLIC_SEED
 from svmgrade.errors import SvmgradeError
 from svmgrade.support.files import write_atomically
@@ -25,8 +26,18 @@ from svmgrade.support.files import write_atomically
 STATE = ".svmgrade"
 GRADES = "grades.csv"
 GRADEBOOK = "gradebook.csv"
-_MAY_COME_FIRST = {adjustments.FILE, roster.FILE, ".DS_Store", ".gitkeep", "desktop.ini"}
-_OVERWRITTEN = ("results", "feedback", "code", GRADES, GRADEBOOK)
+FEEDBACK_ZIP = "feedback.zip"
+ANSWERS = "answers"
+SHEET = f"{ANSWERS}/sheet.csv"
+_MAY_COME_FIRST = {
+    adjustments.FILE,
+    roster.FILE,
+    markers.FOLDER,
+    ".DS_Store",
+    ".gitkeep",
+    "desktop.ini",
+}
+_OVERWRITTEN = ("results", "feedback", "code", ANSWERS, FEEDBACK_ZIP, GRADES, GRADEBOOK)
 _Kept = TypeVar("_Kept")
 
 
@@ -42,6 +53,8 @@ class Store:
         self.out = out
         self.state = out / STATE
         self.staging = self.state / "staging"
+        # This file is there from the start of a run until all its marks and pages are written.
+        self.unfinished = self.state / "unfinished"
         self._memory_at_start = self.memory()
 
     def require_own_folder(self, inputs: Collection[Path]) -> None:
@@ -147,8 +160,8 @@ class Store:
     def save_export(self, export: StoredExport) -> None:
         _save(self.state / "export.json", export)
 
-    def result_path(self, record: Record) -> Path:
-        return self.out / "results" / f"{record.stem}.json"
+    def result_path(self, stem: str) -> Path:
+        return self.out / "results" / f"{stem}.json"
 
     def _record_path(self, record: Record) -> Path:
         return self.state / "students" / f"{record.stem}.json"
@@ -156,7 +169,7 @@ class Store:
     def _remove_leftovers(self) -> None:
         """Remove the half-written files of a run that was killed."""
         shutil.rmtree(self.staging, ignore_errors=True)
-        for folder in (".", "results", "feedback", "code/*", STATE, f"{STATE}/*"):
+        for folder in (".", "results", "feedback", "code/*", ANSWERS, STATE, f"{STATE}/*"):
             for partial in self.out.glob(f"{folder}/.*.partial"):
                 partial.unlink()
 

@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from svmgrade.cli.common import ConfineOption, CourseOption, OnlyOption
-from svmgrade.errors import SvmgradeError
+from svmgrade.cli.common import ConfineOption, CourseOption, MilestoneOption, OnlyOption
 
 
 def batch(
@@ -16,9 +15,10 @@ def batch(
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Default: graded, and graded/sample for the sample."),
+        typer.Option(metavar="DIR", help="Default: graded, or graded-NAME for a milestone."),
     ] = None,
     only: OnlyOption = None,
+    milestone: MilestoneOption = None,
     seed: Annotated[
         int | None,
         typer.Option(metavar="N", min=0, max=2**63 - 1, help="Default: a secret one, kept in DIR."),
@@ -50,12 +50,15 @@ def batch(
     from svmgrade.batch.plan import Batch
     from svmgrade.batch.run import run_batch
     from svmgrade.cli.console import progress_bar, summary
+    from svmgrade.support.file_names import safe_name
 
+    usual = Path(f"graded-{safe_name(milestone)}" if milestone else "graded")
     settings = Batch(
         course=course,
         only=only or (),
         path=path,
-        out=out or Path("graded" if path else "graded/sample"),
+        milestone=milestone,
+        out=out or (usual if path else usual / "sample"),
         seed=seed,
         jobs=jobs,
         gradebook=gradebook,
@@ -68,8 +71,4 @@ def batch(
     with progress_bar() as progress:
         outcome = run_batch(settings, progress)
     print(summary(settings, outcome))
-    if faults := outcome.faults:
-        raise SvmgradeError(
-            f"{len(faults)} of {len(outcome.rows)} are ungraded because the grader failed. "
-            f"Run again to retry them. {faults[0].note}"
-        )
+    outcome.require_no_fault()

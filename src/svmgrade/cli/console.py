@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from svmgrade.batch.plan import Batch
 from svmgrade.batch.run import Outcome
-from svmgrade.batch.store import GRADEBOOK, GRADES
+from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES
 from svmgrade.course.choice import course_line
 from svmgrade.reports.class_rows import written
 from svmgrade.reports.escaping import harmless
@@ -24,12 +24,12 @@ _LOG_SECONDS = 15
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], object]]:
+def progress_bar(label: str = "Grading") -> Iterator[Callable[[int, int], object]]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        yield _Log()
+        yield _Log(label)
         return
-    columns = ("Grading", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
+    columns = (label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn(), "left")
     with Progress(
         *columns, console=console, transient=True, refresh_per_second=2, speed_estimate_period=600
     ) as bar:
@@ -40,7 +40,8 @@ def progress_bar() -> Iterator[Callable[[int, int], object]]:
 class _Log:
     """Shows progress as a line now and then, for output that goes to a file."""
 
-    def __init__(self) -> None:
+    def __init__(self, label: str) -> None:
+        self._label = label
         self._started = self._last = time.monotonic()
 
     def __call__(self, done: int, total: int) -> None:
@@ -50,7 +51,7 @@ class _Log:
         elif now - self._last > _LOG_SECONDS and done < total:
             self._last = now
             left = timedelta(seconds=round((now - self._started) * (total - done) / done))
-            print(f"Graded {done}/{total}, {left} left", file=sys.stderr, flush=True)
+            print(f"{self._label}: {done}/{total}, {left} left", file=sys.stderr, flush=True)
 
 
 def summary(batch: Batch, outcome: Outcome) -> str:
@@ -63,9 +64,9 @@ def summary(batch: Batch, outcome: Outcome) -> str:
         f"Judged in this run: {outcome.judged}. Ungraded: {count - len(marks)}.",
     ]
     if marks:
-        part = "" if plan.course.is_whole else " (only some tasks)"
+        part = "" if plan.course.is_whole or plan.course.milestone else " (only some tasks)"
         lines.append(
-            f"Out of {plan.course.max_score}{part}: lowest {written(min(marks))}, "
+            f"Out of {outcome.rows[0].mark.out_of}{part}: lowest {written(min(marks))}, "
             f"median {written(statistics.median(marks))}, highest {written(max(marks))}."
         )
     lines += _look(batch, outcome) if plan.is_partial_run else _report(batch, outcome)
@@ -76,7 +77,7 @@ def _look(batch: Batch, outcome: Outcome) -> Iterator[str]:
     yield ""
     for row in outcome.rows:
         points = row.mark.points
-        shown = f"ungraded. {row.note}" if points is None else written(points)
+        shown = f"ungraded. {row.mark.waits_because}" if points is None else written(points)
         yield f"  {_one_line(Case(row.student, shown))}"
     yield f"\nThis was only a look: {batch.out} is for other tasks, so no file was changed."
 
@@ -94,9 +95,14 @@ def _report(batch: Batch, outcome: Outcome) -> Iterator[str]:
             yield f"    and {len(cases) - _CASES_SHOWN} more in index.html"
     yield ""
     files = {"Class report": "index.html", "Grades": GRADES, "Feedback": "feedback"}
+    if outcome.plan.course.questions:
+        files["To mark"] = ANSWERS
     yield from (f"{label:<13} {batch.out / name}" for label, name in files.items())
     if gradebook := outcome.plan.gradebook:
         yield f'To upload     {batch.out / GRADEBOOK}, which fills the column "{gradebook.heading}"'
+    if outcome.has_feedback_zip:
+        # Feedback counts as grading in Moodle, which would then skip every row of the worksheet.
+        yield f"Then upload   {batch.out / FEEDBACK_ZIP}, after the marks and not before"
 
 
 def _one_line(case: Case) -> str:

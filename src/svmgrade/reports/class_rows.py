@@ -1,12 +1,16 @@
 """The part of each result that the reports of a class need."""
 
 import hashlib
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
+from typing import Literal
 
 from msgspec import Struct
 
 from svmgrade.results import CheckStatus, Result
+
+_ALL_CODE = "all code"
 
 
 class TaskTotal(Struct, frozen=True, gc=False):
@@ -29,12 +33,15 @@ class MarkStep(Struct, frozen=True):
 
     points: Decimal
     reason: str
+    kind: Literal["answer", "late", "adjustment"] = "adjustment"
+    question: str = ""
 
 
 class Mark(Struct, frozen=True):
     """A final mark and how it came about. `points` is None while it waits for a person."""
 
     points: Decimal | None
+    out_of: int
     steps: list[MarkStep] = []
     waits_because: str = ""  # in words for the instructor
 
@@ -44,17 +51,20 @@ class GradeRow(Struct, frozen=True, kw_only=True):
 
     student: str
     stem: str
-    late: bool | None
-    may_be_late: bool
-    submitted: str
     mark: Mark
-    note: str
-    is_grader_fault: bool
-    rival_copies: list[str]
-    tasks: list[TaskTotal]  # empty if the checks could not run
-    mistakes: list[MistakeRow]
-    code: str  # the same for submissions with the same code
-    origin: str  # the same for all members of a team
+    late: bool | None = None
+    days_late: int = 0
+    may_be_late: bool = False
+    submitted: str = ""
+    note: str = ""
+    is_grader_fault: bool = False
+    rival_copies: list[str] = []
+    tasks: list[TaskTotal] = []  # empty if the checks could not run
+    answers: dict[str, Decimal] = {}  # the points for each written question
+    mistakes: list[MistakeRow] = []
+    code: str = ""  # the same for submissions with the same code
+    solvers: dict[str, str] = {}  # the names of its long functions, by their fingerprints
+    origin: str = ""  # the same for all members of a team
 
     @property
     def status(self) -> str:
@@ -62,7 +72,7 @@ class GradeRow(Struct, frozen=True, kw_only=True):
 
     @property
     def adjustment(self) -> Decimal | None:
-        steps = self.mark.steps
+        steps = [step for step in self.mark.steps if step.kind == "adjustment"]
         return sum((step.points for step in steps), Decimal(0)) if steps else None
 
 
@@ -90,6 +100,26 @@ def code_digest(result: Result, sources: Mapping[str, str]) -> str:
         for source in sources.values()
     )
     return hashlib.sha256(ascii(sorted(filter(None, files))).encode()).hexdigest()
+
+
+def copies(rows: Sequence[GradeRow]) -> list[tuple[list[GradeRow], str]]:
+    """Return each set of students who have the same code, and what it is that they share.
+
+    A team is not a set of copies.
+    """
+    sharing: dict[str, list[GradeRow]] = defaultdict(list)
+    for row in rows:
+        for fingerprint in filter(None, (row.code, *row.solvers)):
+            sharing[fingerprint].append(row)
+    found: dict[tuple[str, ...], tuple[list[GradeRow], list[str]]] = {}
+    for fingerprint, group in sharing.items():
+        if len({row.origin for row in group}) > 1:
+            shared = found.setdefault(tuple(row.student for row in group), (group, []))[1]
+            shared.append(group[0].solvers.get(fingerprint, _ALL_CODE))
+    return [
+        (group, _ALL_CODE if _ALL_CODE in names else ", ".join(names))
+        for group, names in found.values()
+    ]
 
 
 def written(points: Decimal) -> str:

@@ -14,15 +14,16 @@ def grades_csv(course: Course, rows: Sequence[GradeRow]) -> bytes:
     writer = csv.writer(text, lineterminator="\n")
     tasks = [task.name for task in course.tasks]
     after = ["adjustment", "late", "submitted", "note"]
-    writer.writerow(["student", "score", "max_score", "status", *tasks, *after])
+    writer.writerow(["student", "score", "max_score", "status", *tasks, *course.questions, *after])
     for row in rows:
         writer.writerow(
             [
                 as_text(row.student),
                 "" if row.mark.points is None else written(row.mark.points),
-                course.max_score,
+                course.full_marks,
                 row.status,
                 *([str(task.score) for task in row.tasks] or [""] * len(tasks)),
+                *(written(row.answers[q]) if q in row.answers else "" for q in course.questions),
                 "" if row.adjustment is None else written(row.adjustment),
                 {None: "", False: "no", True: "yes"}[row.late],
                 as_text(row.submitted),

@@ -8,11 +8,13 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from svmgrade.batch import older_folders
-from svmgrade.batch.execution.snapshot import pack
+from svmgrade.batch.execution.snapshot import Snapshot, pack
 from svmgrade.batch.intake.group import Intake, Submission
 from svmgrade.batch.people.across_runs import is_outdated, updated
 from svmgrade.batch.records import Record, digest
 from svmgrade.batch.store import Store
+from svmgrade.batch.written.answers import read_written_work
+from svmgrade.course.model import Course
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.reports.review import Review
 
@@ -24,21 +26,29 @@ _OUTDATED = (
 
 def take_arrivals(
     store: Store,
+    course: Course,
     intake: Intake,
     earlier: Mapping[str, Record],
     stems: Mapping[str, str],
+    older_export: str,
     review: Review,
 ) -> dict[str, Record]:
-    """Return every student's record, with the submission that now counts."""
+    """Return every student's record, with the submission that now counts.
+
+    `older_export` is the digest of the gradebook export, if an earlier run already had it.
+    """
     records = dict(earlier)
     for submission in intake.submissions:
         work, refusal = _keep_files(store, submission)
+        written = _keep_written_work(store, submission) if course.questions else ""
         for student in submission.students:
             record = Record(
                 student=student,
                 stem=stems[student.name],
                 origin=submission.students[0].name,
                 work=work,
+                written=written,
+                older_export=older_export if submission.is_from_lms else "",
                 refusal=refusal,
                 download=intake.download,
                 is_from_lms=submission.is_from_lms,
@@ -72,3 +82,11 @@ def _keep_files(store: Store, submission: Submission) -> tuple[str, str]:
     work = snapshot.digest()
     store.save_work(work, snapshot.files)
     return work, ""
+
+
+def _keep_written_work(store: Store, submission: Submission) -> str:
+    if not (files := read_written_work(submission.items).files):
+        return ""
+    written = Snapshot(files).digest()
+    store.save_work(written, files)
+    return written

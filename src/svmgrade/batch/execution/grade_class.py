@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from svmgrade.batch.execution.local_pool import JudgePool
 from svmgrade.batch.execution.snapshot import Snapshot
+from svmgrade.batch.output.copies import solver_fingerprints
 from svmgrade.batch.records import Record, Verdicts, digest
 from svmgrade.batch.store import Store
 from svmgrade.course.model import Course
@@ -26,20 +27,23 @@ class ClassGrading:
     def __init__(self, course: Course, store: Store, seed: int, *, confine: bool) -> None:
         self._course, self._store, self.seed = course, store, seed
         self.checks = digest(course.fingerprint(), confine)
-        self.judged = 0  # the students who needed a judge in this run
+        self.judged = 0  # the submissions that needed a judge in this run
         self._stopping = threading.Event()
         self._lasting_faults: set[str | None] = set()
 
     def verdicts(
         self,
         records: Iterable[Record],
+        regraded: str,
         open_pool: Callable[[], JudgePool],
         jobs: int | None,
         progress: Progress,
     ) -> Generator[tuple[Record, Verdicts]]:
+        """The student `regraded` is judged again, even if verdicts are stored."""
         waiting: dict[str, list[Record]] = defaultdict(list)
         for record in records:
-            if verdicts := self._known(record):
+            is_forced = record.student.name == regraded and not record.refusal
+            if not is_forced and (verdicts := self._known(record)):
                 yield record, verdicts
             else:
                 waiting[record.work].append(record)
@@ -76,6 +80,8 @@ class ClassGrading:
             if self._stopping.is_set():
                 raise CancelledError
             if not verdicts.result.is_grader_fault:
+                tasks = {task.name for task in self._course.all_tasks}
+                verdicts.solvers = solver_fingerprints(verdicts.sources, tasks)
                 self._save(self._key(work), verdicts)
                 return verdicts
             if verdicts.result.reason in self._lasting_faults:

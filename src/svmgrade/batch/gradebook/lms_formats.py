@@ -15,6 +15,7 @@ _BLACKBOARD_COLUMN = re.compile(
     r"(?P<title>.*?) *(\[[^\[\]:]*:(?P<limit>\D*)(?P<points>\d[\d.,]*)(?P<kind>[^\[\]]*)\])?"
     r" *\|(?P<id>\d+)"
 )
+_TIME = re.compile(r"^-$|\d[:h.]\d\d")
 _NOT_POINTS = ("text", "letter", "percentage", "complete/incomplete")
 
 
@@ -38,7 +39,10 @@ class Person:
     logins: list[str]
     number: str = ""  # the LMS's own id
     teams: list[str] = field(default_factory=list)  # cells that may hold a group's name
-    status: str = ""  # of the submission, in Moodle's worksheet
+    # Only Moodle's worksheet describes the submission.
+    status: str = ""
+    submitted: str = ""
+    due_times: list[str] = field(default_factory=list)
 
     @property
     def ids(self) -> list[str]:
@@ -62,7 +66,7 @@ class Export:
     people: list[Person]
     identity: list[int]  # the columns that an upload needs beside the marks
     leading_rows: list[Row] = field(default_factory=list)  # they stand before the students
-    skips_rows_graded_since: bool = False
+    is_moodle_worksheet: bool = False
 
 
 def recognise(table: Table) -> Export | None:
@@ -159,6 +163,13 @@ def _moodle_worksheet(table: Table) -> Export | None:
             name = first + 1
     logins = _logins(table)
     status = table.column("status") or _status_column(rows, range((name or first) + 1, grade))
+    # In any language, the last two columns of times say when it was submitted and graded.
+    times = [None, None, *_time_columns(rows, range(maximum + 1, len(table.header.cells)))]
+    submitted = table.column("last modified submission") or times[-2]
+    graded_at = table.column("last modified grade") or times[-1]
+    due = _time_columns(rows, range(first + 1, grade))
+    if table.column("grade") is not None:  # in English, the heading tells which one is the due date
+        due = _present(table.column("due date"))
     people = [
         Person(
             row,
@@ -167,14 +178,15 @@ def _moodle_worksheet(table: Table) -> Export | None:
             re.sub(r"\D", "", row[first]),
             row.cells[max(grade - 2, first + 2) : grade],
             row[status],
+            row[submitted].strip("-"),
+            [row[place] for place in due if _TIME.search(row[place]) and row[place] != "-"],
         )
         for row in rows
     ]
     stated = next((row for row in rows if row[maximum]), rows[0])
     column = Column(grade, table.header[grade], "worksheet", stated[maximum], stated)
-    graded_at = table.column("last modified grade") or _last_time_column(table, rows, maximum)
     identity = _present(first, name, *logins, maximum, graded_at)
-    return Export("Moodle", [column], people, identity, skips_rows_graded_since=True)
+    return Export("Moodle", [column], people, identity, is_moodle_worksheet=True)
 
 
 def _status_column(rows: list[Row], places: range) -> int | None:
@@ -185,10 +197,8 @@ def _status_column(rows: list[Row], places: range) -> int | None:
     )
 
 
-def _last_time_column(table: Table, rows: list[Row], after: int) -> int | None:
-    """In any language, Moodle needs the last column of times: when the row was graded."""
-    places = reversed(range(after + 1, len(table.header.cells)))
-    return next((p for p in places if all(re.search(r"^-$|\d:\d\d", r[p]) for r in rows)), None)
+def _time_columns(rows: list[Row], places: range) -> list[int]:
+    return [place for place in places if all(_TIME.search(row[place]) for row in rows)]
 
 
 def _present(*columns: int | None) -> list[int]:

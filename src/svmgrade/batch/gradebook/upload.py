@@ -36,16 +36,18 @@ class UploadFile:
     review: Review
     replace_marks: bool = False
 
-    def build(self, matching: Matching, marks: Mapping[str, Decimal], out_of: int) -> bytes:
-        """`marks` holds the students who have one."""
+    def build(self, matching: Matching, marks: Mapping[str, Decimal | None], out_of: int) -> bytes:
+        """`marks` has every student with a row in grades.csv. None is a mark that waits."""
         cells = {}
         for person, student in matching.pairs:
-            self.history.row_by_student[student] = person.key
             if student not in marks:
+                if not self.gradebook.is_excused(person):
+                    self.review.add("In the gradebook, with no submission", text=person)
+                continue
+            self.history.row_by_student[student] = person.key
+            if (mark := marks[student]) is None:
                 self._note_earlier_mark(person, student)
-            elif self._may_write(
-                person, student, cell := self.gradebook.cell_for(marks[student], out_of)
-            ):
+            elif self._may_write(person, student, cell := self.gradebook.cell_for(mark, out_of)):
                 cells[person.row.line] = cell
                 self._remember(person, student, cell)
         self._note_unmatched(matching)
@@ -75,7 +77,7 @@ class UploadFile:
         self.history.marks_by_row[person.key] = [*earlier, new]
         old = self.gradebook.cell(person)
         is_export_stale = earlier and not any(_is_same(old, cell) for cell in (earlier[-1], new))
-        if is_export_stale and self.gradebook.export.skips_rows_graded_since:
+        if is_export_stale and self.gradebook.export.is_moodle_worksheet:
             self.review.add(_UPLOAD_AGAIN, student, f"{earlier[-1]} -> {new}")
 
     def _note_earlier_mark(self, person: Person, student: str) -> None:
@@ -92,9 +94,6 @@ class UploadFile:
             self.review.add("Not filled in: which row? (roster.csv can settle it)", *doubt)
         for student in matching.without_row:
             self.review.add("Has a submission, but is not in the gradebook", student)
-        for person in matching.without_submission:
-            if not self.gradebook.is_excused(person):
-                self.review.add("In the gradebook, with no submission", text=person)
 
 
 def _is_same(one: str, other: str) -> bool:

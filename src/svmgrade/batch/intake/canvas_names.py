@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from svmgrade.batch.intake.clues import Clues, Upload
+from svmgrade.batch.intake.item_kinds import is_paperwork
 from svmgrade.batch.intake.separate_works import count_separate_works
 from svmgrade.batch.people.identity import Submitter
 from svmgrade.submission.files.tree import Item
@@ -35,7 +36,8 @@ def canvas_uploads(items: Sequence[Item], clues: Clues) -> list[Upload]:
         return is_named, student.name in certain, is_known, is_usual
 
     uploads = [max(found, key=likelihood) if found[1:] else found[0] for found in readings]
-    return uploads if 2 * len(uploads) >= len(items) and _is_canvas(uploads, clues) else []
+    work = [item for item in items if not is_paperwork(item)]
+    return uploads if 2 * len(uploads) >= len(work) and _is_canvas(uploads, clues) else []
 
 
 def _readings(item: Item) -> list[Upload]:

@@ -3,12 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from datetime import UTC
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from svmgrade.batch.csv_table import LARGEST, Table, read_table
+from svmgrade.batch.people.identity import Submitter, named
+from svmgrade.batch.times import read_moment
 from svmgrade.submission.files.tree import Item
 
 SCORES = "scores.csv"  # Classroom 50 writes it beside the clones
+Scores = dict[str, tuple[str, str]]
 _FOLDER = re.compile(r"(?:(.+?)[-_])?submissions(?:[-_ ][\d_:.TZ -]*)?")
 
 
@@ -20,7 +26,7 @@ def clones(folder: Item, items: Sequence[Item], is_known: Callable[[str], bool])
     if (found := _FOLDER.fullmatch(folder.name)) and found[1]:
         prefix = f"{found[1]}-"
     if not prefix or not any(name.startswith(prefix) for name in names):
-        users = {user.lower() for user in _users(items)}
+        users = read_scores(items)
         prefix = _prefix_before(names, lambda user: user.lower() in users or is_known(user))
         are_clones = users or found or (folders and all(map(_is_repository, folders)))
         if not are_clones or any(map(is_known, names)):
@@ -29,15 +35,27 @@ def clones(folder: Item, items: Sequence[Item], is_known: Callable[[str], bool])
     return {i.name.removeprefix(prefix): i for i in folders if prefix and i.name.startswith(prefix)}
 
 
-def _users(items: Sequence[Item]) -> list[str]:
+def read_scores(items: Sequence[Item]) -> Scores:
+    """Return the latest time and its late flag for each user of Classroom 50's table."""
+
     def has_header(table: Table) -> bool:
         return table.column("username") is not None
 
+    scores: Scores = {}
     for item in items:
         if item.name == SCORES and item.size and b"username" in (content := item.read(LARGEST)):
             table = read_table(Path(SCORES), has_header, "the column username", content)
-            return [row[table.column("username")] for row in table.rows]
-    return []
+            user, time, late = (table.column(title) for title in ("username", "datetime", "late"))
+            for row in sorted(table.rows, key=lambda row: row[time]):
+                scores[row[user].lower()] = row[time], row[late].lower()
+    return scores
+
+
+def clone_owner(user: str, scores: Scores) -> Submitter:
+    time, late = scores.get(user.lower(), ("", ""))
+    moment = read_moment(time, UTC)
+    committed = moment.astimezone(UTC).isoformat() if moment else ""
+    return replace(named(user), committed=committed, late={"true": True, "false": False}.get(late))
 
 
 def _prefix_before(names: Sequence[str], is_user: Callable[[str], bool]) -> str:

@@ -1,5 +1,6 @@
 """Reads from a Gradescope export which students made which submission."""
 
+import re
 from collections.abc import Sequence
 
 import msgspec
@@ -51,6 +52,7 @@ def _student(submitter: _Member, created: str) -> Submitter:
         full_name=submitter.name,
         logins=logins,
         submitted=created[:19],
+        exact_time=re.sub(r"\.\d+| (?=[-+Z])", "", created),
         attempt=created[:19],
     )
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from svmgrade.batch.intake import gradescope_export, lms_filenames
-from svmgrade.batch.intake.clones import SCORES, clones
+from svmgrade.batch.intake.clones import SCORES, clone_owner, clones, read_scores
 from svmgrade.batch.intake.clues import Clues, Upload
+from svmgrade.batch.intake.item_kinds import is_paperwork, may_be_code
+from svmgrade.batch.intake.last_commit import last_commit_time
 from svmgrade.batch.intake.separate_works import count_separate_works, has_course_layout
 from svmgrade.batch.people.identity import Submitter, named
 from svmgrade.errors import SvmgradeError
@@ -21,7 +23,6 @@ from svmgrade.submission.files.tree import DiskItem, Item
 _JUNK = re.compile(
     r"\._.*|\.(DS_Store|git.*|ipynb_checkpoints|venv)|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"
 )
-_PAPERWORK = re.compile(r"readme.*|index\.html|.*\.(csv|tsv|xlsx?|md|json|ya?ml|toml|log)", re.I)
 _SMALLEST_SECTION = 3
 
 
@@ -42,6 +43,7 @@ class Intake:
     platform: str
     download: str = ""  # its path
     submissions: list[Submission] = field(default_factory=list)
+    regraded: str = ""  # the student whom `svmgrade regrade` names
     paperwork: list[Item] = field(default_factory=list)  # files that are nobody's submission
 
     @property
@@ -64,6 +66,8 @@ def take_in(download: Item, clues: Clues, review: Review, ours: Collection[Path]
     _add_loose(intake, [item for item in items if item.name not in used])
     _refuse_garbled_names(download, intake, items)
     _part_namesakes(intake.submissions, review)
+    if clues.course.deadline:
+        _add_commit_times(intake.submissions)
     if not intake.submissions:
         raise SvmgradeError(f"{download.name} holds no submission: no folder, zip, .py or .ipynb.")
     return intake
@@ -83,7 +87,9 @@ def _add_from_platform(
         return {gradescope_export.METADATA, *(item.name for item, _ in teams)}
     if repositories := clones(folder, items, clues.knows_name):
         intake.platform = "cloned repositories"
-        intake.submissions += [Submission([named(u)], {"": i}) for u, i in repositories.items()]
+        scores = read_scores(items)
+        for user, item in repositories.items():
+            intake.submissions.append(Submission([clone_owner(user, scores)], {"": item}))
         return {SCORES, *(item.name for item in repositories.values())}
     return set()
 
@@ -101,8 +107,8 @@ def _unwrapped(
 ) -> tuple[Item, list[Item]]:
     """Step into the folders that zipping or unzipping puts around a class."""
     items = _contents(folder, ours)
-    beside = [item for item in items if _is_paperwork(item)]
-    work = [item for item in items if not _is_paperwork(item)]
+    beside = [item for item in items if is_paperwork(item)]
+    work = [item for item in items if not is_paperwork(item)]
     if len(work) != 1 or not work[0].is_folder or clues.knows_name(work[0].name):
         return folder, items
     if _add_from_platform(Intake(""), folder, items, clues, Review()):
@@ -122,7 +128,7 @@ def _unwrapped(
 
 def _refuse_sections(download: Item, items: Sequence[Item], clues: Clues) -> None:
     """A folder for each section would otherwise make one student of each section."""
-    work = [item for item in items if not _is_paperwork(item)]
+    work = [item for item in items if not is_paperwork(item)]
     if len(work) < 2 or not all(i.is_folder and not clues.knows_name(i.name) for i in work):
         return
     names: list[str] = []
@@ -189,11 +195,11 @@ def _files(upload: Upload, taken: Collection[str] = ()) -> dict[str, Item]:
 def _add_loose(intake: Intake, items: Sequence[Item]) -> None:
     """Each item is a student. A file without code joins the code of the same name, if any."""
     by_stem: dict[str, Submission] = {}
-    for item in sorted(items, key=lambda item: not _may_be_code(item)):
+    for item in sorted(items, key=lambda item: not may_be_code(item)):
         stem = _stem(item)
-        if _is_paperwork(item):
+        if is_paperwork(item):
             intake.paperwork.append(item)
-        elif not _may_be_code(item) and stem in by_stem:
+        elif not may_be_code(item) and stem in by_stem:
             by_stem[stem].items[item.name] = item
         else:
             by_stem[stem] = Submission([named(stem)], {"" if item.is_folder else item.name: item})
@@ -203,15 +209,15 @@ def _add_loose(intake: Intake, items: Sequence[Item]) -> None:
 def _stem(item: Item) -> str:
     if item.is_folder:
         return item.name
-    return (filenames.stem(item.name) if _may_be_code(item) else Path(item.name).stem) or item.name
+    return (filenames.stem(item.name) if may_be_code(item) else Path(item.name).stem) or item.name
 
 
-def _may_be_code(item: Item) -> bool:
-    return item.is_folder or bool(filenames.kind_of(item.name))
-
-
-def _is_paperwork(item: Item) -> bool:
-    return not _may_be_code(item) and bool(_PAPERWORK.fullmatch(item.name))
+def _add_commit_times(submissions: Sequence[Submission]) -> None:
+    for submission in submissions:
+        if not submission.is_from_lms and "" in submission.items:
+            (student,) = submission.students
+            committed = max(student.committed, last_commit_time(submission.items[""]))
+            submission.students = [replace(student, committed=committed)]
 
 
 def _part_namesakes(submissions: Sequence[Submission], review: Review) -> None:

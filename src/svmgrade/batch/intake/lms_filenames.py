@@ -9,18 +9,19 @@ from svmgrade.batch.intake.canvas_names import canvas_uploads
 from svmgrade.batch.intake.clones import shared_start
 from svmgrade.batch.intake.clues import Clues, Upload
 from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.times import read_time
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission.files.tree import Item
+from svmgrade.support.file_names import safe_name
 
 _MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<number>\d+))?_assignsubmission_[a-z]+_?(?P<file>.*)")
 _BLACKBOARD = re.compile(
     r"(?P<owner>.+?)_(?P<word>[^\W\d_]+)_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
 )
 _BRIGHTSPACE = re.compile(
-    r"(?P<number>\d+)-\d+ +- +(?P<name>.+?) *- +(?P<when>[^-]*?\b\d{4}\b[^-]*?)"
+    r"(?P<number>\d+)-(?P<assignment>\d+) +- +(?P<name>.+?) *- +(?P<when>[^-]*?\b\d{4}\b[^-]*?)"
     r"(?: +- +(?P<file>.+))?"
 )
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def recognise(items: Sequence[Item], clues: Clues) -> list[Upload]:
@@ -36,10 +37,19 @@ def _moodle(items: Sequence[Item]) -> list[Upload]:
         if found := _MOODLE.fullmatch(item.name):
             name, number = found["name"], found["number"] or ""
             student = Submitter(
-                name=f"{name}_{number}".strip("_"), platform="Moodle", number=number, full_name=name
+                name=f"{name}_{number}".strip("_"),
+                platform="Moodle",
+                number=number,
+                full_name=name,
+                feedback_folder=moodle_folder(name, number) if number else "",
             )
             uploads.append(Upload(student, found["file"], item))
     return uploads
+
+
+def moodle_folder(name: str, number: str) -> str:
+    """Moodle splits the name of a feedback folder at `_`, and skips one that starts with . or ~."""
+    return f"{safe_name(name).replace('_', ' ').lstrip('.~')}_{number}_assignsubmission_file"
 
 
 def _blackboard(items: Sequence[Item]) -> list[Upload]:
@@ -50,12 +60,22 @@ def _blackboard(items: Sequence[Item]) -> list[Upload]:
     owners = {found["owner"] for _, found in named}
     receipts = {found["owner"]: item for item, found in named if not found["file"]}
     title = _assignment_title(owners, receipts)
+    times = {
+        (found["owner"], found["when"]): stated[1].strip()
+        for item, found in named
+        if not found["file"] and (stated := re.search(r"Date Submitted:(.*)", _receipt_text(item)))
+    }
     uploads = []
     for item, found in named:
         login = found["owner"].removeprefix(title)
         time = "{}-{}-{} {}:{}:{}".format(*found["when"].split("-"))
         student = Submitter(
-            name=login, platform="Blackboard", logins=(login,), submitted=time, attempt=time
+            name=login,
+            platform="Blackboard",
+            logins=(login,),
+            submitted=time,
+            attempt=time,
+            exact_time=times.get((found["owner"], found["when"]), ""),
         )
         uploads.append(Upload(student, found["file"] or "receipt.txt", item))
     return uploads
@@ -64,11 +84,11 @@ def _blackboard(items: Sequence[Item]) -> list[Upload]:
 def _assignment_title(owners: set[str], receipts: dict[str, Item]) -> str:
     """Find where the title ends and the user name starts. A receipt has that name in brackets."""
     for owner, receipt in receipts.items():
-        with suppress(OSError, UnreadableSubmission):
-            text = receipt.read(min(receipt.size or 0, 1000)).decode(errors="replace")
-            login = text.partition("\n")[0].strip().rpartition("(")[2].removesuffix(")")
-            if owner.endswith(f"_{login}"):
-                return owner.removesuffix(login)
+        login = (
+            _receipt_text(receipt).partition("\n")[0].strip().rpartition("(")[2].removesuffix(")")
+        )
+        if owner.endswith(f"_{login}"):
+            return owner.removesuffix(login)
     return shared_start(list(owners), "_")
 
 
@@ -84,26 +104,19 @@ def _brightspace(items: Sequence[Item]) -> list[Upload]:
                 full_name=found["name"],
                 submitted=time or found["when"],
                 attempt=time,
+                feedback_folder="{number}-{assignment} - {name}".format_map(found),
             )
             uploads.append(Upload(student, found["file"] or "", item))
     return uploads
 
 
+def _receipt_text(receipt: Item) -> str:
+    with suppress(UnreadableSubmission):
+        return receipt.read(min(receipt.size or 0, 1000)).decode(errors="replace")
+    return ""
+
+
 def _brightspace_time(text: str) -> str:
-    """Read a time such as "Sep 20, 2024 115 PM", which is 13:15. Return "" for other forms."""
-    found = re.fullmatch(
-        r"(?P<day>.*?)(?P<year>\d{4})\s+(?P<hour>\d\d?)[:_]?(?P<minute>\d\d)\s*(?P<half>[ap]m)?",
-        text.lower().replace(".", ""),
-    )
-    if not found:
-        return ""
-    day = re.findall(r"\d+", found["day"])
-    month = [n for n, name in enumerate(_MONTHS, 1) if re.search(rf"\b{name}", found["day"])]
-    hour = int(found["hour"])
-    if found["half"]:
-        hour = hour % 12 + 12 * (found["half"] == "pm")
-    try:
-        when = datetime(int(found["year"]), month[0], int(day[0]), hour, int(found["minute"]))
-    except (IndexError, ValueError):
-        return ""
-    return when.isoformat(" ", "minutes")
+    """A file name holds no colon, so "Sep 20, 2024 115 PM" is 13:15. Return "" if it is no time."""
+    time = read_time(re.sub(r"(?<=\d{4} )(\d\d?)_?(\d\d)\b", r"\1:\2", text))
+    return time.isoformat(" ", "minutes") if isinstance(time, datetime) else ""

@@ -1,98 +1,193 @@
-"""Gives each student of a class their mark and their row, and notes who needs a person."""
+"""Gathers what each student's mark depends on, and makes their row."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import difflib
+from collections.abc import Iterator
+from decimal import Decimal
 
-from svmgrade.batch.class_list import ClassList
-from svmgrade.batch.gradebook.moodle_status import statuses
-from svmgrade.batch.marks.adjustments import Adjustment
-from svmgrade.batch.marks.final_mark import Circumstances, final_mark
-from svmgrade.batch.records import GivenMark, Record, Verdicts, digest
-from svmgrade.course.model import Course
+from svmgrade.batch.gradebook.moodle_status import Status, statuses
+from svmgrade.batch.marks.entries import EntryAges
+from svmgrade.batch.marks.final_mark import MarkInputs, final_mark
+from svmgrade.batch.marks.lateness import Lateness, lateness
+from svmgrade.batch.people.members import Member
+from svmgrade.batch.plan import Plan
+from svmgrade.batch.records import GivenMark, Verdicts, digest
+from svmgrade.batch.store import Store
+from svmgrade.batch.written.answer_pages import written_work
+from svmgrade.batch.written.markers import WrittenMark
 from svmgrade.reports import class_rows
-from svmgrade.reports.class_rows import GradeRow, written
+from svmgrade.reports.class_rows import GradeRow, MarkStep, written
 
-_ABSENT = "Not in this download, so the earlier submission counts."
+_ABSENT = "Not in the last download, so the earlier submission counts."
 _NOT_REGRADED = "An older svmgrade graded it, and did not keep its files."
+_LIKELY_TYPO = 0.8
 
 
-def bind_set_lines(
-    bound: Mapping[str, int],
-    adjustments: Mapping[str, list[Adjustment]],
-    earlier: Mapping[str, Record],
-) -> dict[str, int]:
-    """Return the revision that each `set` line is meant for: the one there when it was written."""
-    return {
-        key: bound.get(key, earlier[name].revision if name in earlier else 0)
-        for name, lines in adjustments.items()
-        for key in (_set_key(name, line) for line in lines if line.sets)
-    }
-
-
-def _set_key(student: str, line: Adjustment) -> str:
-    return digest(student, line.key)
-
-
-@dataclass
 class Marking:
-    """Holds all that the marks of one run depend on, apart from the verdicts."""
+    """Marks the class of one run. `given` and `ages` collect what the next run must remember."""
 
-    course: Course
-    class_list: ClassList
-    records: Mapping[str, Record]
-    present: set[str]
-    adjustments: Mapping[str, list[Adjustment]]
-    set_lines: Mapping[str, int]
-    grading_inputs: dict[str, str]
-    given: dict[str, GivenMark] = field(default_factory=dict)
+    def __init__(
+        self, plan: Plan, store: Store, members: list[Member], grading_inputs: dict[str, str]
+    ) -> None:
+        self._plan, self._store = plan, store
+        self.given: dict[str, GivenMark] = {}
+        self.ages = EntryAges(plan.memory)
+        points = [(task.name, task.points) for task in plan.course.tasks]
+        self._inputs = grading_inputs | {"points": digest(points, plan.course.full_marks)}
+        self._statuses: dict[str, Status] = {}
+        if book := plan.gradebook:
+            records = {member.name: member.record for member in members if member.record}
+            rows = [(p, n, records[n]) for p, n in plan.class_list.matching.pairs if n in records]
+            self._statuses = dict(statuses(rows, digest(book.table.content)))
 
-    def __post_init__(self) -> None:
-        from_moodle = [
-            (person, name)
-            for person, name in self.class_list.matching.pairs
-            if self.records[name].is_from_lms
+    def row(self, member: Member, verdicts: Verdicts) -> GradeRow:
+        plan, result, record = self._plan, verdicts.result, member.record
+        lines = plan.adjustments.get(member.name, [])
+        status = self._statuses.get(member.name)
+        late = self._lateness(member, status)
+        versions = {"submission": member.version}
+        answers, answer_doubts = self._answers(member, versions)
+        doubts = [member.doubt, status.doubt if status else "", late.doubt, *answer_doubts]
+        if record is None:
+            has_points = answers or any(line.points > 0 for line in lines)
+            doubts = answer_doubts * bool(answers) if has_points else [result.reason or ""]
+        elif result.score is None:
+            doubts.insert(0, result.reason or "")
+        outdated = [
+            # A first submission that cannot be graded is just what a `set` line is for.
+            self.ages.is_outdated(
+                member.name,
+                (line.key,),
+                "submission",
+                member.version,
+                may_be_unseen=result.score is None,
+            )
+            for line in lines
+            if line.sets
         ]
-        self._statuses = dict(statuses(from_moodle))
-        self._points = digest([(task.name, task.points) for task in self.course.tasks])
-
-    def row(self, record: Record, verdicts: Verdicts) -> GradeRow:
-        student, result = record.student, verdicts.result
-        status = self._statuses.get(student.name)
-        lines = self.adjustments.get(student.name, [])
-        meant_for = [self.set_lines[_set_key(student.name, line)] for line in lines if line.sets]
-        circumstances = Circumstances(
-            adjustments=lines,
-            is_set_outdated=any(revision != record.revision for revision in meant_for),
-            doubt=status.doubt if status else "",
+        mark = final_mark(
+            MarkInputs(
+                out_of=plan.course.full_marks,
+                score=result.score,
+                answers=answers,
+                lateness=late,
+                adjustments=lines,
+                doubts=list(filter(None, doubts)),
+                is_set_outdated=any(outdated),
+            )
         )
-        mark = final_mark(result, circumstances)
-        inputs = self.grading_inputs | {
-            "submission": str(record.revision),
-            "points": self._points,
-            "adjustments": digest(sorted(line.key for line in lines)),
-            "doubt": digest(circumstances.doubt),
-        }
-        shown = "" if mark.points is None else written(mark.points)
-        self.given[student.name] = GivenMark(shown, result.score, inputs)
-        notes = [mark.waits_because]
-        if result.score is None and mark.points is not None:
-            notes = ["Marked in adjustments.csv.", result.reason or ""]
-        if student.name not in self.present:
-            notes += [_ABSENT, "" if record.work else _NOT_REGRADED]
-        if status and status.is_late is not False and not mark.waits_because:
-            notes.append(f'Moodle\'s worksheet says "{status.text}".')
-        return GradeRow(
-            student=student.name,
-            stem=record.stem,
-            late=status.is_late if status else student.late,
-            may_be_late=bool(status and status.is_late is None),
-            submitted=student.submitted,
+        row = GradeRow(
+            student=member.name,
+            stem=member.stem,
+            late=late.late,
+            days_late=late.days,
+            may_be_late=bool(status and late.late is None and not status.is_stale),
+            submitted=late.submitted,
             mark=mark,
-            note=" ".join(" ".join(notes).split()),
+            note=" ".join(" ".join(self._notes(member, verdicts, mark, status)).split()),
             is_grader_fault=result.is_grader_fault and mark.points is None,
             rival_copies=result.rival_copies,
             tasks=class_rows.task_totals(result),
+            answers={step.question: step.points for step in answers},
             mistakes=class_rows.mistakes(result),
             code=class_rows.code_digest(result, verdicts.sources),
-            origin=record.origin,
+            solvers=verdicts.solvers,
+            origin=member.team[0],
         )
+        self.given[member.name] = GivenMark(
+            mark="" if mark.points is None else written(mark.points),
+            score=result.score,
+            inputs=self._inputs
+            | versions
+            | {
+                "adjustments": digest(sorted(line.key for line in lines)),
+                "answers": digest([step.points for step in answers], answer_doubts),
+                "lateness": digest(late.share_lost, late.doubt),
+                "status": digest(status.doubt if status else ""),
+            },
+            stem=member.stem,
+            late_penalty=-sum((s.points for s in mark.steps if s.kind == "late"), Decimal(0)),
+        )
+        return row
+
+    def _lateness(self, member: Member, status: Status | None) -> Lateness:
+        if member.record is None:
+            return Lateness(None, "")
+        roster = self._plan.class_list.roster
+        lines = [roster[name] for name in member.team if name in roster]
+        found = lateness(self._plan.deadline, member.record.student, lines, status)
+        if found.share_lost and not lines:
+            for line in roster.values():
+                may_help = (
+                    line.due or line.submitted
+                ) and line.student in self._plan.class_list.strangers
+                if may_help and _is_alike(line.student, member):
+                    doubt = (
+                        f"It seems late, but {line.place}, may mean this student with "
+                        f"{line.student!r}. Correct that line, or give this student their own."
+                    )
+                    return Lateness(None, found.submitted, doubt=doubt)
+        return found
+
+    def _answers(
+        self, member: Member, versions: dict[str, str]
+    ) -> tuple[list[MarkStep], list[str]]:
+        """Return the marks for the written answers, and why any of them has to wait."""
+        questions = self._plan.course.questions
+        if not questions:
+            return [], []
+        work = written_work(self._store, member)
+        lines = {line for name in member.team for line in self._plan.written_marks.get(name, [])}
+        steps, doubts, unmarked = [], [], []
+        for name, question in questions.items():
+            part = f"answer {name}"
+            versions[part] = work.version(name)
+            own = sorted((x for x in lines if x.question == name), key=lambda line: line.place)
+            marked = [line for line in own if line.points is not None]
+            outdated = [
+                self.ages.is_outdated(
+                    member.name, _key(line), part, versions[part], may_be_unseen=True
+                )
+                for line in marked
+            ]
+            if not marked:
+                unmarked.append(name)
+            elif len({line.points for line in marked}) > 1:
+                given = " and ".join(f"{line.points:g} ({line.place})" for line in marked)
+                doubts.append(f"Question {name} has different marks: {given}.")
+            elif all(outdated):
+                doubts.append(
+                    f"The answer to {name} has changed since it was marked ({marked[0].place}). "
+                    "Mark it again, or edit the comment to confirm the mark."
+                )
+            else:
+                comments = " ".join(dict.fromkeys(line.comment for line in own if line.comment))
+                reason = f"Question {name}, out of {question.points}. {comments}".strip()
+                steps.append(MarkStep(marked[0].points or Decimal(0), reason, "answer", name))
+        return steps, doubts + [f"Not marked yet: {', '.join(unmarked)}."] * bool(unmarked)
+
+    def _notes(
+        self, member: Member, verdicts: Verdicts, mark: class_rows.Mark, status: Status | None
+    ) -> Iterator[str]:
+        yield mark.waits_because
+        if verdicts.result.score is None and mark.points is not None:
+            yield f"Marked by hand. {verdicts.result.reason}"
+        if member.group:
+            yield f"Group {member.group}."
+        if member.record and member.record.student.name in self._plan.memory.absent:
+            yield _ABSENT if member.record.work else f"{_ABSENT} {_NOT_REGRADED}"
+        if (
+            status
+            and status.is_late is not False
+            and not status.is_stale
+            and mark.points is not None
+        ):
+            yield f'Moodle\'s worksheet says "{status.text}".'
+
+
+def _key(line: WrittenMark) -> tuple[str, ...]:
+    return line.question, written(line.points or Decimal(0)), line.comment
+
+
+def _is_alike(text: str, member: Member) -> bool:
+    names = [member.name, member.record.student.full_name if member.record else ""]
+    return bool(difflib.get_close_matches(text.lower(), map(str.lower, names), 1, _LIKELY_TYPO))

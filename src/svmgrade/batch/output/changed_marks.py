@@ -14,7 +14,9 @@ _SCORE_REASONS = {
 }
 _OTHER_REASONS = {
     "adjustments": "adjustments.csv changed",
-    "doubt": "its status in the export changed",
+    "answers": "the marks for written answers changed",
+    "lateness": "the late penalty changed",
+    "status": "its status in the export changed",
 }
 
 

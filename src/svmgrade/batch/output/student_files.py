@@ -6,25 +6,30 @@ from contextlib import suppress
 from pathlib import Path
 
 from svmgrade.batch.people.identity import file_stem, normalised
-from svmgrade.batch.records import Record, Verdicts
+from svmgrade.batch.people.members import Member
+from svmgrade.batch.records import Verdicts
 from svmgrade.batch.store import Store, write_if_changed
+from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import Mark
 from svmgrade.reports.html.feedback import feedback_page
 
 
-def write_student_files(store: Store, record: Record, verdicts: Verdicts, mark: Mark) -> None:
-    page = feedback_page(verdicts.result, student=record.student.name, mark=mark)
-    write_if_changed(store.result_path(record), verdicts.result.to_json())
-    write_if_changed(feedback_path(store, record.stem), page)
-    _write_code(store.out / "code" / record.stem, verdicts.sources)
+def write_student_files(
+    store: Store, course: Course, member: Member, verdicts: Verdicts, mark: Mark
+) -> None:
+    page = feedback_page(verdicts.result, student=member.name, mark=mark)
+    write_if_changed(store.result_path(member.stem), verdicts.result.to_json())
+    write_if_changed(feedback_path(store, member.stem), page)
+    # A team's code is written once, or a search for copies would report every team.
+    is_first = member.name == member.team[0]
+    _write_code(store.out / "code" / member.stem, verdicts.sources if is_first else {})
 
 
-def remove_student(store: Store, record: Record) -> None:
-    store.result_path(record).unlink(missing_ok=True)
-    feedback_path(store, record.stem).unlink(missing_ok=True)
+def remove_student_files(store: Store, stem: str) -> None:
+    store.result_path(stem).unlink(missing_ok=True)
+    feedback_path(store, stem).unlink(missing_ok=True)
     with suppress(FileNotFoundError):
-        shutil.rmtree(store.out / "code" / record.stem)
-    store.forget(record)
+        shutil.rmtree(store.out / "code" / stem)
 
 
 def feedback_path(store: Store, stem: str) -> Path:

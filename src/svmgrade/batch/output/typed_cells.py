@@ -1,4 +1,4 @@
-"""Protects what a person has typed into grades.csv or gradebook.csv, which each run writes anew."""
+"""Protects what a person has typed into a table that each run writes anew, such as grades.csv."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,8 @@ from svmgrade.batch.marks import adjustments
 from svmgrade.batch.people.identity import normalised
 from svmgrade.batch.people.name_index import id_key
 from svmgrade.batch.records import Memory
-from svmgrade.batch.store import GRADEBOOK, GRADES, Store, write_if_changed
+from svmgrade.batch.store import GRADEBOOK, GRADES, SHEET, Store, write_if_changed
+from svmgrade.batch.written import markers
 from svmgrade.errors import SvmgradeError
 
 _CELLS_SHOWN = 10
@@ -20,7 +21,7 @@ def edited_files(store: Store, memory: Memory) -> list[str]:
     """Return the names of the files that are not as svmgrade left them."""
     return [
         name
-        for name in (GRADES, GRADEBOOK)
+        for name in (GRADES, GRADEBOOK, SHEET)
         if (store.out / name).exists()
         and (store.out / name).read_bytes() not in memory.written.get(name, [])
     ]
@@ -34,11 +35,13 @@ def require_nothing_typed(store: Store, memory: Memory, files: Mapping[str, byte
         path = store.out / name
         if cells := list(_typed_cells(path, [*memory.written.get(name, []), files[name]])):
             more = f"; and {len(cells) - _CELLS_SHOWN} more" if len(cells) > _CELLS_SHOWN else ""
+            advice = f'put a line such as "STUDENT,set 85,REASON" into {adjustments.FILE}'
+            if name == SHEET:
+                advice = f"move this file to {markers.FOLDER}/YOUR-NAME.csv"
             raise SvmgradeError(
                 f"{path} was edited, and a run would write over that: "
-                f"{'; '.join(cells[:_CELLS_SHOWN])}{more}. To keep a mark, put a line such as "
-                f'"STUDENT,set 85,REASON" into {adjustments.FILE}. Then run again. To go on '
-                f"without these edits, rename or delete {name}."
+                f"{'; '.join(cells[:_CELLS_SHOWN])}{more}. To keep a mark, {advice}. "
+                f"Then run again. To go on without these edits, rename or delete {name}."
             )
 
 

@@ -32,8 +32,13 @@ def enrol(submissions: Sequence[Submission], records: Sequence[Record]) -> dict[
 
 
 def _known_as(student: Submitter, earlier: Submitter) -> Submitter:
-    """Work that came by e-mail under the student's name keeps the ids from the LMS."""
-    return student if student.platform else replace(earlier, late=None, submitted="", attempt="")
+    """Work that came by e-mail keeps the LMS's ids, and is at least as late as what it replaces."""
+    if student.platform:
+        return student
+    late = earlier.late if student.late is None else student.late
+    return replace(
+        earlier, attempt="", late=late, committed=max(student.committed, earlier.committed)
+    )
 
 
 def is_outdated(arrival: Record, earlier: Record) -> bool:
@@ -42,7 +47,10 @@ def is_outdated(arrival: Record, earlier: Record) -> bool:
     if attempt and earlier.newest_attempt and attempt != earlier.newest_attempt:
         return attempt < earlier.newest_attempt
     # If the very download that brought the newer work now holds the older, a person put it back.
-    return arrival.work in earlier.replaced and arrival.download != earlier.download
+    is_old = arrival.work in earlier.replaced or (
+        arrival.work == earlier.work and arrival.written in earlier.replaced
+    )
+    return is_old and arrival.download != earlier.download
 
 
 def updated(arrival: Record, earlier: Record) -> Record:
@@ -50,11 +58,16 @@ def updated(arrival: Record, earlier: Record) -> Record:
     attempt = arrival.student.attempt
     is_new_attempt = bool(earlier.newest_attempt) and attempt > earlier.newest_attempt
     is_new = arrival.work != earlier.work or is_new_attempt
-    if not is_new and not arrival.is_from_lms:
-        return earlier
+    if not arrival.is_from_lms:  # an e-mail with mended code does not take the answers away
+        arrival = replace(arrival, written=arrival.written or earlier.written)
+    if not is_new and arrival.written == earlier.written and not arrival.is_from_lms:
+        return earlier if earlier.is_from_lms else replace(earlier, student=arrival.student)
     return replace(
         arrival,
+        older_export=arrival.older_export if is_new else earlier.older_export,
         revision=earlier.revision + is_new,
-        replaced=sorted({*earlier.replaced, earlier.work} - {arrival.work, ""}),
+        replaced=sorted(
+            {*earlier.replaced, earlier.work, earlier.written} - {arrival.work, arrival.written, ""}
+        ),
         newest_attempt=max(attempt, earlier.newest_attempt),
     )

@@ -19,6 +19,9 @@ class Submitter(Struct, frozen=True, kw_only=True):
     logins: tuple[str, ...] = ()  # user names, e-mail addresses and student numbers
     late: bool | None = None  # None where the platform does not say
     submitted: str = ""
+    exact_time: str = ""  # the same with its time zone, where the platform gives that
+    committed: str = ""  # the time of the last commit, by the student's own clock
+    feedback_folder: str = ""  # in the zip that the LMS takes back
     attempt: str = ""  # sorts the student's attempts from old to new, where the platform tells
 
 

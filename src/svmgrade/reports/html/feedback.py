@@ -42,6 +42,8 @@ def feedback_page(result: Result, *, student: str = "", mark: Mark | None = None
         result = replace(result, status="ungraded", score=None, reason=_WAITS)
     elif points is not None and result.score is None:
         result = replace(result, status="graded", score=0, notes=[result.reason or ""])
+    if mark:
+        result = replace(result, max_score=mark.out_of)
     page = templates().get_template("feedback.html")
     return page.render(
         result=result,

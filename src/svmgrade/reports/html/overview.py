@@ -1,14 +1,14 @@
 """`index.html`: the class at a glance, for the instructor."""
 
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import partial
 
 from svmgrade.course.model import Course
-from svmgrade.reports.class_rows import GradeRow, MistakeRow, written
+from svmgrade.reports.class_rows import GradeRow, MistakeRow, copies, written
 from svmgrade.reports.html.feedback import templates
 from svmgrade.reports.review import Case, Review
 
@@ -35,10 +35,10 @@ def overview_page(
         graded=len(scores),
         mean=written(statistics.mean(scores)) if scores else "",
         median=written(statistics.median(scores)) if scores else "",
-        distribution=distribution(scores, course.max_score),
+        distribution=distribution(scores, course.full_marks),
         rates=task_rates(course, totals),
         mistakes=commonest_mistakes(totals),
-        identical=identical(totals),
+        copies=copies(totals),
         attention=review.cases,
         changes=changes,
         stage_scores=partial(stage_scores, [task.stage for task in course.tasks]),
@@ -74,12 +74,3 @@ def commonest_mistakes(totals: Sequence[GradeRow]) -> list[tuple[MistakeRow, lis
         for mistake in total.mistakes:
             found.setdefault(mistake.name, (mistake, []))[1].append(total)
     return sorted(found.values(), key=lambda pair: (-len(pair[1]), pair[0].name))
-
-
-def identical(totals: Sequence[GradeRow]) -> list[list[GradeRow]]:
-    """Groups with the same code, but not a team and its one hand-in."""
-    groups = defaultdict(list)
-    for total in totals:
-        if total.code:
-            groups[total.code].append(total)
-    return [group for group in groups.values() if len({total.origin for total in group}) > 1]

@@ -1,0 +1,21 @@
+"""The page on which a marker reads everyone's answer to one question."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from svmgrade.course.questions import Question
+from svmgrade.reports.html.feedback import templates
+
+
+class Answer(NamedTuple):
+    """One student's or team's answer."""
+
+    student: str
+    team_mates: list[str]
+    text: str
+    reports: dict[str, str]  # the address of each PDF, by its name
+
+
+def answers_page(name: str, question: Question, answers: Sequence[Answer]) -> str:
+    page = templates().get_template("answers.html")
+    return page.render(name=name, question=question, answers=answers)

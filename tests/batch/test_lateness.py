@@ -1,0 +1,161 @@
+"""The time of a submission on each platform, and what lateness costs."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.batch.classes import RIGHT, grades
+from tests.batch.courses import DEADLINE, one_task_course
+
+
+@pytest.fixture
+def marks(teacher):
+    def run(files, deadline=DEADLINE, **options):
+        if files is not None:
+            teacher.download(files)
+        course = one_task_course(teacher.folder, deadline=deadline)
+        return list(teacher.run(course=str(course), only=[], **options).values())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("rule", "time", "mark"),
+    [
+        ("", "2026-10-24 23:59", "90"),
+        ("", "2026-10-24 23:59:01", "81"),
+        ("", "2026-10-25T06:59:00Z", "90"),
+        ("", "26.10.2026 00:00", "72"),
+        ("", "2026-11-20 10:00", "0"),
+        ("grace_minutes = 15", "2026-10-25 00:14", "90"),
+        ("grace_minutes = 15", "2026-10-25 00:15", "81"),
+        ("last_day = 2026-10-26", "2026-10-26 23:59", "72"),
+        ("last_day = 2026-10-26", "2026-10-27 00:00", "0"),
+        ("taken_by_lms = true", "2026-10-27 00:00", "90"),
+    ],
+)
+def test_the_rule_for_late_work(teacher, marks, rule, time, mark):
+    teacher.write("roster.csv", f"student,submitted\nann,{time}\n")
+    assert marks({"ann.py": RIGHT}, f"{DEADLINE}{rule}\n") == [mark]
+
+
+def test_a_time_without_a_zone_is_in_the_courses_zone_even_after_the_clocks_change(teacher, marks):
+    teacher.write("roster.csv", "student,submitted\nann,2026-11-01 23:30\n")
+    deadline = DEADLINE.replace("10-24", "10-31")
+    assert marks({"ann.py": RIGHT}, deadline) == ["81"]
+    assert marks(None, f'timezone = "America/Los_Angeles"\n{deadline}') == ["72"]
+
+
+GRADESCOPE = """submission_1:
+  :submitters: [{":name": Ann, ":email": a@example.org}]
+  :created_at: 2026-10-25 08:30:00.123456000 +01:00
+"""
+RECEIPT = "Name: Ann (ann)\nDate Submitted: Sunday, October 25, 2026 3:10:00 AM EDT\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "submitted"),
+    [
+        ({"submission_1/hw.py": RIGHT, "submission_metadata.yml": GRADESCOPE}, "00:30:00"),
+        ({"11-9 - Ann - Oct 25, 2026 115 PM/hw.py": RIGHT}, "13:15:00"),
+        ({"11-9 - Ann - 25 octobre 2026 0915/hw.py": RIGHT}, "09:15:00"),
+        ({"SVM_ann_attempt_2026-10-25-03-10-00_hw.py": RIGHT}, "03:10:00"),
+        (
+            {
+                "SVM_ann_attempt_2026-10-25-03-10-00_hw.py": RIGHT,
+                "SVM_ann_attempt_2026-10-25-03-10-00.txt": RECEIPT,
+            },
+            "00:10:00",
+        ),
+    ],
+)
+def test_the_time_in_a_download(teacher, marks, files, submitted):
+    assert marks(files) == ["81"]
+    assert [row["submitted"] for row in grades(teacher.out).values()] == [f"2026-10-25 {submitted}"]
+
+
+def test_late_with_no_time_waits_until_the_roster_gives_one(teacher, marks):
+    assert marks({"ann_LATE_101_501_hw.py": RIGHT, "bob_102_502_hw.py": RIGHT}) == ["", "90"]
+    assert "by how much is not known" in teacher.listed("Ungraded")[0]
+    teacher.write("roster.csv", "student,submitted\n101,2026-10-25 10:00\n")
+    assert marks(None) == ["81", "90"]
+
+
+@pytest.mark.parametrize(("has_own_policy", "mark"), [("false", "81"), ("true", "90")])
+def test_the_penalty_is_not_taken_where_canvas_takes_its_own(teacher, marks, has_own_policy, mark):
+    pulled = {
+        "ann_LATE_101_501_hw.py": RIGHT,
+        "roster.csv": "student,submitted\n101,2026-10-25T10:00:00Z\n",
+        "canvas.json": f'{{"takes_late_penalty": {has_own_policy}}}',
+    }
+    assert marks(pulled) == [mark]
+    assert marks({"ann_101.py": RIGHT + "# by e-mail"}) == [mark]
+
+
+def test_a_mistyped_extension_is_not_ignored(teacher, marks):
+    teacher.write("roster.csv", "student,due\nannabell,2026-10-30\n")
+    assert marks({"SVM_annabel_attempt_2026-10-25-03-10-00_hw.py": RIGHT}) == [""]
+    assert "may mean this student with 'annabell'" in teacher.said
+
+
+ENGLISH = "Identifier,Full name,Status,Grade,Maximum grade,Grade can be changed,Last modified (submission),Last modified (grade)"  # noqa: E501
+GERMAN = "ID,Name,Status,Bewertung,Bestwertung,Änderbar,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)"  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    ("header", "status", "time", "mark"),
+    [
+        (ENGLISH, "Submitted for grading - 1 day late", "Monday, 26 October 2026, 1:00 AM", "72"),
+        (
+            ENGLISH,
+            "Submitted for grading - Extension granted until: Tuesday, 27 October 2026, 9:00 AM",
+            "Monday, 26 October 2026, 1:00 AM",
+            "90",
+        ),
+        (ENGLISH, "Submitted for grading - 1 day late", "-", ""),
+        (GERMAN, "Abgegeben - 2 Stunden zu spät", "Sonntag, 25. Oktober 2026, 02:00", "81"),
+    ],
+)
+def test_the_time_in_moodles_worksheet(teacher, marks, header, status, time, mark):
+    export = teacher.export(f'{header}\nParticipant 7,Ann,"{status}",,90,Yes,"{time}",-\n')
+    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}, gradebook=export) == [mark]
+
+
+def test_a_worksheet_that_is_older_than_the_submission_clears_nothing(teacher, marks):
+    row = 'Participant 7,Ann,Submitted for grading,,90,Yes,"Friday, 23 October 2026, 1:00 AM",-'
+    export = teacher.export(f"{ENGLISH}\n{row}\n")
+    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}, gradebook=export) == ["90"]
+    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT + "# later"}) == [""]
+    assert marks(
+        None, gradebook=teacher.export(f"{ENGLISH}\n{row.replace('Friday, 23', 'Sunday, 25')}\n")
+    ) == ["81"]
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git to make the clones")
+def test_a_commit_shows_lateness_but_does_not_clear_it(teacher, marks):
+    times = {
+        "ann": "2026-10-24T10:00:00Z",
+        "bob": "2026-10-25T10:00:00Z",
+        "cy": "2026-10-24T10:00:00Z",
+    }
+    scores = "username,datetime,late\nann,,false\nbob,,\ncy,,true\n"
+    path = teacher.download(
+        {f"ml-svm-{user}/hw.py": RIGHT for user in times} | {"scores.csv": scores}
+    )
+    for user, time in times.items():
+        clone = path / f"ml-svm-{user}"
+        commands = [["init"], ["add", "."], ["commit", "-m", "Work"], *[["gc"]] * (user == "bob")]
+        for command in commands:
+            subprocess.run(
+                ["git", "-c", "user.name=A", "-c", "user.email=a@example.org", *command],
+                cwd=clone,
+                env=os.environ | {"GIT_COMMITTER_DATE": time},
+                check=True,
+                capture_output=True,
+            )
+        (clone / ".git/config").write_text("[not a setting that git could read", encoding="utf-8")
+    assert marks(None) == ["90", "81", ""]
+    teacher.write("roster.csv", "student,due\nbob,2026-10-25\n")
+    assert marks(None) == ["90", "90", ""]

@@ -1,0 +1,221 @@
+"""From a download to the upload files, with deadlines, groups and written questions."""
+
+import json
+import zipfile
+
+import pytest
+
+from svmgrade.course.questions import PLACEHOLDER, Question
+from tests.batch.classes import HALF, RIGHT, WRONG, grades
+from tests.batch.courses import one_task_course
+from tests.submission.support import notebook, zipped
+from tests.support import REFERENCE, svmgrade
+
+QUESTION = """
+[questions.duality]
+points = 10
+text = "Why solve the dual?"
+rubric = ["Kernels: 6", "Sparsity: 4"]
+"""
+PLACE = Question(10, "Why solve the dual?").answer_place("duality")
+SOLVER = (REFERENCE / "smo.py").read_text(encoding="utf-8").replace("from . import _arguments", "")
+RENAMED = (
+    SOLVER.replace("alpha", "a").replace("quiet_sweeps", "passes").replace("\n\n\n", "\n# mine\n")
+)
+
+
+def answer(text):
+    return PLACE.replace(PLACEHOLDER, text)
+
+
+def export(*logins):
+    rows = "".join(f"Student,{login.title()},{login},\n" for login in logins)
+    return f'Last Name,First Name,Username,"SVM [Total Pts: 50 Score] |7"\n{rows}'
+
+
+def attempt(login, time, files):
+    return {f"SVM_{login}_attempt_2026-10-{time}_{name}": text for name, text in files.items()}
+
+
+@pytest.fixture
+def run(teacher):
+    course = str(one_task_course(teacher.folder, QUESTION))
+    return lambda *args, **options: teacher.run(*args, course=course, only=[], **options)
+
+
+def test_a_class_from_download_to_upload_with_every_mark_worked_out_by_hand(teacher, run):
+    work = {"hw.py": RIGHT, "answers.md": answer("Because of <b>kernels</b>.")}
+    first = {
+        **attempt("ann", "24-23-58-00", {"hw.py": RIGHT + SOLVER, "report.pdf": "%PDF ann"}),
+        **attempt("bob", "26-00-30-00", {"hw.ipynb": notebook(RIGHT)}),
+        **attempt("cy", "27-12-00-00", {"hw.zip": zipped(work)}),
+        **attempt("di", "25-08-00-00", work | {"hw.py": HALF}),
+        **attempt("flo", "24-10-00-00", work | {"hw.py": WRONG}),
+        **attempt("hal", "24-11-00-00", work | {"hw.py": RIGHT + RENAMED}),
+    }
+    teacher.download(first, "first.zip")
+    teacher.write("roster.csv", "student,group,due\ncy,,2026-10-27\ndi,Red,\neve,red,\n")
+    logins = ("ann", "bob", "cy", "di", "eve", "flo", "gus", "hal", "ivy")
+    marks = run("first.zip", gradebook=teacher.export(export(*logins)))
+    assert marks == dict.fromkeys(("ann", "bob", "cy", "di", "eve", "flo", "hal"), "")
+    assert teacher.uploaded("Username") == {}
+    assert "ann: Not marked yet: duality." in teacher.listed("Ungraded")
+    page = (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
+    assert page.count("Because of &lt;b&gt;kernels&lt;/b&gt;.") == 4
+    assert "Sparsity: 4" in page
+    assert 'href="reports/ann/report.pdf"' in page
+    assert (teacher.out / "answers/reports/ann/report.pdf").read_bytes() == b"%PDF ann"
+
+    sheet = (teacher.out / "answers/sheet.csv").read_text(encoding="utf-8")
+    for name, points in {"ann": "10,Clear", "bob": "5,", "cy": "7.5,", "flo": "4,"}.items():
+        sheet = sheet.replace(f"{name},duality,,", f"{name},duality,{points}")
+    teacher.write("marks/first.csv", sheet)
+    teacher.write(
+        "marks/second.csv",
+        "Student;Question;Points\ncy;Duality;7,5\neve;duality;8\nhal;duality;6\n",
+    )
+    teacher.adjust("ann,,Well done", "hal,-25%,No plots", "eve,2,Poster", "gus,set 30,Oral exam")
+    teacher.download(first | attempt("flo", "25-23-59-00", work), "second.zip")
+    assert run("second.zip") == {
+        "ann": "100",  # 90 + 10
+        "bob": "76",  # (90 + 5) x 0.8: a day and 31 minutes is two days begun
+        "cy": "97.5",  # 90 + 7.5, within the extension, and two equal marks count once
+        "di": "47.7",  # (45 + 8) x 0.9
+        "eve": "49.7",  # the group's 47.7, + 2
+        "flo": "84.6",  # (90 + 4) x 0.9: the resubmission is exactly one day late
+        "hal": "72",  # (90 + 6) - 25%
+        "Gus Student": "30",
+    }
+    assert teacher.uploaded("Username") == dict(
+        zip(logins, ("50", "38", "48.75", "23.85", "24.85", "42.3", "15", "36"), strict=False)
+    )
+    assert teacher.listed("In the gradebook, with no submission") == ["Ivy Student (line 10)"]
+    assert grades(teacher.out)["eve"]["duality"] == "8"
+    page = (teacher.out / "feedback/bob.html").read_text(encoding="utf-8")
+    for step in ("Question duality, out of 10", "2 days late", "That costs 20%", "-19"):
+        assert step in page
+    assert "Well done" in (teacher.out / "feedback/ann.html").read_text(encoding="utf-8")
+    renamed, identical = teacher.listed("The same code")
+    assert renamed.startswith("ann: hal (")
+    assert "solve_smo" in renamed
+    assert identical == "bob: cy, flo (all code)"
+
+    teacher.write("roster.csv", "student,due\nbob,2026-10-26T01:00\n")
+    teacher.write("marks/third.csv", "student,question,points\nann,duality,9\n")
+    marks = run("second.zip")
+    assert (marks["bob"], marks["ann"]) == ("95", "")
+    assert "bob: 76 -> 95 (the late penalty changed)" in teacher.said
+    assert "10 (marks/first.csv, line 2) and 9 (marks/third.csv, line 2)" in teacher.said
+
+
+def test_an_answer_in_a_notebook_ends_at_the_next_chapter(teacher, run):
+    texts = [
+        ("code", RIGHT),
+        ("markdown", answer("One.")),
+        ("markdown", "Two."),
+        ("markdown", "# End"),
+    ]
+    cells = [{"cell_type": kind, "source": text, "metadata": {}} for kind, text in texts]
+    teacher.download({"ann.ipynb": json.dumps({"cells": cells})})
+    run()
+    assert ">One.\n\n\nTwo.<" in (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
+
+
+def test_a_mark_waits_when_its_answer_has_changed(teacher, run):
+    teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("First."), "bob.py": RIGHT})
+    teacher.write("marks/ta.csv", "student,question,points,comment\nann,duality,3,Short\n")
+    assert run()["ann"] == "93"
+    teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("Better."), "bob.py": RIGHT})
+    assert run()["ann"] == ""
+    assert "has changed since it was marked (marks/ta.csv, line 2)" in teacher.said
+    teacher.write("marks/ta.csv", "student,question,points,comment\nann,duality,9,\n")
+    assert run()["ann"] == "99"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        (
+            "marks/a.csv",
+            "student,question,points\nann,dualty,3\n",
+            "a.csv, line 2: there is no question",
+        ),
+        ("marks/a.csv", "student,question,points\nann,duality,11\n", "from 0 to 10"),
+        ("marks/a.csv", "student,question,points\nann,duality,7,5\n", "7,5 reads as two cells"),
+        ("marks/a.csv", "anne,duality,3\nstudent,question,points\n", "line 1: there is no student"),
+        ("marks/a.xlsx", "PK", "a.xlsx is not a CSV file"),
+        ("roster.csv", "student,due\nann,10/11/2026 12:00\n", "line 2: due is '10/11/2026 12:00'"),
+        ("roster.csv", "student,submitted\nann,2026-10-25\n", "no clear date and time"),
+        ("roster.csv", "student,group\nann,a\nann,b\n", "line 3: ann has another group"),
+    ],
+)
+def test_a_line_that_cannot_be_applied_stops_the_run(teacher, run, name, text, said):
+    teacher.download({"ann.py": RIGHT})
+    teacher.write(name, text)
+    assert said in teacher.refused(course=str(teacher.folder / "course"), only=[])
+
+
+def test_marks_typed_into_the_prepared_sheet_are_not_lost(teacher, run):
+    teacher.download({"ann.py": RIGHT})
+    run()
+    teacher.edit("answers/sheet.csv", "duality,,", "duality,5,")
+    assert "move this file to marks/" in teacher.refused(only=[])
+
+
+def test_a_group_with_two_submissions_and_no_times_waits(teacher):
+    teacher.write("roster.csv", "student,group\nann,Red\nbob,Red\ncy,Team 2\ndi,Team 2\n")
+    teacher.adjust("Team 2,-1,Late")
+    teacher.download({"ann.py": RIGHT, "bob.py": WRONG, "team_2.py": RIGHT})
+    assert teacher.run() == {"ann": "", "bob": "", "cy": "1", "di": "1"}
+    assert "different submissions from ann and bob" in teacher.said
+
+
+def test_a_canvas_groups_file_counts_for_all_its_members(teacher):
+    text = 'Student,ID,Section,SVM (7)\n"Lee, Ann",5001,A,\n"Roe, Bob",5002,A,\n'
+    teacher.write("roster.csv", "student,group\nAnn Lee,Team 1\n5002,Team 1\n")
+    teacher.download({"team_1_5001_9001_svm.py": RIGHT})
+    teacher.run(gradebook=teacher.export(text))
+    assert teacher.uploaded() == {"5001": "2", "5002": "2"}
+
+
+@pytest.mark.parametrize(
+    ("file", "folder"),
+    [
+        ("Ann_Lee_7_assignsubmission_file/hw.py", "Ann Lee_7_assignsubmission_file"),
+        ("11-9 - Ann Lee - Sep 20, 2024 115 PM/hw.py", "11-9 - Ann Lee"),
+    ],
+)
+def test_feedback_goes_back_in_the_zip_that_the_lms_takes(teacher, file, folder):
+    teacher.download({file: RIGHT})
+    (name,) = teacher.run()
+    with zipfile.ZipFile(teacher.out / "feedback.zip") as archive:
+        assert archive.namelist() == [f"{folder}/feedback.html"]
+        assert (
+            archive.read(archive.namelist()[0])
+            == (teacher.out / f"feedback/{name}.html").read_bytes()
+        )
+
+
+def test_one_command_regrades_one_student(teacher):
+    teacher.download({"ann_101_501_hw.py": WRONG, "bob_102_502_hw.py": RIGHT})
+    teacher.run()
+    teacher.run(None, regrade="102")
+    assert (teacher.outcome.judged, teacher.outcome.review.cases) == (1, {})
+    (teacher.folder / "mended.py").write_text(HALF, encoding="utf-8")
+    done = svmgrade("regrade", "ann", "mended.py", cwd=teacher.folder)
+    assert "ann_101: 0 -> 1 (a new submission)" in done.stdout
+    assert "linear_kernel" in done.stdout
+    assert teacher.run() == {"ann_101": "1", "bob_102": "2"}
+    assert "Did you mean bob_102" in teacher.refused(None, regrade="bob_12")
+
+
+def test_each_milestone_has_its_own_folder_and_maximum(teacher):
+    more = '[milestones.a]\nonly = ["linear_kernel"]\n'
+    more += '[milestones.b]\nonly = ["linear_kernel", "duality"]\n'
+    course = one_task_course(teacher.folder, QUESTION + more)
+    teacher.download({"ann.py": RIGHT})
+    svmgrade("batch", "class", "--course", course, "--milestone", "a", cwd=teacher.folder)
+    teacher.out = teacher.folder / "graded-a"
+    assert grades(teacher.out)["ann"]["max_score"] == "90"
+    for milestone in (None, "b"):
+        assert "holds the marks for --milestone a" in teacher.refused(only=[], milestone=milestone)
