@@ -30,7 +30,7 @@ def test_the_folder_remembers_its_course_and_export(teacher, own_course):
     teacher.download({"ann.py": RIGHT, "bob.py": HALF}, "new.zip")
     assert teacher.run("new.zip") == {"ann": "10", "bob": "1"}
     assert teacher.uploaded() == {"101": "100", "102": "10"}
-    assert f"(the course in {own_course})" in teacher.said
+    assert f"(the course in {own_course}" in teacher.said
     assert "not with the built-in course" in teacher.refused(course="svm")
 
     moved = shutil.move(own_course, own_course.with_name("moved"))

@@ -152,7 +152,7 @@ class Marking:
             if not marked:
                 unmarked.append(name)
             elif len({line.points for line in marked}) > 1:
-                given = " and ".join(f"{line.points:g} ({line.place})" for line in marked)
+                given = " and ".join(f"{_points(line)} ({line.place})" for line in marked)
                 doubts.append(f"Question {name} has different marks: {given}.")
             elif all(outdated):
                 doubts.append(
@@ -185,7 +185,11 @@ class Marking:
 
 
 def _key(line: WrittenMark) -> tuple[str, ...]:
-    return line.question, written(line.points or Decimal(0)), line.comment
+    return line.question, _points(line), line.comment
+
+
+def _points(line: WrittenMark) -> str:
+    return written(line.points or Decimal(0))
 
 
 def _is_alike(text: str, member: Member) -> bool:
