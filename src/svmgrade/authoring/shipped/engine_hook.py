@@ -29,7 +29,7 @@ WHEELS = {
     "cp314": _ON_EVERY_PYTHON,
 }
 ADVICE = """
-This assignment needs the library CVXOPT, which is not made for Python {}.{} on this computer.
+The libraries of this assignment are not all made for Python {}.{} on this computer.
 
 Install Python 3.12, delete the folder .venv, and set up again with that Python.
   macOS, Linux:  python3.12 -m venv .venv
