@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from svmgrade import __version__
+from svmgrade.cli.canvas import canvas
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.escaping import harmless
 
-COMMANDS = ("grade", "batch", "release", "audit", "init", "template")
+COMMANDS = ("grade", "batch", "regrade", "release", "audit", "init", "template")
 
 
 def _show_version(is_asked: bool) -> None:
@@ -34,9 +35,12 @@ def main() -> None:
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
+        rich_markup_mode=None,  # the boxed help of some versions puts "<bool>" after each flag
     )
     for name in COMMANDS:
-        app.command(name)(getattr(import_module(f"{__name__}.{name}"), name))
+        command = getattr(import_module(f"{__name__}.{name}"), name)
+        app.command(name, short_help=command.__doc__.splitlines()[0])(command)
+    app.add_typer(canvas, name="canvas")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

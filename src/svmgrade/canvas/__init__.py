@@ -1,0 +1,1 @@
+"""Takes submissions from Canvas and gives marks back, through its API."""
