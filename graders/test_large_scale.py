@@ -8,7 +8,6 @@ import pytest
 
 from graders.theory import formulas
 from graders.theory.cases.bank_tools import new_seed
-from graders.theory.cases.seeded import cloud
 from graders.theory.certificates import BOX, TOL
 from graders.theory.large_scale import feature_maps, linear_cases
 from graders.theory.large_scale.feature_maps import (
@@ -19,6 +18,7 @@ from graders.theory.large_scale.feature_maps import (
     fourier,
 )
 from graders.theory.large_scale.linear_cases import GAP_ALLOWANCE, LOOSE_TOL, Linear, descend
+from graders.theory.samples import cloud
 from svmgrade.checks import (
     Bank,
     OutOfMemory,

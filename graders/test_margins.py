@@ -54,7 +54,9 @@ def test_geometric_margins_scale_invariance(student: Student, p: Plane) -> None:
     before = scaled(1)
     expect_close(scaled(4), before, "With (4 w, 4 b), margins")
     expect_close(scaled(-1), -before, "With (-w, -b), margins")
-    expect(before.any() or not p.margins.any(), f"The margins are {show(before)}, whatever w is.")
+    seen = f"The margins are {show(before)}, however far each point is from the boundary."
+    expect(before.any() or not p.margins.any(), seen)
+    expect(np.ptp(np.abs(before)) > 0 or np.ptp(np.abs(p.margins)) < 1e-6, seen)
 
 
 @on_any_plane

@@ -1,5 +1,6 @@
 """Stage `model`: standardisation, the choice of gamma, and the classifier."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,21 @@ from graders.theory.cases.seeded import draw_point_sets, untidy_point_sets
 from graders.theory.cases.strategies import point_sets
 from graders.theory.core import svm_cases
 from graders.theory.core.class_labels import LABEL_PAIRS, expect_labels
-from graders.theory.core.estimators import decide, expect_fit_returns_self
+from graders.theory.core.estimators import (
+    SOLVERS,
+    decide,
+    expect_fit_returns_self,
+    first_call,
+    is_number,
+)
 from graders.theory.core.svm_cases import CLEAR_DECISION, DECISION_TOLERANCE, Fit
 from graders.theory.problems import Points
 from svmgrade.checks import (
     Bank,
+    Failure,
+    RecordedCall,
     Student,
+    Watch,
     expect,
     expect_close,
     expect_error,
@@ -59,14 +69,27 @@ def test_standardizer_training_statistics(student: Student, p: Points) -> None:
 
 
 @pytest.mark.arguments_may_change
-@on_any_points
-def test_standardizer_constant_column(student: Student, p: Points) -> None:
+def test_standardizer_constant_column(student: Student) -> None:
     """A constant column is centred and not scaled."""
-    X, scaler = varied(p), instance(student.Standardizer())
-    scaler.fit(np.column_stack([np.full(len(X), 3.0), X]))
-    new = np.column_stack([np.full(len(p.B), 5.0), p.B])
-    wanted = np.column_stack([new[:, 0] - 3, (p.B - X.mean(axis=0)) / X.std(axis=0)])
-    expect_close(transformed(scaler, new), wanted, "transform(new)")
+
+    @on_any_points
+    def always(student: Student, p: Points) -> None:
+        X, scaler = varied(p), instance(student.Standardizer())
+        scaler.fit(np.column_stack([np.full(len(X), 3.0), X]))
+        new = np.column_stack([np.full(len(p.B), 5.0), p.B])
+        wanted = np.column_stack([new[:, 0] - 3, (p.B - X.mean(axis=0)) / X.std(axis=0)])
+        expect_close(transformed(scaler, new), wanted, "transform(new)")
+
+    always(student)
+    # The stub promises whole numbers, so this case earns a remark and costs nothing.
+    with student.probing(), suppress(Failure):
+        scaler = instance(student.Standardizer())
+        scaler.fit(np.array([[0.1, 1.0], [0.1, 2.0], [0.1, 3.0]]))
+        if abs(value := transformed(scaler, np.array([[0.6, 1.0]]))[0, 0]) > 1e3:
+            student.remark(
+                f"After a fit on a column that is all 0.1, you turn 0.6 into {value:.3g}, because "
+                "round-off gives that column a tiny deviation. This costs no point."
+            )
 
 
 def draw_gamma_examples(rng: Rng) -> list[tuple[object, ...]]:
@@ -125,19 +148,39 @@ def test_svm_labels(student: Student, bank: Bank) -> None:
 
 def test_svm_two_classes(student: Student, bank: Bank) -> None:
     """fit returns self for two classes, and raises ValueError for one or three."""
-    p = svm_cases.explicit(bank)[0]
+    student.about(p := svm_cases.explicit(bank)[0])
+    expect_fit_returns_self(instance(student.SVM(**p.asked)), p.X, p.y)
     for count in (1, 3):
         student.about(p)
         seen = f"fit accepts labels with {count} different value(s)."
-        with expect_error(ValueError, seen, svm_cases.NO_CLASS_TEST):
-            p.trained(student, np.arange(p.n) % count)
-    student.about(p)
-    model = instance(student.SVM(**p.asked))
-    expect_fit_returns_self(model, p.X, p.y)
+        try:
+            with expect_error(ValueError, seen):
+                p.trained(student, np.arange(p.n) % count)
+        except Failure as failure:  # two classes work, so the number of classes is the cause
+            failure.mistake = svm_cases.NO_CLASS_TEST
+            raise
+
+
+def expect_tol_reaches_solver(student: Student, p: Fit) -> None:
+    """Only recorded calls prove that tol is ignored. A QP solver has no use for it."""
+
+    def train() -> None:
+        student.about(p)
+        instance(student.SVM(tol=1e-5)).fit(p.X, p.y)
+
+    def is_too_coarse(call: RecordedCall) -> bool:
+        tol = call.args[3] if call.task != "solve_qp" and len(call.args) > 3 else None
+        return is_number(tol) and tol > 1e-5
+
+    if (first := first_call(student, SOLVERS, train)) and is_too_coarse(first):
+        with student.watching(Watch(tasks=SOLVERS)) as recording:  # a later call may refine it
+            train()
+        seen = f"With tol = 1e-05, {first.task} gets tol = {first.args[3]:g}."
+        expect(not all(map(is_too_coarse, recording.calls)), seen, svm_cases.TOL_IGNORED)
 
 
 def test_svm_defaults(student: Student, bank: Bank) -> None:
-    """The defaults hold, and gamma="scale" comes from the training data of the last fit."""
+    """The defaults hold, gamma="scale" comes from the last fit, and tol goes to the solver."""
     for p in student.each(svm_cases.by_default(bank)):
         expect_decisions(p.trained(student), p)
     first, second, _ = svm_cases.by_default(bank)
@@ -146,6 +189,7 @@ def test_svm_defaults(student: Student, bank: Bank) -> None:
     model.fit(second.X, second.y)
     first.trained(student)
     expect_decisions(model, second)
+    expect_tol_reaches_solver(student, first)
 
 
 def test_svm_support_vectors(student: Student, bank: Bank) -> None:

@@ -3,6 +3,7 @@
 The mistakes are those in _audit/mistakes/ that have a `cause`.
 """
 
+import functools
 import itertools
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -30,8 +31,9 @@ class _Slip:
     changes: list[_Change]
 
 
+@functools.lru_cache(maxsize=1)  # the parts of one task ask for the same
 def variants(
-    stage: str, tasks: Sequence[str], most: int
+    stage: str, tasks: tuple[str, ...], most: int
 ) -> list[tuple[list[tuple[str, str]], ModuleType]]:
     """Return the stage's module with each slip of these tasks, and each set of up to `most`.
 

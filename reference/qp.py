@@ -68,11 +68,11 @@ def solve_qp(K: np.ndarray, y: np.ndarray, C: float) -> np.ndarray:
 
 
 _QUIET = {"show_progress": False}
-_RUNAWAY = 1e10  # with such multipliers the scores are round-off, which can look like any gap
+_RUNAWAY = 1e10  # above this, round-off in the scores can look like a gap
 
 
 def _separates(K: np.ndarray, y: np.ndarray, alpha: np.ndarray) -> bool:
-    """Whether the classes lie a full margin apart: at a hard-margin optimum the gap is 2."""
+    """Whether alpha separates the classes. At a hard-margin optimum their scores lie 2 apart."""
     y = np.asarray(y)
     if alpha.max() > _RUNAWAY:
         return False

@@ -83,8 +83,8 @@ def expect_optimal_value(alpha: np.ndarray, problem: Solved, allowed: float) -> 
 
 
 def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]) -> None:
-    """alpha = 0 meets every constraint and solves nothing, so constraints alone earn no points."""
-    for problem in student.each(optima.mixed(student.bank)):
+    """Expect a quarter of the optimum on some problem, since alpha = 0 meets every constraint."""
+    for problem in student.each(optima.far_below_c(student.bank)):
         alpha = solve(problem)
         gain = formulas.dual(problem.K, problem.y, alpha)
         if gain > 0.25 * problem.dual and len(set(alpha.tolist())) > 1:

@@ -34,8 +34,13 @@ class Problem:
         self.n = len(self.y)
 
     @classmethod
-    def sample(cls, name: str, n: int, seed: int, C: float, **options: Any) -> Self:
-        return cls(*GENERATORS[name](n, seed), C, **options, origin=f"{name!r}, {n}, {seed}")
+    def sample(
+        cls, name: str, n: int, seed: int, C: float, scale: float = 1, **options: Any
+    ) -> Self:
+        """Draw the points from a generator of `samples`, so that a short line can rebuild them."""
+        X, y = GENERATORS[name](n, seed)
+        origin = f"{name!r}, {n}, {seed}" + (f", scale={scale:g}" if scale != 1 else "")
+        return cls(scale * X, y, C, **options, origin=origin)
 
     @cached_property
     def K(self) -> np.ndarray:
@@ -57,11 +62,11 @@ class Problem:
 
     @property
     def recipe(self) -> str:
-        options = "".join(f", {name}={value!r}" for name, value in self.options.items())
-        rest = f"C={'np.inf' if np.isinf(self.C) else self.C}{options}"
-        points = f"(X={self.X.tolist()}, y={self.y.astype(int).tolist()}"
-        start = f".sample({self.origin}" if self.origin else points
-        return f"from graders.theory.problems import Problem\np = Problem{start}, {rest})"
+        """Python code that rebuilds the points, the labels and K as `p`."""
+        listed = f"{self.X.tolist()}, {self.y.tolist()}".replace(".0,", ",").replace(".0]", "]")
+        settings = [getattr(self, name) for name in _OPTIONS[self.kernel]]
+        kernel = f", {self.kernel}={settings}" if settings else ""
+        return f"from graders import problem; p = problem({self.origin or listed}{kernel})"
 
     def gram(self, points: np.ndarray) -> np.ndarray:
         return formulas.gram(points, self.X, self.kernel, self.gamma, self.degree, self.coef0)
@@ -71,6 +76,19 @@ class Problem:
 
     def to_data(self) -> dict[str, Any]:
         return {"X": self.X, "y": self.y, "C": self.C, "origin": self.origin, **self.options}
+
+
+def problem(*source: Any, scale: float = 1, start: int = 0, **kernel: list[Any]) -> Problem:
+    """Rebuild a problem of the checks. The "Try it" lines of the feedback call this.
+
+    `source` is (X, y), or the name, size and seed of a generator of `samples`. The points are
+    multiplied by `scale`, and begin with number `start`. A kernel other than the linear one is
+    given as `rbf=[gamma]` or `poly=[gamma, degree, coef0]`.
+    """
+    X, y = GENERATORS[source[0]](*source[1:]) if isinstance(source[0], str) else source
+    name, settings = next(iter(kernel.items()), ("linear", []))
+    X, y = scale * np.roll(X, -start, axis=0), np.roll(y, -start)
+    return Problem(X, y, 1.0, name, *settings)
 
 
 class Solved(Problem):
@@ -100,9 +118,11 @@ class Solved(Problem):
     def to_data(self) -> dict[str, Any]:
         return {**super().to_data(), "alpha": self.alpha, "b": self.b}
 
-    def reordered(self, order: np.ndarray) -> "Solved":
-        moved = {"X": self.X[order], "y": self.y[order], "alpha": self.alpha[order], "origin": ""}
-        return Solved(**{**self.to_data(), **moved})
+    def starting_at(self, start: int) -> "Solved":
+        """Return the same problem with its points rotated, so that point `start` comes first."""
+        moved = {name: np.roll(getattr(self, name), -start, axis=0) for name in ("X", "y", "alpha")}
+        origin = self.origin and f"{self.origin}, start={start}"
+        return Solved(**{**self.to_data(), **moved, "origin": origin})
 
 
 @dataclass(frozen=True, eq=False)

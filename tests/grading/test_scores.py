@@ -1,13 +1,14 @@
 import code
-import re
 from itertools import islice
 
 import numpy as np
 import pytest
 
-from graders.theory.cases import optima
+from graders.theory.cases import optima, seeded
+from graders.theory.core import svm_cases
 from reference._oracle import gaps
 from svmgrade.checks import Bank
+from svmgrade.checks.reproducer import Call, as_python
 from svmgrade.results import Result
 from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
 
@@ -111,8 +112,28 @@ def test_the_same_seed_gives_the_same_messages_whatever_the_code_draws(judge, tm
 def test_a_failure_shrinks_to_a_few_points(judge, tmp_path):
     path = edited_reference(tmp_path, "smo", "eta, low), high)", "eta, low), C)")
     call = judge.grade(path, only=["pair_step"]).tasks[0].checks[0].call
-    labels = re.search(r"np\.array\(\[([-1., 0]+)\]\), np\.array", call)[1]
-    assert len(labels.split(",")) <= 4
+    sizes = []
+    exec(call, {"np": np, "pair_step": lambda K, *others: sizes.append(len(K))})
+    assert 2 <= sizes[-1] <= 4
+
+
+def test_the_line_to_try_is_short_and_rebuilds_every_problem_of_the_bank(course):
+    bank = Bank(course, 5)
+    sources = [
+        optima.well_posed,
+        optima.mixed,
+        optima.none_free,
+        optima.for_cvxopt,
+        optima.demanding,
+    ]
+    sources += [optima.last_violators, seeded.degenerate_problems, svm_cases.explicit]
+    for p in (p for source in sources for p in source(bank)):
+        line = as_python([Call(None, "solve_smo", (p.K, p.y, p.C, 1e-3), {}, is_call=True)], p)
+        given = []
+        exec(line, {"np": np, "solve_smo": lambda *args, given=given: given.extend(args)})
+        assert len(line) <= 150
+        assert np.array_equal(given[0], p.K)
+        assert np.array_equal(given[1], p.y)
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ import numpy as np
 
 from graders.theory import formulas
 from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, reference, restored
-from graders.theory.cases.seeded import any_problem, cloud, labels
+from graders.theory.cases.seeded import any_problem
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Bank, shared, stored
@@ -39,10 +39,10 @@ def gather(count: int, make: Callable[[], Problem], keep: Callable[[Solved], obj
 
 
 def two_clouds(rng: Rng, n: int, C: float, **kernel: Any) -> Problem:
-    """Draw two classes that are often unbalanced or overlap. They are off centre, so b is not 0."""
-    y = labels(rng, n)
-    X = 0.7 * cloud(rng, n, 2) + np.outer(y, rng.normal(0, 0.45, 2)) + rng.normal(0, 0.3, 2)
-    return Problem(X.round(2), y, C, **(kernel or KERNELS[rng.integers(len(KERNELS))]))
+    """Draw a problem from `samples.clouds`, with this kernel or with any."""
+    if kernel:
+        return Problem.sample("clouds", n, new_seed(rng), C, **kernel)
+    return any_problem(rng, n, C, "clouds")
 
 
 def bordered(problem: Solved) -> np.ndarray:
@@ -118,14 +118,25 @@ def _none_free(rng: Rng) -> Data:
     return sorted(found, key=lambda data: len(data["y"]))
 
 
+@stored("optima.far_below_c")
+def _far_below_c(rng: Rng) -> Data:
+    """Problems whose multipliers are so small that any corner of the box is worse than 0."""
+
+    def make() -> Problem:
+        return two_clouds(rng, int(rng.integers(4, 9)), 10.0)
+
+    return gather(
+        8, make, lambda p: p.alpha.sum() < p.C and p.alpha.max() > 0.1 and suits_cvxopt(p)
+    )
+
+
 @stored("optima.for_cvxopt")
 def _for_cvxopt(rng: Rng) -> Data:
     """Twelve well-posed problems, then awkward ones: equal points, singular K, extreme C."""
 
     def awkward() -> Problem:
-        problem = any_problem(rng, int(rng.integers(4, 30)), float(rng.choice([0.01, 0.3, 10])))
-        problem.X[-1] = problem.X[0]
-        return problem
+        n, C = int(rng.integers(4, 30)), float(rng.choice([0.01, 0.3, 10]))
+        return any_problem(rng, n, C, "twins")
 
     def make() -> Problem:
         return two_clouds(rng, int(rng.integers(4, 13)), float(rng.choice([0.1, 0.5, 2, 10])))
@@ -224,6 +235,7 @@ well_posed = restored(_well_posed, Solved)
 mixed = restored(_mixed, Solved)
 none_free = restored(_none_free, Solved)
 for_cvxopt = restored(_for_cvxopt, Solved)
+far_below_c = restored(_far_below_c, Solved)
 separable = restored(_separable, Solved)
 medium = restored(_medium, Solved)
 inseparable = restored(_inseparable, Problem)
@@ -236,6 +248,5 @@ def last_violators(bank: Bank) -> list[Solved]:
     found = []
     for problem in well_posed(bank)[12:28]:
         faintest = int(np.where(problem.free, problem.alpha, np.inf).argmin())
-        order = np.roll(np.arange(problem.n), -faintest)
-        found += [problem.reordered(order), problem.reordered(np.roll(order, -1))]
+        found += [problem.starting_at(faintest), problem.starting_at(faintest + 1)]
     return found

@@ -9,24 +9,13 @@ from graders.theory import formulas
 from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference
 from graders.theory.cases.strategies import KERNELS, PENALTIES, balanced
 from graders.theory.problems import Pair, Plane, Points, Problem, State
-from graders.theory.samples import GENERATORS
+from graders.theory.samples import cloud, labels
 from svmgrade.checks import Bank, shared, stored
 
 
-def cloud(rng: Rng, n: int, width: int) -> np.ndarray:
-    """Draw distinct points of about unit length."""
-    while True:
-        X = rng.normal(0, 1.3 / np.sqrt(width), (n, width)).round(2)
-        if len(np.unique(X, axis=0)) == n:
-            return X
-
-
-def labels(rng: Rng, n: int) -> np.ndarray:
-    return rng.permutation(np.where(np.arange(n) < rng.integers(1, n), 1.0, -1.0))
-
-
-def any_problem(rng: Rng, n: int, C: float) -> Problem:
-    return Problem(cloud(rng, n, 2), labels(rng, n), C, **KERNELS[rng.integers(len(KERNELS))])
+def any_problem(rng: Rng, n: int, C: float, name: str = "scattered") -> Problem:
+    """Draw a problem from the generator `name`, with any kernel."""
+    return Problem.sample(name, n, new_seed(rng), C, **KERNELS[rng.integers(len(KERNELS))])
 
 
 def draw_point_sets(rng: Rng) -> list[Points]:
@@ -71,7 +60,7 @@ def untidy_planes(bank: Bank) -> list[Plane]:
 
 @shared
 def sampled_problems(bank: Bank) -> list[Problem]:
-    """Problems from each generator, large enough to show faults that small problems hide."""
+    """Problems of several shapes, large enough to show faults that small problems hide."""
     rng = bank.rng("sampled problems")
     settings = [
         ("imbalance", 30, 1.0, KERNELS[0]),
@@ -82,7 +71,6 @@ def sampled_problems(bank: Bank) -> list[Problem]:
         ("imbalance", 40, 0.1, KERNELS[3]),
         ("overlap", 60, 0.01, KERNELS[0]),
     ]
-    assert {name for name, *_ in settings} == set(GENERATORS)
     return [Problem.sample(name, n, new_seed(rng), C, **kernel) for name, n, C, kernel in settings]
 
 
@@ -95,8 +83,7 @@ def degenerate_problems(bank: Bank) -> list[Problem]:
         Problem([[1.0], [1.0], [-1.0], [-1.0]], [1, 1, -1, -1], 1.0),
     ]
     for C, kernel in zip((0.01, 0.1, 1.0, 5.0, 0.5, 2.0), itertools.cycle(KERNELS)):
-        X = cloud(rng, 6, 2)[rng.integers(6, size=14)]
-        found.append(Problem(X, labels(rng, 14), C, **kernel))
+        found.append(Problem.sample("repeats", 14, new_seed(rng), C, **kernel))
     return found
 
 

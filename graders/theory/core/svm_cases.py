@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import datasets
+from graders.theory import datasets, samples
 from graders.theory.cases import optima
 from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
 from graders.theory.problems import Problem, Solved
@@ -13,7 +13,12 @@ from svmgrade.checks import Bank, Mistake, Student, instance, shared, stored
 DECISION_TOLERANCE = 0.05
 CLEAR_DECISION = 0.2
 NO_CLASS_TEST = Mistake(
-    "classes-not-counted", "fit does not insist on two classes.", "handout/model.md#labels"
+    "classes-not-counted",
+    "fit does not test that there are exactly two classes.",
+    "handout/model.md#labels",
+)
+TOL_IGNORED = Mistake(
+    "svm-ignores-tol", "fit does not pass tol on to the solver.", "handout/model.md#the-estimator"
 )
 
 
@@ -53,10 +58,7 @@ class RealFit(Fit):
 
     @property
     def recipe(self) -> str:
-        return (
-            "from graders.theory.core.svm_cases import Split\n"
-            f"p = Split({self.name!r}, {self.seed})"
-        )
+        return f"from {__name__} import Split; p = Split({self.name!r}, {self.seed})"
 
 
 class Split:
@@ -91,9 +93,9 @@ def draw_fit(
     scale_gamma = reference("model").scale_gamma
 
     def make() -> Problem:
-        base = optima.two_clouds(rng, int(rng.integers(7, 11)), 1.0)
-        X = (stretch * (base.X * [1.2, 0.8] + [0.3, -0.3])).round(2)
-        return Problem(X, base.y, **{"gamma": scale_gamma(X), **options})
+        n, seed = int(rng.integers(7, 11)), new_seed(rng)
+        gamma = scale_gamma(stretch * samples.tilted(n, seed)[0])
+        return Problem.sample("tilted", n, seed, scale=stretch, **{"gamma": gamma, **options})
 
     def keep(problem: Solved) -> bool:
         nonlocal new, faint
@@ -150,11 +152,10 @@ def explicit(bank: Bank) -> list[Fit]:
     """Fits with every option given. The first label is +1 and -1 by turns."""
     found = []
     for k, data in enumerate(_explicit(bank)):
-        start = int(np.argmax(data["y"] == (-1) ** k))
-        turned = {
-            name: np.roll(data[name], -start, axis=0) for name in ("X", "y", "alpha", "faint")
-        }
-        found.append(Fit(**{**data, **turned}))
+        p, start = Fit(**data), int(np.argmax(data["y"] == (-1) ** k))
+        found.append(
+            Fit(p.asked, p.new, np.roll(p.faint, -start), **p.starting_at(start).to_data())
+        )
     return found
 
 

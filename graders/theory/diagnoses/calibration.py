@@ -10,7 +10,9 @@ from graders.theory.calibration.cases import Calibrated
 from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.diagnoses.matching import Suspects, holds, recognise
+from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Draw, Probes
 from svmgrade.checks import Failure, Mistake, Student, vector
 from svmgrade.results import Figure, Layer
@@ -182,9 +184,10 @@ def samples(student: Student) -> list[Calibrated]:
 def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
     if holds(student, samples(student)[:1], lambda p: set(p.scores(student)) == {-1, 1}):
         return SIGNS
+    p = samples(student)[0]
     return recognise(
         student, samples(student), lambda p: p.scores(student), lambda p: p.held_out, SCORES, 0.05
-    )
+    ) or handed_on.to_machines(student, lambda: p.scores(student), p.C, p.gamma)
 
 
 def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
@@ -198,12 +201,14 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
     )
 
 
-DIAGNOSES = {
-    "platt_targets": SMOOTHINGS.diagnose,
-    "platt_probabilities": PROBABILITIES.diagnose,
-    "platt_loss": LOSSES.diagnose,
-    "fit_platt": diagnose_fit,
-    "held_out_scores": diagnose_scores,
-    "CalibratedSVM": diagnose_model,
-}
+DIAGNOSES = with_exceptions(
+    {
+        "platt_targets": SMOOTHINGS.diagnose,
+        "platt_probabilities": PROBABILITIES.diagnose,
+        "platt_loss": LOSSES.diagnose,
+        "fit_platt": diagnose_fit,
+        "held_out_scores": diagnose_scores,
+        "CalibratedSVM": diagnose_model,
+    }
+)
 PICTURES = {"fit_platt": draw_fit}

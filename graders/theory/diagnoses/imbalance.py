@@ -14,6 +14,7 @@ from graders.theory.imbalance import cases, roc
 from graders.theory.imbalance.cases import Weighted
 from graders.theory.imbalance.roc import Ranked, Scored, curve
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Probes, first_wrong
 from svmgrade.checks import Failure, Mistake, Student, array, scalar
 from svmgrade.results import Figure, Layer
@@ -106,7 +107,8 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
         return found
     runs = [(p, *solve_weighted(student, p)) for p in cases.clear(student.bank)]
     if all(cases.duality_gap(p, alpha, b, p.C) < 0.01 for p, alpha, b in runs):
-        return bias.NO_FREE_CASE if failure.subject in cases.none_free(student.bank) else None
+        p = failure.subject
+        return bias.NO_FREE_CASE if isinstance(p, Weighted) and not p.free.any() else None
     if any(alpha.max() > 10 * p.C.max() for p, alpha, _ in runs):
         return PAST_BOUNDS
     is_boxed = not any(outside_box(alpha, p).any() for p, alpha, _ in runs)
@@ -133,11 +135,13 @@ def draw_curve(student: Student, failure: Failure) -> list[Figure]:
     return [Figure("Your ROC curve", layers, "fpr", "tpr", caption)]
 
 
-DIAGNOSES = {
-    "balanced_weights": CLASS_WEIGHTS.diagnose,
-    "solve_weighted_dual": diagnose_solver,
-    "class_recalls": RECALLS.diagnose,
-    "roc_points": CURVES.diagnose,
-    "best_threshold": THRESHOLDS.diagnose,
-}
+DIAGNOSES = with_exceptions(
+    {
+        "balanced_weights": CLASS_WEIGHTS.diagnose,
+        "solve_weighted_dual": diagnose_solver,
+        "class_recalls": RECALLS.diagnose,
+        "roc_points": CURVES.diagnose,
+        "best_threshold": THRESHOLDS.diagnose,
+    }
+)
 PICTURES = {"solve_weighted_dual": draw_solver, "roc_points": draw_curve}

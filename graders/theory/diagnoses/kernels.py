@@ -7,13 +7,16 @@ import numpy as np
 
 from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import cloud, untidy_point_sets
+from graders.theory.cases.seeded import untidy_point_sets
 from graders.theory.core import mercer
 from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.formulas import dots
+from graders.theory.samples import cloud
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Draw, Probes
-from svmgrade.checks import Failure, Mistake, Student, matrix
+from svmgrade.checks import Failure, Mistake, Student, array, matrix
+from svmgrade.checks.failures import TRANSPOSED
 from svmgrade.results import Figure
 
 VALUES = "handout/kernels.md#kernel-values"
@@ -69,6 +72,9 @@ def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake |
         return found.round(6) if agree(design @ found, product) else np.full(4, np.nan)
 
     right = [1, 2, 1, 2]
+    shape = array(student.quadratic_features(np.ones((23, 2)))).shape
+    if shape[1:] == (23,) and shape[0] != 23:
+        return TRANSPOSED
     found = weights(2)
     if agree(found, right):
         if holds(student, (3, 4), lambda width: agree(weights(width), right)):
@@ -76,7 +82,8 @@ def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake |
         cause = "The map is right for two features. It must work for any number of them."
         return Mistake("quadratic-fixed-width", cause, MAP)
     if np.isnan(found).any():
-        return None
+        cause = "Your map has a feature that is no term of the square, or treats columns unequally."
+        return Mistake("quadratic-other-terms", cause, MAP)
     names = np.array(["constant", "linear", "squared", "mixed"])
     if (found == 0).any() and found.any():
         cause = f"The map has no {' and no '.join(names[found == 0])} terms."
@@ -148,10 +155,12 @@ def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
     return pictures.spectrum(mercer.spectrum(K), "The matrix that got the wrong verdict.")
 
 
-DIAGNOSES: dict[str, Callable[[Student, Failure], Mistake | None]] = {
-    **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, RBF, SIGMOID, VERDICTS)},
-    "quadratic_features": diagnose_quadratic_features,
-}
+DIAGNOSES = with_exceptions(
+    {
+        **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, RBF, SIGMOID, VERDICTS)},
+        "quadratic_features": diagnose_quadratic_features,
+    }
+)
 PICTURES: dict[str, Callable[[Student, Failure], list[Figure]]] = {
     **{task: functools.partial(draw_kernel, task) for task in OPTIONS if "sigmoid" not in task},
     "is_mercer": draw_is_mercer,

@@ -5,13 +5,15 @@ import numpy as np
 from graders.theory import pictures
 from graders.theory.cases import optima
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import cloud, with_round_off
+from graders.theory.cases.seeded import with_round_off
 from graders.theory.certificates import expect_kkt
 from graders.theory.diagnoses import bias
 from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
+from graders.theory.samples import cloud
 from graders.theory.slips.comparison import Arguments, joined
-from graders.theory.slips.probes import Probes
+from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips.probes import BY_LABEL, Probes
 from svmgrade.checks import Failure, Mistake, Student, scalar
 from svmgrade.results import Figure
 
@@ -63,6 +65,12 @@ VIOLATIONS = Probes(
         bias.ROUND_OFF: lambda rng: draw_states(rng, is_exact=False),
         TOO_WIDE: lambda rng: draw_states(rng, from_bound=0.002),
     },
+    places={
+        "where alpha is 0": lambda p: p["alpha"] == 0,
+        "where alpha is free": lambda p: (p["alpha"] > 0) & (p["alpha"] < p["C"]),
+        "where alpha is C": lambda p: p["alpha"] == p["C"],
+        **BY_LABEL,
+    },
 )
 
 
@@ -72,5 +80,5 @@ def draw_bias(student: Student, failure: Failure) -> list[Figure]:
     return [] if agree(b, p.b, 0.05) else pictures.beside_optimum(p, p.alpha, b)
 
 
-DIAGNOSES = {"compute_bias": diagnose_bias, "kkt_violations": VIOLATIONS.diagnose}
+DIAGNOSES = with_exceptions({"compute_bias": diagnose_bias, "kkt_violations": VIOLATIONS.diagnose})
 PICTURES = {"compute_bias": draw_bias}

@@ -8,7 +8,6 @@ import numpy as np
 
 from graders.theory import formulas
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import cloud
 from graders.theory.certificates import TOL
 from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.large_scale import feature_maps, linear_cases
@@ -19,7 +18,9 @@ from graders.theory.large_scale.feature_maps import (
 )
 from graders.theory.large_scale.linear_cases import Linear, descend
 from graders.theory.problems import Points
+from graders.theory.samples import cloud
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Probes
 from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
 from svmgrade.results import Figure, Layer
@@ -274,11 +275,13 @@ PRODUCTS = Probes(
 )
 
 
-DIAGNOSES = {
-    "dual_coordinate_descent": diagnose_descent,
-    "l1_svm": diagnose_l1,
-    "cosine_kernel": COSINES.diagnose,
-    "fourier_features": diagnose_fourier,
-    "nystroem_features": PRODUCTS.diagnose,
-}
+DIAGNOSES = with_exceptions(
+    {
+        "dual_coordinate_descent": diagnose_descent,
+        "l1_svm": diagnose_l1,
+        "cosine_kernel": COSINES.diagnose,
+        "fourier_features": diagnose_fourier,
+        "nystroem_features": PRODUCTS.diagnose,
+    }
+)
 PICTURES = {"l1_svm": draw_l1, "fourier_features": draw_fourier}

@@ -3,7 +3,8 @@
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import draw_planes
 from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.probes import Draw, Probes
+from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips.probes import BY_LABEL, Draw, Probes
 
 MARGINS = "handout/margins.md#two-margins"
 PRIMAL = "handout/margins.md#the-primal"
@@ -27,13 +28,19 @@ def draw_multipliers(rng: Rng) -> list[Arguments]:
     return found
 
 
-FUNCTIONAL = Probes("margins.functional_margins", MARGINS, planes(*"Xywb"))
+FUNCTIONAL = Probes("margins.functional_margins", MARGINS, planes(*"Xywb"), places=BY_LABEL)
 GEOMETRIC = Probes(
-    "margins.geometric_margins", MARGINS, planes(*"Xywb"), helpers=["functional_margins"]
+    "margins.geometric_margins",
+    MARGINS,
+    planes(*"Xywb"),
+    helpers=["functional_margins"],
+    places=BY_LABEL,
 )
 OBJECTIVE = Probes(
     "margins.primal_objective", PRIMAL, planes(*"XywbC", rounds=2), helpers=["functional_margins"]
 )
 W = Probes("margins.primal_weights", WEIGHTS, draw_multipliers)
 
-DIAGNOSES = {probes.name: probes.diagnose for probes in (FUNCTIONAL, GEOMETRIC, OBJECTIVE, W)}
+DIAGNOSES = with_exceptions(
+    {probes.name: probes.diagnose for probes in (FUNCTIONAL, GEOMETRIC, OBJECTIVE, W)}
+)

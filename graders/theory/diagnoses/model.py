@@ -7,11 +7,14 @@ import numpy as np
 
 from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import cloud
+from graders.theory.core import svm_cases
 from graders.theory.core.estimators import decide
 from graders.theory.core.svm_cases import Fit, draw_fit
-from graders.theory.diagnoses.matching import agree
+from graders.theory.diagnoses.matching import agree, holds
+from graders.theory.samples import cloud
+from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Draw, Probes, first_wrong
 from svmgrade.checks import Failure, Mistake, Student, array
 from svmgrade.results import Figure
@@ -36,13 +39,23 @@ SHARED_STATISTICS = Mistake(
 )
 LABELS_AS_THEY_COME = Mistake(
     "labels-not-mapped",
-    "It works for the labels -1 and +1, but not for others. A solver needs just those two values.",
+    "It works for the labels -1 and +1, but not for others. Somewhere they are used as they come.",
     LABELS,
 )
 ONE_ROW = Mistake(
     "decision-for-one-row",
     "decision_function goes wrong for a single row. A row's value must not depend on how many "
     "rows come with it.",
+    ESTIMATOR,
+)
+HIGH_THRESHOLD = Mistake(
+    "support-threshold-too-high",
+    "Points with small multipliers are left out of the support vectors. The threshold is too high.",
+    ESTIMATOR,
+)
+IN_PREDICT = Mistake(
+    "predict-disagrees",
+    "The decision values are right, so the slip is in how predict turns them into labels.",
     ESTIMATOR,
 )
 STALE_FIT = Mistake(
@@ -95,16 +108,15 @@ GAMMAS = Probes(
 
 
 @cache
-def _fits() -> dict[str, Fit]:
+def _fits() -> dict[str, Any]:
     rng = np.random.default_rng(0)
-    drawn = {
+    return {
         "linear": draw_fit(rng, least_bias=1.1, kernel="linear", C=2.0),
         "rbf": draw_fit(rng, kernel="rbf", C=3.0, gamma=0.3),
         "poly": draw_fit(rng, kernel="poly", C=0.5, gamma=0.6, degree=2, coef0=1.5),
         "default rbf": draw_fit(rng, stretch=2.0),
         "default poly": draw_fit(rng, stretch=1.5, kernel="poly"),
     }
-    return {name: Fit(**data) for name, data in drawn.items()}
 
 
 def fits(*names: str, classes: Any = (-1.0, 1.0), rows: int | None = None, **more: bool) -> Draw:
@@ -115,7 +127,7 @@ def fits(*names: str, classes: Any = (-1.0, 1.0), rows: int | None = None, **mor
         labels = np.array(classes)[(p.y[order] > 0).astype(int)]
         return {"options": p.asked, "X": p.X[order], "labels": labels, "new": p.new[:rows], **more}
 
-    return lambda rng: [arguments(k, _fits()[name]) for k, name in enumerate(names)]
+    return lambda rng: [arguments(k, Fit(**_fits()[name])) for k, name in enumerate(names)]
 
 
 def trained(solution: Any, probe: Arguments) -> Any:
@@ -133,7 +145,7 @@ def ask_decisions(solution: Any, **probe: Any) -> object:
 CLASSES = Probes(
     "model.SVM.classes",
     LABELS,
-    fits("linear", "rbf"),
+    fits("linear", "rbf", classes=(4, 9)),
     ask=lambda solution, **probe: trained(solution, probe).classes_,
     subject="classes_",
     tolerance=CLOSE,
@@ -174,8 +186,39 @@ SUPPORT = Probes(
 )
 
 
+def _one_of_each(student: Student) -> list[Fit]:
+    """Return a problem for each kernel, and those with the default options."""
+    return [*svm_cases.explicit(student.bank)[:3], *svm_cases.by_default(student.bank)[1:]]
+
+
+def _wrong_arguments(student: Student) -> Mistake | None:
+    return next(filter(None, (handed_on.in_fit(student, p) for p in _one_of_each(student))), None)
+
+
+def _wrong_answers(student: Student) -> Mistake | None:
+    p = svm_cases.explicit(student.bank)[0]
+    if not holds(student, [p], lambda p: decide(p.trained(student), p.new)) and (
+        found := handed_on.solver_returns_column(student, p)
+    ):
+        return found
+    if found := first_wrong(CLASSES, DECISIONS, DEFAULTS, PREDICTIONS, SUPPORT)(student, None):
+        return found
+    if any(_drops_small_multipliers(student, p) for p in svm_cases.explicit(student.bank)):
+        return HIGH_THRESHOLD
+    for p in _one_of_each(student):
+        if not agree(decide(p.trained(student), p.new), p.expected, CLOSE):
+            return handed_on.in_decisions(student, p)
+    (predictions,) = PREDICTIONS.compare(student)
+    return IN_PREDICT if predictions.is_complete and not predictions.is_right else None
+
+
+def _drops_small_multipliers(student: Student, p: Fit) -> bool:
+    is_kept = np.isin(np.arange(p.n), array(p.trained(student).support_))
+    return bool(0 < p.alpha[~is_kept].max(initial=0) < p.alpha[is_kept].min(initial=p.C))
+
+
 def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
-    return first_wrong(CLASSES, DECISIONS, DEFAULTS, PREDICTIONS, SUPPORT)(student, failure)
+    return student.once(_wrong_arguments) or student.once(_wrong_answers)
 
 
 def draw_svm(student: Student, failure: Failure) -> list[Figure]:
@@ -187,5 +230,8 @@ def draw_svm(student: Student, failure: Failure) -> list[Figure]:
     return pictures.model_beside_optimum(p, lambda points: decide(model, points))
 
 
-DIAGNOSES = {"Standardizer": SCALED.diagnose, "scale_gamma": GAMMAS.diagnose, "SVM": diagnose_svm}
+DIAGNOSES = with_exceptions(
+    {"Standardizer": SCALED.diagnose, "scale_gamma": GAMMAS.diagnose, "SVM": diagnose_svm}
+)
+UNANSWERED = {"SVM": lambda student, failure: student.once(_wrong_arguments)}
 PICTURES = {"SVM": draw_svm}

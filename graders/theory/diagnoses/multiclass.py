@@ -9,9 +9,11 @@ import numpy as np
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.multiclass import cases, votes
 from graders.theory.multiclass.cases import TOLERANCE, Trained
+from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Draw, Probes, first_wrong
-from svmgrade.checks import Mistake
+from svmgrade.checks import Failure, Mistake, Student
 
 REST = "handout/multiclass.md#one-against-the-rest"
 DUELS = "handout/multiclass.md#duels"
@@ -84,7 +86,9 @@ def classifier(task: str, reading: str, *rules: str) -> tuple[Probes, Probes]:
             return getattr(model, method)(new)
 
         name, subject = f"multiclass.{task}.{method}", f"The answer of {method}"
-        return Probes(name, reading, training(*drawn_for), special, ask, (), subject, tolerance)
+        return Probes(
+            name, reading, training(*drawn_for), special, ask, subject=subject, tolerance=tolerance
+        )
 
     return (
         part(
@@ -107,8 +111,26 @@ SUMS = Probes(
 REST_VALUES, REST_PREDICTIONS = classifier("OneVsRest", REST, "")
 DUEL_VALUES, DUEL_PREDICTIONS = classifier("OneVsOne", DUELS, "vote", "confidence")
 
-DIAGNOSES = {
-    **{probes.name: probes.diagnose for probes in (TARGETS, VOTES, SUMS)},
-    "OneVsRest": first_wrong(REST_VALUES, REST_PREDICTIONS),
-    "OneVsOne": first_wrong(DUEL_VALUES, DUEL_PREDICTIONS),
-}
+
+def _wrong_options(student: Student, rule: str) -> Mistake | None:
+    p = cases.clouds(student.bank)[0]
+    return handed_on.to_machines(student, lambda: p.model(student, rule), p.C, p.gamma)
+
+
+def diagnose_rest(student: Student, failure: Failure) -> Mistake | None:
+    found = first_wrong(REST_VALUES, REST_PREDICTIONS)(student, failure)
+    return found or _wrong_options(student, "")
+
+
+def diagnose_duels(student: Student, failure: Failure) -> Mistake | None:
+    found = first_wrong(DUEL_VALUES, DUEL_PREDICTIONS)(student, failure)
+    return found or _wrong_options(student, "vote")
+
+
+DIAGNOSES = with_exceptions(
+    {
+        **{probes.name: probes.diagnose for probes in (TARGETS, VOTES, SUMS)},
+        "OneVsRest": diagnose_rest,
+        "OneVsOne": diagnose_duels,
+    }
+)

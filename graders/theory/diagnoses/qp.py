@@ -14,8 +14,9 @@ from graders.theory.core.solver_calls import solve_qp
 from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
 from graders.theory.slips.comparison import Arguments, joined
+from graders.theory.slips.exceptions import explain, with_exceptions
 from graders.theory.slips.probes import Probes
-from svmgrade.checks import Failure, Mistake, Student, StudentError, vector
+from svmgrade.checks import Failure, Mistake, NotFinite, Student, StudentError, array, vector
 from svmgrade.results import Figure
 
 DUAL = "handout/qp.md#the-dual"
@@ -44,12 +45,14 @@ HARD_MARGIN_BOUND = Mistake(
 )
 NOT_REFUSED = Mistake(
     "hard-margin-not-refused",
-    "CVXOPT's answer is accepted although there is no optimum. CVXOPT then gives up with huge "
-    "multipliers, or with a ridge even reports success. Test the answer that it gives.",
+    "No ValueError is raised although there is no optimum. CVXOPT does not raise one by itself: it "
+    "gives up with huge multipliers, or with a ridge even reports success.",
     HARD,
 )
 ALWAYS_REFUSED = Mistake(
-    "hard-margin-refuses-separable", "ValueError is raised for separable classes too.", HARD
+    "hard-margin-refuses-separable",
+    "Your test for inseparable classes also refuses separable ones.",
+    HARD,
 )
 SMALL_ONES_DROPPED = Mistake(
     "qp-small-multipliers-dropped",
@@ -97,25 +100,48 @@ def diagnose_build(student: Student, failure: Failure) -> Mistake | None:
     """The parts of the answer do not depend on each other, so every wrong one is named."""
     p = optima.mixed(student.bank)[0]
     programme = Programme(student.build_qp(p.K, p.y, p.C), p.n)
+    if misshapen := _describe_shapes(programme):
+        return misshapen
     found = [P_MATRIX.diagnose(student, failure), Q_VECTOR.diagnose(student, failure)]
     excess = np.abs(programme.objective()[0]) - np.abs(p.K)
     if excess.diagonal().min() > 1e-14 and agree(excess, np.diag(excess.diagonal()), 1e-13):
         found[0] = RIDGE
     if not holds(student, [p], lambda p: expect_box(programme, p)):
         found.append(_describe_box(programme, p))
-    elif not holds(student, [p], lambda p: _has_no_upper_bound(student, p)):
-        found.append(HARD_MARGIN_BOUND)
+    else:
+        found.append(_describe_hard_box(student, Problem(p.X, p.y, np.inf)))
     if not holds(student, [p], lambda p: expect_balance(programme, p)):
         found.append(_describe_balance(programme, p))
     return joined(found)
 
 
-def _has_no_upper_bound(student: Student, p: Solved) -> bool:
-    hard = Programme(student.build_qp(p.K, p.y, np.inf), p.n)
-    return bool(hard.meets_inequalities(np.outer([1, 1e15], p.alpha)).all())
+def _describe_shapes(programme: Programme) -> Mistake | None:
+    given = {name: programme.parts[name] for name in "GA" if programme.parts[name] is not None}
+    shapes = {name: np.atleast_2d(array(part, name)).shape for name, part in given.items()}
+    for name, (rows, columns, *_) in shapes.items():
+        if rows and columns and columns != programme.n:
+            cause = (
+                f"For {programme.n} points, your {name} has {rows} rows and {columns} columns. "
+                "Each constraint is a row, with a column for each multiplier."
+            )
+            return Mistake("qp-constraint-shape", cause, FORM)
+    if len(shapes) == 2 and shapes["G"][0] == 1 and shapes["A"][0] >= programme.n:
+        return Mistake("qp-parts-order", "You return A and b before G and h.", FORM)
+    return None
 
 
-def _describe_box(programme: Programme, p: Solved) -> Mistake | None:
+def _describe_hard_box(student: Student, p: Problem) -> Mistake | None:
+    programme = Programme(student.build_qp(p.K, p.y, p.C), p.n)
+    try:
+        expect_box(programme, p)
+    except NotFinite:
+        return HARD_MARGIN_BOUND
+    except Failure:
+        return _describe_box(programme, p)
+    return None
+
+
+def _describe_box(programme: Programme, p: Problem) -> Mistake | None:
     """Read off the bounds that G and h put on each multiplier."""
     G, h = programme.rows("G", "h")
     if np.any(np.count_nonzero(G, axis=1) != 1):
@@ -129,6 +155,8 @@ def _describe_box(programme: Programme, p: Solved) -> Mistake | None:
         return Mistake("qp-inequalities", cause, FORM)
     ((low, high),) = bounds
     usual = {(0, np.inf): NO_UPPER_BOUND, (-np.inf, p.C): NO_LOWER_BOUND, (-p.C, 0): BOUNDS_SWAPPED}
+    if np.isinf(p.C) and low == 0 and high > 0:
+        return HARD_MARGIN_BOUND
     cause = f"With C = {p.C:g}, your G and h say {low:g} <= alpha <= {high:g}."
     return usual.get((low, high), Mistake("qp-inequalities", cause, FORM))
 
@@ -172,7 +200,8 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
     if not isinstance(p, Problem) or np.isfinite(p.C):
         return None
     if isinstance(failure, StudentError):
-        return ALWAYS_REFUSED if isinstance(p, Solved) and "ValueError" in failure.kinds else None
+        is_refusal = isinstance(p, Solved) and "ValueError" in failure.kinds
+        return explain(failure) or (ALWAYS_REFUSED if is_refusal else None)
     if not isinstance(p, Solved):
         return NOT_REFUSED
     alpha = solve_qp(student, p)
@@ -188,9 +217,11 @@ def draw_solve(student: Student, failure: Failure) -> list[Figure]:
     return []
 
 
-DIAGNOSES = {
-    "dual_objective": VALUE.diagnose,
-    "build_qp": diagnose_build,
-    "solve_qp": diagnose_solve,
-}
+DIAGNOSES = with_exceptions(
+    {
+        "dual_objective": VALUE.diagnose,
+        "build_qp": diagnose_build,
+        "solve_qp": diagnose_solve,
+    }
+)
 PICTURES = {"solve_qp": draw_solve}

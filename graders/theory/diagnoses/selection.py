@@ -13,7 +13,9 @@ from graders.theory.selection import folds_and_grids, search_cases, unscaled_cas
 from graders.theory.selection.folds_and_grids import Deal
 from graders.theory.selection.search_cases import TOLERANCE
 from graders.theory.selection.unscaled_cases import Raw
+from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Probes
 from svmgrade.checks import Failure, Mistake, Student, instance, vector
 from svmgrade.results import Figure
@@ -165,7 +167,9 @@ def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
     models = [p.model(student) for p in probes]
     before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
     if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):
-        return match(probes, before, lambda p: p.expected, DECISIONS, TOLERANCE / 2)
+        found = match(probes, before, lambda p: p.expected, DECISIONS, TOLERANCE / 2)
+        first = probes[0]
+        return found or handed_on.to_machines(student, lambda: first.model(student), *first.options)
     copies = [instance(student.ScaledSVM()).from_json(model.to_json()) for model in models]
     if all(copy is None for copy in copies):
         return LOAD_NOT_SELF
@@ -200,12 +204,14 @@ def _loads(student: Student, text: object, p: Raw, before: np.ndarray) -> bool:
     return agree(decide(instance(instance(student.ScaledSVM()).from_json(text)), p.new), before)
 
 
-DIAGNOSES = {
-    "stratified_folds": diagnose_folds,
-    "log_grid": LOG_GRIDS.diagnose,
-    "gamma_grid": GAMMA_GRIDS.diagnose,
-    "grid_scores": diagnose_scores,
-    "best_setting": SETTINGS.diagnose,
-    "ScaledSVM": diagnose_model,
-}
+DIAGNOSES = with_exceptions(
+    {
+        "stratified_folds": diagnose_folds,
+        "log_grid": LOG_GRIDS.diagnose,
+        "gamma_grid": GAMMA_GRIDS.diagnose,
+        "grid_scores": diagnose_scores,
+        "best_setting": SETTINGS.diagnose,
+        "ScaledSVM": diagnose_model,
+    }
+)
 PICTURES = {"grid_scores": draw_scores}

@@ -8,11 +8,11 @@ import numpy as np
 from graders.theory import formulas, samples
 from graders.theory.cases.bank_tools import Data, Rng, collect, new_seed, reference, restored
 from graders.theory.cases.optima import CLEARLY_FREE, bordered, oracle
-from graders.theory.cases.seeded import cloud
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.formulas import class_sizes
 from graders.theory.imbalance.roc import rare_labels
 from graders.theory.problems import Problem, Solved
+from graders.theory.samples import cloud
 from svmgrade.checks import stored
 
 CLEAR_GAIN = 0.3
@@ -22,16 +22,10 @@ class Weighted(Solved):
     """A solved problem in which `C` holds a bound for each point."""
 
     C: Any
-    recipe_parts = ("X", "y", "K", "C")
 
     @property
     def summary(self) -> str:
         return f"{self.n} points ({self.kernel} kernel, C from {min(self.C):g} to {max(self.C):g})"
-
-    @property
-    def recipe(self) -> str:
-        plain = Problem(self.X, self.y, 1.0, **self.options)
-        return f"{plain.recipe}\np.C = np.array({self.C.tolist()})"
 
 
 def duality_gap(p: Problem, alpha: np.ndarray, b: float, C: np.ndarray) -> float:

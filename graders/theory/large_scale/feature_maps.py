@@ -7,9 +7,10 @@ import numpy as np
 from graders.theory import formulas
 from graders.theory.cases import optima
 from graders.theory.cases.bank_tools import Data, Rng, restored, with_answers
-from graders.theory.cases.seeded import cloud, draw_point_sets, labels
+from graders.theory.cases.seeded import draw_point_sets
 from graders.theory.cases.strategies import KERNELS
 from graders.theory.problems import Points, Problem, Solved
+from graders.theory.samples import cloud, labels
 from svmgrade.checks import Bank, Student, matrix, shared, stored
 
 FOURIER_FEATURES = 20_000

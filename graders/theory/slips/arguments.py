@@ -53,7 +53,7 @@ def ignored(case: Comparison, ask: Ask) -> Mistake | None:
         return all(
             answer is not None and case.agree(ask({**probe, name: other}), answer)
             for probe, answer in zip(case.probes, case.answers, strict=True)
-            for other in (2 * probe[name] + 1, -probe[name])
+            for other in (2 * probe[name] + 1, 3 * probe[name])
         )
 
     names = [name for name, value in case.probes[0].items() if isinstance(value, int | float)]

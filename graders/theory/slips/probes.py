@@ -18,6 +18,10 @@ from svmgrade.checks.bank import StoredEntry
 from svmgrade.checks.failures import TRANSPOSED
 
 Draw = Callable[[Rng], list[Arguments]]
+BY_LABEL: dict[str, relations.Place] = {
+    "where y is -1": lambda probe: probe["y"] < 0,
+    "where y is +1": lambda probe: probe["y"] > 0,
+}
 _EXACT = 1e-5  # the wrong answers are stored in single precision
 
 
@@ -32,6 +36,7 @@ class Probes(StoredEntry[dict[str, Any]]):
     ask        `ask(solution, **arguments)` returns the numbers to compare. By default these are
                the task's own answer
     helpers    tasks whose catalogued mistakes can also occur inside this one
+    places     masks of parts of the answer, to say where it is wrong if nothing more is known
     subject    what these numbers are called in a message, if they are only a part of the answer
     tolerance  set it for a task that runs a solver. Such a task is slow and not exact, so only
                single mistakes are looked for
@@ -43,6 +48,7 @@ class Probes(StoredEntry[dict[str, Any]]):
     special: Mapping[Mistake, Draw] = field(default_factory=dict)
     ask: Callable[..., object] | None = None
     helpers: Sequence[str] = ()
+    places: Mapping[str, relations.Place] = field(default_factory=dict)
     subject: str = "Your answer"
     tolerance: float = _EXACT
 
@@ -88,18 +94,19 @@ class Probes(StoredEntry[dict[str, Any]]):
 
     def _explain(self, student: Student, case: Comparison) -> Mistake | None:
         """Try the simplest explanations first: one mistake, and then two at once."""
-        found = case.known_slip(most=1) or relations.to_right_answer(case)
-        if self.tolerance > _EXACT:
-            return found or relations.rough(case)
 
         def ask(probe: Arguments) -> np.ndarray | None:
             return self._answer(student, probe)
 
+        found = case.known_slip(most=1) or relations.to_right_answer(case)
+        if self.tolerance > _EXACT:
+            return found or arguments.ignored(case, ask) or relations.rough(case)
         return (
             found
             or arguments.misused(case, ask)
             or case.known_slip(most=2)
             or relations.to_known_slip(case)
+            or relations.in_one_place(case, self.places)
             or arguments.misused_with_known_slip(case, ask)
             or arguments.ignored(case, ask)
             or relations.rough(case)
@@ -118,7 +125,7 @@ class Probes(StoredEntry[dict[str, Any]]):
         rng = np.random.default_rng(0)
         drawn = [draw(rng) for draw in (self.ordinary, *self.special.values())]
         most = 1 if self.tolerance > _EXACT else 2
-        variants = reference("_variants").variants(self.stage, [self.name, *self.helpers], most)
+        variants = reference("_variants").variants(self.stage, (self.name, *self.helpers), most)
         solution = reference(self.stage)
         with np.errstate(all="ignore"):
             right = [[array(self._call(solution, probe)) for probe in case] for case in drawn]
@@ -127,13 +134,13 @@ class Probes(StoredEntry[dict[str, Any]]):
         return {"probes": drawn, "right": right, "slips": slips, "wrong": wrong}
 
 
-def first_wrong(*parts: Probes) -> Callable[[Student, Failure], Mistake | None]:
+def first_wrong(*parts: Probes) -> Callable[[Student, Failure | None], Mistake | None]:
     """Make a diagnosis that explains the first of a task's `parts` with a wrong answer.
 
     Later parts often go wrong only as a result of that one.
     """
 
-    def diagnose(student: Student, failure: Failure) -> Mistake | None:
+    def diagnose(student: Student, failure: Failure | None) -> Mistake | None:
         ruled_out: set[int] = set()
         for part in parts:
             cases = part.compare(student)

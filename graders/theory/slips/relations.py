@@ -3,7 +3,7 @@
 Nothing here knows the task, so it also explains mistakes that nobody has catalogued.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from svmgrade.checks import Mistake
 from svmgrade.checks.failures import TRANSPOSED
 
 Change = Callable[[np.ndarray], Any]
+Place = Callable[[Arguments], np.ndarray]  # a mask of some entries of the answer to a probe
 
 _CHANGES: dict[tuple[str, str], Change] = {
     ("negated", "has the opposite sign."): np.negative,
@@ -40,7 +41,7 @@ _CHANGES: dict[tuple[str, str], Change] = {
     ("flattened", "has the right numbers, but flattened into one row."): np.ravel,
 }
 # Where a loop with a wrong range leaves entries wrong, as a mask made from the entries' indices.
-_PLACES: dict[str, Change] = {
+_POSITIONS: dict[str, Change] = {
     "first entry or row": lambda index: index[0] == 0,
     "last entry or row": lambda index: index[0] == index[0].max(),
     "first column": lambda index: index[-1] == 0,
@@ -66,19 +67,45 @@ def to_known_slip(case: Comparison) -> Mistake | None:
     return None
 
 
+def in_one_place(case: Comparison, places: Mapping[str, Place]) -> Mistake | None:
+    """Find the one part of the answer that holds every wrong entry."""
+    if any(a is None or a.size != r.size for a, r in zip(case.answers, case.right, strict=True)):
+        return None
+    pairs = zip(case.answers, case.right, strict=True)
+    wrong = np.concatenate(
+        [
+            ~np.isclose(np.ravel(a), r.ravel(), case.tolerance, case.tolerance)
+            for a, r in pairs
+            if a is not None
+        ]
+    )
+    for words, place in places.items():
+        inside = np.concatenate([place(probe) for probe in case.probes])
+        if not wrong[~inside].any():
+            return case.says("partly-wrong", f"is wrong only {words}.")
+    for words, mask in _POSITIONS.items():
+        if case.right[0].ndim >= (2 if "diagonal" in words else 1):
+            inside = np.concatenate([mask(np.indices(r.shape)).ravel() for r in case.right])
+            if not wrong[~inside].any() and wrong[inside].mean() > 0.8:
+                return case.says("partly-wrong", f"is wrong only in the {words}.")
+    return None
+
+
 def rough(case: Comparison) -> Mistake | None:
     """Say what can still be said when no exact explanation was found."""
     pairs = [(a, r) for a, r in zip(case.answers, case.right, strict=True) if a is not None]
-    if len(pairs) < len(case.right):
+    larger = [a.shape for a, r in pairs if a.ndim > r.ndim and a.size > r.size]
+    if larger and all(a.ndim > r.ndim for a, r in pairs):
+        if all(len(shape) == 2 and shape[0] == shape[1] for shape in larger) and len(larger) > 1:
+            return case.says(
+                "broadcast",
+                "has an axis too many. That happens when a column, of shape (n, 1), meets a flat "
+                "array, of shape (n,): NumPy then combines every entry with every other.",
+            )
+        predicate = "has an axis too many, so a sum is missing. Mind that `*` does not sum."
+        return case.says("not-summed", predicate)
+    if not case.is_complete:
         return None
-    if all(a.squeeze().ndim > r.ndim > 0 and len(set(a.shape[:2])) == 1 for a, r in pairs):
-        return case.says(
-            "broadcast",
-            "has an axis too many. That happens when a column, of shape (n, 1), meets a flat "
-            "array, of shape (n,): NumPy then combines every entry with every other.",
-        )
-    if all(a.size > 1 and r.ndim == 0 for a, r in pairs):
-        return case.says("not-summed", "is an array, not one number. A sum is missing.")
     if any(a.size != r.size for a, r in pairs):
         return None
     pairs = [(a.reshape(r.shape), r) for a, r in pairs]
@@ -90,7 +117,7 @@ def rough(case: Comparison) -> Mistake | None:
         return case.says("shared-term", "is off by the same amount in every entry.")
     if all(case.agree(a, r * _factor(a, r)) for a, r in pairs):
         return case.says("shared-factor", "is off by the same factor in every entry.")
-    return _wrong_places(case, pairs)
+    return None
 
 
 def _change(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
@@ -146,18 +173,3 @@ def _quantities(probes: list[Arguments]) -> Iterator[tuple[str, np.ndarray]]:
 def _factor(answer: np.ndarray, base: np.ndarray) -> float:
     """The number that brings `base` closest to `answer`."""
     return float(np.vdot(answer, base) / np.vdot(base, base))
-
-
-def _wrong_places(case: Comparison, pairs: list[tuple[np.ndarray, np.ndarray]]) -> Mistake | None:
-    wrong = [~np.isclose(a, r, case.tolerance, case.tolerance) for a, r in pairs]
-    for place, mask in _PLACES.items():
-        if wrong[0].ndim == 2 or "diagonal" not in place:
-            masks = [mask(np.indices(w.shape)) for w in wrong]
-            if all(w.any() and not (w & ~m).any() for w, m in zip(wrong, masks, strict=True)):
-                return case.says("partly-wrong", f"is wrong only in the {place}.")
-    labels = [probe.get("y", ()) for probe in case.probes]
-    if all(np.shape(y) == w.shape for y, w in zip(labels, wrong, strict=True)):
-        affected = {y for ys, w in zip(labels, wrong, strict=True) for y in np.asarray(ys)[w]}
-        if len(affected) == 1:
-            return case.says("one-label-wrong", f"is wrong only where y is {affected.pop():+g}.")
-    return None

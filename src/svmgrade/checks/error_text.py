@@ -54,7 +54,7 @@ def _raised(error: Raised, memory_mb: int) -> Failure:
         seen = f"Your code waits for input(), and there is nobody to type ({text})."
     else:
         seen = f"Your code raised {text}"
-    failure: Failure = StudentError(seen + trace, error.kinds, location)
+    failure: Failure = StudentError(seen + trace, error.kinds, location, error.site)
     if "MemoryError" in error.kinds:
         failure = OutOfMemory(f"{_out_of_memory(memory_mb)} {text}{trace}", None, location)
     failure.suspects = tuple(dict.fromkeys(reversed(error.frames)))[:MOST_SUSPECTS]

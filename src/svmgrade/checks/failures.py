@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from svmgrade.results import Location
-from svmgrade.worker.protocol import SourceLine
+from svmgrade.worker.protocol import ErrorSite, SourceLine
 
 MOST_SUSPECTS = 3
 
@@ -48,11 +48,16 @@ class Failure(Exception):
 
 
 class StudentError(Failure):
-    """Student code raised an exception. `kinds` names its class and the bases of that class."""
+    """Student code raised an exception.
 
-    def __init__(self, seen: str, kinds: list[str], location: Location | None) -> None:
+    `kinds` names its class and the bases of that class. `site` describes the failing expression.
+    """
+
+    def __init__(
+        self, seen: str, kinds: list[str], location: Location | None, site: ErrorSite | None = None
+    ) -> None:
         super().__init__(seen, None, location)
-        self.kinds = kinds
+        self.kinds, self.site = kinds, site
 
 
 class NotFinite(Failure):

@@ -48,10 +48,11 @@ def test_a_wrong_answer_is_drawn_and_its_call_can_be_pasted(judge, tmp_path):
     (task,) = judge.grade(tmp_path, only=["solve_weighted_dual"]).tasks
     assert [figure.title for figure in task.figures] == ["Yours", "The optimum"]
     names = dict(vars(imbalance))
-    *setup, call = task.checks[-1].call.split("\n")
+    *setup, call = task.checks[-1].call.split("; ")
     exec("\n".join(setup), names)
     alpha, b = eval(call, names)
-    assert theory.duality_gap(names["p"], alpha, b, names["p"].C) < 1e-5
+    bounds = eval(call.replace("solve_weighted_dual", "(lambda K, y, C: C)"), names)
+    assert theory.duality_gap(names["p"], alpha, b, bounds) < 1e-5
 
 
 def test_the_page_is_true(course):

@@ -24,6 +24,7 @@ _OPERATIONS = {
     "STORE_S": "store",
     "SUBSCR": "index",
     "SLICE": "index",
+    "RAISE": "raise",
     "UNPACK": "unpack",
     "CALL": "call",
     "JUMP": "truth",
@@ -56,6 +57,9 @@ def _site(error: BaseException, is_students: Callable[[FrameType], bool]) -> Err
         return None
     last = steps[own[-1]]
     site = ErrorSite(_operation(last))
+    # Code often catches a library's exception and raises its own. The first one says more.
+    if site.operation == "raise" and error.__context__ is not None:
+        return _site(error.__context__, is_students)
     if (node := _failing_code(last)) is not None:
         site.expression = ast.unparse(node)[:200]
         names = [n for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute)]
