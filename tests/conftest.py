@@ -3,11 +3,13 @@ import shutil
 import pytest
 
 from svmgrade.course.config import load_course
+from tests.support import with_limits
 
 
 @pytest.fixture(scope="session")
 def course():
-    return load_course()
+    """Without the search for the faulty line, which takes up to 1.5 s for each failed task."""
+    return with_limits(load_course(), search_seconds=0)
 
 
 @pytest.fixture(scope="session")

@@ -51,7 +51,7 @@ def given(
 
             seed = student.bank.number("hypothesis")
             drawn = student.bank.keep((strategy, examples), lambda: _draw(strategy, examples, seed))
-            for position, example in enumerate(drawn):
+            for position, example in enumerate(student.each(drawn)):
                 try:
                     attempt(example)
                 except Unanswered:
@@ -59,7 +59,7 @@ def given(
                 except Failure as failure:
                     shrinking = _Shrinking(student, attempt, student.explain(failure), position)
                     raise shrinking.smallest(strategy, examples, seed) from None
-            for example in also(student.bank):
+            for example in student.each(also(student.bank)):
                 attempt(example)
 
         run.__signature__ = inspect.Signature(fixtures)  # type: ignore[attr-defined]

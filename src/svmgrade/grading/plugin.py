@@ -126,9 +126,11 @@ class ChecksPlugin:
         fixtures = {name: item.funcargs[name] for name in inspect.signature(function).parameters}
         title = (inspect.getdoc(function) or check).partition("\n")[0].rstrip(".")
         marks = {mark.name for mark in item.iter_markers()}
-        item.stash[VERDICT] = self.trial.run(
-            task, check, title, marks, lambda: function(**fixtures)
-        )
+
+        def body(student: Student) -> object:
+            return function(**{k: student if k == "student" else v for k, v in fixtures.items()})
+
+        item.stash[VERDICT] = self.trial.run(task, check, title, marks, body)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

@@ -11,6 +11,7 @@ from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.grading import holds
 from svmgrade.grading.follow_through import FollowThrough
 from svmgrade.grading.rivals import name_copies, with_rivals
+from svmgrade.grading.suspects.report import add_suspects
 from svmgrade.grading.tries import Tries, Try, best_of, counted, has_passed, missing_modules
 from svmgrade.results import Result, Seconds, encodable
 from svmgrade.submission import Versions
@@ -97,6 +98,9 @@ class Grading:
             name_copies(own)
             for one in own if name not in passed else []:
                 follow_through.point_upstream(one, passed)
+        self._tries.stop()
+        failed = [best_of(own) for name, own in tries.items() if name not in passed]
+        add_suspects(self._course, failed, passed)
         return tries
 
     def _result(self, tries: dict[str, list[Try]]) -> Result:

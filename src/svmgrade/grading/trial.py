@@ -3,6 +3,7 @@
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, Student, Unanswered, Undecided
+from svmgrade.checks import Failure, SourceLine, Student, Unanswered, Undecided
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
@@ -22,6 +23,15 @@ from svmgrade.worker.host.client import Worker
 _HIDDEN = "This check is hidden, so its problems are not shown."
 
 
+@dataclass(eq=False)
+class CheckRun:
+    """A check that has run. The search for the faulty line runs it again."""
+
+    body: Callable[[Student], object]
+    marks: Collection[str]
+    failure: Failure | None = None
+
+
 class Trial:
     """One program in one worker. With `explain`, a failure also gets its cause and pictures."""
 
@@ -31,6 +41,7 @@ class Trial:
         self.version, self.worker, self.student = version, worker, student
         self.timed_out: set[str] = set()  # tasks
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
+        self.runs: dict[str, list[CheckRun]] = defaultdict(list)  # by task
         self.diagnosis_errors: list[str] = []
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
@@ -40,7 +51,12 @@ class Trial:
         self._suspects: dict[str, list[Suspect]] = defaultdict(list)
 
     def run(
-        self, task: Task, check: str, title: str, marks: Collection[str], body: Callable[[], object]
+        self,
+        task: Task,
+        check: str,
+        title: str,
+        marks: Collection[str],
+        body: Callable[[Student], object],
     ) -> CheckResult:
         """Run one check. An exception that is not a `Failure` is the grader's, and is raised."""
         worth = task.points[check]
@@ -49,7 +65,7 @@ class Trial:
         if finding.state != "found":
             verdict.status = "failed" if finding.state == "broken" else "not_started"
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
-        elif failure := self._attempt(task, marks, body):
+        elif failure := self._attempt_and_keep(task, CheckRun(body, marks)):
             verdict.status, verdict.score = "failed", 0
             self.missing_modules[task.name].update(failure.missing_modules)
             if isinstance(failure, TimedOut):
@@ -73,6 +89,11 @@ class Trial:
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
         return outcome.with_checks(checks)
+
+    def _attempt_and_keep(self, task: Task, run: CheckRun) -> Failure | None:
+        run.failure = self._attempt(task, run.marks, lambda: run.body(self.student))
+        self.runs[task.name].append(run)
+        return run.failure
 
     def _attempt(
         self, task: Task, marks: Collection[str], body: Callable[[], object]
@@ -126,10 +147,7 @@ class Trial:
     def _suspects_of(self, task: Task, failure: Failure) -> list[Suspect]:
         """The failure's suspect lines, as far as they are among the first three of its task."""
         lines = (failure.mistake.suspects if failure.mistake else ()) or failure.suspects
-        own = [
-            Suspect(encodable(one.file[:200]), one.line, one.cell, encodable(one.text[:120]))
-            for one in lines
-        ]
+        own = [as_suspect(line) for line in lines]
         named = self._suspects[task.name]
         named[:] = list(dict.fromkeys(named + own))[:MOST_SUSPECTS]
         return [suspect for suspect in own if suspect in named]
@@ -143,3 +161,7 @@ class Trial:
             place = f"{Path(frame.filename).name}, line {frame.lineno}"
             self.diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
             return None
+
+
+def as_suspect(line: SourceLine) -> Suspect:
+    return Suspect(encodable(line.file[:200]), line.line, line.cell, encodable(line.text[:120]))

@@ -110,6 +110,29 @@ class Watch(Struct, frozen=True):
     random_stream: int = 0
 
 
+class Edit(Struct, frozen=True, array_like=True):
+    """Other text for a part of one of the student's functions. The student never sees it."""
+
+    function: int
+    start: int
+    end: int
+    text: str
+    # It grows as the slip that this would undo gets less usual.
+    rarity: float
+
+
+class Rerun(Struct):
+    """Says how to run a call in the search for the faulty line."""
+
+    edit: Edit | None
+    # End the call after this many lines of the student's code.
+    most_lines: int
+    # The tasks that have full marks. Nothing that they run is edited.
+    trusted: list[str]
+    # Answer with the lines that ran, and their edits.
+    is_survey: bool
+
+
 class CallRequest(Struct, tag=True):
     """Asks a worker to call a task or a method, or to read an attribute."""
 
@@ -121,6 +144,7 @@ class CallRequest(Struct, tag=True):
     kwargs: dict[str, Any]
     stage: str
     watch: Watch | None = None
+    rerun: Rerun | None = None
     # If given, `name` is a function in this source, which is the course's and not the student's.
     helper: str = ""
 
@@ -156,6 +180,15 @@ class ErrorSite(Struct):
     # For a call, the function as "package.name" or the method as ".name", and what it was given.
     function: str = ""
     arguments: dict[str, ValueSketch] = {}
+
+
+class EditableLine(Struct):
+    """A line that a survey saw run. Its edits come in order, the likeliest first."""
+
+    source: SourceLine
+    edits: list[Edit]
+    # Whether it made the first NaN or infinity.
+    makes_bad_number: bool
 
 
 class Raised(Struct):
@@ -259,6 +292,9 @@ class Reply(Struct, tag=True, forbid_unknown_fields=True):
     calls: list[RecordedCall] = []
     trace: Trace | None = None
     is_cut_short: bool = False
+    # What a `Rerun` found.
+    lines_run: int = 0
+    editable: list[EditableLine] = []
 
 
 Request = LoadRequest | CallRequest | OutlineRequest | StandInCall

@@ -6,6 +6,7 @@ import time
 import traceback
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from msgspec.structs import replace
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
+from svmgrade.worker.child.editing.editor import Editor
 from svmgrade.worker.child.error_site import error_site
 from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, helper_module, public_kinds
 from svmgrade.worker.child.stand_ins.proxies import Ask, Proxies
@@ -30,6 +32,7 @@ from svmgrade.worker.protocol import (
     OutlineRequest,
     Raised,
     Reply,
+    Rerun,
     StandInCall,
     Watch,
     parse_request,
@@ -53,6 +56,7 @@ class Service:
         self._tell, self._ask = tell, ask
         self._objects: dict[int, object] = {}
         self._numbers: dict[int, int] = {}
+        self._editor: Editor | None = None
         self.hangs = HangFinder(tell)
         self.last_error: BaseException | None = None
         seeding.replace_system_randomness()
@@ -67,8 +71,8 @@ class Service:
         if isinstance(request, OutlineRequest):
             return Reply(self._server.outline(request.task))
         # The seed comes from the call alone, so earlier calls and watching change no draw.
-        if request.watch is not None:
-            header, _ = wire.encode(replace(request, watch=None))
+        if request.watch or request.rerun:
+            header, _ = wire.encode(replace(request, watch=None, rerun=None))
         seeding.reseed(zlib.crc32(header, request.watch.random_stream if request.watch else 0))
         return self._call(request)
 
@@ -90,7 +94,8 @@ class Service:
         reply = Reply()
         start = time.process_time()
         try:
-            self._run(request, args, reply)
+            with self._rerunning(request.rerun, reply):
+                self._run(request, args, reply)
         except CutShort:
             reply.is_cut_short = True
         except BaseException as error:
@@ -134,6 +139,12 @@ class Service:
             if watch.statements:
                 reply.trace = stack.enter_context(Tracer(self._loaded, watch).recording())
             yield
+
+    def _rerunning(self, rerun: Rerun | None, reply: Reply) -> AbstractContextManager[None]:
+        if rerun is None:
+            return contextlib.nullcontext()
+        self._editor = self._editor or Editor(self._loaded, rerun.trusted)
+        return self._editor.rerunning(rerun, reply)
 
     def _keep(self, value: object) -> wire.Handle:
         number = self._numbers.setdefault(id(value), len(self._objects))

@@ -1,0 +1,57 @@
+"""Runs the search for each failed task of a submission, and adds its lines to the result."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from svmgrade.checks.failures import MOST_SUSPECTS
+from svmgrade.course.model import Course
+from svmgrade.grading.diagnose import message
+from svmgrade.grading.suspects.reruns import Reruns
+from svmgrade.grading.suspects.search import LineSearch
+from svmgrade.grading.trial import as_suspect
+from svmgrade.grading.tries import Try
+from svmgrade.results import encodable
+
+_SEARCHES_A_SUBMISSION = 3  # all searches together may take as long as this many
+_RAN_OUT = "\nThe search for the faulty line ran out of time."
+
+
+def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> None:
+    """Call this after the last verdict, so that no edit can change one.
+
+    `failed` has the try that counts for each failed task. The tasks in `passed` are never blamed.
+    """
+    seconds = course.limits.search_seconds
+    left = seconds * _SEARCHES_A_SUBMISSION
+    tasks = {task.name: task for task in course.tasks}
+    failed = [
+        one for one in failed if seconds and not (one.outcome.fix_first or one.trial.undecided)
+    ]
+    failed = [one for one in failed if any(run.failure for run in one.trial.runs[one.outcome.name])]
+    for position, one in enumerate(failed):
+        name, share = one.outcome.name, min(seconds, left / (len(failed) - position))
+        reruns = Reruns(course, one.trial, tasks[name], passed, share)
+        hints = [suspect for check in one.outcome.checks for suspect in check.suspects]
+        search = LineSearch(reruns, one.trial.runs[name], hints)
+        try:
+            search.run()
+        except Exception as error:  # it must not cost a score
+            one.trial.diagnosis_errors.append(encodable(f"The search in {name}: {error!r}"))
+        finally:
+            reruns.stop()
+        left -= share - reruns.seconds_left
+        _write(one, search)
+
+
+def _write(one: Try, search: LineSearch) -> None:
+    checks = one.outcome.checks
+    known = [suspect for check in checks for suspect in check.suspects]
+    found = [as_suspect(line) for line in search.repaired() or ([] if known else search.narrowed())]
+    suspects = list(dict.fromkeys(found + known))[:MOST_SUSPECTS]
+    for position, check in enumerate(checks):
+        if check.status == "failed":
+            own = [suspect for suspect in suspects if suspect in found + check.suspects]
+            seen = check.seen + (_RAN_OUT if search.ran_out and not suspects else "")
+            check = replace(check, suspects=own, seen=seen)
+            checks[position] = replace(check, message=message(check))

@@ -1,0 +1,149 @@
+"""Runs a call with one edit in place, or surveys it to list the edits that are worth a try."""
+
+import ast
+import contextlib
+import sys
+import traceback
+from collections import defaultdict
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+
+from svmgrade.worker.child.editing.expression_edits import NUMPY, expression_edits
+from svmgrade.worker.child.editing.functions import EDITED_FILE, Function, Span, functions_of
+from svmgrade.worker.child.editing.scope import Scope
+from svmgrade.worker.child.editing.statement_edits import moves, own_expressions, statement_edits
+from svmgrade.worker.child.editing.values import NOTE, Kind, is_read, kind_of, with_notes
+from svmgrade.worker.child.loader import Loaded
+from svmgrade.worker.child.watching import CutShort
+from svmgrade.worker.protocol import Edit, EditableLine, Reply, Rerun
+
+_MOST_EDITS_A_LINE = 400
+_MOVE_RARITY = 3
+
+
+class Editor:
+    """Serves the calls of one search. Every call ends with the student's own code in place."""
+
+    def __init__(self, loaded: Loaded, trusted: list[str]) -> None:
+        self._trusted = set(trusted)
+        self._functions = [one for one in functions_of(loaded) if one.owner not in trusted]
+        self._filenames = {EDITED_FILE, *loaded.by_filename}
+        self._edited: tuple[Edit, CodeType] | None = None
+        self._noting: dict[Function, CodeType] = {}
+        self._places: list[tuple[Function, Span]] = []
+        self._kinds: dict[Function, dict[Span, Kind]] = defaultdict(dict)
+        self._listed: set[tuple[Function, Span]] = set()
+        self._is_after_bad_number = False
+        self._bad_number: tuple[Function, Span] | None = None
+        for file in loaded.by_filename.values():
+            file.names.update({NUMPY: np, NOTE: self._note})
+
+    @contextlib.contextmanager
+    def rerunning(self, rerun: Rerun, reply: Reply) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            if rerun.edit is not None:
+                stack.enter_context(
+                    self._functions[rerun.edit.function].running(self._code(rerun.edit))
+                )
+            if rerun.is_survey:
+                stack.enter_context(self._surveying(reply))
+            stack.enter_context(self._counting(rerun.most_lines, reply))
+            yield
+
+    def _code(self, edit: Edit) -> CodeType:
+        if self._edited is None or self._edited[0] != edit:
+            function = self._functions[edit.function]
+            before, after = function.text[: edit.start].decode(), function.text[edit.end :].decode()
+            self._edited = edit, function.compile(before + edit.text + after)
+        return self._edited[1]
+
+    @contextlib.contextmanager
+    def _counting(self, most: int, reply: Reply) -> Iterator[None]:
+        """End the call after so many lines. Many edits make a loop endless."""
+
+        def count(frame: FrameType, event: str, argument: object) -> Any:
+            reply.lines_run += 1
+            if reply.lines_run > most:
+                raise CutShort
+            return count
+
+        sys.settrace(
+            lambda frame, *_: count if frame.f_code.co_filename in self._filenames else None
+        )
+        try:
+            yield
+        finally:
+            sys.settrace(None)
+
+    @contextlib.contextmanager
+    def _surveying(self, reply: Reply) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for function in self._functions:
+                stack.enter_context(function.running(self._with_notes(function)))
+            stack.enter_context(np.errstate(all="call", under="ignore", call=self._on_bad_number))
+            try:
+                yield
+            finally:
+                reply.editable = [line for one in list(self._kinds) for line in self._lines(one)]
+
+    def _with_notes(self, function: Function) -> CodeType:
+        def key(node: ast.expr) -> int:
+            self._places.append((function, function.span(node)))
+            return len(self._places) - 1
+
+        if function not in self._noting:
+            self._noting[function] = function.compile(with_notes(function, key))
+        return self._noting[function]
+
+    def _note(self, key: int, value: object) -> object:
+        function, span = self._places[key]
+        if self._is_after_bad_number:
+            self._bad_number, self._is_after_bad_number = (function, span), False
+        if self._kinds.get(function, {}).get(span) in (None, "integer"):  # a sum may start as 0
+            callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
+            if self._trusted.isdisjoint(name.partition(".")[0] for name in callers):
+                self._kinds[function][span] = kind_of(value)
+        return value
+
+    def _on_bad_number(self, what: str, flag: int) -> None:
+        """NumPy calls this when it makes a NaN or an infinity. The next note says where."""
+        self._is_after_bad_number = self._bad_number is None
+
+    def _lines(self, function: Function) -> Iterator[EditableLine]:
+        """List the function's statements that have run, and that no earlier call has listed."""
+        relatives = [one for one in self._functions if one.owner == function.owner]
+        scope = Scope(function, self._kinds[function], relatives)
+        for node in ast.walk(scope.tree):
+            if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
+                continue
+            parts, place = own_expressions(node), (function, function.span(node))
+            has_run = any(scope.kind(part) != "unknown" for part in parts)
+            if place not in self._listed and (
+                has_run or isinstance(node, ast.Break | ast.Continue)
+            ):
+                self._listed.add(place)
+                yield from self._edits_by_line(node, scope)
+
+    def _edits_by_line(self, node: ast.stmt, scope: Scope) -> Iterator[EditableLine]:
+        function, parts = scope.function, own_expressions(node)
+        found: dict[int, list[tuple[float, Span, str]]] = defaultdict(list)
+        for rarity, text in statement_edits(node, scope):
+            found[node.lineno].append((rarity, function.span(node), text))
+        for first, last, text in moves(node, scope):
+            span = function.span(first)[0], function.span(last)[1]
+            found[node.lineno].append((_MOVE_RARITY, span, text))
+        for part in filter(is_read, parts):
+            for rarity, text in expression_edits(part, scope):
+                text = text if isinstance(part, ast.Tuple) else f"({text})"
+                found[part.lineno].append((rarity, function.span(part), text))
+        number = self._functions.index(function)
+        for lineno, edits in found.items():
+            own = [(function, function.span(part)) for part in parts if part.lineno == lineno]
+            distinct = {(*span, text): rarity for rarity, span, text in sorted(edits, reverse=True)}
+            likeliest = sorted(distinct, key=distinct.__getitem__)[:_MOST_EDITS_A_LINE]
+            if source := function.locate(lineno):
+                listed = [Edit(number, *edit, distinct[edit]) for edit in likeliest]
+                yield EditableLine(source, listed, self._bad_number in own)
