@@ -35,6 +35,17 @@ class Suspect(Location, frozen=True):
     text: str = ""
 
 
+class Excerpt(Struct, frozen=True):
+    """A piece of the student's code. `lines` has the text of each line, by its number."""
+
+    file: str
+    cell: int | None
+    lines: dict[int, str]
+
+    def holds(self, place: Location) -> bool:
+        return (place.file, place.cell) == (self.file, self.cell) and place.line in self.lines
+
+
 class Layer(Struct, omit_defaults=True):
     """One series of a figure. Layers that share a label share one entry of the legend.
 
@@ -93,6 +104,8 @@ class TaskResult(Struct):
     # The tasks that this one uses, and that do not pass their own checks.
     fix_first: list[str] = []
     figures: list[Figure] = []
+    # If the task failed: its definition, and the other definitions that hold its suspects.
+    code: list[Excerpt] = []
     # What the checks noticed about the code. It costs no point.
     remarks: list[str] = []
     # The helpers for which a correct version was called in place of the student's.

@@ -50,7 +50,7 @@ def page(browser, out):
 
 
 def column(page, place):
-    return page.locator(f"#students tbody td:nth-child({place})").all_inner_texts()
+    return page.locator(f"#students tbody tr > :nth-child({place})").all_inner_texts()
 
 
 def test_every_name_stays_text_and_leads_to_its_own_page(page):
@@ -59,16 +59,16 @@ def test_every_name_stays_text_and_leads_to_its_own_page(page):
     assert page.locator("img").count() == 0
     assert page.locator("script").count() == 1
     for place, name in enumerate(names):
-        page.locator("#students tbody a").nth(place).click()
+        page.locator("#students tbody th a").nth(place).click()
         assert page.locator("h1").inner_text() == f"Feedback for {name}"
         page.go_back()
 
 
 def test_the_table_sorts_by_number_and_by_name(page):
-    page.get_by_role("button", name="Score").click()
+    page.get_by_role("button", name="Mark").click()
     rising = column(page, 2)
     assert rising[:3] + rising[-2:] == ["ungraded", "0", "0", "5", "10.5"]
-    page.get_by_role("button", name="Score").click()
+    page.get_by_role("button", name="Mark").click()
     assert column(page, 2) == rising[::-1]
     page.get_by_role("button", name="Student").click()
     assert [name for name in column(page, 1) if "stub" in name] == ["stub-2", "stub-10"]
@@ -81,7 +81,8 @@ def test_the_class_is_summed_up(page):
     assert page.locator("#tasks td.number").all_inner_texts() == ["2 (33%)", "2", "2"]
     assert page.locator("#mistakes code").all_inner_texts() == ["rbf-unsquared-distance"]
     assert page.locator("#mistakes td.number").all_inner_texts() == ["2"]
-    assert page.locator("#identical li").all_inner_texts() == ["100% #1?, 学生: all code"]
+    copies = page.locator("#attention details", has_text="The same code")
+    assert copies.get_by_role("link").all_inner_texts() == ["100% #1?", "学生"]
     assert "unreadable: " in page.locator("#attention").inner_text()
 
 

@@ -7,7 +7,6 @@ from PIL import Image, ImageColor
 
 from svmgrade.reports.class_rows import Mark, MarkStep
 from svmgrade.reports.html.feedback import feedback_page
-from svmgrade.reports.html.svg import COLOURS
 from svmgrade.results import Figure, Layer, Location, Result
 from tests.reports.samples import SEED, check, midway, result, task
 
@@ -41,7 +40,7 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
     assert texts(page, "#stages tbody tr") == [
         "kernels 4/4 done",
         "smo 0/12 to fix: pair_step, pair_bounds; to write: solve_smo, simplified_smo",
-        "model 0/2 not started",
+        "model 0/2 to write: SVM",
     ]
     assert texts(page, "#notes li") == midway().notes
     assert texts(page, "#task-pair_step dd") == ["smo.py, line 12", "eta 0.0 step 2"]
@@ -50,7 +49,8 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
     assert texts(page, ":target dd") == [
         "H is C here.",
         "handout/smo.md#the-interval",
-        "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0)",
+        "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0) Paste this into your notebook, "
+        "or into Python after python -i -m student_template.smo",
         "equal labels stay in the box 0/2",
     ]
     assert str(SEED) not in page.content()
@@ -64,18 +64,18 @@ def mark(points, *steps):
 
 def test_adjustments_add_up_to_the_score_at_the_top(show):
     page = show(midway(), mark=mark("2.8", ("-1.5", "Late"), ("0.1", "Tidy"), ("0.2", "")))
-    assert texts(page, "#adjustments tr") == [
+    assert texts(page, "#mark-steps tr") == [
         "From the checks 4",
         "Late -1.5",
         "Tidy +0.1",
         "Adjustment +0.2",
-        "Adjusted total 2.8",
+        "Final mark 2.8",
     ]
     assert texts(page, "#score") == ["2.8 / 18"]
     assert texts(show(midway(), mark=mark(0, (-10, "Late"))), "#score") == ["0 / 18"]
 
 
-def test_an_ungraded_hand_in_shows_why_and_no_total(show, course):
+def test_an_ungraded_submission_shows_why_and_no_total(show, course):
     page = show(Result.ungraded(course, SEED, "The zip is damaged."), mark=Mark(None, 100))
     assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged."]
 
@@ -115,7 +115,7 @@ def test_a_line_is_cut_off_at_the_frame(show):
     line = Layer("line", [-50, 50], [0.5, 0.5], colour="red")
     figure = Figure("t", [line], bounds=(-1, 1, -1, 1))
     page = show(result(task("s", "t", check("x", "passed"), figures=[figure])))
-    plot, red = page.locator(".plot"), ImageColor.getrgb(COLOURS["red"])
+    plot, red = page.locator(".plot"), ImageColor.getrgb("#b2182b")
     picture = Image.open(io.BytesIO(plot.screenshot())).convert("RGB")
     left, *_, right = np.flatnonzero((np.asarray(picture) == red).all(axis=2).any(axis=0))
     frame = page.locator(".plot > g > rect").bounding_box()  # a few pixels more, for its stroke

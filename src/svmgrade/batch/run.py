@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from svmgrade.authoring.template.handout import fitted_page
 from svmgrade.batch import sample_class
 from svmgrade.batch.execution.arrivals import take_arrivals
 from svmgrade.batch.execution.grade_class import ClassGrading, Progress
@@ -30,6 +32,7 @@ from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.class_rows import GradeRow, Mark
 from svmgrade.reports.grades_csv import grades_csv
+from svmgrade.reports.html.handout import Handout
 from svmgrade.reports.html.overview import overview_page
 from svmgrade.reports.review import Case, Review
 from svmgrade.results import Result
@@ -117,6 +120,7 @@ class _Run:
             sample_class.keep_copy(plan.course, store.out)
         inputs = {"checks": self._grading.checks, "seed": digest(self._grading.seed)}
         marking = Marking(plan, store, self._members, inputs)
+        handout = Handout(plan.course.root, partial(fitted_page, plan.course))
         # If a person has edited a file, the run may still be refused. Then no page must change.
         may_be_refused = bool(edited_files(store, memory))
         by_name, postponed = {}, []
@@ -125,14 +129,14 @@ class _Run:
             if may_be_refused:
                 postponed.append((member, verdicts, row.mark))
             else:
-                write_student_files(store, plan.course, member, verdicts, row.mark)
+                write_student_files(store, handout, member, verdicts, row.mark)
         rows = [by_name[member.name] for member in self._members]
         review = review_of_class(rows, plan)
         review.extend(plan.review)
         tables = self._tables(rows, review)
         require_nothing_typed(store, memory, tables)
         for student_files in postponed:
-            write_student_files(store, plan.course, *student_files)
+            write_student_files(store, handout, *student_files)
         write_guarded(store, memory, tables)
         return self._finish(marking, rows, review)
 

@@ -42,9 +42,12 @@ def grade(
     if json:
         write_atomically(json, result.to_json())
     if html:
+        from svmgrade.authoring.template.handout import fitted_page
         from svmgrade.reports.html.feedback import feedback_page
+        from svmgrade.reports.html.handout import Handout
 
-        write_atomically(html, feedback_page(result))
+        handout = Handout(chosen.root, lambda page: fitted_page(chosen, page))
+        write_atomically(html, feedback_page(result, handout))
     if result.is_grader_fault:
         raise SvmgradeError(result.reason)
     print(render(result))

@@ -152,8 +152,9 @@ class LocalRun(ChecksPlugin):
             outputs[self._options.result] = self._result.to_json()
         if self._options.feedback:
             from svmgrade.reports.html.feedback import feedback_page
+            from svmgrade.reports.html.handout import Handout
 
-            outputs[self._options.feedback] = feedback_page(self._result)
+            outputs[self._options.feedback] = feedback_page(self._result, Handout(self.course.root))
         for name, content in outputs.items():
             try:
                 write_atomically(Path(name), content)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from svmgrade.checks import Bank, Student
 from svmgrade.course.model import Course, Task
+from svmgrade.grading.excerpts import excerpts
 from svmgrade.grading.trial import Trial
 from svmgrade.results import TaskResult
 from svmgrade.submission import Program, Version
@@ -126,4 +127,5 @@ def counted(tries: Sequence[Try]) -> TaskResult:
     """The best try's outcome. It keeps the tries that could win if the points were changed."""
     best = best_of(tries)
     others = [one.outcome for one in tries if one.passed - best.passed]
-    return replace(best.outcome, other_tries=others)
+    code = excerpts(best.outcome, best.version.program)
+    return replace(best.outcome, other_tries=others, code=code)

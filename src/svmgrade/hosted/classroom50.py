@@ -9,6 +9,7 @@ from pathlib import Path
 
 from svmgrade.hosted.actions import append, grade_checkout
 from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.html.handout import Handout
 from svmgrade.reports.platforms import classroom50, github
 from svmgrade.support.files import write_atomically
 
@@ -18,7 +19,7 @@ def main(course: Path, checkout: Path) -> int:
     payload = classroom50.render(result, os.environ, _commit_date(checkout))
     write_atomically(checkout / "result.json", json.dumps(payload, indent=1))
     write_atomically(checkout / "release-body.md", github.markdown(result))
-    write_atomically(checkout / "feedback.html", feedback_page(result))
+    write_atomically(checkout / "feedback.html", feedback_page(result, Handout(checkout)))
     if result.is_grader_fault:
         return 1
     if result.status == "ungraded":

@@ -10,6 +10,7 @@ from svmgrade.errors import SvmgradeError
 from svmgrade.hosted.actions import append, grade_checkout
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.html.handout import Handout
 from svmgrade.reports.platforms import github
 from svmgrade.support.files import write_atomically
 
@@ -26,7 +27,7 @@ def main(checkout: Path, page: Path) -> None:
     print(*github.commands(result), sep="\n")
     append("GITHUB_OUTPUT", f"status={github.status(result)}\n")
     append("GITHUB_OUTPUT", f"result={github.reporter_result(result)}\n")
-    write_atomically(page, feedback_page(result))
+    write_atomically(page, feedback_page(result, Handout(checkout)))
 
 
 if __name__ == "__main__":

@@ -62,6 +62,7 @@ class GradeRow(Struct, frozen=True, kw_only=True):
     tasks: list[TaskTotal] = []  # empty if the checks could not run
     answers: dict[str, Decimal] = {}  # the points for each written question
     mistakes: list[MistakeRow] = []
+    has_code: bool = False
     code: str = ""  # the same for submissions with the same code
     solvers: dict[str, str] = {}  # the names of its long functions, by their fingerprints
     origin: str = ""  # the same for all members of a team

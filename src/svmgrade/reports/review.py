@@ -1,6 +1,7 @@
 """The list of what a person should look at before the marks go out."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -9,9 +10,11 @@ class Case(NamedTuple):
 
     student: str
     text: str
+    others: Sequence[str] = ()  # more students whom it is about
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, self))
+        about = " ".join(filter(None, [", ".join(self.others), self.text]))
+        return ": ".join(filter(None, [self.student, about]))
 
 
 class Review:
@@ -20,8 +23,8 @@ class Review:
     def __init__(self) -> None:
         self.cases: dict[str, list[Case]] = defaultdict(list)
 
-    def add(self, heading: str, student: str = "", text: object = "") -> None:
-        self.cases[heading].append(Case(student, str(text)))
+    def add(self, heading: str, student: str = "", text: object = "", *others: str) -> None:
+        self.cases[heading].append(Case(student, str(text), others))
 
     def extend(self, other: "Review") -> None:
         for heading, cases in other.cases.items():

@@ -26,15 +26,20 @@ class StageSummary:
         return any(task.status != "not_started" for task in self.tasks)
 
     @property
-    def state(self) -> str:
-        if not self.started:
-            return "not started"
+    def unfinished(self) -> dict[str, list[str]]:
+        """The tasks that have not passed, under the words that say what they need."""
         groups = {
             "to fix": [t.name for t in self.tasks if t.status == "failed" and not t.is_waiting],
             "waiting": [t.name for t in self.tasks if t.is_waiting],
             "to write": [t.name for t in self.tasks if t.status == "not_started"],
         }
-        parts = [f"{words}: {', '.join(names)}" for words, names in groups.items() if names]
+        return {words: names for words, names in groups.items() if names}
+
+    @property
+    def state(self) -> str:
+        if not self.started:
+            return "not started"
+        parts = [f"{words}: {', '.join(names)}" for words, names in self.unfinished.items()]
         return "; ".join(parts) or "done"
 
 

@@ -89,6 +89,7 @@ class Marking:
             tasks=class_rows.task_totals(result),
             answers={step.question: step.points for step in answers},
             mistakes=class_rows.mistakes(result),
+            has_code=bool(verdicts.sources),
             code=class_rows.code_digest(result, verdicts.sources),
             solvers=verdicts.solvers,
             origin=member.team[0],

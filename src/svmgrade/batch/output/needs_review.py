@@ -7,6 +7,8 @@ from svmgrade.batch.plan import Plan
 from svmgrade.reports.class_rows import GradeRow, copies
 from svmgrade.reports.review import Review
 
+_COPIES = "The same code but for names and layout, which proves nothing and changes no mark"
+
 
 def review_of_class(rows: Sequence[GradeRow], plan: Plan) -> Review:
     review = Review()
@@ -16,9 +18,8 @@ def review_of_class(rows: Sequence[GradeRow], plan: Plan) -> Review:
     for row in rows:
         for heading, text in _about_student(row, plan):
             review.add(heading, row.student, text)
-    for group, shared in copies(rows):
-        others = ", ".join(row.student for row in group[1:])
-        review.add("The same code as another student", group[0].student, f"{others} ({shared})")
+    for (first, *others), shared in copies(rows):
+        review.add(_COPIES, first.student, f"({shared})", *(row.student for row in others))
     with_row = {row.student for row in rows}
     for name in plan.class_list.others:
         line = plan.class_list.roster.get(name)
@@ -49,7 +50,7 @@ def _about_student(row: GradeRow, plan: Plan) -> Iterator[tuple[str, str]]:
         yield 'A "set" line takes the place of written marks or a late penalty', adjustments
     if row.late:
         penalty = [step.reason for step in mark.steps if step.kind == "late"]
-        yield "Late", " ".join([*penalty, adjustments]).strip() or "no line in adjustments.csv"
+        yield "Late", " ".join([*penalty, adjustments]).strip() or "No penalty is taken yet."
     elif row.may_be_late:
         yield "Moodle's status gives a time, so it may be late", adjustments
     elif has_penalty and row.late is None and row.tasks and not row.submitted:

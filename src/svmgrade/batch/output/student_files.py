@@ -9,15 +9,17 @@ from svmgrade.batch.people.identity import file_stem, normalised
 from svmgrade.batch.people.members import Member
 from svmgrade.batch.records import Verdicts
 from svmgrade.batch.store import Store, write_if_changed
-from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import Mark
 from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.html.handout import Handout
 
 
 def write_student_files(
-    store: Store, course: Course, member: Member, verdicts: Verdicts, mark: Mark
+    store: Store, handout: Handout, member: Member, verdicts: Verdicts, mark: Mark
 ) -> None:
-    page = feedback_page(verdicts.result, student=member.name, mark=mark)
+    page = feedback_page(
+        verdicts.result, handout, student=member.name, mark=mark, sources=verdicts.sources
+    )
     write_if_changed(store.result_path(member.stem), verdicts.result.to_json())
     write_if_changed(feedback_path(store, member.stem), page)
     # A team's code is written once, or a search for copies would report every team.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from svmgrade.course.questions import Question
-from svmgrade.reports.html.feedback import templates
+from svmgrade.reports.html.pages import render_page
 
 
 class Answer(NamedTuple):
@@ -17,5 +17,4 @@ class Answer(NamedTuple):
 
 
 def answers_page(name: str, question: Question, answers: Sequence[Answer]) -> str:
-    page = templates().get_template("answers.html")
-    return page.render(name=name, question=question, answers=answers)
+    return render_page("answers.html", name=name, question=question, answers=answers)

@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import partial
 
 from svmgrade.course.model import Course
-from svmgrade.reports.class_rows import GradeRow, MistakeRow, copies, written
-from svmgrade.reports.html.feedback import templates
+from svmgrade.reports.class_rows import GradeRow, MistakeRow
+from svmgrade.reports.html.pages import render_page
 from svmgrade.reports.review import Case, Review
 
 _BINS = 10
@@ -17,60 +17,66 @@ _BINS = 10
 
 @dataclass(frozen=True)
 class TaskRate:
+    """How many students passed a task, failed it, or did not start it."""
+
     name: str
-    stage: str
     passed: int
     failed: int
     not_started: int
 
 
 def overview_page(
-    course: Course, totals: Sequence[GradeRow], review: Review, changes: Sequence[Case]
+    course: Course, rows: Sequence[GradeRow], review: Review, changes: Sequence[Case]
 ) -> str:
-    scores = [total.mark.points for total in totals if total.mark.points is not None]
-    page = templates().get_template("index.html")
-    return page.render(
+    marks = [row.mark.points for row in rows if row.mark.points is not None]
+    stages = [task.stage for task in course.tasks]
+    return render_page(
+        "overview.html",
         course=course,
-        totals=totals,
-        graded=len(scores),
-        mean=written(statistics.mean(scores)) if scores else "",
-        median=written(statistics.median(scores)) if scores else "",
-        distribution=distribution(scores, course.full_marks),
-        rates=task_rates(course, totals),
-        mistakes=commonest_mistakes(totals),
-        copies=copies(totals),
+        rows=rows,
+        by_name={row.student: row for row in rows},
+        marks=marks,
+        statistics=statistics,
+        distribution=_distribution(marks, course.full_marks),
+        rates=_task_rates(course, rows),
+        mistakes=_commonest_mistakes(rows),
         attention=review.cases,
         changes=changes,
-        stage_scores=partial(stage_scores, [task.stage for task in course.tasks]),
-        written=written,
+        stage_maxima=_by_stage(stages, [task.max_score for task in course.tasks]),
+        stage_scores=partial(_stage_scores, stages),
     )
 
 
-def distribution(scores: Sequence[Decimal], out_of: int) -> list[tuple[int, int]]:
-    """Counts by the lowest percentage of each bin. Full marks have a bin of their own."""
-    counts = Counter(min(_BINS, int(score * _BINS / out_of)) for score in scores)
+def _distribution(marks: Sequence[Decimal], out_of: int) -> list[tuple[int, int]]:
+    """Return the lowest percentage of each bin, and its count. Full marks have their own bin."""
+    counts = Counter(min(_BINS, int(mark * _BINS / out_of)) for mark in marks)
     return [(100 * place // _BINS, counts[place]) for place in range(_BINS + 1)]
 
 
-def task_rates(course: Course, totals: Sequence[GradeRow]) -> list[TaskRate]:
+def _task_rates(course: Course, rows: Sequence[GradeRow]) -> list[TaskRate]:
     rates = []
     for place, task in enumerate(course.tasks):
-        n = Counter(total.tasks[place].status for total in totals if total.tasks)
-        rates.append(TaskRate(task.name, task.stage, n["passed"], n["failed"], n["not_started"]))
+        count = Counter(row.tasks[place].status for row in rows if row.tasks)
+        rates.append(TaskRate(task.name, count["passed"], count["failed"], count["not_started"]))
     return rates
 
 
-def stage_scores(stage_of_task: Sequence[str], total: GradeRow) -> list[str]:
-    scores = dict.fromkeys(stage_of_task, 0)
-    for stage, task in zip(stage_of_task, total.tasks, strict=False):
-        scores[stage] += task.score
-    return [str(score) if total.tasks else "" for score in scores.values()]
+def _by_stage(stage_of_task: Sequence[str], points: Sequence[int]) -> dict[str, int]:
+    totals = dict.fromkeys(stage_of_task, 0)
+    for stage, amount in zip(stage_of_task, points, strict=False):
+        totals[stage] += amount
+    return totals
 
 
-def commonest_mistakes(totals: Sequence[GradeRow]) -> list[tuple[MistakeRow, list[GradeRow]]]:
-    """Each as the first student made it, with everyone who did."""
+def _stage_scores(stage_of_task: Sequence[str], row: GradeRow) -> list[str]:
+    scores = _by_stage(stage_of_task, [task.score for task in row.tasks])
+    return [str(score) if row.tasks else "" for score in scores.values()]
+
+
+def _commonest_mistakes(rows: Sequence[GradeRow]) -> list[tuple[MistakeRow, list[GradeRow]]]:
+    """Return each mistake, in the words that its first student got, with everyone who made it."""
     found: dict[str, tuple[MistakeRow, list[GradeRow]]] = {}
-    for total in totals:
-        for mistake in total.mistakes:
-            found.setdefault(mistake.name, (mistake, []))[1].append(total)
+    for row in rows:
+        for mistake in row.mistakes:
+            found.setdefault(mistake.name, (mistake, []))[1].append(row)
     return sorted(found.values(), key=lambda pair: (-len(pair[1]), pair[0].name))

@@ -1,4 +1,4 @@
-"""A `Figure` as inline SVG."""
+"""Draws a `Figure` as SVG that stands inside a page."""
 
 from collections.abc import Iterator
 from itertools import groupby, product
@@ -21,16 +21,9 @@ from svmgrade.reports.html.axes import (
 )
 from svmgrade.results import Figure, Layer
 
-# Blue, orange and green are Okabe and Ito's. The red is dark so that it differs from the orange
-# in lightness as well as in hue.
-COLOURS = {
-    "blue": "#0072b2",
-    "orange": "#e69f00",
-    "black": "#1b1f24",
-    "grey": "#78808a",
-    "red": "#b2182b",
-    "green": "#009e73",
-}
+# base.html gives these colours for a light page, a dark page and high contrast.
+COLOURS = {name: f"var(--{name})" for name in ("blue", "orange", "grey", "red", "green")}
+COLOURS["black"] = "var(--ink)"
 
 
 def draw(figure: Figure) -> Markup:
@@ -49,7 +42,7 @@ def draw(figure: Figure) -> Markup:
 
 
 def legend(figure: Figure) -> dict[str, Markup]:
-    """For each label, a small picture of every mark that carries it."""
+    """Return a small picture for each label: how the layers with that label are drawn."""
     entries: dict[str, dict[Markup, None]] = {}
     for layer in figure.layers:
         if layer.label and drawable_pairs(layer):
@@ -77,7 +70,7 @@ def _layer(layer: Layer, x: Axis, y: Axis, figure: Figure) -> str:
         return "".join(_bars(layer, x, y, bar_gap(figure)))
     if layer.kind == "points":
         return _points(layer, [(x(a), y(b)) for a, b in drawable_pairs(layer)])
-    runs = groupby(zip(layer.x, layer.y, strict=False), is_drawable)  # NaN lifts the pen
+    runs = groupby(zip(layer.x, layer.y, strict=False), is_drawable)  # NaN leaves a gap
     strokes = (" ".join(f"{x(a)},{y(b)}" for a, b in run) for drawn, run in runs if drawn)
     return _line(layer, "".join(f"M{stroke}" for stroke in strokes))
 
@@ -93,7 +86,7 @@ def _points(layer: Layer, places: list[tuple[float, float]]) -> str:
     radius, paint = {
         "dot": (2.5, f'fill="{colour}" opacity=".55"'),
         "ring": (8.5, f'fill="none" stroke="{colour}" stroke-width="1.8"'),
-    }.get(layer.style, (4.5, f'fill="{colour}" stroke="#fff" stroke-width=".8"'))
+    }.get(layer.style, (4.5, f'fill="{colour}" stroke="var(--paper)" stroke-width=".8"'))
     if layer.style == "square":
         marks = [f'<rect x="{a - 4.5:g}" y="{b - 4.5:g}" width="9" height="9"/>' for a, b in places]
     else:
@@ -118,12 +111,12 @@ def _cells(layer: Layer, x: Axis, y: Axis) -> Iterator[str]:
     width, height = x.pixels / max(1, len(layer.x)), y.pixels / max(1, len(layer.y))
     size = min(12, width / 3.6, height * 0.8)
     for (row, column), value in zip(product(layer.y, layer.x), layer.values, strict=False):
-        # Never so dark that the black number on it is hard to read.
+        # Never so strong that the number on it is hard to read.
         shade = 0.05 + 0.5 * (value - low) / (high - low) if abs(value) <= HUGE else 0
         yield (
             f'<rect x="{x(column) - width / 2:g}" y="{y(row) - height / 2:g}" width="{width:g}" '
             f'height="{height:g}" fill="{COLOURS[layer.colour]}" fill-opacity="{shade:.2f}" '
-            f'stroke="#fff"/><text x="{x(column)}" y="{y(row)}" dy=".35em" '
+            f'stroke="var(--paper)"/><text x="{x(column)}" y="{y(row)}" dy=".35em" '
             f'font-size="{size:.3g}">{short(value)}</text>'
         )
 
