@@ -212,13 +212,14 @@ class TestAsRoot:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             folder.chmod(0o755)
-            for part in ("graders", "datasets", "reference"):
+            # The engine goes along, or its built-in course would be a second, open, reference.
+            for part in ("graders", "datasets", "reference", "src"):
                 shutil.copytree(ROOT / part, folder / "course" / part)
             shutil.copy(ROOT / "assignment.toml", folder / "course")
             packages = folder / "packages"
             with contextlib.suppress(shutil.Error):  # links are quick, where they are possible
                 shutil.copytree(sysconfig.get_path("purelib"), packages, copy_function=link_or_copy)
-            yield folder, program, {"PYTHONPATH": f"{ROOT / 'src'}:{packages}"}
+            yield folder, program, {"PYTHONPATH": f"{folder / 'course' / 'src'}:{packages}"}
 
     def test_without_landlock_another_user_is_the_protection(self, public):
         folder, program, environment = public
@@ -241,7 +242,9 @@ class TestAsRoot:
         folder.chmod(0o700)
         path = hand_in(folder, ATTEMPT.format("__import__('numpy.polynomial') and os.getuid()"))
         command = [program, "-m", "svmgrade", "grade", path, "--only", "linear_kernel"]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+        )
         assert "done: 4321" in done.stdout, done.stderr
 
 

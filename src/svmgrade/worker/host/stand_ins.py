@@ -13,6 +13,10 @@ from svmgrade.worker.host.launch import Launcher
 from svmgrade.worker.host.watchdog import CallTimer
 from svmgrade.worker.protocol import Code, Outline, OutlineRequest, Reply, StandInCall
 
+# Of each call. The solution checks its arguments and starts with cold caches, so for a tiny helper
+# it is many times slower than the student's own would be.
+_FREE_SECONDS = 0.0002
+
 
 class StandIns:
     """The correct versions of the tasks in `names`, for one try of `task`.
@@ -55,7 +59,7 @@ class StandIns:
             raise EOFError from None
         finally:
             timer.handovers += 1
-        timer.spent += reply.cpu
+        timer.spent += max(0, reply.cpu - _FREE_SECONDS)
         return reply
 
     def stop(self) -> float:
