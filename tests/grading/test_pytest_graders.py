@@ -1,6 +1,7 @@
 import json
 import shutil
 import subprocess
+import sys
 import sysconfig
 
 import pytest
@@ -105,6 +106,11 @@ def test_a_submissions_configuration_has_no_effect(tmp_path, settings, command):
     done = subprocess.run([program, *words], cwd=ROOT, capture_output=True, text=True, check=False)
     assert (done.returncode, marker.exists()) == (1, False)
     assert "Every entry is 1 too large" in done.stdout
+
+
+def test_pytests_rewriting_hook_can_still_be_found():
+    """activation.py finds it by this attribute, which pytest does not document."""
+    assert sum(hasattr(finder, "mark_rewrite") for finder in sys.meta_path) == 1
 
 
 def test_the_arguments_of_other_programs_are_left_alone():

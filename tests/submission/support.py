@@ -57,7 +57,8 @@ class Work:
         self.findings = self.program.findings
         self.announced = []
         self.loaded = Loaded(self.program.code, skip, self.announced.append)
-        self.ran = [self.program.statements[notice.step] for notice in self.announced]
+        self.steps = {s.number: s.about for file in self.program.code.files for s in file.steps}
+        self.ran = [self.steps[notice.step] for notice in self.announced]
         self.notes = self.program.notes + self.loaded.notes
 
     def __call__(self, task="rbf_kernel"):

@@ -99,7 +99,7 @@ def test_code_that_cannot_run_here_gets_the_cause(judge, tmp_path, line, cause):
 def test_an_unreadable_submission_is_ungraded(judge, tmp_path, name, content):
     result = judge.grade(write(tmp_path, {name: content}) / name)
     assert (result.status, result.score) == ("ungraded", None)
-    assert "submit" in result.reason.lower()
+    assert "has to be submitted" in result.reason
 
 
 def test_the_template_notebook_filled_in_beside_untouched_modules(judge, tmp_path):

@@ -127,7 +127,7 @@ def test_a_plotting_method_imports_its_package_only_when_called(loaded, monkeypa
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     work = loaded("import matplotlib\nclass SVM:\n    def plot(self): return matplotlib.__name__")
     model = work("SVM")
-    assert (work.ran, work.notes) == ([work.program.statements[0]], [])
+    assert (work.ran, work.notes) == ([work.steps[0]], [])
     monkeypatch.undo()
     assert model.plot() == "matplotlib"
 

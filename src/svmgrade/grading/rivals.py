@@ -25,7 +25,7 @@ def with_rivals(task: Task, first: Try, versions: Versions, runner: Tries) -> li
     if len(copies) >= limits.COPIES and not has_passed(tries):
         raise UnreadableSubmission(
             f"{task.name} has more than {limits.COPIES} different copies, and the first "
-            f"{limits.COPIES} are not right. Remove the copies that are not meant."
+            f"{limits.COPIES} are not right. Those that are not meant have to be removed."
         )
     if (best := best_of(tries)) is not first:
         versions.prefer(best.version)

@@ -25,7 +25,9 @@ COPIES = 6
 class Quota:
     """Counts what is used of one limit, and refuses the submission when the limit is passed."""
 
-    def __init__(self, limit: int, what: str, advice: str = "Submit only your own work.") -> None:
+    def __init__(
+        self, limit: int, what: str, advice: str = "It should hold only the work."
+    ) -> None:
         self._left = limit
         self._refusal = f"The submission is past the limit of {limit:,} {what}. {advice}"
 
@@ -42,7 +44,9 @@ class Quotas:
         self.entries = Quota(ENTRIES, "files and folders")
         self.files = Quota(CODE_FILES, "Python files, notebooks and archives")
         self.unpacked = Quota(UNPACKED_BYTES, "bytes when it is unpacked")
-        self.values = Quota(NOTEBOOK_VALUES, "JSON values in notebooks", "Clear their outputs.")
+        self.values = Quota(
+            NOTEBOOK_VALUES, "JSON values in notebooks", "They have to be saved without outputs."
+        )
         self.cells = Quota(NOTEBOOK_CELLS, "cells")
         self.source = Quota(SOURCE_CHARACTERS, "characters of Python")
         self.parsed = Quota(PARSED_CHARACTERS, "characters of code that the tasks may use")
@@ -54,7 +58,7 @@ class Quotas:
     def spend_file(self, name: str, kind: str, size: int) -> None:
         """Count a file that is about to be read."""
         if size > FILE_BYTES[kind]:
-            advice = " Clear its outputs and save it again." if kind == "ipynb" else ""
+            advice = " It has to be saved without its outputs." if kind == "ipynb" else ""
             limit = FILE_BYTES[kind] // MB
             raise UnreadableSubmission(
                 f"{name} is {size / MB:,.1f} MB, past the limit of {limit} MB.{advice}"

@@ -22,14 +22,9 @@ class Finding(Struct, frozen=True):
 
 
 class Program(Struct, frozen=True):
-    """Holds all that reading a submission found.
-
-    `statements` describes each numbered step of `code`, for a note when one is skipped.
-    `sources` has each file as plain Python.
-    """
+    """Holds all that reading a submission found. `sources` has each file as plain Python."""
 
     code: Code
     findings: dict[str, Finding]
-    statements: list[str]
     notes: list[str]
     sources: dict[str, str]

@@ -60,7 +60,7 @@ def require_work(
     raise UnreadableSubmission(
         "The submission has no Python file or notebook. "
         f"{contents.unread[0].reason if contents.unread else holds} "
-        "Submit .py files or a notebook, as they are or in a zip."
+        "The work has to be submitted as .py files or a notebook, alone or in a zip."
     )
 
 

@@ -52,7 +52,7 @@ class Version:
         not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
         self.errors = list(dict.fromkeys(errors))
         notes = [*self.errors, *not_run]
-        self.program = Program(code, states, emitter.descriptions, notes, sources)
+        self.program = Program(code, states, notes, sources)
         self.rival_files = [document for document in documents if document in project.rivals]
 
     def code(self, task: str, *, with_helpers: bool) -> Code:

@@ -3,7 +3,7 @@
 import ast
 import builtins
 from collections import defaultdict
-from itertools import groupby
+from itertools import count, groupby
 
 from msgspec.structs import replace
 
@@ -17,12 +17,12 @@ _IMPORTED_ON_USE = {"matplotlib", "pylab", "seaborn", "plotly", "pandas"}
 
 
 class Emitter:
-    """Writes the steps and numbers them. `descriptions` has a line of text for each."""
+    """Writes the steps and numbers them."""
 
     def __init__(self, project: Project, needed: set[Statement]) -> None:
         self._project, self._needed = project, needed
         self._numbers = {module: number for number, module in enumerate(project.modules)}
-        self.descriptions: list[str] = []
+        self._step_numbers = count()
 
     def code(self, homes: dict[str, Module], unavailable: dict[str, str]) -> Code:
         files = [self._file(module) for module in self._project.modules]
@@ -53,9 +53,8 @@ class Emitter:
     def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> Step:
         self._project.effort.spend(len(module.parsed.lines[node.lineno - 1]) // 100)
         place = f"{module.document.place(node.lineno)}: {module.document.quote(node.lineno)}"
-        self.descriptions.append(place)
         return Step(
-            number=len(self.descriptions) - 1,
+            number=next(self._step_numbers),
             about=place,
             line=first_line(node, module.parsed.lines),
             source=source,

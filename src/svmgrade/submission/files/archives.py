@@ -58,7 +58,7 @@ class ArchiveItem:
             raise DamagedFile(f"{printable(self.name)} {error}") from None
         except Exception:  # zipfile, tarfile and zlib raise many kinds of error
             raise DamagedFile(
-                f"{printable(self.name)} is damaged inside the archive. Submit it again."
+                f"{printable(self.name)} is damaged in the archive. It has to be submitted again."
             ) from None
 
     def add(self, path: bytes, size: int | None, opener: Callable[[], Any] | None) -> None:
@@ -90,7 +90,7 @@ def open_archive(name: str, file: IO[bytes], left: limits.Quotas | None) -> Iter
             raise
         except Exception:  # zipfile, tarfile and the decompressors raise many kinds of error
             raise DamagedFile(
-                f"{name} is not a zip or a tar, or was cut short. Submit it again as a zip."
+                f"{name} is not a zip or a tar, or was cut short. It has to be submitted again."
             ) from None
         yield root
 
@@ -133,10 +133,10 @@ def _members(
 
 def _open_zipped(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes]:
     if entry.flag_bits & _ENCRYPTED:
-        raise DamagedFile("is locked with a password. Zip it again without one.")
+        raise DamagedFile("is locked with a password. It has to be zipped without one.")
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile unpacks the other methods without any bound on memory.
-        raise DamagedFile("is packed by an unusual method. Zip it with Deflate.")
+        raise DamagedFile("is packed by an unusual method. It has to be zipped with Deflate.")
     return archive.open(entry)
 
 

@@ -13,8 +13,8 @@ from svmgrade.submission.files.select import Selected, select
 from svmgrade.submission.files.tree import DiskItem
 
 _WHY_UNREAD = {
-    "link": "{} is a link or a special file, and is not followed. Submit the file itself.",
-    "closed": "{} is of a kind that cannot be opened here. Submit its code in a zip.",
+    "link": "{} is a link or a special file. The file itself has to be submitted.",
+    "closed": "{} is of a kind that cannot be opened here. Its code has to come in a zip.",
     "document": "{} is a document, and code in a PDF or other document cannot be graded.",
 }
 

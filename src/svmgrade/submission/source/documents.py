@@ -94,9 +94,9 @@ def split_lines(text: str) -> list[str]:
 
 def read_python(name: str, content: bytes) -> Document:
     if content.startswith(b"%PDF"):
-        raise DamagedFile(f"{name} is a PDF, not Python. Submit the code itself.")
+        raise DamagedFile(f"{name} is a PDF, not Python. The code itself has to be submitted.")
     if b"\0" in content[:100]:
-        raise DamagedFile(f"{name} is not plain text. Save it as UTF-8 and submit it again.")
+        raise DamagedFile(f"{name} is not plain text. It has to be submitted again, as UTF-8.")
     lines = split_lines(_decoded(content))
     if b"run_cell_magic(" not in content and b"\n# %%" not in content.replace(b"\r", b"\n"):
         return Document(name, name, lines)

@@ -41,7 +41,7 @@ def as_json(name: str, content: bytes, left: limits.Quotas) -> dict[str, Any]:
         elif not content.startswith(b"\xef\xbb\xbf") and not content[:99].lstrip().startswith(b"{"):
             cause = "it is another kind of file" if content else "it is empty"
         raise DamagedFile(
-            f"{name} is not a readable notebook: {cause}. Save it again and submit it."
+            f"{name} is not a readable notebook: {cause}. It has to be submitted again."
         ) from None
     if not isinstance(data, dict) or not data.keys() & {"cells", "worksheets"}:
         raise DamagedFile(f"{name} is not a notebook: it has no cells.")
