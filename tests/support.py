@@ -41,6 +41,8 @@ def python(*args, cwd=None, env=None, **options):
 
 
 def svmgrade(*args, cwd=None, env=None):
+    if sys.platform != "linux" and args[:1] in [("grade",), ("batch",), ("regrade",)]:
+        args = (*args, "--no-confine")  # only Linux can confine
     return python("-P", "-m", "svmgrade", *args, cwd=cwd, env=env)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from svmgrade.checks import Unanswered
 from svmgrade.worker.host.launch import Launcher
+from tests.support import linux_only
 
 SOURCE = """
 import time
@@ -35,6 +36,7 @@ def own_launcher(request, course, monkeypatch):
     launcher.close()
 
 
+@linux_only  # elsewhere a sleeping process reports that it is running
 @pytest.mark.parametrize(("when", "with_parent"), [("loading", 0), ("fitting", 0), ("fitting", 1)])
 def test_a_killed_worker_is_tried_again(student_of, own_launcher, when, with_parent):
     launcher, started = own_launcher
