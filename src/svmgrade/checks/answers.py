@@ -78,7 +78,8 @@ def parts(value: object, *names: str) -> list[Any]:
     """Read the parts of an answer such as (alpha, b)."""
     if value is None:
         raise Failure("The answer is None.", NOTHING_RETURNED)
-    is_sequence = isinstance(value, list) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    is_array = isinstance(value, np.ndarray) and value.ndim > 0
+    is_sequence = is_array or isinstance(value, list | tuple)
     items: Any = value
     if not is_sequence or len(items) != len(names):
         raise Failure(f"The answer should be ({', '.join(names)}), but it is {kind_of(value)}.")

@@ -1,0 +1,122 @@
+"""Mistakes in stage `primal`."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.diagnoses.matching import agree
+from graders.theory.primal import gradient_cases, solver_cases
+from graders.theory.slips.comparison import Arguments
+from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips.probes import Probes
+from svmgrade.checks import Failure, Mistake, NotFinite, Student, vector
+
+QP = "handout/primal.md#the-primal-qp"
+SUBGRADIENT = "handout/primal.md#subgradients"
+PEGASOS = "handout/primal.md#pegasos"
+LOSS = "handout/primal.md#the-multiclass-hinge-loss"
+GRADIENT = "handout/primal.md#its-gradient"
+
+KINK = Mistake(
+    "subgradient-kink",
+    "It is right until a margin is exactly 1. Such a point may count with any share from 0 to 1, "
+    "but the share must be the same in every entry of the answer.",
+    SUBGRADIENT,
+)
+LABEL = Mistake(
+    "pegasos-label-missing",
+    "The label is missing from the margin or from the step. Turning both x and y round leaves F as "
+    "it is, but it changes your w.",
+    PEGASOS,
+)
+OVERFLOWS = Mistake(
+    "pegasos-overflows",
+    "w does not stay finite. t must start at 1, and the step size must fall as t grows. Mind the "
+    "brackets.",
+    PEGASOS,
+)
+UNSEEN_POINT = Mistake(
+    "pegasos-point-never-drawn",
+    "Some points are never drawn. Draw from all n of them, and make the generator once, before "
+    "the loop.",
+    PEGASOS,
+)
+
+
+def _qp_probes(rng: Rng) -> list[Arguments]:
+    problems = solver_cases.draw_qp_problems(rng)[:3]
+    return [{"X": p["X"], "y": p["y"], "C": p["strength"]} for p in problems]
+
+
+def _ask_plane(solution: Any, **probe: Any) -> np.ndarray:
+    return np.append(*solver_cases.ask_qp(solution, **probe))
+
+
+def _binary_probes(rng: Rng) -> list[Arguments]:
+    return [dict(zip("XywbC", p, strict=True)) for p in gradient_cases.draw_binary(rng, 0)[:4]]
+
+
+def _multiclass_probes(rng: Rng) -> list[Arguments]:
+    names = ("X", "labels", "W", "lam")
+    return [dict(zip(names, p, strict=True)) for p in gradient_cases.draw_multiclass(rng, 0)[:4]]
+
+
+def _mirrored_pairs(rng: Rng) -> list[Arguments]:
+    """Both points have the same y x, so the order in which they are drawn does not matter."""
+    y = np.array([1.0, -1.0])
+    sizes = [(1.0, 4.0), (0.5, 0.2), (0.1, 0.02), (2.0, 0.5)]
+    return [{"X": x * y[:, None], "y": y, "lam": lam} for x, lam in sizes]
+
+
+def _ask_weights(solution: Any, X: np.ndarray, y: np.ndarray, lam: float) -> np.ndarray:
+    return vector(solution.pegasos(X, y, lam, 1000, 0), X.shape[1])
+
+
+PLANES = Probes(
+    "primal.solve_primal_qp", QP, _qp_probes, ask=_ask_plane, subject="(w, b)", tolerance=0.01
+)
+SUBGRADIENTS = Probes(
+    "primal.hinge_subgradient", SUBGRADIENT, _binary_probes, ask=gradient_cases.ask_binary
+)
+WEIGHTS = Probes("primal.pegasos", PEGASOS, _mirrored_pairs, ask=_ask_weights, tolerance=0.02)
+LOSSES = Probes("primal.multiclass_hinge_loss", LOSS, _multiclass_probes)
+GRADIENTS = Probes(
+    "primal.multiclass_hinge_gradient",
+    GRADIENT,
+    _multiclass_probes,
+    helpers=["multiclass_hinge_loss"],
+)
+
+
+def diagnose_gradient(probes: Probes, student: Student, failure: Failure) -> Mistake | None:
+    cases = probes.compare(student)
+    if not cases[0].is_right:
+        return probes.explain(student, cases)
+    return KINK if isinstance(failure, gradient_cases.NoSubgradient) else None
+
+
+def diagnose_pegasos(student: Student, failure: Failure) -> Mistake | None:
+    """Name only what the answers prove: right code may project or average, and so differ."""
+    if isinstance(failure, NotFinite):
+        return OVERFLOWS
+    p = solver_cases.pegasos_problems(student.bank)[0]
+    w, again = (_ask_weights(student, p.X, p.y, p.strength) for _ in range(2))
+    if agree(w, again) and not agree(w, _ask_weights(student, -p.X, -p.y, p.strength)):
+        return LABEL
+    if found := WEIGHTS.recognise(student.bank, partial(_ask_weights, student), WEIGHTS.tolerance):
+        return found
+    w = solver_cases.ask_pegasos(student, p, 0)
+    return UNSEEN_POINT if w.any() and not w.all() else None
+
+
+DIAGNOSES = with_exceptions(
+    {
+        "solve_primal_qp": PLANES.diagnose,
+        "hinge_subgradient": partial(diagnose_gradient, SUBGRADIENTS),
+        "pegasos": diagnose_pegasos,
+        "multiclass_hinge_loss": LOSSES.diagnose,
+        "multiclass_hinge_gradient": partial(diagnose_gradient, GRADIENTS),
+    }
+)

@@ -1,0 +1,1 @@
+"""Helpers for the checks of the elective stage `primal`."""
