@@ -90,7 +90,7 @@ def test_a_late_student_stays_listed_with_their_adjustments(teacher):
     teacher.run()
     assert teacher.listed("Late") == [
         "ann_101: +0.5 (Written part)",
-        "bob_102: no line in adjustments.csv",
+        "bob_102: No penalty is taken yet.",
     ]
 
 
