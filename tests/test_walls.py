@@ -1,7 +1,8 @@
-"""The import walls of docs/architecture.md."""
+"""The walls and size limits of docs/architecture.md."""
 
 import ast
 import re
+from collections import Counter
 from functools import cache
 
 import pytest
@@ -9,87 +10,104 @@ import pytest
 from tests.support import ROOT, python
 
 ENGINE = ROOT / "src" / "svmgrade"
+CHECKS = ("graders/**/*.py", "any_svm/graders/**/*.py")
+BASE = {"errors", "support", "course"}
+
+# Each part of the engine, and the parts that it may use beside BASE. No part uses a later one.
+PARTS = {
+    "errors": set(),
+    "support": set(),
+    "course": set(),
+    "options": set(),
+    "update": set(),
+    "results": set(),
+    "worker": set(),
+    "submission": {"results", "worker"},
+    "checks": {"results", "worker"},
+    "reports": {"results"},
+    "grading": {"checks", "reports", "results", "submission", "worker"},
+    "activation": {"grading", "worker"},
+    "judge": {"activation", "checks", "grading", "results", "submission", "worker"},
+    "notebook": {"judge", "reports", "results"},
+    "api": {"judge", "reports", "results", "worker"},
+    "hosted": {"judge", "reports", "results"},
+    "authoring": {"hosted", "judge", "notebook", "results", "submission", "update", "worker"},
+    "batch": {"authoring", "judge", "reports", "results", "submission"},
+    "canvas": {"batch", "reports"},
+    "cli": {"authoring", "batch", "canvas", "judge", "reports", "update"},
+    "__main__": {"cli"},
+    "__init__": {"api"},
+}
 
 
 @cache
-def imports(*patterns):
-    return list(_imports(patterns))
+def nodes(path):
+    return list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
 
 
-def _imports(patterns):
-    for path in (path for pattern in patterns for path in ROOT.glob(pattern)):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from ((path.name, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield from ((path.name, f"{node.module}.{alias.name}") for alias in node.names)
+def modules_named(path):
+    """Yield what a file imports, and each module of the engine that one of its strings names."""
+    for node in nodes(path):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield from re.findall(r"^svmgrade(?:\.\w+)+$", node.value)
 
 
-def below(name, *packages):
-    return any(f"{name}.".startswith(f"{package}.") for package in packages)
-
-
-@pytest.mark.parametrize(
-    ("pattern", "allowed"),
-    [
-        ("graders/**/*.py", ["checks", "results", "activation"]),
-        ("reference/*.py", []),
-        ("student_template/*.py", []),
-        ("src/svmgrade/reports/*.py", ["reports", "results", "course"]),
-        ("src/svmgrade/submission/*.py", ["submission", "results", "course", "errors"]),
-        ("src/svmgrade/worker/*.py", ["worker", "course", "processes", "submission.program"]),
-        ("src/svmgrade/checks/*.py", ["checks", "worker", "course", "results", "errors", "files"]),
-    ],
-)
-def test_each_part_imports_only_what_is_below_it(pattern, allowed):
-    found = imports(pattern)
-    engine = [f"svmgrade.{part}" for part in allowed]
-    assert found
-    assert [i for i in found if below(i[1], "svmgrade") and not below(i[1], *engine)] == []
-
-
-@pytest.mark.parametrize(
-    ("module", "users"),
-    [
-        # The first three are left out of a release.
-        ("cli", {"__main__.py"}),
-        ("batch", {"cli"}),
-        ("authoring", {"cli", "batch"}),
-        ("hosted", {"authoring"}),
-        # One path leads to a score.
-        ("grading", {"plugin.py", "local.py", "serve.py"}),
-        ("plugin", {"local.py", "serve.py"}),
-        # Student code runs in the worker, or behind --in-process.
-        ("worker.loading", {"worker"}),
-        ("worker.service", {"worker"}),
-        ("worker.debugging", {"local.py"}),
-    ],
-)
-def test_each_part_is_imported_only_from_above(module, users):
-    found = {
-        path.relative_to(ENGINE).parts[0]
-        for path in ENGINE.rglob("*.py")
-        for _, name in imports(path.relative_to(ROOT).as_posix())
-        if below(name, f"svmgrade.{module}")
+def uses(patterns, *packages):
+    """Return each file that uses one of these packages, with the name that it uses."""
+    paths = [path for pattern in patterns for path in ROOT.glob(pattern)]
+    assert paths
+    return {
+        (path.relative_to(ROOT).as_posix(), name)
+        for path in paths
+        for name in modules_named(path)
+        if any(f"{name}.".startswith(f"{package}.") for package in packages)
     }
-    assert found - {module} == users
 
 
-def test_only_the_loader_runs_source():
+def parts_used(*patterns):
+    return {name.split(".")[1] for _, name in uses(patterns, "svmgrade") if "." in name} & {*PARTS}
+
+
+def test_each_part_uses_only_the_parts_below_it():
+    found = {
+        path.stem for path in ENGINE.iterdir() if path.suffix == ".py" or any(path.glob("*.py"))
+    }
+    assert found == set(PARTS)
+    for place, (part, allowed) in enumerate(PARTS.items()):
+        used = parts_used(f"src/svmgrade/{part}.py", f"src/svmgrade/{part}/**/*.py") - {part}
+        assert used <= (allowed | BASE) & {*list(PARTS)[:place]}, part
+
+
+def test_a_course_uses_only_what_the_manual_offers():
+    assert parts_used(*CHECKS) == {"checks", "results", "activation"}
+    assert parts_used("reference/*.py", "student_template/*.py") == set()
+
+
+def test_the_workers_side_is_used_only_to_start_it_or_to_debug():
+    users = {file for file, _ in uses(["src/**/*.py"], "svmgrade.worker.child")}
+    outside = {file for file in users if "/worker/child/" not in file}
+    assert {file.split("/")[3] for file in outside} == {"host"}
+    assert not uses(["src/svmgrade/worker/child/**/*.py"], "svmgrade.worker.host")
+
+
+def test_source_is_run_only_on_the_workers_side():
     running = {
-        path.name
+        path.relative_to(ENGINE).parts[:2]
         for path in ENGINE.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        for node in nodes(path)
         if isinstance(node, ast.Name) and node.id in ("exec", "eval")
     }
-    assert running == {"loading.py"}
+    assert running == {("worker", "child")}
 
 
 def test_nothing_imports_a_solver_that_it_may_not_have():
-    engine, checks = imports("src/**/*.py"), imports("graders/**/*.py", "student_template/*.py")
-    assert [i for i in engine if below(i[1], "graders", "reference", "sklearn")] == []
-    assert [i for i in checks if below(i[1], "reference", "cvxopt", "sklearn")] == []
-    assert [i for i in imports("reference/*.py") if below(i[1], "graders", "sklearn")] == []
+    assert not uses(["src/**/*.py"], "graders", "reference", "sklearn")
+    assert not uses(["graders/**/*.py", "student_template/*.py"], "reference", "cvxopt", "sklearn")
+    assert not uses(["reference/*.py"], "graders", "sklearn")
 
 
 def test_the_engine_names_no_task(course):
@@ -98,17 +116,34 @@ def test_the_engine_names_no_task(course):
     assert {name: tasks for name, tasks in found.items() if tasks} == {}
 
 
-def test_nothing_crosses_as_a_pickle():
-    found = imports("src/svmgrade/worker/*.py", "src/svmgrade/checks/*.py", "src/svmgrade/*.py")
-    assert [i for i in found if below(i[1], "pickle", "marshal", "multiprocessing")] == []
+def test_the_judge_reads_no_pickle():
+    judging = [f"src/svmgrade/{part}/**/*.py" for part in ("worker/host", "checks", "grading")]
+    judging += ["src/svmgrade/worker/*.py", "src/svmgrade/judge/*.py"]
+    assert not uses(judging, "pickle", "cloudpickle", "marshal", "multiprocessing")
 
 
 @pytest.mark.parametrize(
     ("module", "allowed"),
-    [("worker.server", r"svmgrade(\.worker.*)?"), ("options", r"svmgrade(\.options)?")],
+    [
+        ("worker.child.forkserver", r"svmgrade(\.worker.*)?"),
+        ("options", r"svmgrade(\.options)?"),
+    ],
 )
 def test_a_worker_and_other_pytest_runs_load_nothing_else_of_the_engine(module, allowed):
     code = f"import sys, svmgrade.{module}; print(*[m for m in sys.modules if 'svmgrade' in m])"
     loaded = python("-c", code).stdout.split()
     assert f"svmgrade.{module}" in loaded
     assert [name for name in loaded if not re.fullmatch(allowed, name)] == []
+
+
+def test_no_folder_is_a_heap():
+    paths = [*ENGINE.rglob("*.py"), *(path for pattern in CHECKS for path in ROOT.glob(pattern))]
+    sizes = Counter(path.parent for path in paths if path.name != "__init__.py")
+    assert sizes[ENGINE] <= 8
+    assert [folder for folder, size in sizes.items() if size > 16] == []
+
+
+def test_no_class_name_of_the_engine_means_two_things():
+    classes = (node for path in ENGINE.rglob("*.py") for node in nodes(path))
+    names = Counter(node.name for node in classes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []

@@ -34,20 +34,20 @@ from svmgrade.reports.class_rows import GradeRow, Mark
 from svmgrade.reports.grades_csv import grades_csv
 from svmgrade.reports.html.handout import Handout
 from svmgrade.reports.html.overview import overview_page
-from svmgrade.reports.review import Case, Review
+from svmgrade.reports.review import Review, ReviewCase
 from svmgrade.results import Result
 from svmgrade.support.processes import cores
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchOutcome:
     """What a run has to tell the instructor."""
 
     plan: Plan
     rows: list[GradeRow]
     judged: int  # the submissions that needed grading this time
     review: Review = field(default_factory=Review)
-    changes: list[Case] = field(default_factory=list)
+    changes: list[ReviewCase] = field(default_factory=list)
     has_feedback_zip: bool = False
     regraded: Result | None = None
 
@@ -63,7 +63,7 @@ class Outcome:
             )
 
 
-def run_batch(batch: Batch, progress: Progress = lambda done, total: None) -> Outcome:
+def run_batch(batch: Batch, progress: Progress = lambda done, total: None) -> BatchOutcome:
     store = Store(batch.out.resolve())
     with ExitStack() as stack:
         plan = make_plan(batch, store, stack)
@@ -103,16 +103,18 @@ class _Run:
             plan.course, store, store.seed(batch.seed), confine=batch.confine
         )
 
-    def look(self) -> Outcome:
+    def look(self) -> BatchOutcome:
         rows = {}
         for member, verdicts in self._graded():
             result = verdicts.result
             points = None if result.score is None else Decimal(result.score)
             mark = Mark(points, result.max_score, waits_because=result.reason or "")
             rows[member.name] = GradeRow(student=member.name, stem=member.stem, mark=mark)
-        return Outcome(self._plan, [rows[one.name] for one in self._members], self._grading.judged)
+        return BatchOutcome(
+            self._plan, [rows[one.name] for one in self._members], self._grading.judged
+        )
 
-    def grade_and_write(self) -> Outcome:
+    def grade_and_write(self) -> BatchOutcome:
         plan, store, memory = self._plan, self._store, self._plan.memory
         if not (store.out / adjustments.FILE).exists():
             write_if_changed(store.out / adjustments.FILE, adjustments.EMPTY)
@@ -140,7 +142,7 @@ class _Run:
         write_guarded(store, memory, tables)
         return self._finish(marking, rows, review)
 
-    def _finish(self, marking: Marking, rows: list[GradeRow], review: Review) -> Outcome:
+    def _finish(self, marking: Marking, rows: list[GradeRow], review: Review) -> BatchOutcome:
         """Write the pages about the whole class, and remember this run's marks."""
         plan, store, memory = self._plan, self._store, self._plan.memory
         given = {row.student: marking.given[row.student] for row in rows}
@@ -156,7 +158,9 @@ class _Run:
         memory.marks, memory.entries = given, marking.ages.meant_for
         store.save_memory(memory)
         store.unfinished.unlink()
-        return Outcome(plan, rows, self._grading.judged, review, changes, has_zip, self._regraded)
+        return BatchOutcome(
+            plan, rows, self._grading.judged, review, changes, has_zip, self._regraded
+        )
 
     def _graded(self) -> Iterator[tuple[Member, Verdicts]]:
         owned: dict[str, list[Member]] = defaultdict(list)

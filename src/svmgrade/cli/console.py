@@ -11,12 +11,12 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
 from svmgrade.batch.plan import Batch
-from svmgrade.batch.run import Outcome
+from svmgrade.batch.run import BatchOutcome
 from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES
 from svmgrade.course.choice import course_line
 from svmgrade.reports.class_rows import written
 from svmgrade.reports.escaping import harmless
-from svmgrade.reports.review import Case
+from svmgrade.reports.review import ReviewCase
 
 _CASES_SHOWN = 20
 _CASE_WIDTH = 400
@@ -54,7 +54,7 @@ class _Log:
             print(f"{self._label}: {done}/{total}, {left} left", file=sys.stderr, flush=True)
 
 
-def summary(batch: Batch, outcome: Outcome) -> str:
+def summary(batch: Batch, outcome: BatchOutcome) -> str:
     plan = outcome.plan
     marks = [row.mark.points for row in outcome.rows if row.mark.points is not None]
     count = len(outcome.rows)
@@ -73,16 +73,16 @@ def summary(batch: Batch, outcome: Outcome) -> str:
     return harmless("\n".join(lines))
 
 
-def _look(batch: Batch, outcome: Outcome) -> Iterator[str]:
+def _look(batch: Batch, outcome: BatchOutcome) -> Iterator[str]:
     yield ""
     for row in outcome.rows:
         points = row.mark.points
         shown = f"ungraded. {row.mark.waits_because}" if points is None else written(points)
-        yield f"  {_one_line(Case(row.student, shown))}"
+        yield f"  {_one_line(ReviewCase(row.student, shown))}"
     yield f"\nThis was only a look: {batch.out} is for other tasks, so no file was changed."
 
 
-def _report(batch: Batch, outcome: Outcome) -> Iterator[str]:
+def _report(batch: Batch, outcome: BatchOutcome) -> Iterator[str]:
     if outcome.changes:
         yield f"\nMarks that changed ({len(outcome.changes)})"
         yield from (f"  - {_one_line(change)}" for change in outcome.changes)
@@ -105,6 +105,6 @@ def _report(batch: Batch, outcome: Outcome) -> Iterator[str]:
         yield f"Then upload   {batch.out / FEEDBACK_ZIP}, after the marks and not before"
 
 
-def _one_line(case: Case) -> str:
+def _one_line(case: ReviewCase) -> str:
     line = " ".join(str(case).split())
     return line if len(line) <= _CASE_WIDTH else f"{line[:_CASE_WIDTH]}..."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 
-class Case(NamedTuple):
+class ReviewCase(NamedTuple):
     """One entry of the list. `student` is empty if it is about no student of the class."""
 
     student: str
@@ -21,10 +21,10 @@ class Review:
     """Collects cases under headings, in the order in which the headings first come."""
 
     def __init__(self) -> None:
-        self.cases: dict[str, list[Case]] = defaultdict(list)
+        self.cases: dict[str, list[ReviewCase]] = defaultdict(list)
 
     def add(self, heading: str, student: str = "", text: object = "", *others: str) -> None:
-        self.cases[heading].append(Case(student, str(text), others))
+        self.cases[heading].append(ReviewCase(student, str(text), others))
 
     def extend(self, other: "Review") -> None:
         for heading, cases in other.cases.items():

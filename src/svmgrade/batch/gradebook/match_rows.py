@@ -10,7 +10,7 @@ from svmgrade.batch.gradebook.lms_formats import Export, Person
 from svmgrade.batch.people.identity import Submitter, named, normalised
 from svmgrade.batch.people.name_index import NameIndex
 from svmgrade.batch.people.roster import RosterLine
-from svmgrade.reports.review import Case
+from svmgrade.reports.review import ReviewCase
 
 _STUDENT_NUMBER = re.compile(r"(?<![^\W_])[A-Za-z]{0,3}\d{5,}(?![^\W_])")
 _LIKELY_TYPO = 0.8  # how alike two names must be, from 0 to 1
@@ -23,7 +23,7 @@ class Matching:
     pairs: list[tuple[Person, str]] = field(default_factory=list)
     without_row: list[str] = field(default_factory=list)
     without_submission: list[Person] = field(default_factory=list)
-    doubts: list[Case] = field(default_factory=list)
+    doubts: list[ReviewCase] = field(default_factory=list)
 
 
 def match(
@@ -51,7 +51,7 @@ def match(
         if len(people) > 1 and not team:
             doubt = f"could be {' or '.join(map(str, people))}"
         if doubt:
-            matching.doubts.append(Case(student.name, doubt))
+            matching.doubts.append(ReviewCase(student.name, doubt))
             doubtful.update(people)
         elif not people:
             matching.without_row.append(student.name)
@@ -62,7 +62,7 @@ def match(
         if len(names) == 1:
             matching.pairs.append((person, names[0]))
         elif names:
-            matching.doubts.append(Case("", f"{person} could be {' or '.join(names)}"))
+            matching.doubts.append(ReviewCase("", f"{person} could be {' or '.join(names)}"))
         elif person not in doubtful:
             matching.without_submission.append(person)
     return matching

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from svmgrade.batch.records import GivenMark
-from svmgrade.reports.review import Case
+from svmgrade.reports.review import ReviewCase
 
 # The inputs of a score, and what to say when one has changed.
 _SCORE_REASONS = {
@@ -20,16 +20,18 @@ _OTHER_REASONS = {
 }
 
 
-def changed_marks(old: Mapping[str, GivenMark], new: Mapping[str, GivenMark]) -> Iterator[Case]:
+def changed_marks(
+    old: Mapping[str, GivenMark], new: Mapping[str, GivenMark]
+) -> Iterator[ReviewCase]:
     """The first run changes nothing, so it lists nothing."""
     for name, now in new.items() if old else ():
         before = old.get(name)
         if before is None:
-            yield Case(name, f"none -> {_shown(now)} (a first submission)")
+            yield ReviewCase(name, f"none -> {_shown(now)} (a first submission)")
         elif before.mark != now.mark:
-            yield Case(name, f"{_shown(before)} -> {_shown(now)} ({_reason(before, now)})")
+            yield ReviewCase(name, f"{_shown(before)} -> {_shown(now)} ({_reason(before, now)})")
     for name in sorted(old.keys() - new.keys()):
-        yield Case("", f"{name}: {_shown(old[name])} -> none (dropped from the folder)")
+        yield ReviewCase("", f"{name}: {_shown(old[name])} -> none (dropped from the folder)")
 
 
 def _shown(given: GivenMark) -> str:

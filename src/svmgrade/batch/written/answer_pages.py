@@ -11,7 +11,7 @@ from svmgrade.batch.written.answers import WrittenWork
 from svmgrade.batch.written.markers import COLUMNS
 from svmgrade.course.model import Course
 from svmgrade.reports.grades_csv import as_text
-from svmgrade.reports.html.answers import Answer, answers_page
+from svmgrade.reports.html.answers import WrittenAnswer, answers_page
 
 
 def written_work(store: Store, member: Member) -> WrittenWork:
@@ -30,7 +30,7 @@ def marking_sheet(course: Course, members: Sequence[Member]) -> bytes:
 
 def write_answer_pages(store: Store, course: Course, members: Sequence[Member]) -> None:
     folder = store.out / ANSWERS
-    answers: dict[str, list[Answer]] = {question: [] for question in course.questions}
+    answers: dict[str, list[WrittenAnswer]] = {question: [] for question in course.questions}
     shutil.rmtree(folder / "reports", ignore_errors=True)
     for member in _one_a_team(members):
         work, links = written_work(store, member), {}
@@ -39,7 +39,9 @@ def write_answer_pages(store: Store, course: Course, members: Sequence[Member]) 
             write_if_changed(folder / links[name], content)
         others = [name for name in member.team if name != member.name]
         for question in course.questions:
-            answers[question].append(Answer(member.name, others, work.answer(question), links))
+            answers[question].append(
+                WrittenAnswer(member.name, others, work.answer(question), links)
+            )
     for name, asked in course.questions.items():
         write_if_changed(folder / f"{name}.html", answers_page(name, asked, answers[name]))
 

@@ -7,7 +7,7 @@ from svmgrade.course.questions import Question
 from svmgrade.reports.html.pages import render_page
 
 
-class Answer(NamedTuple):
+class WrittenAnswer(NamedTuple):
     """One student's or team's answer."""
 
     student: str
@@ -16,5 +16,5 @@ class Answer(NamedTuple):
     reports: dict[str, str]  # the address of each PDF, by its name
 
 
-def answers_page(name: str, question: Question, answers: Sequence[Answer]) -> str:
+def answers_page(name: str, question: Question, answers: Sequence[WrittenAnswer]) -> str:
     return render_page("answers.html", name=name, question=question, answers=answers)

@@ -10,7 +10,7 @@ from functools import partial
 from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import GradeRow, MistakeRow
 from svmgrade.reports.html.pages import render_page
-from svmgrade.reports.review import Case, Review
+from svmgrade.reports.review import Review, ReviewCase
 
 _BINS = 10
 
@@ -26,7 +26,7 @@ class TaskRate:
 
 
 def overview_page(
-    course: Course, rows: Sequence[GradeRow], review: Review, changes: Sequence[Case]
+    course: Course, rows: Sequence[GradeRow], review: Review, changes: Sequence[ReviewCase]
 ) -> str:
     marks = [row.mark.points for row in rows if row.mark.points is not None]
     stages = [task.stage for task in course.tasks]
