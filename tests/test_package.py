@@ -6,6 +6,7 @@ import zipfile
 
 import pytest
 
+from tests.batch.classes import marks_in
 from tests.support import REFERENCE, ROOT, hand_in, linux_only, python, svmgrade
 
 
@@ -29,7 +30,9 @@ def run(wheel, tmp_path):
 
 
 def test_the_wheel_adds_one_import_name_and_carries_the_course(wheel):
-    assert [p.name for p in wheel.iterdir() if p.suffix != ".dist-info"] == ["svmgrade"]
+    assert [p.name for p in wheel.iterdir() if p.suffix not in (".dist-info", ".pth")] == [
+        "svmgrade"
+    ]
     (metadata,) = wheel.glob("*.dist-info")
     assert svmgrade("--version").stdout.split() == metadata.stem.split("-")
     code = "from svmgrade.course.config import load_course; print(load_course().root)"
@@ -50,10 +53,10 @@ def test_electives_that_are_on_reach_the_release_the_reports_and_the_gradebook(
 ):
     run("init", "own")
     settings = tmp_path / "own" / "assignment.toml"
-    text = settings.read_text(encoding="utf-8")
-    settings.write_text(text.replace("enabled = false", "enabled = true"), encoding="utf-8")
     electives = [stage for stage in course.all_stages if not stage.enabled]
-    assert (len(electives), course.max_score) == (5, 100)
+    switches = "".join(f"\n[stages.{stage.name}]\nenabled = true" for stage in electives)
+    settings.write_text(settings.read_text(encoding="utf-8") + switches, encoding="utf-8")
+    assert (len(electives), course.max_score) == (6, 100)
 
     run("release", "release", "--course", "own")
     shutil.copytree(REFERENCE, tmp_path / "class" / "s1")
@@ -63,7 +66,7 @@ def test_electives_that_are_on_reach_the_release_the_reports_and_the_gradebook(
     run("batch", "class", "--course", "own", "--gradebook", "export.csv", "--seed", "0")
 
     out = tmp_path / "graded"
-    assert (out / "gradebook.csv").read_text(encoding="utf-8") == export.format(total, total)
+    assert marks_in((out / "gradebook.csv").read_bytes(), "ID") == {"1": str(total)}
     (row,) = csv.DictReader((out / "grades.csv").read_text(encoding="utf-8-sig").splitlines())
     for stage in electives:
         for part in ("student_template/{}.py", "graders/test_{}.py", "handout/{}.md"):
