@@ -1,7 +1,10 @@
 """How a batch's time and memory grow with the class: python benchmarks/scaling.py [SIZE ...]
 
-Every submission is different, holds one right task, and arrives in a Canvas download with its
-gradebook. Exits 1 if the CPU time for each grows by a quarter, or memory passes 1 GB. Linux only.
+Every submission is different, and holds one right task and a written answer. They come in a
+Brightspace download with its gradebook. The class has late work, extensions, groups, written marks
+and adjustments.
+
+Exits 1 if the CPU time for each grows by a quarter, or memory passes 1 GB. Linux only.
 """
 
 import contextlib
@@ -16,6 +19,14 @@ from typing import NamedTuple
 import psutil
 
 TASK = "linear_kernel"
+COURSE = """extends = "svm"
+due = 2026-10-24T23:59:00Z
+[late]
+percent_per_day = 10
+[questions.why]
+points = 8
+text = "Why?"
+"""
 
 
 class Run(NamedTuple):
@@ -27,18 +38,37 @@ class Run(NamedTuple):
 
 
 def write_class(folder: Path, size: int) -> None:
-    rows = ["Student,ID,Section,SVM (1)", "Points Possible,,,10.00"]
+    numbers = range(1, size + 1)
     with zipfile.ZipFile(folder / "class.zip", "w") as download:
-        for n in range(1, size + 1):
+        for n in numbers:
+            own = f"{n}-1 - Student N{n} - Oct {25 if n % 5 == 0 else 24}, 2026 115 PM"
             source = f"def {TASK}(A, B):\n    gram_{n} = A @ B.T\n    return gram_{n}\n"
-            download.writestr(f"student{n}_{n}_{n}_kernels.py", source)
-            rows.append(f"student-{n},{n},A,")
-    (folder / "export.csv").write_text("\n".join(rows), encoding="utf-8")
+            download.writestr(f"{own}/kernels.py", source)
+            download.writestr(f"{own}/answers.md", f"## Question why\n\n{'Because. ' * 50}{n}")
+    files = {
+        "course/assignment.toml": [COURSE],
+        "export.csv": [
+            "Username,Last Name,First Name,SVM Points Grade <Numeric MaxPoints:10>,"
+            "End-of-Line Indicator",
+            *(f"#s{n},N{n},Student,,#" for n in numbers),
+        ],
+        "graded/roster.csv": [
+            "student,group,due",
+            *(f"s{n},,2026-10-26" for n in numbers[9::10]),
+            *(f"s{n + mate},team {n}," for n in numbers[:-1:10] for mate in (0, 1)),
+        ],
+        "graded/marks/one.csv": ["student,question,points", *(f"s{n},why,8" for n in numbers)],
+        "graded/adjustments.csv": ["student,points", *(f"s{n},-10%" for n in numbers[2::10])],
+    }
+    for name, lines in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("\n".join(lines), encoding="utf-8")
 
 
 def measure(folder: Path) -> Run:
     """Memory is the peak of the resident sizes of all the batch's processes, added up."""
-    options = ["class.zip", "--gradebook", "export.csv", "--only", TASK, "--jobs", "2"]
+    options = ["class.zip", "--gradebook", "export.csv", "--course", "course", "--jobs", "2"]
+    options += ["--only", TASK, "--only", "why"]
     started = time.monotonic()
     command = [sys.executable, "-m", "svmgrade", "batch", *options]
     batch = psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
@@ -67,8 +97,9 @@ def main() -> None:
             write_class(folder, size)
             run, rerun = measure(folder), measure(folder)
             filled = (folder / "graded/gradebook.csv").read_text(encoding="utf-8-sig").splitlines()
-        if sum(row.endswith(",A,10") for row in filled) != size:
-            sys.exit("Not everyone got full marks.")
+        # In each ten, one student is late with no extension, and one has an adjustment.
+        if sum(row.endswith(",10,#") for row in filled) != size * 8 // 10:
+            sys.exit("The marks are not as expected.")
         each.append(run.cpu / size)
         peak = max(peak, run.memory_mb)
         print(
