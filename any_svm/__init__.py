@@ -1,0 +1,1 @@
+"""The built-in course `any-svm`, which grades an SVM of any design."""

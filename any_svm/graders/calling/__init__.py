@@ -1,0 +1,1 @@
+"""Finds the SVM in a submission, and writes the lines of Python that call it."""
