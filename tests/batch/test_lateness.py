@@ -97,7 +97,7 @@ def test_the_penalty_is_not_taken_where_canvas_takes_its_own(teacher, marks, has
 def test_a_mistyped_extension_is_not_ignored(teacher, marks):
     teacher.write("roster.csv", "student,due\nannabell,2026-10-30\n")
     assert marks({"SVM_annabel_attempt_2026-10-25-03-10-00_hw.py": RIGHT}) == [""]
-    assert "may mean this student with 'annabell'" in teacher.said
+    assert "'annabell' (roster.csv, line 2) may be a misspelling" in teacher.said
 
 
 ENGLISH = "Identifier,Full name,Status,Grade,Maximum grade,Grade can be changed,Last modified (submission),Last modified (grade)"  # noqa: E501
@@ -159,3 +159,27 @@ def test_a_commit_shows_lateness_but_does_not_clear_it(teacher, marks):
     assert marks(None) == ["90", "81", ""]
     teacher.write("roster.csv", "student,due\nbob,2026-10-25\n")
     assert marks(None) == ["90", "90", ""]
+
+
+def test_an_extension_moves_the_last_day(teacher, marks):
+    teacher.write("roster.csv", "student,due,submitted\nann,2026-10-30,2026-10-31 10:00\n")
+    assert marks({"ann.py": RIGHT}, f"{DEADLINE}last_day = 2026-10-26\n") == ["81"]
+
+
+def test_a_typed_time_is_not_used_for_a_newer_submission(teacher, marks):
+    teacher.write("roster.csv", "student,submitted\n101,2026-10-25 10:00\n")
+    assert marks({"ann_LATE_101_501_hw.py": RIGHT}) == ["81"]
+    assert marks({"ann_LATE_101_777_hw.py": RIGHT + "# better"}) == [""]
+    teacher.write("roster.csv", "student,submitted\n101,2026-10-26 10:00\n")
+    assert marks(None) == ["72"]
+
+
+def test_a_group_in_moodle_shares_its_time_and_extension(teacher, marks):
+    rows = (
+        'Participant 7,Ann,Submitted for grading - 2 days late,,90,Yes,"27 October 2026, 1:00",-\n'
+        'Participant 8,Bob,"No submission - Extension granted until: 26 October 2026, 9:00"'
+        ",,90,Yes,-,-\n"
+    )
+    teacher.write("roster.csv", "student,group\nAnn,Red\nBob,Red\n")
+    export = teacher.export(f"{ENGLISH}\n{rows}")
+    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}, gradebook=export) == ["81", "81"]

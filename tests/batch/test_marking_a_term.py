@@ -108,17 +108,17 @@ def test_a_class_from_download_to_upload_with_every_mark_worked_out_by_hand(teac
     assert "10 (marks/first.csv, line 2) and 9 (marks/third.csv, line 2)" in teacher.said
 
 
-def test_an_answer_in_a_notebook_ends_at_the_next_chapter(teacher, run):
+def test_an_answer_in_a_notebook_ends_at_the_closing_section(teacher, run):
     texts = [
         ("code", RIGHT),
         ("markdown", answer("One.")),
-        ("markdown", "Two."),
-        ("markdown", "# End"),
+        ("markdown", "# Two"),
+        ("markdown", "# Before you submit"),
     ]
     cells = [{"cell_type": kind, "source": text, "metadata": {}} for kind, text in texts]
     teacher.download({"ann.ipynb": json.dumps({"cells": cells})})
     run()
-    assert ">One.\n\n\nTwo.<" in (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
+    assert ">One.\n\n\n# Two<" in (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
 
 
 def test_a_mark_waits_when_its_answer_has_changed(teacher, run):
@@ -219,3 +219,58 @@ def test_each_milestone_has_its_own_folder_and_maximum(teacher):
     assert grades(teacher.out)["ann"]["max_score"] == "90"
     for milestone in (None, "b"):
         assert "holds the marks for --milestone a" in teacher.refused(only=[], milestone=milestone)
+
+
+def test_groups_with_similar_names_stay_apart(teacher):
+    groups = {"ann": "Lab 1 Team 2", "bob": "Lab 2 Team 1", "cy": "G 1-2", "di": "G 12"}
+    lines = "".join(f"{name},{group}\n" for name, group in groups.items())
+    teacher.write("roster.csv", f"student,group\n{lines}eve,lab1 team2\n")
+    teacher.adjust("lab 2 team 1,0.5,Poster")
+    teacher.download({"ann.py": RIGHT, "bob.py": WRONG, "cy.py": RIGHT, "di.py": WRONG})
+    assert teacher.run() == {"ann": "2", "bob": "0.5", "cy": "2", "di": "0", "eve": "2"}
+
+
+GRADESCOPE_TEAM = """submission_1:
+  :submitters: [{":name": Ann, ":sid": "101"}, {":name": Bob, ":sid": "102"}]
+  :created_at: 2026-10-24 08:30:00 Z
+"""
+
+
+@pytest.mark.parametrize(
+    "download",
+    [
+        {"submission_1/hw.py": WRONG, "submission_metadata.yml": GRADESCOPE_TEAM},
+        {
+            "ann_101_501_hw.py": WRONG,
+            "bob_102_501_hw.py": WRONG,
+            "roster.csv": "student,group\n101,Red\n102,Red\n",
+        },
+    ],
+)
+def test_a_regrade_counts_for_the_whole_team(teacher, download):
+    teacher.download(download)
+    teacher.run()
+    (teacher.folder / "mended.py").write_text(RIGHT, encoding="utf-8")
+    assert list(teacher.run("mended.py", regrade="102").values()) == ["2", "2"]
+    assert list(teacher.run().values()) == ["2", "2"]
+
+
+def test_answers_that_come_later_are_a_newer_submission(teacher, run):
+    files = {"Ann_7_assignsubmission_file/hw.py": RIGHT}
+    teacher.download(files)
+    teacher.adjust("7,set 50,No answers")
+    assert run() == {"Ann_7": "50"}
+    teacher.download(files | {"Ann_7_assignsubmission_file/answers.md": answer("Here.")})
+    assert run() == {"Ann_7": ""}
+
+
+def test_a_groups_page_in_the_zip_holds_no_personal_adjustment(teacher):
+    teacher.write("roster.csv", "student,group\nann,Red\nbob,Red\n")
+    teacher.download({"11-9 - Red - Sep 20, 2024 115 PM/hw.py": RIGHT})
+    teacher.adjust("ann,-1,Absent")
+    teacher.run()
+    with zipfile.ZipFile(teacher.out / "feedback.zip") as archive:
+        assert b"Absent" not in archive.read("11-9 - Red/feedback.html")
+    teacher.adjust("ann,-1,Absent", "bob,1,Led the team")
+    teacher.run()
+    assert teacher.listed("Not in feedback.zip") == ["ann, bob"]

@@ -127,7 +127,7 @@ def test_a_mistyped_student_in_the_roster_gives_no_namesake_the_mark(teacher, ty
     teacher.write("roster.csv", f"student,identifier\n{typed},lw2\n")
     teacher.run(gradebook=teacher.export(canvas_export({"Li Wei": "", "lw2": "", "ann": ""})))
     assert teacher.uploaded() == {"103": "2"}
-    assert f"roster.csv, line 2, may mean this student with {typed!r}" in teacher.said
+    assert f"{typed!r} (roster.csv, line 2) may be a misspelling" in teacher.said
 
 
 def moodle(teacher, *statuses, grade=""):

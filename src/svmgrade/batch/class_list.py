@@ -8,7 +8,7 @@ from svmgrade.batch.gradebook.lms_formats import Person
 from svmgrade.batch.gradebook.match_rows import Matching, RowFinder
 from svmgrade.batch.gradebook.read_export import Gradebook
 from svmgrade.batch.people.identity import Submitter, named, normalised
-from svmgrade.batch.people.name_index import NameIndex
+from svmgrade.batch.people.name_index import group_key
 from svmgrade.batch.people.roster import RosterLine, read_roster
 from svmgrade.batch.people.student_finder import StudentFinder
 
@@ -19,7 +19,7 @@ Rosters = Sequence[tuple[str, bytes, bool]]  # each one's name, content, and whe
 class ClassList:
     """Everybody whom a run knows of, with or without a submission."""
 
-    submitters: list[Submitter]  # without those that stand for a group
+    submitters: list[Submitter]  # a submission that is named after a group is not among them
     others: list[str]  # in the roster or the export, but with no submission of their own
     strangers: set[str]  # those of the others who are in no export either
     roster: dict[str, RosterLine]
@@ -37,11 +37,11 @@ def read_class_list(
 ) -> ClassList:
     roster = _merged(rosters, StudentFinder(students))
     row_finder = RowFinder(gradebook.export) if gradebook else None
-    group_names = NameIndex.of({line.group for line in roster.values()}, names=lambda name: [name])
+    group_names = {group_key(line.group): line.group for line in roster.values() if line.group}
     named_after = {
-        student.name: min(fitting)
+        student.name: group
         for student in students
-        if student.name not in roster and (fitting := group_names.by_name(student.full_name))
+        if student.name not in roster and (group := group_names.get(group_key(student.full_name)))
     }
     # Canvas gives a group's submission the id of one member, so that one is a student too.
     submitters = [
@@ -62,9 +62,7 @@ def read_class_list(
         matching.pairs.append((person, others[-1]))
 
     group_of = {
-        name: min(spellings)
-        for name, line in roster.items()
-        if (spellings := group_names.by_name(line.group))
+        name: group_names[group_key(line.group)] for name, line in roster.items() if line.group
     }
     group_of = {s.name: named_after[s.name] for s in submitters if s.name in named_after} | group_of
     groups = defaultdict(list)

@@ -200,6 +200,8 @@ def _sort_records(
         elif is_deleted and name not in present:
             dropped.append(record)
         else:
-            is_forced = is_deleted or name == intake.regraded
+            is_forced = (
+                is_deleted or name == intake.regraded or (intake.regraded and name in present)
+            )
             staying[name] = without_history(record) if is_forced else record
     return staying, dropped

@@ -12,7 +12,7 @@ from svmgrade.results import Result
 
 
 class Verdicts(Struct):
-    """Every check that has run on one piece of work with one seed, and that work as Python."""
+    """The stored result of one submission with one seed, and its code as plain Python."""
 
     result: Result
     sources: dict[str, str] = {}
@@ -33,6 +33,7 @@ class Record(Struct, kw_only=True, omit_defaults=True):
     origin: str  # the same for all members of a team
     work: str = ""  # the digest under which the submission's files are kept
     written: str = ""  # the same for its written answers and reports
+    has_read_answers: bool = False  # they are read only if the course has questions
     older_export: str = ""  # the digest of a gradebook export that is older than the submission
     refusal: str = ""  # why the files could not be taken from the download
     download: str = ""  # the path of the download that brought it

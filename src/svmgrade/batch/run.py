@@ -150,7 +150,7 @@ class _Run:
             remove_student_files(store, stem)
         if plan.course.questions:
             write_answer_pages(store, plan.course, self._members)
-        has_zip = write_feedback_zip(store, plan, self._members, self._records)
+        has_zip = write_feedback_zip(store, plan, self._members, self._records, review)
         changes = list(changed_marks(memory.marks, given))
         write_if_changed(
             store.out / "index.html", overview_page(plan.course, rows, review, changes)

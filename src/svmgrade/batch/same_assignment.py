@@ -48,7 +48,7 @@ def _has_moved(source: str) -> bool:
 
 
 def is_partial_run(store: Store, memory: Memory | None, whole: Course, chosen: Course) -> bool:
-    """Whether --only asks for a look at other tasks than the folder's. A look changes no file."""
+    """Whether --only selects just some of the folder's tasks. Such a run only prints scores."""
     if memory is None:
         return False
     own = _tasks_of_folder(memory, whole)

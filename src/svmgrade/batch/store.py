@@ -47,7 +47,7 @@ class _Seed(Struct):
 
 
 class Store:
-    """Reads an output folder at any time. Writing is safe only inside `locked`."""
+    """Reads and writes an output folder. Writing is safe only inside `locked`."""
 
     def __init__(self, out: Path) -> None:
         self.out = out
@@ -109,7 +109,7 @@ class Store:
                 yield copy
 
     def seed(self, given: int | None) -> int:
-        """Return the seed of this run. The first run's is kept. A later one is used only once."""
+        """Return this run's seed. The first is saved, and a later --seed is for one run only."""
         path = self.state / "seed.json"
         kept = load(path, _Seed)
         if kept is None and given != PUBLIC_SEED:

@@ -38,7 +38,7 @@ _REFUSALS = (
 
 
 class CanvasRefusal(SvmgradeError):
-    """Canvas works, but will not do this one thing."""
+    """Raised when Canvas refuses one request. Other requests can still work."""
 
 
 class CanvasApi:

@@ -84,7 +84,7 @@ def _named_files(
 
 
 def _earlier_files(folder: Path, canvas: CanvasClass) -> set[str]:
-    """Return the files of the last pull. Refuse a folder that holds anything else but no pull."""
+    """Return the files of the last pull. Refuse a folder with files that no pull made."""
     if not any(folder.glob("[!.]*")):
         return set()
     try:

@@ -21,7 +21,7 @@ _TAKE_NO_POINTS = ("pass_fail", "not_graded")
 
 
 class _PostedMarks(msgspec.Struct):
-    """Tells our marks in Canvas from other people's. A student has two while one is replaced."""
+    """The marks that svmgrade has posted. During an update, the old and the new are kept."""
 
     address: str
     marks: dict[int, list[str]] = {}
@@ -29,7 +29,7 @@ class _PostedMarks(msgspec.Struct):
 
 
 class CanvasPush:
-    """Works out the changes when it is made, and sends them in `send`. `store` must be locked."""
+    """One push to Canvas: its changes, and `send` to post them. `store` must be locked."""
 
     def __init__(self, api: CanvasApi, canvas: CanvasClass, store: Store) -> None:
         self._api, self._canvas, self._store = api, canvas, store

@@ -19,7 +19,7 @@ _PAUSES = (0.5, 1, 2, 4, 8, 15, 30, 60, 60, 60, 60)  # in seconds, five minutes 
 
 
 class CanvasTransport(HTTPAdapter):
-    """The only holder of the token. Each step of a redirect passes through `send` on its own."""
+    """Sends requests, and adds the token. Each step of a redirect passes through `send`."""
 
     def __init__(self, site: str) -> None:
         super().__init__()
@@ -48,7 +48,7 @@ class CanvasTransport(HTTPAdapter):
 
 
 def _is_throttled(response: Response) -> bool:
-    """Older versions of Canvas say it with 403, which also means "not allowed"."""
+    """Whether the rate limit is reached. Older Canvas says so with 403, not 429."""
     if response.status_code == HTTPStatus.FORBIDDEN:
         return b"Rate Limit Exceeded" in response.content
     return response.status_code == HTTPStatus.TOO_MANY_REQUESTS

@@ -10,6 +10,8 @@ from svmgrade.cli.common import CourseOption, MilestoneOption, chosen_course
 
 
 class Platform(StrEnum):
+    """The services that a release can be built for."""
+
     github = "github"
     classroom50 = "classroom50"
     gradescope = "gradescope"

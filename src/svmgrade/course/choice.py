@@ -36,7 +36,7 @@ def course_line(course: Course) -> str:
 
 
 def _refuse_inside_another_course() -> None:
-    """A person who stands in their own course may mean it, or may mean the built-in one."""
+    """Require --course when the working folder is inside an instructor's own course."""
     here = Path.cwd()
     folder = next((f for f in (here, *here.parents) if (f / SETTINGS_FILE).is_file()), None)
     if folder is None or folder in built_in_courses().values():

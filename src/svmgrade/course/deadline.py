@@ -60,7 +60,8 @@ class Deadline(Struct, frozen=True):
         days, last_day = self.days_late(submitted, due), self.late.last_day
         if not days or not self.has_penalty:
             return Decimal(0)
-        if last_day and submitted > self.end_of(last_day):
+        extension = max(due - self.due, timedelta(0))  # it moves the last day too
+        if last_day and submitted > self.end_of(last_day) + extension:
             return Decimal(1)
         return min(Decimal(1), days * Decimal(str(self.late.percent_per_day)) / 100)
 

@@ -12,7 +12,7 @@ def extended(base: Table, own: SettingsFile) -> Table:
         if type(value) is not type(options[name]):
             kind = "true or false" if isinstance(options[name], bool) else "text in quotes"
             raise own.wrong_value(key, value, kind)
-    # To write a table for one of our questions is to ask it.
+    # A [questions.NAME] table switches that built-in question on.
     asked = {name: {"enabled": True} for name in own.table.get("questions", {})}
     return _merged(_merged(base, {"questions": asked}), own.table)
 

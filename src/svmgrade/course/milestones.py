@@ -32,7 +32,7 @@ def course_deadline(file: SettingsFile, settings: Settings) -> Deadline | None:
 def read_milestones(
     file: SettingsFile, settings: Settings, points: dict[str, Points]
 ) -> dict[str, Milestone]:
-    """A milestone has only its own `due`. Without its own `late`, it has the course's."""
+    """A milestone inherits the late rule of the course, but not its `due`."""
     found = {}
     for name, given in settings.milestones.items():
         key = ("milestones", name)

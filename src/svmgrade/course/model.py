@@ -137,7 +137,7 @@ class Course(Struct, frozen=True):
 
     @property
     def extra_credit(self) -> tuple[str, ...]:
-        """The chosen tasks that the maximum leaves out. Chosen alone, they count as usual."""
+        """The tasks that the maximum leaves out. If only such tasks are chosen, they count."""
         extra = tuple(task.name for task in self.tasks if task.is_extra_credit)
         return extra if len(extra) < len(self.tasks) else ()
 

@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 ANSWERS_FILE = "answers.md"  # in the template's folder
 PLACEHOLDER = "*Write your answer here.*"
+CLOSING_HEADING = "# Before you submit"  # in the notebook, it comes after the last answer
 HEADING = re.compile(r"^#{1,6} *Question:? +`?([\w-]+)`?.*$", re.MULTILINE | re.IGNORECASE)
 
 

@@ -50,7 +50,7 @@ class ReleaseFacts(Struct, frozen=True):
 
 
 class Settings(Struct, omit_defaults=True):
-    """The whole file."""
+    """All the settings of one `assignment.toml`."""
 
     format: Annotated[Literal[1], Meta(description="1")] = 1
     extends: Text = ""

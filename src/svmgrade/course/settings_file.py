@@ -17,7 +17,7 @@ Table = dict[str, Any]
 
 
 class SettingsFile:
-    """One file, whose keys and values have been checked. `table` is what it says."""
+    """Reads one `assignment.toml`, and checks its keys and values. `table` has its content."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

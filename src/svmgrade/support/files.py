@@ -1,4 +1,4 @@
-"""Files written whole, and folders as dictionaries."""
+"""Writes files safely, and reads and writes a folder as a dictionary."""
 
 import os
 import secrets
@@ -8,7 +8,7 @@ Files = dict[str, bytes]
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    """A crash leaves the old content or the new, never half of it."""
+    """Write a file so that a crash leaves the old content or the new, never half of it."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
@@ -22,7 +22,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 
 
 def read_tree(root: Path, *parts: str) -> Files:
-    """These files and folders of `root`, without caches and hidden files."""
+    """Read these files and folders of `root`, without caches and hidden files."""
     paths = [path for part in parts for path in [root / part, *sorted((root / part).rglob("*"))]]
     return {
         name.as_posix(): path.read_bytes()

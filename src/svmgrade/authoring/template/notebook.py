@@ -20,6 +20,7 @@ from svmgrade.authoring.template.stubs import Stubs
 from svmgrade.course.layout import HANDOUT_FOLDER, handout_page
 from svmgrade.course.model import Course
 from svmgrade.course.python_source import short_name
+from svmgrade.course.questions import CLOSING_HEADING
 from svmgrade.errors import CourseError
 from svmgrade.support.ipynb import Cell
 
@@ -28,8 +29,8 @@ EXTRAS = f"{HANDOUT_FOLDER}/notebook.toml"
 
 _LOCAL_LINK = re.compile(r"(!?)(\[[^\]]*\])\((?![a-z]+:|#)([^)\s]+)\)")
 _CODE = re.compile(r"(```.*?```|`[^`\n]*`|\$\$.*?\$\$|\$[^$\n]*\$)", re.DOTALL)
-_CLOSING = """\
-# Before you submit
+_CLOSING = f"""\
+{CLOSING_HEADING}
 
 The checks see every cell that has run since the kernel started, even one that you have deleted.
 Grading sees only the saved file. So restart the kernel, run all cells, read the score below,

@@ -48,6 +48,7 @@ def take_arrivals(
                 origin=submission.students[0].name,
                 work=work,
                 written=written,
+                has_read_answers=bool(course.questions),
                 older_export=older_export if submission.is_from_lms else "",
                 refusal=refusal,
                 download=intake.download,
@@ -67,7 +68,7 @@ def take_arrivals(
 
 
 def without_history(record: Record) -> Record:
-    """Return a record after which any submission counts, even an older one."""
+    """Clear a record's history, so that an older submission is accepted again."""
     return replace(record, replaced=[], newest_attempt="", grading="")
 
 

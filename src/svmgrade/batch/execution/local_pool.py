@@ -13,7 +13,7 @@ from svmgrade.judge.pool import ThreadJudges
 
 
 class JudgePool(Protocol):
-    """Grades for any number of threads. `capacity` threads are enough to keep it busy."""
+    """A set of judges that threads can share. `capacity` threads keep them all busy."""
 
     @property
     def capacity(self) -> int: ...

@@ -73,7 +73,7 @@ def _doubt(
 ) -> str:
     if typo and person not in typo[1]:
         line = typo[0]
-        return f"fits {person}, but {line.place}, may mean this student with {line.student!r}"
+        return f"fits {person}, but {line.student!r} ({line.place}) may be a misspelling of them"
     if earlier not in (None, person.key):
         return f"fits {person}, but had the id {earlier} in an earlier export"
     return ""
@@ -82,7 +82,7 @@ def _doubt(
 def _likely_typos(
     finder: "RowFinder", unlisted: Sequence[Submitter], roster: Sequence[RosterLine]
 ) -> dict[str, tuple[RosterLine, list[Person]]]:
-    """By student: a roster line that fits nobody but nearly fits them, and that line's rows."""
+    """For each student, return a roster line that probably misspells them, and its rows."""
     names = {normalised(student.name): student.name for student in unlisted}
     typos = {}
     for line in roster:

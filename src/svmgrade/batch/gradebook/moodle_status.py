@@ -52,7 +52,8 @@ def statuses(
             re.split("[:\uff1a] ?", x, maxsplit=1)[-1] for x in remarks if _YEAR.search(x)
         ]
         doubt = (
-            f'Moodle\'s worksheet says "{text}"{meaning}. If that is out of date, export it again.'
+            f'Moodle\'s worksheet says "{text}"{meaning}. A draft gets no mark. '
+            "If that is out of date, export the worksheet again."
         )
         status = Status(
             text=text,

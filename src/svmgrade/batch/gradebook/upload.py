@@ -91,7 +91,9 @@ class UploadFile:
 
     def _note_unmatched(self, matching: Matching) -> None:
         for doubt in matching.doubts:
-            self.review.add("Not filled in: which row? (roster.csv can settle it)", *doubt)
+            self.review.add(
+                "Not filled in: which row? (roster.csv can settle it)", doubt.student, doubt.text
+            )
         for student in matching.without_row:
             self.review.add("Has a submission, but is not in the gradebook", student)
 

@@ -61,7 +61,7 @@ def _upload(item: Item, name: str, ids: re.Match[str]) -> Upload:
         number=ids["number"],
         full_name=name,
         late=bool(ids["late"]),
-        attempt=ids["file_id"].zfill(20) if ids["file_id"] else "",  # Canvas counts its files up
+        attempt=ids["file_id"].zfill(20) if ids["file_id"] else "",  # a newer file has a larger id
     )
     return Upload(student, ids["file"] or ids["entry"], item)
 

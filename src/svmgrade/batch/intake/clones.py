@@ -59,7 +59,7 @@ def clone_owner(user: str, scores: Scores) -> Submitter:
 
 
 def _prefix_before(names: Sequence[str], is_user: Callable[[str], bool]) -> str:
-    """Return the start that most often leaves the name of a known user."""
+    """Return the prefix that is most often followed by a known user's name."""
     cuts = [(name, dash.end()) for name in names for dash in re.finditer("-", name)]
     prefixes = Counter(name[:cut] for name, cut in cuts if is_user(name[cut:]))
     return prefixes.most_common(1)[0][0] if prefixes else ""

@@ -137,7 +137,7 @@ def _refuse_sections(download: Item, items: Sequence[Item], clues: Clues) -> Non
         names += inside
         if count_separate_works(inside, clues.course) < _SMALLEST_SECTION:
             return
-    if 4 * len(set(names)) > 3 * len(names):  # students name their files much alike
+    if 4 * len(set(names)) > 3 * len(names):  # students' own file names would repeat
         raise SvmgradeError(
             f"Each folder in {download.name}, such as {work[0].name}, holds the work of several "
             "students. Grade each into its own --out, or move all submissions into one folder."

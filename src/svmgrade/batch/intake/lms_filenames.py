@@ -54,7 +54,7 @@ def moodle_folder(name: str, number: str) -> str:
 
 def _blackboard(items: Sequence[Item]) -> list[Upload]:
     named = [(item, found) for item in items if (found := _BLACKBOARD.fullmatch(item.name))]
-    # In another language "attempt" is another word, so only the receipts tell.
+    # In other languages "attempt" is translated, so we know Blackboard by its receipts.
     if not any(found["word"] == "attempt" or not found["file"] for _, found in named):
         return []
     owners = {found["owner"] for _, found in named}

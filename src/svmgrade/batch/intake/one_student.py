@@ -18,12 +18,15 @@ def take_in_one_student(
     """`path` replaces the submission that counts for the student, which may be their group's."""
     name = class_list.finder.students(text, SvmgradeError)[0]
     members = members_of_class(class_list, {r.student.name: r for r in records}, [name])
-    record = next(member.record for member in members if member.name == name)
+    member = next(member for member in members if member.name == name)
+    record = member.record
     intake = Intake("the output folder", regraded=record.student.name if record else name)
     if path:
         item = DiskItem(path.resolve())
         files = {"" if item.is_folder else item.name: item}
-        intake.submissions.append(Submission([named(intake.regraded)], {**files}))
+        # In a team from Gradescope, each member has a record of the same submission.
+        owners = [intake.regraded] if member.group else member.team
+        intake.submissions.append(Submission([named(owner) for owner in owners], {**files}))
         intake.download = str(item.path)
     elif record is None or not record.work:
         raise SvmgradeError(f"The output folder holds no files of {name}. Give their path too.")

@@ -1,4 +1,4 @@
-"""Tells the files of one student from the submissions of several."""
+"""Decides whether some files belong to one student or to several."""
 
 import re
 from collections import Counter

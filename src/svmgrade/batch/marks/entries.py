@@ -5,7 +5,7 @@ from svmgrade.batch.records import Memory, digest
 
 
 class EntryAges:
-    """Ties each line of a person's file to the work that its writer could see: the last run's."""
+    """Remembers which version of a submission each line that a person wrote was meant for."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory

@@ -18,7 +18,7 @@ _GIVE_TIME = "Give the time in the column submitted of roster.csv."
 class Lateness:
     """What is known of a submission's time, and the penalty for it."""
 
-    late: bool | None  # None if nothing tells
+    late: bool | None  # None if it is unknown
     submitted: str
     days: int = 0
     share_lost: Decimal = Decimal(0)
@@ -32,7 +32,7 @@ def lateness(
     lines: Sequence[RosterLine],
     status: Status | None,
 ) -> Lateness:
-    """`student` made the submission. `lines` are the roster's, for everybody whom it counts for."""
+    """`student` made the submission. `lines` are the roster's lines of all who share it."""
     is_flagged = status.is_late if status else student.late
     if deadline is None:
         return Lateness(is_flagged, student.submitted)

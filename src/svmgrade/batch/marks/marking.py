@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from svmgrade.batch.gradebook.moodle_status import Status, statuses
@@ -9,6 +10,7 @@ from svmgrade.batch.marks.entries import EntryAges
 from svmgrade.batch.marks.final_mark import MarkInputs, final_mark
 from svmgrade.batch.marks.lateness import Lateness, lateness
 from svmgrade.batch.people.members import Member
+from svmgrade.batch.people.roster import RosterLine
 from svmgrade.batch.plan import Plan
 from svmgrade.batch.records import GivenMark, Verdicts, digest
 from svmgrade.batch.store import Store
@@ -113,21 +115,45 @@ class Marking:
     def _lateness(self, member: Member, status: Status | None) -> Lateness:
         if member.record is None:
             return Lateness(None, "")
-        roster = self._plan.class_list.roster
+        deadline, roster = self._plan.deadline, self._plan.class_list.roster
         lines = [roster[name] for name in member.team if name in roster]
-        found = lateness(self._plan.deadline, member.record.student, lines, status)
-        if found.share_lost and not lines:
-            for line in roster.values():
-                may_help = (
-                    line.due or line.submitted
-                ) and line.student in self._plan.class_list.strangers
-                if may_help and _is_alike(line.student, member):
-                    doubt = (
-                        f"It seems late, but {line.place}, may mean this student with "
-                        f"{line.student!r}. Correct that line, or give this student their own."
-                    )
-                    return Lateness(None, found.submitted, doubt=doubt)
+        student = member.record.student
+        if status := self._statuses.get(student.name, status):
+            mates = [self._statuses[name] for name in member.team if name in self._statuses]
+            status = replace(status, due_times=[time for one in mates for time in one.due_times])
+        found = lateness(deadline, student, lines, status)
+        if deadline and deadline.has_penalty:
+            doubt = self._outdated_time(member, lines)
+            if found.share_lost and not lines:
+                doubt = self._mistyped_line(member)
+            if doubt:
+                return Lateness(None, found.submitted, doubt=doubt)
         return found
+
+    def _outdated_time(self, member: Member, lines: list[RosterLine]) -> str:
+        """A time in roster.csv says nothing about a submission that the LMS got afterwards."""
+        for line in (line for line in lines if line.submitted):
+            cells = ("submitted", line.submitted)
+            is_outdated = self.ages.is_outdated(
+                member.name, cells, "time", member.version, may_be_unseen=True
+            )
+            if is_outdated and member.record and member.record.is_from_lms:
+                return (
+                    f"A newer submission has come since its time was given ({line.place}). "
+                    "Correct that time, or delete it."
+                )
+        return ""
+
+    def _mistyped_line(self, member: Member) -> str:
+        class_list = self._plan.class_list
+        for line in class_list.roster.values():
+            is_unused = (line.due or line.submitted) and line.student in class_list.strangers
+            if is_unused and _is_alike(line.student, member):
+                return (
+                    f"It seems late, but {line.student!r} ({line.place}) may be a misspelling "
+                    "of this student. Correct it, or add a line for this student."
+                )
+        return ""
 
     def _answers(
         self, member: Member, versions: dict[str, str]

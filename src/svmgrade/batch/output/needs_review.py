@@ -7,7 +7,7 @@ from svmgrade.batch.plan import Plan
 from svmgrade.reports.class_rows import GradeRow, copies
 from svmgrade.reports.review import Review
 
-_COPIES = "The same code but for names and layout, which proves nothing and changes no mark"
+_COPIES = "The same code, except for names and layout. This proves nothing, and changes no mark"
 
 
 def review_of_class(rows: Sequence[GradeRow], plan: Plan) -> Review:
@@ -52,7 +52,7 @@ def _about_student(row: GradeRow, plan: Plan) -> Iterator[tuple[str, str]]:
         penalty = [step.reason for step in mark.steps if step.kind == "late"]
         yield "Late", " ".join([*penalty, adjustments]).strip() or "No penalty is taken yet."
     elif row.may_be_late:
-        yield "Moodle's status gives a time, so it may be late", adjustments
+        yield "Moodle's status seems to show a delay, so it may be late", adjustments
     elif has_penalty and row.late is None and row.tasks and not row.submitted:
         yield "No time is known, so no late penalty was taken (roster.csv can give one)", ""
     if row.student in plan.memory.absent:

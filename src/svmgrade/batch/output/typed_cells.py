@@ -28,7 +28,7 @@ def edited_files(store: Store, memory: Memory) -> list[str]:
 
 
 def require_nothing_typed(store: Store, memory: Memory, files: Mapping[str, bytes]) -> None:
-    """Refuse to write `files` over a cell that is neither in them nor as svmgrade left it."""
+    """Raise an error if writing `files` would overwrite a cell that a person has edited."""
     for name in edited_files(store, memory):
         if name not in files:
             continue
@@ -57,7 +57,7 @@ def write_guarded(store: Store, memory: Memory, files: Mapping[str, bytes]) -> N
 
 
 def _typed_cells(path: Path, versions: Sequence[bytes]) -> Iterator[str]:
-    """Sorting the rows, deleting some, or saving with another separator types nothing."""
+    """Describe each edited cell. Sorted rows, deleted rows and a new separator are not edits."""
     ours = [read_table(path, lambda table: True, "", content) for content in versions]
     key = _key_heading(ours[0])
     theirs = read_table(

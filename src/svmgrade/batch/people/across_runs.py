@@ -36,9 +36,7 @@ def _known_as(student: Submitter, earlier: Submitter) -> Submitter:
     if student.platform:
         return student
     late = earlier.late if student.late is None else student.late
-    return replace(
-        earlier, attempt="", late=late, committed=max(student.committed, earlier.committed)
-    )
+    return replace(earlier, late=late, committed=max(student.committed, earlier.committed))
 
 
 def is_outdated(arrival: Record, earlier: Record) -> bool:
@@ -46,7 +44,7 @@ def is_outdated(arrival: Record, earlier: Record) -> bool:
     attempt = arrival.student.attempt
     if attempt and earlier.newest_attempt and attempt != earlier.newest_attempt:
         return attempt < earlier.newest_attempt
-    # If the very download that brought the newer work now holds the older, a person put it back.
+    # If the older work comes from the same path as the newer did, it was put back on purpose.
     is_old = arrival.work in earlier.replaced or (
         arrival.work == earlier.work and arrival.written in earlier.replaced
     )
@@ -57,9 +55,11 @@ def updated(arrival: Record, earlier: Record) -> Record:
     """Return the student's record with the arriving submission as the one that counts."""
     attempt = arrival.student.attempt
     is_new_attempt = bool(earlier.newest_attempt) and attempt > earlier.newest_attempt
-    is_new = arrival.work != earlier.work or is_new_attempt
-    if not arrival.is_from_lms:  # an e-mail with mended code does not take the answers away
+    if not arrival.is_from_lms:  # keep the earlier written answers if the new work has none
         arrival = replace(arrival, written=arrival.written or earlier.written)
+    are_both_read = arrival.has_read_answers and earlier.has_read_answers
+    has_new_answers = are_both_read and arrival.written != earlier.written
+    is_new = arrival.work != earlier.work or is_new_attempt or has_new_answers
     if not is_new and arrival.written == earlier.written and not arrival.is_from_lms:
         return earlier if earlier.is_from_lms else replace(earlier, student=arrival.student)
     return replace(

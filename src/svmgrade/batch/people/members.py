@@ -68,7 +68,8 @@ def _latest(records: Sequence[Record]) -> tuple[Record | None, str]:
     if len({(record.work, record.written) for record in records}) == 1:
         return min(records, key=lambda record: record.student.attempt), ""
     if all(record.student.attempt for record in records):
-        return max(records, key=lambda record: record.student.attempt), ""
+        # Work that was given by hand replaces the LMS's copies of the same attempt.
+        return max(records, key=lambda one: (one.student.attempt, not one.is_from_lms)), ""
     names = " and ".join(record.student.name for record in records)
     return records[0], (
         f"The group has different submissions from {names}, and no times tell which is the "

@@ -17,6 +17,11 @@ def id_key(text: str) -> str:
     return digits[1] if digits else login
 
 
+def group_key(name: str) -> str:
+    """Return a group's name without case and spacing. Group 1-2 stays apart from group 12."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words(name))) or normalised(name)
+
+
 def name_keys(name: str) -> set[str]:
     """Return a name's words in any order, and run together."""
     return {" ".join(sorted(words(name))), "".join(words(name))}

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 
 from svmgrade.batch.gradebook.lms_formats import Person
 from svmgrade.batch.people.identity import Submitter
-from svmgrade.batch.people.name_index import NameIndex
+from svmgrade.batch.people.name_index import NameIndex, group_key
 
 Error = Callable[[str], Exception]  # makes the error for a problem, with the file and the line
 
 
 class StudentFinder:
-    """Tries the name in grades.csv, then the download's ids and names, then the export's."""
+    """Finds whom a typed name means: in grades.csv, then in the download, then in the export."""
 
     def __init__(
         self,
@@ -27,7 +27,7 @@ class StudentFinder:
         for person, name in rows:
             self._in_export.add(name, person.ids, [person.name])
         self._members = groups or {}
-        self._groups = NameIndex.of(self._members, names=lambda group: [group])
+        self._groups = {group_key(group): names for group, names in self._members.items()}
 
     def candidates(self, text: str) -> list[str]:
         # grades.csv puts an apostrophe before a name that a spreadsheet would run as a formula.
@@ -44,8 +44,8 @@ class StudentFinder:
         """Return one student, or all members of a group."""
         if not text:
             raise error("the student is missing.")
-        if text not in self._names and (groups := self._groups.by_name(text)):
-            return self._members[groups[0]]
+        if text not in self._names and group_key(text) in self._groups:
+            return self._groups[group_key(text)]
         if found := self.one_or_none(text, error):
             return [found]
         close = difflib.get_close_matches(text, [*self._names, *self._members])

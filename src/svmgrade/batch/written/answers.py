@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from svmgrade.batch.records import digest
-from svmgrade.course.questions import HEADING, PLACEHOLDER
+from svmgrade.course.questions import CLOSING_HEADING, HEADING, PLACEHOLDER
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import limits
 from svmgrade.submission.files.archives import open_archive
@@ -80,12 +80,12 @@ def _documents(
 
 
 def _cells(notebook: str) -> str:
-    """Return a notebook's cells as one text. A new chapter ends the answer before it."""
+    """Return a notebook's cells as one text. Its closing section is no part of an answer."""
     texts = []
     with suppress(ValueError, KeyError, TypeError, RecursionError):
         for cell in json.loads(notebook)["cells"]:
             source = "".join(cell["source"])
-            if cell["cell_type"] == "markdown" and source.startswith("# "):
+            if cell["cell_type"] == "markdown" and source.startswith(CLOSING_HEADING):
                 texts.append("# Question -")
             texts.append(source)
     return "\n\n".join(texts)

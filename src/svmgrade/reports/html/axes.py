@@ -14,7 +14,7 @@ HUGE = 1e300  # sums and differences of numbers up to this stay finite
 
 @dataclass(frozen=True)
 class Axis:
-    """Maps `start`..`end` to 0..`pixels`. A heat map's axis has `categories` at 0, 1, 2, ..."""
+    """Turns values into pixels along one side of a plot. A heat map's axis has `categories`."""
 
     start: float
     end: float
