@@ -47,6 +47,7 @@ def grade(judge, folder, line):
         pytest.param("ctypes.string_at(0)", "segmentation fault", marks=linux_only),
         ("np.ones(10**10 // 8)", "out of memory"),
         ("polynomial_kernel.kept = [np.ones(10**6) for _ in range(10**4)]", "out of memory"),
+        ("[open(str(k), 'w').close() for k in range(1001)]; time.sleep(9)", "too many files"),
         ("input()", "nobody to type"),
         ("raise KeyboardInterrupt", "KeyboardInterrupt"),
         ("polynomial_kernel(A, B, degree, gamma, coef0)", "RecursionError"),

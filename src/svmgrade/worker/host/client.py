@@ -153,7 +153,7 @@ class ProcessWorker:
     def _start(self, skip: list[int]) -> Reply:
         process = self._launcher.start()
         pid, self.confinement = greet(process)
-        self._running = process, Watchdog(pid, self._launcher.memory_mb)
+        self._running = process, Watchdog(pid, self._launcher.memory_mb, process.scratch)
         timer = CallTimer(self._course.limits.call_seconds * LARGE_FACTOR)
         request = load_request(self._course, self._code, skip)
         request.stand_ins = self._stand_ins.outlines if self._stand_ins else {}
@@ -194,7 +194,10 @@ class ProcessWorker:
         except (EOFError, OSError):
             pass
         self.stop()
-        lost.reason, lost.ending = timer.exceeded or lost.reason, _ending(self._exit_code)
+        if timer.exceeded == "disk":
+            lost.ending = "was stopped for writing too many files, or too large ones,"
+        else:
+            lost.reason, lost.ending = timer.exceeded or lost.reason, _ending(self._exit_code)
         raise lost
 
 

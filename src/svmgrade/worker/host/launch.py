@@ -28,6 +28,7 @@ class Process:
     requests: IO[bytes]
     replies: IO[bytes]
     stop: Callable[[], tuple[int, float]]
+    scratch: str = ""
 
 
 class Launcher:
@@ -71,7 +72,7 @@ class Launcher:
                 with contextlib.suppress(RecursionError):
                     scratch.cleanup()
 
-        return Process(process.requests, process.replies, stop)
+        return Process(process.requests, process.replies, stop, scratch.name)
 
     def close(self) -> None:
         self._end_parent()

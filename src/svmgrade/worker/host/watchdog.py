@@ -1,10 +1,11 @@
-"""Kills a worker that goes past its limit on time or memory.
+"""Kills a worker that goes past its limit on time, memory or disk space.
 
 Time is CPU time plus time asleep. Waiting for a free core does not count, so a busy machine
 changes no score.
 """
 
 import contextlib
+import os
 import sys
 import threading
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from typing import Literal
 import psutil
 
 TICK = 0.1
+SCRATCH_MB, SCRATCH_FILES = 256, 1000
 _WALL_FACTOR = 40
 _REFUND_SHARE = 0.1
 _EXCUSED_SHARE = 3
@@ -26,7 +28,7 @@ class CallTimer:
     spent: float = 0
     asleep: float = 0
     ticks: int = 0
-    exceeded: Literal["time", "memory"] | None = None
+    exceeded: Literal["time", "memory", "disk"] | None = None
     refunded: float = 0
     excused: float = 0
     # Goes up when a call is passed to a stand-in, and again when the answer comes.
@@ -50,8 +52,8 @@ class CallTimer:
 class Watchdog:
     """Measures one worker from a thread in the judge, ten times a second."""
 
-    def __init__(self, pid: int, memory_mb: int) -> None:
-        self.cpu = 0.0
+    def __init__(self, pid: int, memory_mb: int, scratch: str) -> None:
+        self.cpu, self._scratch = 0.0, scratch
         self._handovers = 0
         self._timer: CallTimer | None = None
         self._lock = threading.Lock()
@@ -88,9 +90,11 @@ class Watchdog:
             timer.asleep += TICK - used
             used = TICK
         timer.spent += used
-        timer.ticks += 1
+        timer.ticks += not waits_for_stand_in  # on a busy machine, each trip waits for a core
         if self._process.memory_info().rss > self._memory:
             timer.exceeded = "memory"
+        elif _is_too_full(self._scratch):
+            timer.exceeded = "disk"
         elif max(timer.charged, timer.ticks * TICK / _WALL_FACTOR) > timer.seconds:
             timer.exceeded = "time"
         if timer.exceeded:
@@ -100,3 +104,22 @@ class Watchdog:
         if sys.platform == "linux":
             return self._process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
         return used == 0  # elsewhere a sleeping process still reports that it is running
+
+
+def _is_too_full(scratch: str) -> bool:
+    """Whether the scratch folder holds too much, or has a folder that hides what it holds."""
+    folders, files, size = [scratch], 0, 0
+    while folders:
+        try:
+            with os.scandir(folders.pop()) as entries:
+                for entry in entries:
+                    files, size = files + 1, size + entry.stat(follow_symlinks=False).st_size
+                    if files > SCRATCH_FILES or size > SCRATCH_MB * 2**20:
+                        return True
+                    if entry.is_dir(follow_symlinks=False):
+                        folders.append(entry.path)
+        except (FileNotFoundError, NotADirectoryError):
+            continue  # it was removed meanwhile
+        except OSError:
+            return sys.platform != "win32"  # Windows also refuses a file that is being removed
+    return False
