@@ -28,14 +28,22 @@ from graders.theory.certificates import (
     expect_optimal_value,
     expect_real_attempt,
 )
-from graders.theory.core.smo_simplified import expect_keeps_going, expect_nearly_always_optimal
+from graders.theory.core.smo_method import expect_quiet_sweeps_in_a_row, own_smo
+from graders.theory.core.smo_remarks import remark_on_simplified, remark_on_solve
+from graders.theory.core.smo_simplified import (
+    expect_both_labels_tested,
+    expect_keeps_going,
+    expect_nearly_always_optimal,
+)
 from graders.theory.core.smo_step import (
     SKIPPABLE,
     expect_best_move,
     expect_interval,
     expect_on_margin,
     expect_some_move,
+    rounded_twins,
     step,
+    untidy_bounds,
 )
 from graders.theory.core.solver_calls import read_alpha, simplified, solve_smo
 from graders.theory.problems import Pair, Problem, State
@@ -76,7 +84,7 @@ def test_pair_step_bias(student: Student, p: State) -> None:
 def test_pair_step_duplicates(student: Student) -> None:
     """With eta = 0 the answer is finite, feasible and no worse."""
 
-    @given(states_with_duplicates(), also=twin_states)
+    @given(states_with_duplicates(), also=lambda bank: [*twin_states(bank), *rounded_twins(bank)])
     def always(student: Student, p: State) -> None:
         alpha, _ = step(student, p)
         expect_in_box(alpha, p)
@@ -91,6 +99,7 @@ def test_pair_step_duplicates(student: Student) -> None:
     expect_some_move(step(student, ordinary)[0], ordinary)
 
 
+@own_smo("simplified_smo")
 def test_simplified_smo_balance(student: Student) -> None:
     """The multipliers satisfy sum(alpha * y) = 0, on any problem."""
 
@@ -102,6 +111,7 @@ def test_simplified_smo_balance(student: Student) -> None:
     expect_real_attempt(student, lambda p: simplified(student, p, max_passes=10)[0])
 
 
+@own_smo("simplified_smo")
 def test_simplified_smo_box(student: Student) -> None:
     """The multipliers satisfy 0 <= alpha <= C, on any problem."""
 
@@ -113,14 +123,19 @@ def test_simplified_smo_box(student: Student) -> None:
     expect_real_attempt(student, lambda p: simplified(student, p, max_passes=10)[0])
 
 
+@own_smo("simplified_smo")
 def test_simplified_smo_optimum(student: Student, bank: Bank) -> None:
     """With max_passes = 200, it agrees with the CVXOPT optimum on nearly all problems."""
     expect_nearly_always_optimal(student, optima.well_posed(bank))
+    expect_both_labels_tested(student)
 
 
+@own_smo("simplified_smo")
 def test_simplified_smo_quiet_sweeps(student: Student, bank: Bank) -> None:
     """max_passes counts quiet sweeps only, so it goes on for as long as pairs move."""
+    expect_quiet_sweeps_in_a_row(student)
     expect_keeps_going(student, optima.medium(bank))
+    remark_on_simplified(student)
 
 
 def solve_for_alpha(student: Student, p: Problem) -> np.ndarray:
@@ -131,6 +146,7 @@ def expect_solves(student: Student, p: Problem, tol: float = TOL) -> None:
     expect_kkt(*solve_smo(student, p, tol), p, TOL_ALLOWANCE * tol)
 
 
+@own_smo("solve_smo")
 def test_solve_smo_balance(student: Student) -> None:
     """The multipliers satisfy sum(alpha * y) = 0."""
 
@@ -142,6 +158,7 @@ def test_solve_smo_balance(student: Student) -> None:
     expect_real_attempt(student, lambda p: solve_for_alpha(student, p))
 
 
+@own_smo("solve_smo")
 def test_solve_smo_box(student: Student) -> None:
     """The multipliers satisfy 0 <= alpha <= C."""
 
@@ -153,12 +170,14 @@ def test_solve_smo_box(student: Student) -> None:
     expect_real_attempt(student, lambda p: solve_for_alpha(student, p))
 
 
-@on_any_problem
+@own_smo("solve_smo")
+@given(problems(), examples=30, also=lambda bank: [*sampled_problems(bank), *untidy_bounds(bank)])
 def test_solve_smo_complementary_slackness(student: Student, p: Problem) -> None:
     """KKT complementary slackness holds at every point, within 10 tol."""
     expect_solves(student, p)
 
 
+@own_smo("solve_smo")
 def test_solve_smo_optimum(student: Student, bank: Bank) -> None:
     """alpha and b agree with the CVXOPT optimum."""
     for p in student.each([*optima.mixed(bank), *optima.well_posed(bank)[:12]]):
@@ -169,18 +188,21 @@ def test_solve_smo_optimum(student: Student, bank: Bank) -> None:
         expect_kkt(alpha, b, p, TOL_ALLOWANCE * TOL)
 
 
+@own_smo("solve_smo")
 def test_solve_smo_tolerance(student: Student, bank: Bank) -> None:
     """With tol = 1e-6, the KKT conditions hold that much more closely."""
     for p in student.each(optima.well_posed(bank)[8:24]):
         expect_solves(student, p, 1e-6)
 
 
+@own_smo("solve_smo")
 def test_solve_smo_every_point(student: Student, bank: Bank) -> None:
     """No point is overlooked, whether it comes first or last."""
     for p in student.each(optima.last_violators(bank)):
         expect_solves(student, p)
 
 
+@own_smo("solve_smo")
 @given(
     problems_with_duplicates(),
     examples=20,
@@ -191,8 +213,10 @@ def test_solve_smo_degenerate(student: Student, p: Problem) -> None:
     expect_solves(student, p)
 
 
+@own_smo("solve_smo")
 @pytest.mark.large
 def test_solve_smo_large(student: Student, bank: Bank) -> None:
     """It finishes a problem that takes thousands of steps, and one of 500 points."""
     for p in student.each(optima.demanding(bank)):
         expect_solves(student, p)
+    remark_on_solve(student)

@@ -3,8 +3,9 @@
 K is a positive semidefinite (n, n) matrix. y has shape (n,) and holds both -1.0 and +1.0. C is
 finite. The error of point k is E_k = f(x_k) - y_k, with f(x_k) = sum_i alpha_i y_i K[i, k] + b.
 
-Nothing in this stage may call a QP or SVM solver, your own `solve_qp` included. No function may
-change its arguments.
+Nothing in this stage may call a QP or SVM solver, your own `solve_qp` included. Each of the two
+solvers makes its own steps, and does not just return what the other finds. No function may change
+its arguments.
 """
 
 import numpy as np
@@ -41,7 +42,8 @@ def pair_step(
     If the pair moved and one of the two is now free (strictly between 0 and C), new_b must put
     that point on the margin: its new error is 0. Otherwise any finite new_b will do.
 
-    Equal points give eta = 0. The answer must then be finite, feasible and no worse than before.
+    Equal points give eta = 0 or, by round-off, a tiny number of either sign. The answer must then
+    be finite, feasible and no worse than before.
     """
     K, y = _arguments.problem(K, y)
     alpha = _arguments.vector("alpha", alpha, len(y))
@@ -50,10 +52,14 @@ def pair_step(
     E_i, E_j = errors[i], errors[j]
     low, high = pair_bounds(alpha[i], alpha[j], y[i], y[j], C)
     eta = K[i, i] + K[j, j] - 2 * K[i, j]
-    if eta < _FLAT:
-        return new_alpha, b
-    move_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high) - alpha[j]
-    if abs(move_j) < _SMALLEST_MOVE:
+    if eta > _FLAT:
+        new_j = min(max(alpha[j] + y[j] * (E_i - E_j) / eta, low), high)
+    elif abs(E_i - E_j) > _FLAT:  # equal points: D rises all the way to one end
+        new_j = high if y[j] * (E_i - E_j) > 0 else low
+    else:
+        new_j = alpha[j]
+    move_j = new_j - alpha[j]
+    if abs(move_j) < _FLAT:
         return new_alpha, b
     move_i = -y[i] * y[j] * move_j
     new_alpha[i] = _snapped(alpha[i] + move_i, C)
@@ -99,7 +105,7 @@ def simplified_smo(
                 j = (i + int(rng.integers(1, n))) % n
                 before = alpha
                 alpha, b = pair_step(K, y, alpha, b, i, j, C)
-                if alpha[j] != before[j]:
+                if abs(alpha[j] - before[j]) >= _SMALLEST_MOVE:
                     quiet_sweeps = 0
     return alpha, b
 
@@ -111,8 +117,8 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     singular K, and with no free multiplier at the optimum. tol goes down to 1e-6 on small
     problems, where the last moves are far smaller than the 1e-5 that `pair_step` may skip.
 
-    Choose pairs in any way you like. Keep the errors in an array and update it after each step,
-    so that n = 500 fits the time limit.
+    Each step moves one pair, chosen in any way you like. Keep the errors in an array and update it
+    after each step, so that n = 500 fits the time limit.
     """
     K, y = _arguments.problem(K, y)
     _arguments.positive("C", C)

@@ -3,8 +3,9 @@
 K is a positive semidefinite (n, n) matrix. y has shape (n,) and holds both -1.0 and +1.0. C is
 finite. The error of point k is E_k = f(x_k) - y_k, with f(x_k) = sum_i alpha_i y_i K[i, k] + b.
 
-Nothing in this stage may call a QP or SVM solver, your own `solve_qp` included. No function may
-change its arguments.
+Nothing in this stage may call a QP or SVM solver, your own `solve_qp` included. Each of the two
+solvers makes its own steps, and does not just return what the other finds. No function may change
+its arguments.
 """
 
 import numpy as np
@@ -33,7 +34,8 @@ def pair_step(
     If the pair moved and one of the two is now free (strictly between 0 and C), new_b must put
     that point on the margin: its new error is 0. Otherwise any finite new_b will do.
 
-    Equal points give eta = 0. The answer must then be finite, feasible and no worse than before.
+    Equal points give eta = 0 or, by round-off, a tiny number of either sign. The answer must then
+    be finite, feasible and no worse than before.
     """
     raise NotImplementedError
 
@@ -60,7 +62,7 @@ def solve_smo(K: np.ndarray, y: np.ndarray, C: float, tol: float) -> tuple[np.nd
     singular K, and with no free multiplier at the optimum. tol goes down to 1e-6 on small
     problems, where the last moves are far smaller than the 1e-5 that `pair_step` may skip.
 
-    Choose pairs in any way you like. Keep the errors in an array and update it after each step,
-    so that n = 500 fits the time limit.
+    Each step moves one pair, chosen in any way you like. Keep the errors in an array and update it
+    after each step, so that n = 500 fits the time limit.
     """
     raise NotImplementedError

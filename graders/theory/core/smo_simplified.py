@@ -1,12 +1,15 @@
 """Judges simplified SMO by count, because its random partner makes right code miss now and then."""
 
+import itertools
+
 from graders.theory.certificates import (
     expect_kkt,
     expect_optimal_value,
+    kkt_violations,
     shortfall,
 )
 from graders.theory.core.solver_calls import simplified
-from graders.theory.problems import Solved
+from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Failure, Student
 
 SEEDS = 5
@@ -61,3 +64,17 @@ def expect_keeps_going(student: Student, problems: list[Solved]) -> None:
         f"With max_passes = {FEW_PASSES}, D(alpha) ends {abs(gap):.0%} away from the optimum, and "
         f"no run of {2 * SEEDS} came within {NEAR_ENOUGH:.0%}."
     )
+
+
+def expect_both_labels_tested(student: Student) -> None:
+    """One point faces three of the other class. Its first partner is often not the nearest.
+
+    That nearest point must then be found as a violator. With only four points, right code tries
+    every pair many times, so it solves this with every seed.
+    """
+    for label, seed in itertools.product((1, -1), range(SEEDS)):
+        p = Problem([[1.0], [-4.0], [-2.5], [-1.0]], [label, -label, -label, -label], 5.0)
+        # Few passes are usually enough, and far quicker.
+        if kkt_violations(*simplified(student, p, 10, seed), p).max() > KKT_ERROR:
+            student.about(p)
+            expect_kkt(*simplified(student, p, 200, seed), p, KKT_ERROR)

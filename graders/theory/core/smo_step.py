@@ -1,14 +1,41 @@
-"""Judges one step of SMO."""
+"""Judges one step of SMO, and draws examples on which round-off matters to it."""
 
 import numpy as np
 
 from graders.theory import formulas
+from graders.theory.cases.bank_tools import new_seed
+from graders.theory.cases.strategies import KERNELS
 from graders.theory.certificates import expect_in_box
-from graders.theory.problems import Pair, State
-from svmgrade.checks import Student, expect, expect_close, parts, scalar, vector
+from graders.theory.problems import Pair, Problem, State
+from graders.theory.samples import cloud
+from svmgrade.checks import Bank, Student, expect, expect_close, parts, scalar, shared, vector
 
 SKIPPABLE = 1.1e-5
 _NEAR_BOUND = 1e-4
+
+
+@shared
+def rounded_twins(bank: Bank) -> list[State]:
+    """Pairs so close together that round-off makes their eta negative, however it is summed."""
+    rng = bank.rng("rounded twins")
+    found: list[State] = []
+    while len(found) < 2:
+        X = cloud(rng, 3, 2)
+        problem = Problem([*X, X[0] + rng.normal(0, 1e-9, 2)], [1, -1, 1, -1], 1.0)
+        own, other, shared_part = problem.K[0, 0], problem.K[3, 3], problem.K[0, 3]
+        if own + other < 2 * shared_part and own - 2 * shared_part + other < 0:
+            found.append(State(problem, np.full(4, 0.25), 0.5, *((0, 3), (3, 0))[len(found)]))
+    return found
+
+
+@shared
+def untidy_bounds(bank: Bank) -> list[Problem]:
+    """Problems on which steps often miss a bound by round-off.
+
+    A solver that trips over that fails only about one in ten of them, so there are many.
+    """
+    rng = bank.rng("untidy bounds")
+    return [Problem.sample("scattered", 14, new_seed(rng), 1.3, **KERNELS[2]) for _ in range(50)]
 
 
 def read_interval(answer: object) -> tuple[float, float]:

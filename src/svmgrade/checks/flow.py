@@ -31,7 +31,11 @@ class Origin:
     @property
     def is_copy(self) -> bool:
         """Whether the statement only passed one of its inputs on."""
-        return any(each.value == self.value for each in self.inputs)
+        return any(map(self.equals, self.inputs))
+
+    def equals(self, other: "Origin") -> bool:
+        """Whether both hold the same value. The index 0 is not the number 0.0."""
+        return other.value == self.value and type(other.value) is type(self.value)
 
 
 class Flow:

@@ -1,0 +1,179 @@
+"""Explains a simplified SMO whose steps are right, but whose sweeps are not."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from graders.theory import formulas
+from graders.theory.solvers import QUIET_SWEEPS
+from graders.theory.solvers.measures import SKIPPABLE, is_close
+from graders.theory.solvers.no_step import first_turned_down
+from graders.theory.solvers.origins import last_writers, lines_of, numbers
+from graders.theory.solvers.quantities import Quantities
+from graders.theory.solvers.run import Attempt, Run
+from graders.theory.solvers.wrong_value import known_error
+from svmgrade.checks import Mistake, Origin, SourceLine
+
+_CLEAR_VIOLATION = 0.02
+_MANY_DRAWS = 7
+
+
+def wrong_sweeps(run: Run, max_passes: int) -> Mistake | None:
+    """Explain how a run ends, if it has not solved its problem."""
+    if run.multipliers is None:
+        return None
+    moved = run.last_move(SKIPPABLE)
+    attempts = [attempt for attempt in run.attempts if attempt.start > moved]
+    found = first_turned_down(run, attempts[:-1], may_skip=True)
+    if found or run.recording.failure:
+        return found
+    if run.recording.is_cut_short:
+        return _never_quiet(run, moved, max_passes)
+    return (
+        _overlooked(run, moved, attempts)
+        or _same_partner(run, attempts)
+        or _too_few(run, moved, max_passes)
+    )
+
+
+def counting_lines(run: Run) -> list[SourceLine]:
+    """Return the lines of the loop that write the count which is compared with max_passes."""
+    counts = [o for t in _count_tests(run, 0) for o in run.flow.read[t] if o.time > run.first_round]
+    return lines_of([*counts[::-1], *(count.test for count in counts if count.test)])
+
+
+def tries_satisfied_points(run: Run) -> bool:
+    """Whether a finished run tried, after its last move, a pair with no violator in it."""
+    p, end, bias = run.problem, len(run.moments), run.bias_at(len(run.moments))
+    if not run.recording.is_complete or not run.moves or bias is None:
+        return False
+    alpha = run.alpha_at(end)
+    violations = formulas.violations(formulas.margins(p.K, p.y, alpha, bias.number), alpha, p.C, 0)
+    visits = _visits(run, run.moves[-1].end)
+    # A solver may look for the violators of a whole sweep before it begins.
+    late = [a for a in run.attempts if len(visits) >= p.n and a.start > visits[-p.n][0]]
+    return any(violations[list(attempt.pair)].max() < run.tol / 2 for attempt in late)
+
+
+def _count_tests(run: Run, since: int) -> list[int]:
+    """Return the moments at which a count is compared with max_passes."""
+    times = run.statements(since, "while", "if")
+    return [t for t in times if any(o.name == "max_passes" for o in run.flow.read[t])]
+
+
+def _never_quiet(run: Run, moved: int, max_passes: int) -> Mistake | None:
+    heads = _count_tests(run, moved)
+    if len(heads) <= max_passes + 2:
+        return None
+    counts = [o for o in run.flow.read[heads[-1]] if o.name != "max_passes"]
+    tests = [count.test for count in counts if count.test and count.time > moved]
+    inputs = [o for step in (*tests, *counts) for o in step.inputs if o not in counts]
+    flags = [o for o in inputs if isinstance(o.value, int) and o.value and o.name not in ("i", "j")]
+    said = "".join(f", but `{count.name}` is {count.value}" for count in counts[:1])
+    cause = (
+        f"No multiplier has moved for {len(heads) - 1} sweeps{said}, so the loop goes on. A sweep "
+        "is quiet if no pair moves in it, even if some were tried."
+    )
+    suspects = lines_of([*flags, *(flag.test for flag in flags if flag.test), *counts, *tests])
+    return Mistake("never-quiet", cause, QUIET_SWEEPS).at(*suspects, run.line_at(heads[-1]))
+
+
+def _too_few(run: Run, moved: int, max_passes: int) -> Mistake | None:
+    """Find a run that stops while it has violators, after fewer quiet sweeps than it was told."""
+    visits = _visits(run, moved)
+    sweeps = len(visits) // run.problem.n
+    if not _visits(run, 0) or not run.moves or sweeps >= max_passes - 1:
+        return None
+    cause = f"With max_passes = {max_passes}, it stops after {sweeps} quiet sweeps in a row."
+    lines = [*run.last_decision(), *counting_lines(run)]
+    return Mistake("sweeps-counted-not-quiet", cause, QUIET_SWEEPS).at(*lines)
+
+
+def _visits(run: Run, since: int) -> list[tuple[int, int]]:
+    """Return each moment at which the solver's own loop turns to a point, with that point."""
+    visits: dict[SourceLine, list[tuple[int, int]]] = {}
+    for time in run.statements(0, "for"):
+        points = [o for o in run.flow.made[time] if run.is_index(o.value)]
+        if points and run.moments[time].frame == 0:
+            visits.setdefault(run.line_at(time), []).append((time, int(points[0].number)))
+    every = max(visits.values(), key=len, default=[])
+    # The moment at which a loop ends shows its last point once more.
+    kept = [
+        visit
+        for visit, before in zip(every, [(0, -1), *every], strict=False)
+        if visit[1] != before[1]
+    ]
+    return [(time, point) for time, point in kept if time > since]
+
+
+def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None:
+    """Find a point that clearly violates its condition in every quiet sweep, yet gets no step."""
+    p, end, visits = run.problem, len(run.moments), _visits(run, moved)
+    alpha, bias = run.alpha_at(end), run.bias_at(end)
+    if bias is None or (run.moves and not run.attempts) or len(visits) < 2 * (p.n - 1):
+        return None
+    margins = formulas.margins(p.K, p.y, alpha, bias.number)
+    violations = formulas.violations(margins, alpha, p.C, 1e-7)
+    tried = {attempt.pair[0] for attempt in attempts}
+    k = next((k for k in range(p.n) if violations[k] > _CLEAR_VIOLATION and k not in tried), None)
+    if k is None:
+        return None
+    seen = (
+        f"Point {k} has y = {p.y[k]:+g}, alpha = {alpha[k] + 0:.4g} and the margin "
+        f"{margins[k] + 0:.4g}, so it violates its KKT condition."
+    )
+    tests = {point: _kkt_test(run, time) for time, point in visits[:-1]}
+    if k not in {point for _, point in visits}:
+        cause = f"{seen} But the sweeps never visit it."
+        return Mistake("solver-overlooks-point", cause, QUIET_SWEEPS).at(run.line_at(visits[0][0]))
+    if found := _wrong_error(run, tests, Quantities.at(run, (k, (k + 1) % p.n), end, end)):
+        return replace(found, cause=f"{seen} But it gets no step. {found.cause}")
+    cause = f"{seen} But your KKT test lets it pass, so it never gets a step."
+    fed = [o for o in tests[k].inputs if type(o.value) is not int and not run.is_alpha(o)]
+    return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines_of([tests[k], *last_writers(fed)]))
+
+
+def _kkt_test(run: Run, visit: int) -> Origin:
+    """Return the first test with tol after this moment or, if there is none, the last before."""
+    decisions = [time for time in run.statements(0) if run.reads_tol(time)] or [visit]
+    return run.test_at(next((time for time in decisions if time > visit), decisions[-1]))
+
+
+def _wrong_error(run: Run, tests: dict[int, Origin], q: Quantities) -> Mistake | None:
+    """Judge the number that the KKT test looks at, over all the points of a sweep."""
+    p = q.state
+    read = {
+        k: [o for o in numbers(test.inputs) if o.time > run.first_round]
+        for k, test in tests.items()
+    }
+    if len(read) < p.n or any(len(found) != 1 for found in read.values()):
+        return None
+    origin = read[p.i][0]
+    values = np.array([read[k][0].number for k in range(p.n)])
+    errors, lines = q.errors + p.b, lines_of([*last_writers([origin]), origin, tests[p.i]])
+    forms = (errors, errors + p.y, p.y * errors, -p.y * errors, p.y * errors + 1)
+    if any(is_close(values, form).all() for form in forms):
+        return None
+    for factor in (1, p.y):
+        if is_close(values * factor, q.errors).all():
+            return Mistake(
+                "errors-without-bias", f"Your `{origin.name}` leaves out b.", QUIET_SWEEPS
+            ).at(*lines)
+        if found := known_error(q, replace(origin, value=(values * factor).tolist())):
+            return found.at(*lines)
+    return None
+
+
+def _same_partner(run: Run, attempts: list[Attempt]) -> Mistake | None:
+    """Find a violator that is tried in every quiet sweep, but always with the same partner."""
+    for first, count in Counter(attempt.pair[0] for attempt in attempts).items():
+        own = [attempt for attempt in attempts if attempt.pair[0] == first]
+        if count >= _MANY_DRAWS and run.problem.n > 5 and len({each.pair for each in own}) == 1:
+            cause = (
+                f"Point {first} is tried in {count} sweeps, and each time with the partner "
+                f"{own[0].pair[1]}. The partner must be drawn anew each time."
+            )
+            [partner] = last_writers(own[-1].indices[1:])
+            return Mistake("same-partner", cause, QUIET_SWEEPS).at(*lines_of([partner]))
+    return None
