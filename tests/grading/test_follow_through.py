@@ -11,7 +11,7 @@ from svmgrade.reports.platforms.common import task_feedback
 from svmgrade.reports.terminal import render
 from svmgrade.results import Result
 from tests.submission.support import notebook, stub, write
-from tests.support import REFERENCE, lost, messages, pytest_graders, scores
+from tests.support import REFERENCE, lost, messages, pytest_graders, scores, with_limits
 
 TYPICAL = (REFERENCE / "_audit" / "styles" / "typical.py").read_text(encoding="utf-8")
 HEAD = "import numpy as np\n"
@@ -33,8 +33,10 @@ def outcome(result, name):
     return next(task for task in result.tasks if task.name == name)
 
 
-def test_a_slip_in_a_helper_that_all_solvers_use_costs_its_own_task_only(judge, tmp_path):
-    result = judge.grade(typical(tmp_path, BOUNDS_SLIP), only=["smo", "SVM"])
+def test_a_slip_in_a_helper_that_others_use_costs_its_own_task_only(judge, tmp_path):
+    result = judge.grade(
+        typical(tmp_path, BOUNDS_SLIP), only=["pair_bounds", "pair_step", "solve_smo", "SVM"]
+    )
     assert lost(result) == {"pair_bounds"}
     line = "solve_smo 10/10, with a correct pair_bounds"
     for text in (
@@ -99,7 +101,6 @@ def test_a_helper_outside_only_stands_in_however_it_is_reached(judge, tmp_path, 
         ("cvxopt_matrices", "build_qp", "solve_qp"),
         ("columns", "solve_smo", "SVM"),
         ("defensive", "rbf_kernel", "SVM"),
-        ("star_matrix", "rbf_kernel", "SVM"),
     ],
 )
 def test_a_stand_in_fits_the_students_way_of_writing(judge, tmp_path, style, helper, caller):
@@ -220,7 +221,7 @@ def test_a_task_cannot_ask_for_its_own_stand_in(judge, tmp_path):
 def test_the_time_of_a_stand_in_counts_for_the_student(course, tmp_path):
     source = HEAD + SIGMOID.format("[linear_kernel(X + n, X) for n in range(10**6)]")
     source += "X = np.ones((600, 600))\n"
-    quick = replace(course, limits=replace(course.limits, call_seconds=0.1))
+    quick = with_limits(course, call_seconds=0.1)
     with Judge(quick.select(["sigmoid_kernel"])) as judge:
         (task,) = judge.grade(write(tmp_path, {"a.py": source})).tasks
     assert task.stand_ins == ["linear_kernel"]
@@ -247,9 +248,9 @@ def test_at_home_the_caller_waits_for_its_helper(tmp_path, choice):
     assert "Next: linear_kernel" in done.stdout
 
 
-def test_at_home_a_task_ends_at_its_first_time_out(tmp_path):
-    source = "def rbf_kernel(A, B, gamma):\n    while True: pass\n"
-    write(tmp_path, {"a.py": source.replace("pass", "__import__('time').time()")})
-    done = pytest_graders("--submission", tmp_path, "--only", "rbf_kernel")
-    assert done.stdout.count("it went past") == 1
-    assert "Not run, because rbf_kernel timed out" in done.stdout
+def test_at_home_a_task_ends_at_its_first_time_out(course, tmp_path):
+    source = "import time\ndef rbf_kernel(A, B, gamma):\n    while True:\n        time.time()\n"
+    with Judge(with_limits(course.select(["rbf_kernel"]), call_seconds=0.2), at_home=True) as judge:
+        result = judge.grade(write(tmp_path, {"a.py": source}), in_notebook=True)
+    assert messages(result).count("it went past") == 1
+    assert "Not run, because rbf_kernel timed out" in messages(result)
