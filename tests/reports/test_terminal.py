@@ -89,7 +89,7 @@ def test_the_same_message_and_the_same_prints_are_shown_once():
     ]
     text = render(result(task("s", "T", *checks, check("three", seen="No.", printed="hello"))))
     assert [text.count(part) for part in ("It crashed.", "hello", "two", "No.")] == [1, 1, 1, 1]
-    assert text.endswith("-k t")
+    assert "Next:" not in text  # the only task has just been checked alone
 
 
 def test_a_task_that_fails_through_another_is_explained_once():

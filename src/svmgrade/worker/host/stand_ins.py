@@ -16,6 +16,8 @@ from svmgrade.worker.protocol import Code, Outline, OutlineRequest, Reply, Stand
 # Of each call. The solution checks its arguments and starts with cold caches, so for a tiny helper
 # it is many times slower than the student's own would be.
 _FREE_SECONDS = 0.0002
+# A trip takes longer on a busy machine, and that must not change a score.
+_FREE_TRIPS, _TRIP_SECONDS = 120_000, 0.0005
 
 
 class StandIns:
@@ -49,7 +51,10 @@ class StandIns:
         if call.task not in self.outlines:
             raise wire.WireError("no such stand-in")
         self.called.add(call.task)
-        timer.excuse(call.overhead)
+        is_free = timer.handovers < 2 * _FREE_TRIPS
+        trip = max(0, min(call.overhead, _TRIP_SECONDS)) if is_free else 0
+        timer.spent -= trip
+        timer.excuse(call.overhead - trip)
         timer.handovers += 1
         try:
             reply = self._worker.request(call, CallTimer(timer.seconds - timer.charged))
