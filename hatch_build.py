@@ -4,7 +4,15 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-COURSE = ("assignment.toml", "datasets", "graders", "handout", "reference", "student_template")
+COURSE = (
+    "any_svm",
+    "assignment.toml",
+    "datasets",
+    "graders",
+    "handout",
+    "reference",
+    "student_template",
+)
 
 
 class CourseAsData(BuildHookInterface):  # type: ignore[type-arg]
