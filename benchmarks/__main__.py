@@ -14,7 +14,7 @@ from svmgrade.support.processes import ONE_THREAD
 def main() -> None:
     os.environ.update(ONE_THREAD)  # for every side alike, and before NumPy is imported
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow a bare pytest most of all
-    from benchmarks import failing, grading, solver
+    from benchmarks import any_design, failing, grading, solver
 
     groups: dict[str, Callable[[Path], Iterator[str]]] = {
         "fixed": grading.fixed_cost,
@@ -23,6 +23,7 @@ def main() -> None:
         "student": grading.for_a_student,
         "loops": failing.endless_loops,
         "explaining": failing.explaining,
+        "any-svm": any_design.right_submissions,
         "jobs": grading.two_jobs,
         "memory": grading.memory,
     }
