@@ -121,6 +121,6 @@ def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
 
 
 def test_calibratedsvm_held_out(student: Student, bank: Bank) -> None:
-    """A machine that learns its training set by heart does not make the sigmoid too sure."""
+    """A machine that overfits its training set does not make the probabilities too extreme."""
     student.about(p := cases.by_heart(bank))
     expect_calibrated(p.model(student), p, p.new)

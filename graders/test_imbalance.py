@@ -146,7 +146,7 @@ def test_roc_points_values(student: Student, bank: Bank) -> None:
 
 
 def test_roc_points_ties(student: Student, bank: Bank) -> None:
-    """No threshold parts equal scores, so they make one point together."""
+    """No threshold separates equal scores, so they make one point together."""
     expect_curves(student, tied_scores(bank))
 
 

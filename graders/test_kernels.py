@@ -134,7 +134,7 @@ def definite(p: Points) -> np.ndarray:
 
 @on_any_points
 def test_is_mercer_eigenvalues(student: Student, p: Points) -> None:
-    """A symmetric matrix counts just when no eigenvalue is negative."""
+    """A symmetric matrix is accepted if, and only if, no eigenvalue is negative."""
     K = definite(p)
     expect_verdict(student, K, True, "is symmetric, with positive eigenvalues")
     K = K - np.ceil(np.linalg.eigvalsh(K)[0] + 0.5) * np.eye(len(K))
@@ -143,7 +143,7 @@ def test_is_mercer_eigenvalues(student: Student, p: Points) -> None:
 
 @on_any_points
 def test_is_mercer_symmetry(student: Student, p: Points) -> None:
-    """A matrix that is not symmetric does not count, whatever its eigenvalues."""
+    """A matrix that is not symmetric is refused, whatever its eigenvalues."""
     expect_verdict(student, definite(p), True, "is symmetric, with positive eigenvalues")
     K = definite(p)
     i, j = (0, len(K) - 1) if p.degree % 2 else (len(K) - 1, len(K) - 2)
@@ -152,7 +152,7 @@ def test_is_mercer_symmetry(student: Student, p: Points) -> None:
 
 
 def test_is_mercer_round_off(student: Student, bank: Bank) -> None:
-    """A singular Gram matrix counts despite round-off; a truly negative eigenvalue does not."""
+    """A singular Gram matrix is accepted despite round-off, but a negative eigenvalue is not."""
     for K in singular_grams(bank):
         expect_verdict(student, K, True, "is a Gram matrix: singular, and exact but for round-off")
     for K in indefinite_matrices(bank):

@@ -114,7 +114,7 @@ def test_grid_scores_values(student: Student, bank: Bank) -> None:
 
 
 def test_grid_scores_no_leakage(student: Student, bank: Bank) -> None:
-    """A far outlier in the held-out fold has no say in how that fold's model standardises."""
+    """A far outlier in the held-out fold does not affect how that fold's model standardises."""
     expect_scores(student, search_cases.outlier(bank))
 
 

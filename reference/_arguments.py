@@ -1,4 +1,4 @@
-"""Argument checks shared by the stages, so that each stage reads as mathematics."""
+"""Tests the arguments of the stages' functions, and raises ValueError for bad ones."""
 
 import numpy as np
 

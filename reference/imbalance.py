@@ -97,7 +97,7 @@ def best_threshold(y: np.ndarray, scores: np.ndarray) -> float:
 
 
 def _rates(y: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct scores from the highest down, and fpr and tpr at each."""
+    """Return the distinct scores from the highest down, and fpr and tpr at each."""
     y = _labels(y)
     scores = _arguments.vector("scores", scores, len(y))
     order = np.argsort(-scores, kind="stable")

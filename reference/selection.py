@@ -31,7 +31,7 @@ def stratified_folds(labels: np.ndarray, k: int, seed: int) -> np.ndarray:
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     folds = np.empty(len(labels), dtype=int)
-    folds[by_class] = np.arange(len(labels)) % k  # dealt like cards, with no new start for a class
+    folds[by_class] = np.arange(len(labels)) % k  # each class goes on where the last one ended
     return folds
 
 

@@ -1,1 +1,1 @@
-"""What the checks stand on: problems, certificates, the bank, diagnoses and pictures."""
+"""The mathematics behind the checks: problems, certificates, diagnoses and pictures."""

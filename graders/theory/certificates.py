@@ -34,7 +34,7 @@ def kkt_violations(
 
 
 def shortfall(alpha: np.ndarray, problem: Solved) -> float:
-    """How far D(alpha) is below the optimum, apart from what a slight imbalance adds to it."""
+    """Return how far D(alpha) is below the optimum, corrected for a slight imbalance."""
     reached = formulas.dual(problem.K, problem.y, alpha) - problem.b * (alpha @ problem.y)
     return float(problem.dual - reached)
 
@@ -61,7 +61,7 @@ def expect_feasible(alpha: np.ndarray, problem: Problem) -> None:
 def expect_kkt(
     alpha: np.ndarray, b: float, problem: Problem, allowed: float, slack: float | None = None
 ) -> None:
-    """A feasible alpha that meets the KKT conditions is optimal: they are its certificate."""
+    """Expect a feasible alpha that meets the KKT conditions. That proves it optimal."""
     expect_feasible(alpha, problem)
     violations = kkt_violations(alpha, b, problem, slack)
     k = int(violations.argmax())

@@ -25,7 +25,7 @@ def spectrum(eigenvalues: np.ndarray, caption: str) -> list[Figure]:
 
 
 def beside_optimum(p: Solved, alpha: np.ndarray, b: float) -> list[Figure]:
-    """The student's answer and the optimum, on a problem in the plane."""
+    """Draw the student's answer and the optimum, for a problem in the plane."""
     m = formulas.margins(p.K, p.y, alpha, b)
     broken = formulas.violations(m, alpha, p.C, 0.005 * p.C) > _KKT_SHOWN
     yours = _boundary("Yours", p, lambda points: p.decisions(points, alpha, b), alpha)
@@ -39,7 +39,7 @@ def beside_optimum(p: Solved, alpha: np.ndarray, b: float) -> list[Figure]:
 
 
 def model_beside_optimum(p: Solved, decide: Decide) -> list[Figure]:
-    """For a model, whose multipliers cannot be seen."""
+    """Draw a model's boundary and the optimum. A model does not show its multipliers."""
     return [_boundary("Yours", p, decide, None), optimum(p)]
 
 

@@ -1,4 +1,4 @@
-"""No answer may crash a check: that would make a wrong hand-in `ungraded`."""
+"""No answer may crash a check: that would make a wrong submission `ungraded`."""
 
 import shutil
 

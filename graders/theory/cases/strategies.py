@@ -39,7 +39,7 @@ def _rows(fewest: int, most: int) -> st.SearchStrategy[np.ndarray]:
 
 
 def _labelled(draw: st.DrawFn, *, twins: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """X, y with both labels, and shares. With `twins` the first two are equal; without, no two."""
+    """Draw X, y and each multiplier's share of C. With `twins`, points 0 and 1 are equal."""
     width = draw(_widths)
     rows = draw(_rows(2, 10))[:, : 2 + width]
     if twins:
@@ -59,7 +59,7 @@ def _problem(draw: st.DrawFn, *, twins: bool) -> Problem:
 
 
 def _state(draw: st.DrawFn, *, twins: bool) -> State:
-    """The pair is the first two points, which may then change places or move along."""
+    """Draw a state. Its pair starts as the first two points, and is then moved to any place."""
     X, y, shares = _labelled(draw, twins=twins)
     shift, is_swapped = divmod(draw(st.integers(0, 9)), 2)
     order = np.roll(np.arange(len(y)), shift)
@@ -69,7 +69,7 @@ def _state(draw: st.DrawFn, *, twins: bool) -> State:
 
 
 def balanced(alpha: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Takes from the heavier class, last point first, until sum(alpha * y) = 0."""
+    """Lower the multipliers of the heavier class, last point first, until sum(alpha * y) = 0."""
     excess, lowered = float(alpha @ y), alpha.copy()
     for k in reversed(range(len(y))):
         taken = min(max(y[k] * excess, 0), alpha[k])
@@ -107,35 +107,35 @@ def planes(draw: st.DrawFn) -> Plane:
 @cache
 @st.composite
 def problems(draw: st.DrawFn) -> Problem:
-    """No two points are equal. K may still be singular."""
+    """Draw a problem in which no two points are equal. K may still be singular."""
     return _problem(draw, twins=False)
 
 
 @cache
 @st.composite
 def problems_with_duplicates(draw: st.DrawFn) -> Problem:
-    """The second point repeats the first, with the same label or the other one."""
+    """Draw a problem whose second point repeats the first, with either label."""
     return _problem(draw, twins=True)
 
 
 @cache
 @st.composite
 def states(draw: st.DrawFn) -> State:
-    """The pair has eta > 0."""
+    """Draw a state whose pair has eta > 0."""
     return _state(draw, twins=False)
 
 
 @cache
 @st.composite
 def states_with_duplicates(draw: st.DrawFn) -> State:
-    """The pair has eta = 0."""
+    """Draw a state whose pair has eta = 0."""
     return _state(draw, twins=True)
 
 
 @cache
 @st.composite
 def pairs(draw: st.DrawFn, product: float) -> Pair:
-    """y_i * y_j is `product`."""
+    """Draw a pair for which y_i * y_j is `product`."""
     C, y_i = draw(_penalties), draw(st.sampled_from((1.0, -1.0)))
     shares = st.sampled_from(_SHARES)
     return Pair(C * draw(shares), C * draw(shares), y_i, product * y_i, C)

@@ -27,7 +27,7 @@ def read_labels(answer: object, count: int, name: str) -> list[object]:
 def expect_labels(
     answer: object, wanted: np.ndarray, name: str, is_clear: np.ndarray | None = None
 ) -> None:
-    """Where `is_clear` is given, only those places are judged."""
+    """Expect these labels. If the mask `is_clear` is given, only its places are judged."""
     found = read_labels(answer, len(wanted), name)
     for k, right in enumerate(wanted.tolist()):
         if found[k] != right and (is_clear is None or is_clear[k]):
@@ -35,7 +35,7 @@ def expect_labels(
 
 
 def _single(item: object) -> object:
-    """One label, out of the row of a column or a 0-d array."""
+    """Unwrap a label that comes as a list or an array with one entry."""
     if isinstance(item, np.ndarray):
         item = item.tolist()
     if isinstance(item, list):

@@ -1,4 +1,4 @@
-"""What every kernel must satisfy, whatever its values."""
+"""Tests the properties that every kernel has: symmetry and the Mercer condition."""
 
 from collections.abc import Callable
 
@@ -20,7 +20,7 @@ def is_indefinite(eigenvalues: np.ndarray) -> bool:
 
 
 def expect_mercer(K: np.ndarray, X: np.ndarray) -> None:
-    """K is a Gram matrix, in a space where the points are apart just when they differ."""
+    """Expect a Gram matrix in which different points, and only those, have a distance."""
     expect_close(K, K.T, "K must equal its transpose. K")
     if is_indefinite(eigenvalues := spectrum(K)):
         raise Failure(f"K has the eigenvalue {eigenvalues[0]:.4g}. A Gram matrix has none below 0.")
@@ -38,7 +38,7 @@ def expect_mercer(K: np.ndarray, X: np.ndarray) -> None:
 
 
 def expect_symmetric(kernel: Kernel, A: np.ndarray, B: np.ndarray, right: np.ndarray) -> None:
-    """A constant is symmetric too, so the kernel must also vary wherever `right` does."""
+    """Expect k(a, b) = k(b, a). A constant would pass that, so K must vary if `right` does."""
     K = kernel(A, B)
     # Reversed, so that an entry is tied to its two points and not to its place.
     swapped = kernel(B, A[::-1]).T[::-1]

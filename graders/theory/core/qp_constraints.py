@@ -27,7 +27,7 @@ class Programme:
         return P, vector(self.parts["q"], self.n, "q")
 
     def rows(self, left: str, right: str) -> tuple[np.ndarray, np.ndarray]:
-        """Scaled to unit length, so that a residual is a distance."""
+        """Return these constraints with rows of length 1, so that a residual is a distance."""
         if self.parts[left] is None or array(self.parts[left], left).size == 0:
             return np.zeros((0, self.n)), np.zeros(0)
         rows = matrix(self.parts[left], (None, self.n), left)
@@ -83,14 +83,14 @@ def _expect(
 
 
 def _corners(y: np.ndarray, top: float) -> np.ndarray:
-    """Zero, each pair of opposite labels at the top, and as many at the top as can be."""
+    """Return feasible extremes: 0, each pair of opposite labels at `top`, and a whole class."""
     units, sizes = np.eye(len(y)), class_sizes(y)
     pairs = (units[y > 0, None] + units[y < 0]).reshape(-1, len(y))
     return top * np.vstack([np.zeros(len(y)), pairs, sizes.min() / sizes])
 
 
 def _with_one_at(value: float, y: np.ndarray, top: float) -> np.ndarray:
-    """Balanced points in which that entry alone is outside the box, where there are such."""
+    """Return balanced points in which one entry has this value, and the others are in the box."""
     units, rivals = np.eye(len(y)), y[:, None] != y
     points = value * units
     if value < 0:

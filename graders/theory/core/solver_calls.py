@@ -31,5 +31,5 @@ def read_solution(answer: object, problem: Problem) -> tuple[np.ndarray, float]:
 
 
 def read_alpha(answer: object, problem: Problem) -> np.ndarray:
-    """A wrong b is for other checks to find."""
+    """Read only alpha, so that a wrong b does not fail this check."""
     return vector(parts(answer, "alpha", "b")[0], problem.n, "alpha")

@@ -1,7 +1,7 @@
-"""Recognises a mistake from what the code returns, never from its text.
+"""Says what a student's mistake is, from what the code does.
 
 The engine loads the module of a stage when one of its checks fails. There it looks up the task in
 `DIAGNOSES` (for a `Mistake`) and in `PICTURES` (for figures), and calls what it finds with the
 student and the failure. A diagnosis that is not sure returns None. `WHEN_STUCK` has the
-task's own words for a loop that never ends.
+task's own words for a loop that never ends, and `UNANSWERED` its diagnosis of a call that hung.
 """

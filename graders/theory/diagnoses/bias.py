@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from graders.theory.cases import optima
-from graders.theory.cases.bank_tools import Data
+from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import with_round_off
 from graders.theory.formulas import dots
 from graders.theory.problems import Problem, Solved
@@ -27,7 +27,9 @@ ROUND_OFF = Mistake(
 )
 
 
-def _arguments(problems: Data, *, is_exact: bool = True) -> list[Arguments]:
+def draw_optima(rng: Rng, is_exact: bool = True) -> list[Arguments]:
+    """With two free multipliers, a wrong b is the same whether it is their mean or their median."""
+    drawn = [Solved(**data) for _ in range(2) for data in optima.draw_mixed(rng)]
     return [
         {
             "X": p.X,
@@ -35,16 +37,18 @@ def _arguments(problems: Data, *, is_exact: bool = True) -> list[Arguments]:
             "alpha": p.alpha if is_exact else with_round_off(p.alpha, p.C),
             "C": p.C,
         }
-        for p in (Solved(**data) for data in problems)
-    ]
+        for p in drawn
+        if p.free.sum() == 2
+    ][-8:]
 
 
 BIAS = Probes(
     "kkt.compute_bias",
     READING,
-    lambda rng: _arguments(optima.draw_mixed(rng)),
-    {ROUND_OFF: lambda rng: _arguments(optima.draw_mixed(rng), is_exact=False)},
+    draw_optima,
+    {ROUND_OFF: lambda rng: draw_optima(rng, is_exact=False)},
     ask=lambda solution, X, y, alpha, C: solution.compute_bias(dots(X, X), y, alpha, C),
+    optional=["C"],
     subject="Your b",
 )
 

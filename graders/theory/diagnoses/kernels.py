@@ -59,6 +59,16 @@ def kernel_probes(task: str) -> Probes:
 LINEAR, POLYNOMIAL, RBF, SIGMOID = map(kernel_probes, OPTIONS)
 
 
+def diagnose_rbf(student: Student, failure: Failure) -> Mistake | None:
+    if found := RBF.diagnose(student, failure):
+        return found
+    X = untidy_point_sets(student.bank)[3].A  # square, so that a sum along a wrong axis runs too
+    if agree(matrix(student.rbf_kernel(X, X, 0.7), (3, 3)).diagonal(), np.ones(3)):
+        return None
+    cause = "The exponent is not 0 for a point and itself. Check each term of the squared distance."
+    return Mistake("rbf-distance-from-itself", cause, VALUES)
+
+
 def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake | None:
     """Measure how much of each kind of term the inner products of the student's map hold."""
 
@@ -157,7 +167,8 @@ def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
 
 DIAGNOSES = with_exceptions(
     {
-        **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, RBF, SIGMOID, VERDICTS)},
+        **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, SIGMOID, VERDICTS)},
+        "rbf_kernel": diagnose_rbf,
         "quadratic_features": diagnose_quadratic_features,
     }
 )

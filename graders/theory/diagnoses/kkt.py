@@ -48,7 +48,13 @@ def diagnose_bias(student: Student, failure: Failure) -> Mistake | None:
 def draw_states(rng: Rng, from_bound: float = 0.3, is_exact: bool = True) -> list[Arguments]:
     """Draw states in which every kind of multiplier lies on both sides of the margin."""
     found = []
-    for n, C, b in [(8, 2.0, 0.3), (12, 0.7, -2.5), (12, 1.5, 2.2)]:
+    for n, C, b in [
+        (8, 2.0, 0.3),
+        (12, 0.7, -2.5),
+        (12, 1.5, 2.2),
+        (12, 1.2, 0.7),
+        (12, 0.8, -0.6),
+    ]:
         y = np.repeat([1, -1, 1], 4)[:n]
         p = Problem(cloud(rng, n, 2), y, C, "rbf", 0.5)
         alpha = np.resize([0, from_bound, C - from_bound, C], n)

@@ -1,10 +1,13 @@
 """Mistakes in stage `margins`."""
 
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import draw_planes
+from graders.theory.cases.seeded import draw_planes, untidy_planes
+from graders.theory.formulas import hinge_objective
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import BY_LABEL, Draw, Probes
+from graders.theory.slips.terms import wrong_term
+from svmgrade.checks import Failure, Mistake, Student, scalar
 
 MARGINS = "handout/margins.md#two-margins"
 PRIMAL = "handout/margins.md#the-primal"
@@ -41,6 +44,20 @@ OBJECTIVE = Probes(
 )
 W = Probes("margins.primal_weights", WEIGHTS, draw_multipliers)
 
+
+def diagnose_objective(student: Student, failure: Failure) -> Mistake | None:
+    return OBJECTIVE.diagnose(student, failure) or wrong_term(
+        untidy_planes(student.bank),
+        lambda p, factor: scalar(student.primal_objective(p.X, p.y, p.w, p.b, factor * p.C)),
+        lambda p, factor: hinge_objective(p.w @ p.w, p.margins, factor * p.C),
+        {"the term with the length of w": 0, "the term with the hinge losses": 1},
+        PRIMAL,
+    )
+
+
 DIAGNOSES = with_exceptions(
-    {probes.name: probes.diagnose for probes in (FUNCTIONAL, GEOMETRIC, OBJECTIVE, W)}
+    {
+        **{probes.name: probes.diagnose for probes in (FUNCTIONAL, GEOMETRIC, W)},
+        "primal_objective": diagnose_objective,
+    }
 )

@@ -20,7 +20,10 @@ def recognise(
     suspects: Suspects[T],
     tolerance: float = 1e-6,
 ) -> Mistake | None:
-    """The one mistake with a formula that gives the student's answer on every probe."""
+    """Return the one mistake whose formula gives the student's answer on every probe.
+
+    Students can read these formulas. Where they would give a task away, use `slips.probes`.
+    """
     try:
         answers = [ask(probe) for probe in student.each(probes)]
     except Failure as failure:

@@ -16,7 +16,7 @@ from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Draw, Probes, first_wrong
-from svmgrade.checks import Failure, Mistake, Student, array
+from svmgrade.checks import Failure, Mistake, Student, array, stored
 from svmgrade.results import Figure
 
 SCALING = "handout/model.md#standardising"
@@ -186,9 +186,12 @@ SUPPORT = Probes(
 )
 
 
+_stored_fits = stored("probes.model.fits")(lambda rng: list(_fits().values()))
+
+
 def _one_of_each(student: Student) -> list[Fit]:
-    """Return a problem for each kernel, and those with the default options."""
-    return [*svm_cases.explicit(student.bank)[:3], *svm_cases.by_default(student.bank)[1:]]
+    """Return a problem for each kernel, and two with the default options."""
+    return [Fit(**data) for data in _stored_fits(student.bank)]
 
 
 def _wrong_arguments(student: Student) -> Mistake | None:
@@ -196,7 +199,7 @@ def _wrong_arguments(student: Student) -> Mistake | None:
 
 
 def _wrong_answers(student: Student) -> Mistake | None:
-    p = svm_cases.explicit(student.bank)[0]
+    p = _one_of_each(student)[0]
     if not holds(student, [p], lambda p: decide(p.trained(student), p.new)) and (
         found := handed_on.solver_returns_column(student, p)
     ):

@@ -67,8 +67,10 @@ def training(*rules: str, first: int = 0, is_second_fit: bool = False) -> Draw:
         values, table = (p.duels.values, p.duels.sums) if rule else (p.rest, p.rest)
         is_firm = (np.abs(values).min(axis=1) > 0.02) & (votes.lead(table) > 0.05)
         options = [p.C, p.gamma, rule] if rule else [p.C, p.gamma]
-        fits = [p.k - 1 - p.codes] * is_second_fit + [p.codes + first]
-        return {"options": options, "X": p.X, "fits": fits, "new": p.new[is_firm]}
+        order = np.argsort(-p.codes)  # so that the classes do not appear in sorted order
+        codes = p.codes[order]
+        fits = [p.k - 1 - codes] * is_second_fit + [codes + first]
+        return {"options": options, "X": p.X[order], "fits": fits, "new": p.new[is_firm]}
 
     return lambda rng: [arguments(rule) for rule in rules]
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import pictures
+from graders.theory import formulas, pictures
 from graders.theory.cases import optima
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import any_problem
@@ -16,7 +16,17 @@ from graders.theory.problems import Problem, Solved
 from graders.theory.slips.comparison import Arguments, joined
 from graders.theory.slips.exceptions import explain, with_exceptions
 from graders.theory.slips.probes import Probes
-from svmgrade.checks import Failure, Mistake, NotFinite, Student, StudentError, array, vector
+from graders.theory.slips.terms import wrong_term
+from svmgrade.checks import (
+    Failure,
+    Mistake,
+    NotFinite,
+    Student,
+    StudentError,
+    array,
+    scalar,
+    vector,
+)
 from svmgrade.results import Figure
 
 DUAL = "handout/qp.md#the-dual"
@@ -94,6 +104,16 @@ Q_VECTOR = Probes(
     subject="q",
 )
 OPTIMUM = Probes("qp.solve_qp", FORM, draw_solvable, helpers=["build_qp"], tolerance=0.01)
+
+
+def diagnose_dual(student: Student, failure: Failure) -> Mistake | None:
+    return VALUE.diagnose(student, failure) or wrong_term(
+        optima.mixed(student.bank),
+        lambda p, factor: scalar(student.dual_objective(p.K, p.y, factor * (p.alpha + 0.5))),
+        lambda p, factor: formulas.dual(p.K, p.y, factor * (p.alpha + 0.5)),
+        {"the sum of the multipliers": 1, "the double sum": 2},
+        DUAL,
+    )
 
 
 def diagnose_build(student: Student, failure: Failure) -> Mistake | None:
@@ -219,7 +239,7 @@ def draw_solve(student: Student, failure: Failure) -> list[Figure]:
 
 DIAGNOSES = with_exceptions(
     {
-        "dual_objective": VALUE.diagnose,
+        "dual_objective": diagnose_dual,
         "build_qp": diagnose_build,
         "solve_qp": diagnose_solve,
     }

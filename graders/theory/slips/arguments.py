@@ -1,12 +1,11 @@
 """Finds out what the student's code does with an argument, by calling it with changed ones."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
 
 import numpy as np
 
-from graders.theory.slips.comparison import Arguments, Comparison, joined
+from graders.theory.slips.comparison import Arguments, Comparison
 from svmgrade.checks import Mistake
 
 Ask = Callable[[Arguments], np.ndarray | None]
@@ -37,17 +36,8 @@ def misused(case: Comparison, ask: Ask) -> Mistake | None:
     return None
 
 
-def misused_with_known_slip(case: Comparison, ask: Ask) -> Mistake | None:
-    """Find a change of the arguments with which only one known slip is left."""
-    for mistake, undo in _undoings(case) if case.is_complete else ():
-        changed = replace(case, answers=[ask(undo(probe)) for probe in case.probes])
-        if changed.is_complete and (slip := changed.known_slip(most=1)):
-            return joined([mistake, slip])
-    return None
-
-
-def ignored(case: Comparison, ask: Ask) -> Mistake | None:
-    """Find the numbers among the arguments that have no effect on the answer."""
+def ignored(case: Comparison, ask: Ask, optional: Collection[str]) -> Mistake | None:
+    """Find the numbers among the arguments that have no effect, although they should."""
 
     def has_no_effect(name: str) -> bool:
         return all(
@@ -57,7 +47,7 @@ def ignored(case: Comparison, ask: Ask) -> Mistake | None:
         )
 
     names = [name for name, value in case.probes[0].items() if isinstance(value, int | float)]
-    if unused := [name for name in names if has_no_effect(name)]:
+    if unused := [name for name in names if name not in optional and has_no_effect(name)]:
         return case.says("argument-ignored", f"stays the same when {' or '.join(unused)} changes.")
     return None
 

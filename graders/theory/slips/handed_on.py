@@ -32,19 +32,16 @@ def in_fit(student: Student, p: Fit) -> Mistake | None:
         student.SVM(**p.asked, tol=_TOL).fit(p.X, (p.y > 0).astype(int))
 
     call = first_call(student, SOLVERS, train)
+    kernel = first_call(student, tuple(KERNEL_OPTIONS), train)
     if call is None or len(call.args) < 3:
         # The kernel may have raised, on an option such as gamma="scale" that is no number.
-        kernel = first_call(student, tuple(KERNEL_OPTIONS), train)
-        return (
-            _of_kernel(kernel, p) if kernel and not all(map(is_number, kernel.args[2:])) else None
-        )
+        has_numbers = kernel is None or all(map(is_number, kernel.args[2:]))
+        return None if has_numbers else _of_kernel(kernel, p)
     K, y, *_ = call.args
     if found := _of_labels(call, y) or _of_options(call, p.C, _TOL):
         return found
     if not _is_matrix(K, p.K):
-        return _of_kernel(first_call(student, tuple(KERNEL_OPTIONS), train), p) or _of_matrix(
-            call, p
-        )
+        return _of_points(kernel, p) or _of_kernel(kernel, p) or _of_matrix(call, p)
     return _of_label_type(student, call)
 
 
@@ -56,14 +53,12 @@ def in_decisions(student: Student, p: Fit) -> Mistake | None:
 
 
 def solver_returns_column(student: Student, p: Fit) -> Mistake | None:
+    """Explain an SVM that breaks down, if its solver returns alpha as a column."""
     with student.watching(Watch(tasks=SOLVERS)) as recording:
         p.trained(student)
     for call in recording.calls[:1]:
-        alpha = (
-            call.result[0]
-            if isinstance(call.result, list) and call.task != "solve_qp"
-            else call.result
-        )
+        has_parts = call.task != "solve_qp" and isinstance(call.result, list) and call.result
+        alpha = call.result[0] if has_parts else call.result
         if isinstance(alpha, np.ndarray) and alpha.ndim == 2:
             cause = (
                 f"Your {call.task} returns alpha with shape {alpha.shape}. That is allowed, but "
@@ -130,17 +125,20 @@ def _of_options(call: RecordedCall, C: float, tol: float | None) -> Mistake | No
     return mistake if tol is None else _at(call, mistake)
 
 
+def _of_points(call: RecordedCall | None, p: Fit) -> Mistake | None:
+    if call is None or not call.args or getattr(call.args[0], "shape", None) != p.X.shape:
+        return None
+    cause = f"{call.task} gets other points than fit was given. SVM must not scale its data."
+    mistake = _at(call, Mistake("svm-standardises", cause, ESTIMATOR))
+    return None if _is_matrix(call.args[0], p.X) else mistake
+
+
 def _of_kernel(call: RecordedCall | None, p: Fit) -> Mistake | None:
-    if call is None:
+    if call is None or call.task == "linear_kernel":  # other kernels may be built on that one
         return None
     if call.task != _KERNEL_OF[p.kernel]:
         cause = f'With kernel="{p.kernel}", SVM calls {call.task}.'
-        # Other kernels may be built on the linear one.
-        return (
-            None
-            if call.task == "linear_kernel"
-            else _at(call, Mistake("svm-other-kernel", cause, ESTIMATOR))
-        )
+        return _at(call, Mistake("svm-other-kernel", cause, ESTIMATOR))
     given = dict(zip(KERNEL_OPTIONS[call.task], call.args[2:], strict=False))
     wrong = [name for name, value in given.items() if not _is(value, getattr(p, name))]
     if not wrong:
@@ -162,13 +160,12 @@ def _of_matrix(call: RecordedCall, p: Fit) -> Mistake | None:
         seen = "has other signs than the kernel matrix. The solver applies the labels itself"
     else:
         return None
-    return _at(
-        call, Mistake("solver-gets-other-matrix", f"The K that {call.task} gets {seen}.", ESTIMATOR)
-    )
+    cause = f"The K that {call.task} gets {seen}."
+    return _at(call, Mistake("solver-gets-other-matrix", cause, ESTIMATOR))
 
 
 def _is_matrix(K: object, wanted: np.ndarray) -> bool:
-    """The student may have put the points in another order."""
+    """Whether K has these entries. The student may have put the points in another order."""
     return _are_numbers(K) and agree(np.sort(array(K), axis=None), np.sort(wanted, axis=None))
 
 

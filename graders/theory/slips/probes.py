@@ -36,6 +36,7 @@ class Probes(StoredEntry[dict[str, Any]]):
     ask        `ask(solution, **arguments)` returns the numbers to compare. By default these are
                the task's own answer
     helpers    tasks whose catalogued mistakes can also occur inside this one
+    optional   arguments that right code need not use
     places     masks of parts of the answer, to say where it is wrong if nothing more is known
     subject    what these numbers are called in a message, if they are only a part of the answer
     tolerance  set it for a task that runs a solver. Such a task is slow and not exact, so only
@@ -48,6 +49,7 @@ class Probes(StoredEntry[dict[str, Any]]):
     special: Mapping[Mistake, Draw] = field(default_factory=dict)
     ask: Callable[..., object] | None = None
     helpers: Sequence[str] = ()
+    optional: Sequence[str] = ()
     places: Mapping[str, relations.Place] = field(default_factory=dict)
     subject: str = "Your answer"
     tolerance: float = _EXACT
@@ -100,15 +102,14 @@ class Probes(StoredEntry[dict[str, Any]]):
 
         found = case.known_slip(most=1) or relations.to_right_answer(case)
         if self.tolerance > _EXACT:
-            return found or arguments.ignored(case, ask) or relations.rough(case)
+            return found or arguments.ignored(case, ask, self.optional) or relations.rough(case)
         return (
             found
             or arguments.misused(case, ask)
             or case.known_slip(most=2)
             or relations.to_known_slip(case)
             or relations.in_one_place(case, self.places)
-            or arguments.misused_with_known_slip(case, ask)
-            or arguments.ignored(case, ask)
+            or arguments.ignored(case, ask, self.optional)
             or relations.rough(case)
         )
 
@@ -121,9 +122,9 @@ class Probes(StoredEntry[dict[str, Any]]):
         return _numbers(lambda: self._call(solution, probe))
 
     def _build(self) -> dict[str, Any]:
-        # The probes are the same on every seed, so the same code always gets the same cause.
-        rng = np.random.default_rng(0)
-        drawn = [draw(rng) for draw in (self.ordinary, *self.special.values())]
+        # With fixed random numbers the same code gets the same cause on every seed, and a special
+        # case differs from the ordinary one in nothing else.
+        drawn = [draw(np.random.default_rng(0)) for draw in (self.ordinary, *self.special.values())]
         most = 1 if self.tolerance > _EXACT else 2
         variants = reference("_variants").variants(self.stage, (self.name, *self.helpers), most)
         solution = reference(self.stage)

@@ -4,6 +4,7 @@ Nothing here knows the task, so it also explains mistakes that nobody has catalo
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,9 +61,10 @@ def to_right_answer(case: Comparison) -> Mistake | None:
 
 
 def to_known_slip(case: Comparison) -> Mistake | None:
-    """Find a known slip and a simple change that together give the student's answers."""
-    for slip, answers in case.single_slips() if case.is_complete else ():
-        if change := _change(case, answers):
+    """Find a known slip and a factor or term that together give the student's answers."""
+    rest = replace(case, subject="Apart from that, it")
+    for slip, answers in case.single_slips():
+        if change := _factor_or_term(rest, answers):
             return joined([slip, change])
     return None
 

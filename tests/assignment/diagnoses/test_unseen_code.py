@@ -52,7 +52,7 @@ SLIPS = [
         "(alpha.sum() - 0.5 * v @ K @ v) / len(y)",
     ),
     ("sigmoid_kernel", "too large by 1.", "np.tanh(", "1 + np.tanh("),
-    ("rbf_kernel", "for 1 / gamma in place of gamma", "-gamma * dist2", "-dist2 / gamma"),
+    ("rbf_kernel", "for gamma ** 2 in place of gamma", "-gamma * dist2", "-gamma**2 * dist2"),
     ("rbf_kernel", "logarithm of the right one", "np.exp(-gamma * dist2)", "-gamma * dist2"),
     ("polynomial_kernel", "for degree - 1 in place of degree", "** degree", "** (degree - 1)"),
     (
@@ -69,12 +69,19 @@ SLIPS = [
     ),
     (
         "functional_margins",
-        "left out. Also: Your answer is the right one times 2.",
+        "left out. Also: Apart from that, it is the right one times 2.",
         "y * (X @ w + b)",
         "2 * y * (X @ w)",
     ),
     ("kkt_violations", "wrong only where alpha is free", "np.abs(m - 1)", "np.abs(m)"),
     ("solve_qp", "stays the same when C changes", "= build_qp(K, y, C)", "= build_qp(K, y, 1.0)"),
+    ("dual_objective", "Only the double sum is 3 times what", "0.5 * v", "1.5 * v"),
+    (
+        "primal_objective",
+        "Only the term with the hinge losses is wrong",
+        "np.maximum(0,",
+        "np.maximum(1,",
+    ),
     # The QP.
     (
         "build_qp",
