@@ -90,30 +90,29 @@ class _Examiner:
 
     def _tuned(self, binding: Binding) -> Tuner:
         """Tune on the problems for its kernel. If the code chooses the kernel, find out which."""
-        runner, curved, recipe = self._runner, self._problems.curved, binding.recipe
-        if recipe.kernel.kind == "rbf":
-            return Tuner(runner, binding, curved, is_rbf=True)
-        if recipe.kernel.kind == "linear":
-            return self._tuned_as_linear(binding)
+        recipe = binding.recipe
+        if recipe.kernel.kind != "own":
+            return self._tuned_as(binding, is_rbf=recipe.kernel.kind == "rbf")
         may_be_rbf = bool(recipe.trainer.words & {"exp", "rbf_kernel"})
-        if binding.is_curved(runner, curved[0]):
-            if not may_be_rbf:
-                raise Undecided(
-                    f"{recipe.trainer} runs, but the grader cannot tell whether it is right. "
-                    "Its kernel is neither linear nor RBF, and no parameter chooses another."
-                )
-            return Tuner(runner, binding, curved, is_rbf=True)
-        tuners = [self._tuned_as_linear(binding)]
-        if may_be_rbf and not tuners[0].is_right and not binding.has_own_predictor:
-            tuners.append(Tuner(runner, binding, curved, is_rbf=True))
+        is_curved = binding.is_curved(self._runner, self._problems.curved[0])
+        if is_curved and not may_be_rbf:
+            raise Undecided(
+                f"{recipe.trainer} runs, but the grader cannot tell whether it is right. "
+                "Its kernel is neither linear nor RBF, and no parameter chooses another."
+            )
+        tuners = [self._tuned_as(binding, is_rbf=is_curved)]
+        if may_be_rbf and not (is_curved or tuners[0].is_right or binding.has_own_predictor):
+            tuners.append(self._tuned_as(binding, is_rbf=True))
         return min(tuners, key=lambda tuner: (not tuner.is_right, tuner.direction_fit().miss))
 
-    def _tuned_as_linear(self, binding: Binding) -> Tuner:
+    def _tuned_as(self, binding: Binding, *, is_rbf: bool) -> Tuner:
         """Code that takes no C may have a fixed one, or a hard margin."""
-        soft = Tuner(self._runner, binding, self._problems.overlapping)
+        runner, problems = self._runner, self._problems
+        series = problems.curved if is_rbf else problems.overlapping
+        soft = Tuner(runner, binding, series, is_rbf=is_rbf)
         if binding.recipe.takes_c or soft.is_right or soft.has_optimal_direction:
             return soft
-        hard = Tuner(self._runner, binding, self._problems.separable, is_hard_margin=True)
+        hard = Tuner(runner, binding, problems.separable, is_rbf=is_rbf, is_hard_margin=True)
         is_hard = hard.is_right or hard.has_optimal_direction or not soft.best.answers
         return hard if is_hard else soft
 

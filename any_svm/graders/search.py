@@ -25,7 +25,8 @@ def find_svms(code: Code, binder: Binder) -> Found:
         if found := _outermost(group, binder):
             return found
         for (trainer, _), binding in binder.unconfirmed.items():
-            if binding.is_plain:  # then the fault is in the code, and not in the call
+            # With plain names and every form tried, the fault is in the code and not in the call.
+            if binding.is_plain and binder.has_tried_all:
                 return {trainer: [binding]}
         if any(t.is_named_so and (binder.has_failed(t) or t in binder.wrappers) for t in group):
             break  # a later group holds only helpers and other models

@@ -16,7 +16,7 @@ from .calling.roles import Role
 from .calling.runner import Run, Runner
 from .calling.values import read_answer
 from .theory.answers import Answer
-from .theory.conventions import Fit, Freedom, best_of, nearest
+from .theory.conventions import Fit, Freedom, nearest
 from .theory.optimum import HARD_MARGIN, Bias, Optimum, solve
 from .theory.problems import Problem
 
@@ -102,7 +102,8 @@ class Tuner:
             is_rbf=self.is_rbf,
             width=trial.recipe.width,
             may_square=not (self.is_dual or self.is_rbf),
-            is_factor_free=not (self.is_dual and takes_c),
+            is_factor_free=not (self.is_hard_margin or (self.is_dual and takes_c)),
+            is_hard_margin=self.is_hard_margin,
         )
 
     def direction_fit(self) -> Fit:
@@ -113,8 +114,6 @@ class Tuner:
         nothing = Fit(np.inf, self.best.fit.convention)
         if not answers or (not has_alpha and sum(not a.has_one_class for a in answers) < 2):
             return nothing
-        if self.is_hard_margin:
-            return best_of([HARD_MARGIN], answers, measure, nothing, 0)
         textbook = replace(self.freedom(self.best), biases=("free",), may_square=False)
         return nearest(answers, textbook, EXACT, measure)
 
@@ -130,7 +129,7 @@ class Tuner:
     def _tune(self) -> None:
         for recipe in self._recipes():
             if self.is_right or self._runner.is_out_of_time:
-                self.was_cut_short = self.is_descent
+                self.was_cut_short = True
                 return
             if recipe.lines not in self._tried:
                 self._tried.add(recipe.lines)
@@ -240,13 +239,7 @@ class Tuner:
         return run, answer if is_whole and answer.is_finite else None
 
     def _fitted(self, trial: Trial) -> Trial:
-        if self.is_hard_margin:
-            biases = self.freedom(trial).biases
-            conventions = [replace(HARD_MARGIN, bias=bias) for bias in biases if bias != "none"]
-            fit = best_of(conventions, trial.answers, Answer.miss, Fit(np.inf, HARD_MARGIN), 0)
-        else:
-            fit = nearest(trial.answers, self.freedom(trial), self.tolerance)
-        return replace(trial, fit=fit)
+        return replace(trial, fit=nearest(trial.answers, self.freedom(trial), self.tolerance))
 
 
 def is_balanced(answer: Answer) -> bool:

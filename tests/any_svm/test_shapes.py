@@ -112,3 +112,11 @@ def test_the_function_that_it_asks_for_settles_it(graded):
 def test_a_missing_package_is_named(graded):
     result = graded(solver("qp_class", ("from cvxopt", "from another_solver")))
     assert (result.status, result.missing_modules) == ("ungraded", ["another_solver"])
+
+
+def test_a_hard_margin_with_a_wide_rbf_kernel(graded):
+    no_upper_bound = ("np.full(n, c)", "np.full(n, 1e9)")
+    text = solver("closure", (", c=10", ""), no_upper_bound, ("-0.5 *", "-0.06 *"))
+    result = graded(text)
+    assert result.score == 100
+    assert "The margin is hard" in remarks(result)

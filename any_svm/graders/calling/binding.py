@@ -101,6 +101,10 @@ class Binder:
         run = self._run(recipe)
         return Binding(recipe, run) if run else None
 
+    @property
+    def has_tried_all(self) -> bool:
+        return not self._runner.is_out_of_time
+
     def has_failed(self, trainer: Trainer) -> bool:
         return any(key[0] is trainer for key in (*self.errors, *self.unconfirmed))
 

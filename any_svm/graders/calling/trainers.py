@@ -81,7 +81,10 @@ class Trainer:
         """The keys that it seems to read from `**kwargs`."""
         named = {parameter.name for parameter in self.parameters}
         keys = [Parameter(text, None) for text in self.texts if text not in named]
-        settings = [k for k in keys if k.name == "kernel" or role_of(k) is Role.WIDTH]
+        settings = [k for k in keys if role_of(k) is Role.WIDTH]
+        if Role.KERNEL not in map(role_of, self.parameters):
+            names = [k.name for k in keys if is_named(k.name, r"kernel(_(type|name))?|name|kind")]
+            settings += [Parameter(name, None, text="linear") for name in names[:1]]
         return settings if any(call.takes_keywords for call in self.calls) else []
 
     @cached_property

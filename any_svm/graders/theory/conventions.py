@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .answers import Answer
-from .optimum import Bias, Convention, Optimum, solve
+from .optimum import HARD_MARGIN, Bias, Convention, Optimum, solve
 
 Measure = Callable[[Answer, Optimum], float]
 
@@ -46,11 +46,12 @@ class Freedom:
     may_square: bool
     is_factor_free: bool = True  # a dual solver's C is the bound on alpha, so it has no such choice
 
+    is_hard_margin: bool = False
+
     def usual(self) -> Iterator[Convention]:
         widths = [read(self.width) for read in _WIDTHS.values()] if self.width else _GAMMAS[:3]
-        for bias, factor, gamma in product(
-            self.biases, _FACTORS[:3], widths if self.is_rbf else [None]
-        ):
+        factors = [HARD_MARGIN.factor] if self.is_hard_margin else _FACTORS[:3]
+        for bias, factor, gamma in product(self.biases, factors, widths if self.is_rbf else [None]):
             yield Convention(factor, not self.takes_c, bias, False, gamma)
 
     def other_factors(self, around: Convention) -> Iterator[Convention]:
