@@ -126,8 +126,8 @@ def test_simplified_smo_box(student: Student) -> None:
 @own_smo("simplified_smo")
 def test_simplified_smo_optimum(student: Student, bank: Bank) -> None:
     """With max_passes = 200, it agrees with the CVXOPT optimum on nearly all problems."""
-    expect_nearly_always_optimal(student, optima.well_posed(bank))
     expect_both_labels_tested(student)
+    expect_nearly_always_optimal(student, optima.well_posed(bank))
 
 
 @own_smo("simplified_smo")

@@ -40,7 +40,8 @@ NOT_IN_PAIRS = Mistake(
 )
 COUNT_NOT_RESET = Mistake(
     "sweeps-counted-not-quiet",
-    "The quiet sweeps must come in a row. A sweep in which a pair moves starts the count again.",
+    "Count whole sweeps in a row in which no pair moved. A move at any point of a sweep starts the "
+    "count again.",
     QUIET_SWEEPS,
 )
 
@@ -72,13 +73,12 @@ def expect_quiet_sweeps_in_a_row(student: Student) -> None:
     of its rounds a run must end with.
     """
     fewer, usual = (_last_rounds(student, _TWO_POINTS, m, 0) for m in (_PASSES - 2, _PASSES))
-    loops = [loop for loop, count in usual.items() if count - fewer.get(loop, count) == 2]
+    loops = [loop for loop, count in usual.items() if count > fewer.get(loop, count)]
     for loop, seed in itertools.product(loops[:1], range(_SEEDS)):
         # A count of 0 means that alpha was not seen at all.
         count = _last_rounds(student, _RARE_MOVES, _PASSES, seed).get(loop) or usual[loop]
         if count < usual[loop]:
-            quiet = max(_PASSES - usual[loop] + count, 0)
-            seen = f"With max_passes = {_PASSES}, the quiet sweeps at its end number only {quiet}."
+            seen = f"With max_passes = {_PASSES}, it stops before {_PASSES} quiet sweeps in a row."
             failure = student.explain(Failure(seen))
             lines = sweeps.counting_lines(student.once(short_run, "simplified_smo"))
             failure.mistake = COUNT_NOT_RESET.at(*lines, loop)

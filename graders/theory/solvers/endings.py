@@ -37,6 +37,8 @@ def wrong_ending(run: Run) -> Mistake | None:
             f"It stops although points {first} and {second} could still move, with a gap of "
             f"{gap:.3g}, which is more than tol = {run.tol:g}."
         )
+        seen = [o for test in stop for o in numbers(test.inputs) if o.line and o.time > moved]
+        cause += "".join(f" Your `{origin.name}` is {origin.number:.3g}." for origin in seen[:1])
         return Mistake("stopping-rule", cause, GAP).at(*run.last_decision(), *lines)
     if gap > run.tol:
         return None

@@ -63,14 +63,14 @@ def why_unmoved(q: Quantities, start: int) -> Mistake | None:
     if not found and p.eta < FLAT:
         guards = [test for test in tests if any(q.ingredients(o) == {"K"} for o in test.inputs)]
         chosen = [o for o in numbers(made) if o.test and o.test.line in lines_of(guards)]
-        found = _EQUAL_POINTS.at(*lines_of([*chosen[:1], *guards, *divisions, *tests]))
+        found = _EQUAL_POINTS.at(*lines_of([*chosen[:1], *guards, *divisions] or tests))
     if not found and not p.can_gain(p.alpha[p.j] + way * _SMALL_MOVE, way):
         found = _SMALL_MOVE_SKIPPED.at(*lines_of(tests or divisions))
     for origin in [*divisions, *(each for test in tests for each in test.inputs)]:
         found = found or wrong_value(q, origin)
     if not found and divisions:
         found = wrong_move(q, p.alpha, q.recent(made), tests)
-    if not found and tests:
+    if not found and tests and not run.reads_tol(tests[0].time):  # that is the stopping rule
         fed = last_writers(origin for origin in tests[0].inputs if origin.time >= start)
         found = _TURNED_DOWN.at(*lines_of([tests[0], *fed]))
     opening = f"D would rise if alpha[{p.j}] went {'up' if way > 0 else 'down'}, and there is room."
@@ -118,9 +118,16 @@ def _search(run: Run, indices: list[Origin], alpha: np.ndarray) -> list[Origin]:
     sets = [*masks, *(np.flatnonzero(mask).tolist() for mask in masks)]
     outermost = [o for o in lists if not any(o in other.inputs for other in lists if other != o)]
     wrong = [origin for origin in outermost if origin.value not in sets]
+    # A list of points is only as good as the mask that it was made from.
+    masks_behind = [o for each in wrong if _is_indices(each) for o in each.inputs if o in lists]
+    wrong = [*masks_behind[:1], *wrong]
     chosen = last_writers(indices)
     tests = [o.test for o in chosen if o.test and o.test.time >= o.time - 1]
     return [*wrong[:1], *chosen[:1], *tests[:1], *chosen, *wrong, *lists]
+
+
+def _is_indices(origin: Origin) -> bool:
+    return isinstance(origin.value, list) and type(origin.value[0]) is int
 
 
 def _last_writes(run: Run, k: int) -> list[Origin]:

@@ -18,7 +18,8 @@ def last_writers(origins: Iterable[Origin]) -> list[Origin]:
     """Replace each value that was only passed on by the value that it came from."""
     found = []
     for origin in origins:
-        while same := [o for o in origin.inputs if origin.equals(o) and o.line]:
+        # A 0 is too common to show where it came from.
+        while origin.value and (same := [o for o in origin.inputs if origin.equals(o) and o.line]):
             origin = max(same, key=lambda each: each.time)
         found.append(origin)
     return found

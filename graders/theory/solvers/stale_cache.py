@@ -94,7 +94,7 @@ def _explain(run: Run, move: Move, time: int, cache: Origin, factor: np.ndarray)
         f"{mine[k] * factor[k] + 0:.4g}, but computed afresh it is {fresh[k] * factor[k] + 0:.4g}."
     )
     if np.ptp(mine - old) < 1e-9:
-        zeros = [origin for origin in steps if origin.value == 0 and origin.inputs][:1]
+        zeros = [o for o in steps if o.value == 0 and o.line and " - " in o.line.text][:1]
         cause += "".join(
             [
                 " It has not changed",
@@ -102,7 +102,7 @@ def _explain(run: Run, move: Move, time: int, cache: Origin, factor: np.ndarray)
                 ".",
             ]
         )
-        suspects = [*zeros, *suspects, cache]
+        suspects = [*zeros, *(writes or [cache])]
     elif agrees.sum() > p.n / 2:
         cause += f" It is wrong only at the points {np.flatnonzero(~agrees).tolist()}."
     elif agrees.sum() >= 2:
@@ -142,6 +142,8 @@ def _wrong_rows(run: Run, move: Move, change: np.ndarray) -> str:
         if ratio == -1:
             words += f" The row of K for point {k} goes into the update with the wrong sign"
             words += ", as it would without its label -1." if p.y[k] < 0 else "."
+        elif ratio == 0:
+            words += f" The row of K for point {k} is missing from the update."
         elif ratio != 1:
             words += f" The row of K for point {k} counts {ratio:.3g} times in the update."
     return words

@@ -1,7 +1,9 @@
 """Explains a simplified SMO whose steps are right, but whose sweeps are not."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +42,16 @@ def wrong_sweeps(run: Run, max_passes: int) -> Mistake | None:
 def counting_lines(run: Run) -> list[SourceLine]:
     """Return the lines of the loop that write the count which is compared with max_passes."""
     counts = [o for t in _count_tests(run, 0) for o in run.flow.read[t] if o.time > run.first_round]
-    return lines_of([*counts[::-1], *(count.test for count in counts if count.test)])
+    tests = [count.test for count in counts if count.test]
+    # A flag that is cleared more often than it is tested forgets moves.
+    runs = Counter(map(run.line_at, run.statements(0)))
+    cleared = [
+        flag.line
+        for test in tests
+        for flag in test.inputs
+        if flag.line and test.line and not flag.inputs and runs[flag.line] > runs[test.line]
+    ]
+    return [*cleared, *lines_of([*counts[::-1], *tests])]
 
 
 def tries_satisfied_points(run: Run) -> bool:
@@ -123,43 +134,55 @@ def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None
         f"Point {k} has y = {p.y[k]:+g}, alpha = {alpha[k] + 0:.4g} and the margin "
         f"{margins[k] + 0:.4g}, so it violates its KKT condition."
     )
-    tests = {point: _kkt_test(run, time) for time, point in visits[:-1]}
     if k not in {point for _, point in visits}:
         cause = f"{seen} But the sweeps never visit it."
         return Mistake("solver-overlooks-point", cause, QUIET_SWEEPS).at(run.line_at(visits[0][0]))
-    if found := _wrong_error(run, tests, Quantities.at(run, (k, (k + 1) % p.n), end, end)):
+    tests = {point: _kkt_tests(run, time, end) for (time, point), (end, _) in pairwise(visits)}
+    q = Quantities.at(run, (k, (k + 1) % p.n), end, end)
+    if found := _wrong_error(run, {point: each[0] for point, each in tests.items()}, q):
         return replace(found, cause=f"{seen} But it gets no step. {found.cause}")
+    # Where the test has two halves, the one with -tol is for a margin that is too small.
+    halves = sorted(tests[k], key=lambda test: _has_minus_tol(run, test) != (margins[k] < 1))
+    flags = run.flow.made[halves[0].time]
+    decisions = [run.test_at(time) for time in run.statements(halves[0].time, "if")[:1]]
+    lines = lines_of([*(decisions if any(flag.value is True for flag in flags) else ()), halves[0]])
+    fed = [o for o in halves[0].inputs if type(o.value) is not int and not run.is_alpha(o)]
+    unknown = last_writers(o for o in fed if q.role(o) not in ("error", "bias", "given"))
     cause = f"{seen} But your KKT test lets it pass, so it never gets a step."
-    fed = [o for o in tests[k].inputs if type(o.value) is not int and not run.is_alpha(o)]
-    return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines_of([tests[k], *last_writers(fed)]))
+    return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines, *lines_of(unknown))
 
 
-def _kkt_test(run: Run, visit: int) -> Origin:
-    """Return the first test with tol after this moment or, if there is none, the last before."""
-    decisions = [time for time in run.statements(0) if run.reads_tol(time)] or [visit]
-    return run.test_at(next((time for time in decisions if time > visit), decisions[-1]))
+def _kkt_tests(run: Run, start: int, end: int) -> list[Origin]:
+    """Return the statements of one visit that use tol or, if there is none, the last before."""
+    earlier = [time for time in run.statements(0) if time < end and run.reads_tol(time)] or [start]
+    return list(map(run.test_at, [time for time in earlier if time > start] or earlier[-1:]))
+
+
+def _has_minus_tol(run: Run, test: Origin) -> bool:
+    return bool(re.search(r"- ?tol", run.line_at(test.time).text))
 
 
 def _wrong_error(run: Run, tests: dict[int, Origin], q: Quantities) -> Mistake | None:
     """Judge the number that the KKT test looks at, over all the points of a sweep."""
     p = q.state
     read = {
-        k: [o for o in numbers(test.inputs) if o.time > run.first_round]
+        k: [origin for origin in numbers(test.inputs) if origin.time > run.first_round]
         for k, test in tests.items()
     }
     if len(read) < p.n or any(len(found) != 1 for found in read.values()):
         return None
-    origin = read[p.i][0]
+    origin, errors = read[p.i][0], q.errors + p.b
     values = np.array([read[k][0].number for k in range(p.n)])
-    errors, lines = q.errors + p.b, lines_of([*last_writers([origin]), origin, tests[p.i]])
-    forms = (errors, errors + p.y, p.y * errors, -p.y * errors, p.y * errors + 1)
+    forms = [errors, p.y * errors, -p.y * errors]
+    if re.search(r"\b1\b|- y", run.line_at(tests[p.i].time).text):  # it may look at f itself
+        forms += [errors + p.y, p.y * errors + 1]
     if any(is_close(values, form).all() for form in forms):
         return None
+    lines = lines_of([*last_writers([origin]), origin, tests[p.i]])
     for factor in (1, p.y):
         if is_close(values * factor, q.errors).all():
-            return Mistake(
-                "errors-without-bias", f"Your `{origin.name}` leaves out b.", QUIET_SWEEPS
-            ).at(*lines)
+            cause = f"Your `{origin.name}` leaves out b."
+            return Mistake("errors-without-bias", cause, QUIET_SWEEPS).at(*lines)
         if found := known_error(q, replace(origin, value=(values * factor).tolist())):
             return found.at(*lines)
     return None
@@ -175,5 +198,7 @@ def _same_partner(run: Run, attempts: list[Attempt]) -> Mistake | None:
                 f"{own[0].pair[1]}. The partner must be drawn anew each time."
             )
             [partner] = last_writers(own[-1].indices[1:])
-            return Mistake("same-partner", cause, QUIET_SWEEPS).at(*lines_of([partner]))
+            later = run.statements(run.first_round)
+            seeding = [run.line_at(t) for t in later if "seed" in run.moments[t].line.reads]
+            return Mistake("same-partner", cause, QUIET_SWEEPS).at(*seeding, *lines_of([partner]))
     return None

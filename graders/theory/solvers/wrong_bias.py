@@ -33,7 +33,9 @@ def wrong_new_bias(q: Quantities, after: np.ndarray, new_b: Origin, since: int) 
     used = q.recent([source])
     if source.time < since or (b == p.b and b):
         cause = f"{seen} The step leaves {spoken(new_b)} as it was."
-        return Mistake("pair-bias-kept", cause, NEW_BIAS).at(*lines_of([new_b]))
+        ran = (q.run.moments[time] for time in q.run.statements(since) if time <= q.window.stop)
+        calls = [moment.line.source for moment in ran if "pair_step" in moment.line.reads]
+        return Mistake("pair-bias-kept", cause, NEW_BIAS).at(*calls[:1], *lines_of([new_b]))
     without_b = [o for o in used if _is_error_without_b(q, o) and not o.is_copy]
     if p.b and without_b and is_close(b - needed[free[0]], p.b):
         cause = f"{seen} That is the old b: the errors that the new b is made from leave out b."
@@ -68,7 +70,7 @@ def wrong_final_bias(run: Run) -> Mistake | None:
     sources = last_writers(returned)
     since = run.last_move(DUST)
     used = ancestors(sources, lambda o: o.time > since and not run.is_index(o.value))
-    used = [o for o in used if o.time > since]
+    used = [o for o in used if o.time > since and not _are_errors(run, o, alpha)]
     kept = [o for source in sources for o in source.inputs if o is run.bias_at(source.time)]
     lines = lines_of(
         [
@@ -85,9 +87,12 @@ def wrong_final_bias(run: Run) -> Mistake | None:
         f"free point {free[0]} the error {errors_of(p, alpha)[free[0]] + b:.4g}, not 0."
     )
     made_from = [o for source in sources for o in source.inputs if o.line]
-    vectors = [np.array(origin.value) for origin in made_from if run.is_vector(origin.value)]
-    is_from_errors = any(holds_errors(vector, p, alpha) for vector in vectors)
+    is_from_errors = any(_are_errors(run, origin, alpha) for origin in made_from)
     if abs(b) <= run.tol and (is_from_errors or any(o.value for o in numbers(made_from))):
         cause += " It is as small as the gap, which is the difference of two ends. b must lie "
         return Mistake("bias-is-gap", f"{cause}between those ends.", GAP).at(*lines)
     return Mistake("solver-bias", cause, GAP).at(*lines)
+
+
+def _are_errors(run: Run, origin: Origin, alpha: np.ndarray) -> bool:
+    return run.is_vector(origin.value) and holds_errors(np.array(origin.value), run.problem, alpha)

@@ -131,7 +131,8 @@ def _wrong_partner(q: Quantities, after: np.ndarray, used: list[Origin], right: 
         f"sum(alpha * y) changes by {moves @ p.y:.4g}."
     )
     if q.is_top(wrong, after[wrong]):
-        cause += " Only one of the two makes the clipped move."
+        cause += " One of the two is not kept to the interval that the other allows."
+        later = [*(o for o in values if is_close(o.number, after[wrong]) and not o.is_copy), *later]
     tests = [origin.test for origin in used if origin.test and not origin.inputs]
     suspects = [*later[:1], *writes[:1], *later[::-1], *tests] or used
     return Mistake("partner-does-not-follow", cause, STEP).at(*lines_of(suspects))
