@@ -100,9 +100,14 @@ def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake |
         return Mistake("quadratic-missing-terms", cause, MAP)
     if not found.any():
         return None
+    wrong = found != right
+    seen = [
+        f"{name} terms have the factor {w:g}"
+        for name, w in zip(names[wrong], found[wrong], strict=True)
+    ]
     cause = (
-        f"The {' and '.join(names[found != right])} terms have the wrong weight. Multiply the "
-        "square out, and mind that a column's factor occurs twice in an inner product."
+        f"In your phi(a) . phi(b), the {' and the '.join(seen)}. Either a feature comes more than "
+        "once, or its factor is wrong. That factor counts twice in an inner product."
     )
     return Mistake("quadratic-weights", cause, MAP)
 

@@ -64,6 +64,12 @@ ALWAYS_REFUSED = Mistake(
     "Your test for inseparable classes also refuses separable ones.",
     HARD,
 )
+SOFT_MARGIN_REFUSED = Mistake(
+    "soft-margin-refused",
+    "You raise ValueError although C is finite. A soft margin always has an optimum, so the test "
+    "for separable classes is only for C = inf.",
+    HARD,
+)
 SMALL_ONES_DROPPED = Mistake(
     "qp-small-multipliers-dropped",
     "Small multipliers are set to 0 or rounded away. They can be a real part of the optimum, and "
@@ -191,6 +197,8 @@ def _describe_balance(programme: Programme, p: Solved) -> Mistake:
 
 
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
+    if _refuses_soft_margin(failure):
+        return SOFT_MARGIN_REFUSED
     problems = optima.mixed(student.bank)[:5]
     runs = [(p, vector(student.solve_qp(p.K, p.y, p.C), None)) for p in problems]
     if any(len(alpha) != p.n for p, alpha in runs):
@@ -206,6 +214,14 @@ def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
     }
     found = [mistake for mistake, is_there in faults.items() if is_there]
     return OPTIMUM.diagnose(student, failure) or (found[0] if len(found) == 1 else None)
+
+
+def _refuses_soft_margin(failure: Failure) -> bool:
+    """Whether a `raise` of the student's own, with no other error behind it, met a finite C."""
+    if not isinstance(failure, StudentError) or not isinstance(p := failure.subject, Problem):
+        return False
+    is_own = failure.site is not None and failure.site.operation == "raise"
+    return is_own and "ValueError" in failure.kinds and bool(np.isfinite(p.C))
 
 
 def _drops_small(student: Student, p: Solved) -> bool:

@@ -37,7 +37,14 @@ def misused(case: Comparison, ask: Ask) -> Mistake | None:
 
 
 def ignored(case: Comparison, ask: Ask, optional: Collection[str]) -> Mistake | None:
-    """Find the numbers among the arguments that have no effect, although they should."""
+    """Name the arguments that have no effect, although they should."""
+    if unused := [name for name in without_effect(case, ask) if name not in optional]:
+        return case.says("argument-ignored", f"stays the same when {' or '.join(unused)} changes.")
+    return None
+
+
+def without_effect(case: Comparison, ask: Ask) -> list[str]:
+    """List the numbers among the arguments that can change without changing any answer."""
 
     def has_no_effect(name: str) -> bool:
         return all(
@@ -47,9 +54,7 @@ def ignored(case: Comparison, ask: Ask, optional: Collection[str]) -> Mistake | 
         )
 
     names = [name for name, value in case.probes[0].items() if isinstance(value, int | float)]
-    if unused := [name for name in names if name not in optional and has_no_effect(name)]:
-        return case.says("argument-ignored", f"stays the same when {' or '.join(unused)} changes.")
-    return None
+    return list(filter(has_no_effect, names))
 
 
 def _undoings(case: Comparison) -> Iterator[tuple[Mistake, Undo]]:

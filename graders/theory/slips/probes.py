@@ -36,7 +36,7 @@ class Probes(StoredEntry[dict[str, Any]]):
     ask        `ask(solution, **arguments)` returns the numbers to compare. By default these are
                the task's own answer
     helpers    tasks whose catalogued mistakes can also occur inside this one
-    optional   arguments that right code need not use
+    optional   arguments that the reference uses, but other right code need not
     places     masks of parts of the answer, to say where it is wrong if nothing more is known
     subject    what these numbers are called in a message, if they are only a part of the answer
     tolerance  set it for a task that runs a solver. Such a task is slow and not exact, so only
@@ -100,16 +100,17 @@ class Probes(StoredEntry[dict[str, Any]]):
         def ask(probe: Arguments) -> np.ndarray | None:
             return self._answer(student, probe)
 
+        optional = [*self.optional, *self(student.bank)["without_effect"]]
         found = case.known_slip(most=1) or relations.to_right_answer(case)
         if self.tolerance > _EXACT:
-            return found or arguments.ignored(case, ask, self.optional) or relations.rough(case)
+            return found or arguments.ignored(case, ask, optional) or relations.rough(case)
         return (
             found
             or arguments.misused(case, ask)
             or case.known_slip(most=2)
             or relations.to_known_slip(case)
             or relations.in_one_place(case, self.places)
-            or arguments.ignored(case, ask, self.optional)
+            or arguments.ignored(case, ask, optional)
             or relations.rough(case)
         )
 
@@ -131,8 +132,13 @@ class Probes(StoredEntry[dict[str, Any]]):
         with np.errstate(all="ignore"):
             right = [[array(self._call(solution, probe)) for probe in case] for case in drawn]
             wrong = packed([[self._answer(module, p) for p in drawn[0]] for _, module in variants])
-        slips = [slips for slips, _ in variants]
-        return {"probes": drawn, "right": right, "slips": slips, "wrong": wrong}
+            slips = [slips for slips, _ in variants]
+            own = Comparison(
+                drawn[0], right[0], right[0], KnownSlips([], wrong), self.tolerance, ""
+            )
+            unused = arguments.without_effect(own, lambda probe: self._answer(solution, probe))
+        table = {"probes": drawn, "right": right, "slips": slips, "wrong": wrong}
+        return table | {"without_effect": unused}
 
 
 def first_wrong(*parts: Probes) -> Callable[[Student, Failure | None], Mistake | None]:

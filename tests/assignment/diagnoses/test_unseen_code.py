@@ -84,6 +84,12 @@ SLIPS = [
     ),
     # The QP.
     (
+        "solve_qp",
+        "although C is finite",
+        "    if np.isinf(C):\n        s =",
+        "    if True:\n        s =",
+    ),
+    (
         "build_qp",
         "rows of G and the entries of h do not match",
         "[np.zeros(n), np.full(n, C)]",
