@@ -104,7 +104,7 @@ class Watch(Struct, frozen=True):
     stop_at_first: bool = False
     # Record the variables, and end the call after this many statements. With 0, record none.
     statements: int = 0
-    # Record them only when a loop goes round, which is far quicker.
+    # Record them only when an outermost loop goes round, which is far quicker.
     loops_only: bool = False
     # Another number gives other random numbers to code that sets no seed.
     random_stream: int = 0
@@ -189,6 +189,15 @@ class EditableLine(Struct):
     edits: list[Edit]
     # Whether it made the first NaN or infinity.
     makes_bad_number: bool
+
+
+class RerunReport(Struct):
+    """What a `Rerun` found."""
+
+    lines_run: int = 0
+    # All the CPU time that the worker has used since its last report.
+    cpu: Annotated[float, msgspec.Meta(ge=0)] = 0
+    editable: list[EditableLine] = []
 
 
 class Raised(Struct):
@@ -292,9 +301,7 @@ class Reply(Struct, tag=True, forbid_unknown_fields=True):
     calls: list[RecordedCall] = []
     trace: Trace | None = None
     is_cut_short: bool = False
-    # What a `Rerun` found.
-    lines_run: int = 0
-    editable: list[EditableLine] = []
+    rerun: RerunReport | None = None
 
 
 Request = LoadRequest | CallRequest | OutlineRequest | StandInCall

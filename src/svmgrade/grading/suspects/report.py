@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from svmgrade.checks.failures import MOST_SUSPECTS
 from svmgrade.course.model import Course
 from svmgrade.grading.diagnose import message
+from svmgrade.grading.suspects.ranking import ranked
 from svmgrade.grading.suspects.reruns import Reruns
 from svmgrade.grading.suspects.search import LineSearch
-from svmgrade.grading.trial import as_suspect
 from svmgrade.grading.tries import Try
 from svmgrade.results import encodable
 
@@ -31,7 +30,9 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
     failed = [one for one in failed if any(run.failure for run in one.trial.runs[one.outcome.name])]
     for position, one in enumerate(failed):
         name, share = one.outcome.name, min(seconds, left / (len(failed) - position))
-        reruns = Reruns(course, one.trial, tasks[name], passed, share)
+        # With nothing to fix first, every task that this one uses is right.
+        right = {*passed, *one.version.program.findings[name].uses} - {name}
+        reruns = Reruns(course, one.trial, tasks[name], sorted(right), share)
         hints = [suspect for check in one.outcome.checks for suspect in check.suspects]
         search = LineSearch(reruns, one.trial.runs[name], hints)
         try:
@@ -46,12 +47,10 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
 
 def _write(one: Try, search: LineSearch) -> None:
     checks = one.outcome.checks
-    known = [suspect for check in checks for suspect in check.suspects]
-    found = [as_suspect(line) for line in search.repaired() or ([] if known else search.narrowed())]
-    suspects = list(dict.fromkeys(found + known))[:MOST_SUSPECTS]
+    failures = [run.failure for run in one.trial.runs[one.outcome.name] if run.failure]
+    suspects = ranked(search.lines, failures)
     for position, check in enumerate(checks):
         if check.status == "failed":
-            own = [suspect for suspect in suspects if suspect in found + check.suspects]
             seen = check.seen + (_RAN_OUT if search.ran_out and not suspects else "")
-            check = replace(check, suspects=own, seen=seen)
+            check = replace(check, suspects=suspects, seen=seen)
             checks[position] = replace(check, message=message(check))

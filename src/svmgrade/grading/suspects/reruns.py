@@ -13,10 +13,10 @@ from svmgrade.course.model import Course, Task
 from svmgrade.grading.trial import CheckRun, Trial
 from svmgrade.worker.host.client import WorkerLost
 from svmgrade.worker.host.watchdog import CallTimer
-from svmgrade.worker.protocol import CallRequest, Edit, EditableLine, Reply, Rerun
+from svmgrade.worker.protocol import CallRequest, Edit, EditableLine, Reply, Rerun, RerunReport
 
 T = TypeVar("T")
-_CALL_SECONDS = 0.3
+_CALL_SECONDS = 0.5
 _LINES_A_CALL = 100  # the trip to the worker takes about as long as this many lines
 
 
@@ -107,16 +107,17 @@ class Reruns:
             raise OutOfTime
         if outcome.work > self._enough_work:
             raise _Stop
-        request.rerun, timer = self._rerun, CallTimer(_CALL_SECONDS)
+        request.rerun = self._rerun
         try:
-            reply = self._trial.worker.request(request, timer)
-        except WorkerLost:
-            reply = Reply(cpu=_CALL_SECONDS, is_cut_short=True, lines_run=self._rerun.most_lines)
-        self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
-        outcome.work += reply.lines_run + _LINES_A_CALL
-        outcome.longest_call = max(outcome.longest_call, reply.lines_run)
-        outcome.editable += reply.editable
-        if reply.lines_run >= self._rerun.most_lines:
+            reply = self._trial.worker.request(request, CallTimer(_CALL_SECONDS))
+        except WorkerLost as lost:
+            reply = Reply(rerun=RerunReport(self._rerun.most_lines, lost.timer.spent))
+        report = reply.rerun or RerunReport()
+        self.cpu += report.cpu
+        outcome.work += report.lines_run + _LINES_A_CALL
+        outcome.longest_call = max(outcome.longest_call, report.lines_run)
+        outcome.editable += report.editable
+        if report.lines_run >= self._rerun.most_lines:
             outcome.is_cut_short = True
             raise _Stop
         return reply

@@ -33,6 +33,7 @@ from svmgrade.worker.protocol import (
     Raised,
     Reply,
     Rerun,
+    RerunReport,
     StandInCall,
     Watch,
     parse_request,
@@ -144,7 +145,8 @@ class Service:
         if rerun is None:
             return contextlib.nullcontext()
         self._editor = self._editor or Editor(self._loaded, rerun.trusted)
-        return self._editor.rerunning(rerun, reply)
+        reply.rerun = RerunReport()
+        return self._editor.rerunning(rerun, reply.rerun)
 
     def _keep(self, value: object) -> wire.Handle:
         number = self._numbers.setdefault(id(value), len(self._objects))

@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import sys
+import time
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,9 +19,9 @@ from svmgrade.worker.child.editing.statement_edits import moves, own_expressions
 from svmgrade.worker.child.editing.values import NOTE, Kind, is_read, kind_of, with_notes
 from svmgrade.worker.child.loader import Loaded
 from svmgrade.worker.child.watching import CutShort
-from svmgrade.worker.protocol import Edit, EditableLine, Reply, Rerun
+from svmgrade.worker.protocol import Edit, EditableLine, Rerun, RerunReport
 
-_MOST_EDITS_A_LINE = 400
+_MOST_EDITS_A_LINE = 250
 _MOVE_RARITY = 3
 
 
@@ -28,6 +29,7 @@ class Editor:
     """Serves the calls of one search. Every call ends with the student's own code in place."""
 
     def __init__(self, loaded: Loaded, trusted: list[str]) -> None:
+        self._clock = time.process_time()
         self._trusted = set(trusted)
         self._functions = [one for one in functions_of(loaded) if one.owner not in trusted]
         self._filenames = {EDITED_FILE, *loaded.by_filename}
@@ -35,23 +37,30 @@ class Editor:
         self._noting: dict[Function, CodeType] = {}
         self._places: list[tuple[Function, Span]] = []
         self._kinds: dict[Function, dict[Span, Kind]] = defaultdict(dict)
+        self._types: dict[int, type] = {}
         self._listed: set[tuple[Function, Span]] = set()
+        self._sizes: dict[Function, int] = {}
         self._is_after_bad_number = False
         self._bad_number: tuple[Function, Span] | None = None
         for file in loaded.by_filename.values():
             file.names.update({NUMPY: np, NOTE: self._note})
 
     @contextlib.contextmanager
-    def rerunning(self, rerun: Rerun, reply: Reply) -> Iterator[None]:
+    def rerunning(self, rerun: Rerun, report: RerunReport) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
+            stack.callback(self._read_clock, report)
             if rerun.edit is not None:
                 stack.enter_context(
                     self._functions[rerun.edit.function].running(self._code(rerun.edit))
                 )
             if rerun.is_survey:
-                stack.enter_context(self._surveying(reply))
-            stack.enter_context(self._counting(rerun.most_lines, reply))
+                stack.enter_context(self._surveying(report))
+            stack.enter_context(self._counting(rerun.most_lines, report))
             yield
+
+    def _read_clock(self, report: RerunReport) -> None:
+        before, self._clock = self._clock, time.process_time()
+        report.cpu = self._clock - before
 
     def _code(self, edit: Edit) -> CodeType:
         if self._edited is None or self._edited[0] != edit:
@@ -61,12 +70,12 @@ class Editor:
         return self._edited[1]
 
     @contextlib.contextmanager
-    def _counting(self, most: int, reply: Reply) -> Iterator[None]:
+    def _counting(self, most: int, report: RerunReport) -> Iterator[None]:
         """End the call after so many lines. Many edits make a loop endless."""
 
         def count(frame: FrameType, event: str, argument: object) -> Any:
-            reply.lines_run += 1
-            if reply.lines_run > most:
+            report.lines_run += 1
+            if report.lines_run > most:
                 raise CutShort
             return count
 
@@ -79,7 +88,7 @@ class Editor:
             sys.settrace(None)
 
     @contextlib.contextmanager
-    def _surveying(self, reply: Reply) -> Iterator[None]:
+    def _surveying(self, report: RerunReport) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             for function in self._functions:
                 stack.enter_context(function.running(self._with_notes(function)))
@@ -87,10 +96,10 @@ class Editor:
             try:
                 yield
             finally:
-                reply.editable = [line for one in list(self._kinds) for line in self._lines(one)]
+                report.editable = [line for one in list(self._kinds) for line in self._lines(one)]
 
     def _with_notes(self, function: Function) -> CodeType:
-        def key(node: ast.expr) -> int:
+        def key(node: ast.expr | ast.arg) -> int:
             self._places.append((function, function.span(node)))
             return len(self._places) - 1
 
@@ -102,10 +111,10 @@ class Editor:
         function, span = self._places[key]
         if self._is_after_bad_number:
             self._bad_number, self._is_after_bad_number = (function, span), False
-        if self._kinds.get(function, {}).get(span) in (None, "integer"):  # a sum may start as 0
+        if self._types.get(key) is not type(value):  # a sum, for one, may start as the integer 0
             callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
             if self._trusted.isdisjoint(name.partition(".")[0] for name in callers):
-                self._kinds[function][span] = kind_of(value)
+                self._kinds[function][span], self._types[key] = kind_of(value), type(value)
         return value
 
     def _on_bad_number(self, what: str, flag: int) -> None:
@@ -115,8 +124,11 @@ class Editor:
     def _lines(self, function: Function) -> Iterator[EditableLine]:
         """List the function's statements that have run, and that no earlier call has listed."""
         relatives = [one for one in self._functions if one.owner == function.owner]
-        scope = Scope(function, self._kinds[function], relatives)
-        for node in ast.walk(scope.tree):
+        if self._sizes.get(function) == len(self._kinds[function]):
+            return
+        self._sizes[function] = len(self._kinds[function])
+        scope = Scope(function, {one: self._kinds.get(one, {}) for one in relatives})
+        for node in ast.walk(function.tree):
             if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
                 continue
             parts, place = own_expressions(node), (function, function.span(node))

@@ -38,12 +38,12 @@ _TOLERANCES = (1e-12, 1e-8, 1e-5)
 _ANY_VALUE = {"-{}": 2, "abs({})": 3, "{} ** 2": 3, "{} ** 0.5": 3, "2 * {}": 3, "{} / 2": 3.0}
 _ANY_VALUE |= {f"{NUMPY}.maximum(0, {{}})": 4, "1 / {}": 4.5, "1 - {}": 4.5, "{} - 1": 4.5}
 _ANY_VALUE |= {"{} + 1": 4.5}
-_ANY_ARRAY = {f"{NUMPY}.array({{}}, float)": 2, f"{NUMPY}.ravel({{}})": 3, "{}.sum()": 3.5}
+_ANY_ARRAY = {f"{NUMPY}.array({{}}, float)": 3, f"{NUMPY}.ravel({{}})": 4, "{}.sum()": 4}
 _WRAPPERS: dict[str, dict[str, float]] = {
-    "integer": {"{} + 1": 2, "{} - 1": 2, "-{}": 3.5, "2 * {}": 4, "float({})": 4},
+    "integer": {"{} + 1": 2, "{} - 1": 2, "-{}": 4, "2 * {}": 4, "float({})": 4},
     "number": _ANY_VALUE,
-    "vector": _ANY_VALUE | _ANY_ARRAY | {"{}[:, None]": 2.5, "{}[None, :]": 3, "{}[::-1]": 4},
-    "matrix": _ANY_VALUE | _ANY_ARRAY | {"{}.T": 1.5},
+    "vector": _ANY_VALUE | _ANY_ARRAY | {"{}[:, None]": 3.5, "{}[None, :]": 4, "{}[::-1]": 4.5},
+    "matrix": _ANY_VALUE | _ANY_ARRAY | {"{}.T": 2.5},
     "truth": {f"{NUMPY}.logical_not({{}})": 2.5},
 }
 
@@ -60,7 +60,7 @@ def expression_edits(node: ast.expr, scope: Scope) -> Edits:
         case ast.Constant(bool(value)):
             yield 2, str(not value)
         case ast.Constant(int(value) | float(value)):
-            yield from _of_number(value, scope)
+            yield from _of_number(node, value, scope)
         case ast.UnaryOp(operand=inner) | ast.Attribute(inner, "T"):
             yield 1, scope.text(inner)
         case ast.Subscript(whole, index):
@@ -119,7 +119,7 @@ def _of_condition(node: ast.Compare | ast.BoolOp, scope: Scope) -> Edits:
         words += [SYMBOLS[operator], scope.text(part)]
     for k in range(1, len(words), 2):
         for rank, other in enumerate(MEANT[words[k]].split()):
-            yield 1 + rank / 2, " ".join([*words[:k], other, *words[k + 1 :]])
+            yield 1 + rank * 1.25, " ".join([*words[:k], other, *words[k + 1 :]])
     if isinstance(node, ast.BoolOp) or len(parts) > 2:
         yield 2, " ".join(words[2:])
         yield 2, " ".join(words[:-2])
@@ -148,22 +148,22 @@ def _of_call(node: ast.Call, scope: Scope) -> Edits:
     lists = [given + options[:k] + options[k + 1 :] for k in range(len(options))]
     extras = ["axis=0", "axis=1", "keepdims=True"] if name in _REDUCTIONS else []
     lists += [[*given, *options, extra] for extra in extras]
-    for term in sorted(scope.unused):
+    for term in [term for term, _ in scope.at_hand(scope.terms, node) if term in scope.unused]:
         lists += [[*given, term, *options], [*given, *options, f"{term.split('.')[-1]}={term}"]]
     for arguments in lists:
-        yield 2, f"{scope.text(node.func)}({', '.join(arguments)})"
+        yield 2.5, f"{scope.text(node.func)}({', '.join(arguments)})"
 
 
-def _of_number(value: float, scope: Scope) -> Edits:
+def _of_number(node: ast.expr, value: float, scope: Scope) -> Edits:
     if isinstance(value, int) or abs(value) >= 0.5:
         near = dict.fromkeys([-value, value + 1, value - 1, *_CONSTANTS])
         yield from ((2, str(type(value)(other))) for other in near if other != value)
         yield from ((3, str(other)) for other in (value / 2, value * 2, float(value)))
     if abs(value) < 0.5:
         yield from ((2.5, str(other)) for other in (*_TOLERANCES, -1e-8, 0))
-    for term, kind in scope.terms.items():
-        if term in scope.unused or kind in ("number", "integer"):
-            yield 1.5 if term in scope.unused else 4, term
+    for term, kind in scope.at_hand(scope.terms, node):
+        if kind in ("number", "integer"):
+            yield 1 if term in scope.unused else 3.5, term
 
 
 def _swaps(node: ast.expr, parts: list[ast.expr], scope: Scope) -> Edits:
@@ -175,13 +175,12 @@ def _swaps(node: ast.expr, parts: list[ast.expr], scope: Scope) -> Edits:
 def _other_terms(node: ast.expr, scope: Scope) -> Edits:
     """Put another variable in the place of this one. Names that begin alike are mixed up most."""
     own, own_kind = scope.function.source(node), scope.kind(node)
-    for term, kind in scope.terms.items() if own_kind != "other" else ():
-        if term in scope.unused:
-            yield 1.5, term
-        elif kind == own_kind:
-            yield 2 if term[0] == own[0] or kind == "integer" else 3, term
-        elif kind == "unknown" or {kind, own_kind} == {"integer", "number"}:
-            yield 4.5, term
+    for term, kind in scope.at_hand(scope.terms, node) if own_kind != "other" else ():
+        is_alike = term.removeprefix("self.")[0] == own.removeprefix("self.")[0]
+        if term != own and kind == own_kind:
+            yield 1 if term in scope.unused else 2 if is_alike or kind == "integer" else 3, term
+        elif term != own and (is_alike or {kind, own_kind} == {"integer", "number"}):
+            yield 3.5 if is_alike else 4.5, term
     if own_kind in ("integer", "number"):
         yield from ((4.5, str(value)) for value in (0, 1))
 
@@ -191,15 +190,25 @@ def _missing_parts(node: ast.expr, scope: Scope) -> Edits:
     text, kind, parent = scope.text(node), scope.kind(node), scope.parents[node]
     # A factor may go on any part of a product, so it is tried only on the whole.
     is_factor = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Mult | ast.Div)
-    for wrapper, rarity in _WRAPPERS.get(kind, {}).items():
-        yield rarity + is_factor, wrapper.format(text)
-    if kind not in NUMERIC:
+    is_index = isinstance(parent, ast.Subscript | ast.Tuple) and kind == "integer"
+    is_indexed = isinstance(parent, ast.Subscript) and node is parent.value
+    if not is_indexed:
+        for wrapper, rarity in _WRAPPERS.get(kind, {}).items():
+            yield rarity + is_factor + 1.5 * is_index, wrapper.format(text)
+    for term, term_kind in scope.at_hand(scope.terms, node) if isinstance(node, ast.Call) else ():
+        if term_kind == "vector" and kind == "integer":  # a position within a subset
+            yield 2.5, f"{term}[{text}]"
+        elif term_kind == kind and isinstance(parent, ast.Assign):
+            yield from ((3.5, f"{sign}1.0 * {term}") for sign in "+-")
+    if kind not in NUMERIC or is_index or is_indexed:
         return
     is_summand = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)
     symbols = "+-" if is_factor else "*/" if is_summand else "*+-/"
-    for term, term_kind in scope.terms.items():
-        if term in scope.unused:
-            yield from ((2, f"{text} {symbol} {term}") for symbol in symbols)
-        elif term_kind in (kind, "number", "unknown"):
-            rarity = 4 + is_factor + (kind == "integer") + (term_kind != kind) / 2
-            yield from ((rarity + (symbol != "*"), f"{text} {symbol} {term}") for symbol in symbols)
+    is_whole = is_summand or isinstance(parent, ast.stmt)
+    for term, term_kind in scope.at_hand(scope.factors, node):
+        if term_kind in (kind, "number"):
+            rarity = 1 if term.partition("[")[0] in scope.unused else 3
+            rarity += (not is_whole) + (kind == "integer") + (term not in scope.terms) / 4
+            yield from (
+                (rarity + (symbol != "*") / 2, f"{text} {symbol} {term}") for symbol in symbols
+            )

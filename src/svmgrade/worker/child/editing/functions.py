@@ -32,10 +32,11 @@ class Function:
     lines_above: int
     objects: list[FunctionType]
 
-    def parse(self) -> ast.FunctionDef:
+    @cached_property
+    def tree(self) -> ast.FunctionDef:
         return next(n for n in ast.walk(ast.parse(self.text)) if isinstance(n, ast.FunctionDef))
 
-    def span(self, node: ast.expr | ast.stmt) -> Span:
+    def span(self, node: ast.expr | ast.stmt | ast.arg) -> Span:
         """Return where a node begins and ends in `text`."""
         assert node.end_lineno is not None
         assert node.end_col_offset is not None

@@ -46,7 +46,7 @@ def _renamings(node: ast.stmt, scope: Scope) -> Edits:
     names = [part for part in own_expressions(node) if isinstance(part, ast.Name)]
     used = list(dict.fromkeys(name.id for name in names))
     for old, new in itertools.product(used, filter(str.isidentifier, scope.terms)):
-        if old != new and scope.terms.get(old) == scope.terms[new] != "other":
+        if old != new and scope.terms.get(old) == scope.terms[new]:
             rarity = 2 if old[0] == new[0] or scope.terms[new] == "integer" else 4
             renamed: dict[ast.expr, str] = {name: new for name in names if name.id == old}
             yield rarity + 0.5, scope.replaced(node, renamed)

@@ -1,0 +1,31 @@
+"""Chooses a task's suspects from what the search, the diagnoses and the exceptions point at."""
+
+from collections.abc import Sequence
+
+from svmgrade.checks import Failure, NotFinite
+from svmgrade.checks.failures import MOST_SUSPECTS
+from svmgrade.grading.suspects.search import Line
+from svmgrade.grading.trial import as_suspect
+from svmgrade.results import Suspect
+
+
+def ranked(lines: Sequence[Line], failures: Sequence[Failure]) -> list[Suspect]:
+    """Return the likeliest lines. `lines` is empty if no search could be made."""
+    repairs = {line.suspect: line.repair.rarity for line in lines if line.repair}
+    diagnosed = [as_suspect(s) for one in failures if one.mistake for s in one.mistake.suspects]
+    stopped = [as_suspect(line) for one in failures for line in one.suspects]
+    if lines:  # these leave out the tasks that have full marks
+        stopped = [one for one in stopped if one in {line.suspect for line in lines}]
+    if any(isinstance(one, NotFinite) for one in failures):
+        stopped += [line.suspect for line in lines if line.found.makes_bad_number]
+    found = [*sorted(repairs, key=repairs.__getitem__), *diagnosed, *stopped[:1]]
+    if not repairs:
+        found += [line.suspect for line in _narrowed(lines)] + stopped
+    return list(dict.fromkeys(found))[:MOST_SUSPECTS]
+
+
+def _narrowed(lines: Sequence[Line]) -> list[Line]:
+    return sorted(
+        (l for l in lines if l.gain or l.different),
+        key=lambda l: (-l.gain, -l.is_unguarded, -len(l.found.edits)),
+    )
