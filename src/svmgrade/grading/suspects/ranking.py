@@ -8,6 +8,8 @@ from svmgrade.grading.suspects.search import Line
 from svmgrade.grading.trial import as_suspect
 from svmgrade.results import Suspect
 
+_FEW = 5
+
 
 def ranked(lines: Sequence[Line], failures: Sequence[Failure]) -> list[Suspect]:
     """Return the likeliest lines. `lines` is empty if no search could be made."""
@@ -25,7 +27,12 @@ def ranked(lines: Sequence[Line], failures: Sequence[Failure]) -> list[Suspect]:
 
 
 def _narrowed(lines: Sequence[Line]) -> list[Line]:
-    return sorted(
-        (l for l in lines if l.gain or l.different),
-        key=lambda l: (-l.gain, -l.is_unguarded, -len(l.found.edits)),
-    )
+    """Without a repair, name lines only if few are left. Silence is better than a guess."""
+    if any(not line.tried for line in lines):
+        return []
+    left = [line for line in lines if line.helps or line.different]
+    if len(left) <= _FEW:
+        left = [line for line in left if line.gain or line.is_unguarded] or left
+    elif len(left := [line for line in left if line.gain]) >= MOST_SUSPECTS:
+        return []
+    return sorted(left, key=lambda line: (-line.gain, -len(line.found.edits)))

@@ -1,7 +1,7 @@
 """Runs a task's checks again, or single examples of them, with an edit in the student's code."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -88,7 +88,7 @@ class Reruns:
         self._outcome = outcome = Outcome(case)
         self._enough_work = enough_work
         student = _Selective(self._course, self, self._trial.student.bank, shrink=False)
-        student.wanted = case.example
+        student.wanted, student.original = case.example, self._trial.student
         changes = "arguments_may_change" in case.check.marks
         student.begin_check(self._task, is_large=False, arguments_may_change=changes)
         try:
@@ -129,6 +129,7 @@ class Reruns:
 class _Selective(Student):
     """Counts the examples of a check, and skips all but the `wanted` one if that is given."""
 
+    original: Student
     wanted: int | None = None
     current: int | None = None
     _count = 0
@@ -146,6 +147,10 @@ class _Selective(Student):
                 if self.wanted is not None:
                     raise _Stop
                 self.current = None
+
+    def once(self, find: Callable[..., T], *args: Hashable) -> T:
+        """What was worth keeping is too slow to work out again for each edit."""
+        return self.original.once(find, *args)
 
     def explain(self, failure: Failure) -> Failure:
         return failure

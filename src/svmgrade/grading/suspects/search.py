@@ -26,6 +26,8 @@ class Line:
     tried: int = 0
     # The edit that makes every check pass.
     repair: Edit | None = None
+    # Whether an edit mends the first failing sample.
+    helps: bool = False
     # The largest share of the other failing samples that an edit mended without doing harm.
     gain: float = 0
     # How many edits gave the same failure, and how many gave another wrong answer.
@@ -39,8 +41,9 @@ class Line:
         """How unlikely it is that the line's next edit is the repair."""
         seems_right = self.different >= _TESTS_FOR_HARM and not self.is_unguarded
         seems_idle = self.same >= 6 and not self.different
-        doubt = 0.8 if self.gain else 2 if seems_idle else 1.5 if seems_right else 1
-        return self.found.edits[self.tried].rarity * doubt * (0.6 if self.is_hinted else 1)
+        doubt = 0.8 if self.helps else 2 if seems_idle else 1.5 if seems_right else 1
+        doubt *= (0.6 if self.is_hinted else 1) * (1 + self.tried / 150)
+        return self.found.edits[self.tried].rarity * doubt
 
 
 class LineSearch:
@@ -66,7 +69,9 @@ class LineSearch:
             self.ran_out = True
 
     def _survey(self, sample: Outcome) -> None:
-        for found in self._again(sample, None, is_survey=True).editable:
+        survey = self._again(sample, None, is_survey=True)
+        # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
+        for found in [] if survey.has_passed else survey.editable:
             suspect = as_suspect(found.source)
             self.lines.append(Line(found, suspect, suspect in self._hints))
 
@@ -89,6 +94,7 @@ class LineSearch:
         line.tried += 1
         outcome = self._again(sample, edit)
         if outcome.has_passed:
+            line.helps = True
             self._weigh(line, edit)
         elif str(outcome.failure) == str(sample.failure):
             line.same += 1

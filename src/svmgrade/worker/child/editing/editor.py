@@ -132,7 +132,7 @@ class Editor:
             if not isinstance(node, ast.stmt) or isinstance(node, ast.FunctionDef):
                 continue
             parts, place = own_expressions(node), (function, function.span(node))
-            has_run = any(scope.kind(part) != "unknown" for part in parts)
+            has_run = any(scope.kind(part) != "unknown" for part in parts) and not _is_text(node)
             if place not in self._listed and (
                 has_run or isinstance(node, ast.Break | ast.Continue)
             ):
@@ -159,3 +159,7 @@ class Editor:
             if source := function.locate(lineno):
                 listed = [Edit(number, *edit, distinct[edit]) for edit in likeliest]
                 yield EditableLine(source, listed, self._bad_number in own)
+
+
+def _is_text(node: ast.stmt) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)

@@ -28,7 +28,7 @@ def statement_edits(node: ast.stmt, scope: Scope) -> Edits:
             yield 2, f"{source(first)} = {source(value)}"
         case ast.Break() | ast.Continue() | ast.Return():
             yield from ((2.5, word) for word in ("break", "continue"))
-    if isinstance(node, ast.Expr):
+    if isinstance(node, ast.Expr) and node is scope.function.tree.body[-1]:
         yield 2, f"return {source(node)}"
     if not isinstance(node, ast.For | ast.While):
         yield 3.5, "pass"
