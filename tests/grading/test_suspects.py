@@ -3,8 +3,10 @@
 import nbformat
 import pytest
 
+from svmgrade.grading.diagnose import with_one_cause
 from svmgrade.judge.client import Judge
-from tests.support import hand_in, messages, with_limits
+from svmgrade.results import CheckResult
+from tests.support import edited_reference, hand_in, messages, with_limits
 
 RBF = """
 def distances(A, B):
@@ -130,3 +132,19 @@ def test_it_says_when_it_ran_out_of_time(course, tmp_path):
         result = hurried.grade(hand_in(tmp_path, RBF), only=["rbf_kernel"])
     assert not suspects(result)
     assert "The search for the faulty line ran out of time." in messages(result)
+
+
+def test_without_a_repair_only_the_line_that_gives_the_answer_is_named(searching, tmp_path):
+    folder = edited_reference(tmp_path, "smo", "min(C, C + alpha_j - alpha_i)", "C")
+    found = suspects(searching.grade(folder, only=["pair_bounds"]))
+    assert [one.text for one in found] == ["return max(0.0, alpha_j - alpha_i), C"]
+
+
+def test_a_task_has_one_cause():
+    checks = [
+        CheckResult(name, name, "failed", 0, 1, mistake=name, seen="Wrong.", cause=f"It is {name}.")
+        for name in ("never-ends", "sign", "factor")
+    ]
+    kept = with_one_cause(checks)
+    assert [check.cause for check in kept] == ["", "It is sign.", ""]
+    assert kept[2].message == "Wrong."

@@ -6,8 +6,10 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from svmgrade.checks import Failure, Student
+from svmgrade.checks.failures import NEVER_ENDS
 from svmgrade.course.layout import DIAGNOSES_PACKAGE
 from svmgrade.course.model import Task
 from svmgrade.results import CheckResult
@@ -29,6 +31,19 @@ def consult(table: str, task: Task, student: Student, failure: Failure) -> Any:
         with student.probing(), np.errstate(all="ignore"), suppress(Failure):
             return explain(student, failure)
     return None
+
+
+def with_one_cause(checks: list[CheckResult]) -> list[CheckResult]:
+    """Keep a task's first cause, and drop the others. That a loop never ends says the least."""
+    explained = [check for check in checks if check.cause]
+    first = min(explained, key=lambda check: check.mistake == NEVER_ENDS.name, default=None)
+    kept = []
+    for check in checks:
+        if first and check.cause not in ("", first.cause):
+            check = replace(check, cause="", reading="")
+            check.message = message(check)
+        kept.append(check)
+    return kept
 
 
 def message(verdict: CheckResult) -> str:

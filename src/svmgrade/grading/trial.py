@@ -1,5 +1,6 @@
 """Runs checks on one version of a submission, and gives a verdict for each."""
 
+import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -15,7 +16,7 @@ from svmgrade.checks import Failure, SourceLine, Student, Unanswered, Undecided
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
-from svmgrade.grading.diagnose import consult, look_up, message
+from svmgrade.grading.diagnose import consult, look_up, message, with_one_cause
 from svmgrade.results import CheckResult, Figure, Suspect, TaskResult, encodable
 from svmgrade.submission import Version
 from svmgrade.worker.host.client import Worker
@@ -43,6 +44,7 @@ class Trial:
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
         self.runs: dict[str, list[CheckRun]] = defaultdict(list)  # by task
         self.diagnosis_errors: list[str] = []
+        self.explaining: dict[str, float] = defaultdict(float)  # CPU time, by task
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explains = explain
@@ -70,7 +72,9 @@ class Trial:
             self.missing_modules[task.name].update(failure.missing_modules)
             if isinstance(failure, TimedOut):
                 self.timed_out.add(task.name)
+            before = time.process_time() + self.student.cpu
             self._describe(task, failure, verdict)
+            self.explaining[task.name] += time.process_time() + self.student.cpu - before
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
                 verdict.seen, verdict.call, verdict.printed = _HIDDEN, "", ""
@@ -83,7 +87,7 @@ class Trial:
     def outcome(self, task: Task) -> TaskResult:
         """The verdicts of the task's checks that have run."""
         keys = [(task.name, check) for check in task.points]
-        checks = [self._verdicts[key] for key in keys if key in self._verdicts]
+        checks = with_one_cause([self._verdicts[key] for key in keys if key in self._verdicts])
         figures = self._figures.get(task.name) or self.student.figures[task.name]
         figures = [] if task.hidden else figures  # they may show a hidden problem
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]

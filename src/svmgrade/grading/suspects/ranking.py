@@ -21,7 +21,9 @@ def ranked(lines: Sequence[Line], failures: Sequence[Failure]) -> list[Suspect]:
     if any(isinstance(one, NotFinite) for one in failures):
         stopped += [line.suspect for line in lines if line.found.makes_bad_number]
     found = [*sorted(repairs, key=repairs.__getitem__), *diagnosed, *stopped[:1]]
-    if not repairs:
+    if repairs:  # a repair may only make up for a slip nearby
+        found += [line.suspect for line in lines if line.gain >= 0.5]
+    else:
         found += [line.suspect for line in _narrowed(lines)] + stopped
     return list(dict.fromkeys(found))[:MOST_SUSPECTS]
 
@@ -30,9 +32,8 @@ def _narrowed(lines: Sequence[Line]) -> list[Line]:
     """Without a repair, name lines only if few are left. Silence is better than a guess."""
     if any(not line.tried for line in lines):
         return []
-    left = [line for line in lines if line.helps or line.different]
-    if len(left) <= _FEW:
-        left = [line for line in left if line.gain or line.is_unguarded] or left
-    elif len(left := [line for line in left if line.gain]) >= MOST_SUSPECTS:
-        return []
-    return sorted(left, key=lambda line: (-line.gain, -len(line.found.edits)))
+    left = [line for line in lines if line.gain or line.different]
+    if len(left) > _FEW:
+        left = [line for line in left if line.gain]
+        left = left if len(left) <= MOST_SUSPECTS else []
+    return sorted(left, key=lambda line: (-line.gain, -line.is_unguarded, -len(line.found.edits)))

@@ -12,7 +12,8 @@ from svmgrade.grading.suspects.search import LineSearch
 from svmgrade.grading.tries import Try
 from svmgrade.results import encodable
 
-_SEARCHES_A_SUBMISSION = 3  # all searches together may take as long as this many
+# These are multiples of `search_seconds`. The first two include the time of the diagnoses.
+_FOR_A_TASK, _FOR_A_SUBMISSION, _AT_LEAST = 1.25, 3.5, 0.4
 _RAN_OUT = "\nThe search for the faulty line ran out of time."
 
 
@@ -22,14 +23,17 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
     `failed` has the try that counts for each failed task. The tasks in `passed` are never blamed.
     """
     seconds = course.limits.search_seconds
-    left = seconds * _SEARCHES_A_SUBMISSION
     tasks = {task.name: task for task in course.tasks}
     failed = [
         one for one in failed if seconds and not (one.outcome.fix_first or one.trial.undecided)
     ]
     failed = [one for one in failed if any(run.failure for run in one.trial.runs[one.outcome.name])]
+    spent = [one.trial.explaining[one.outcome.name] for one in failed]
+    left = max(seconds * _FOR_A_SUBMISSION - sum(spent), seconds)
     for position, one in enumerate(failed):
-        name, share = one.outcome.name, min(seconds, left / (len(failed) - position))
+        name = one.outcome.name
+        share = max(seconds * _FOR_A_TASK - spent[position], seconds * _AT_LEAST)
+        share = min(share, seconds, left / (len(failed) - position))
         # With nothing to fix first, every task that this one uses is right.
         right = {*passed, *one.version.program.findings[name].uses} - {name}
         reruns = Reruns(course, one.trial, tasks[name], sorted(right), share)

@@ -1,7 +1,7 @@
 """Runs a task's checks again, or single examples of them, with an edit in the student's code."""
 
 import time
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -148,7 +148,7 @@ class _Selective(Student):
                     raise _Stop
                 self.current = None
 
-    def once(self, find: Callable[..., T], *args: Hashable) -> T:
+    def once(self, find: Callable[..., T], *args: str) -> T:
         """What was worth keeping is too slow to work out again for each edit."""
         return self.original.once(find, *args)
 

@@ -158,11 +158,13 @@ def _of_number(node: ast.expr, value: float, scope: Scope) -> Edits:
     if isinstance(value, int) or abs(value) >= 0.5:
         near = dict.fromkeys([-value, value + 1, value - 1, *_CONSTANTS])
         yield from ((2, str(type(value)(other))) for other in near if other != value)
-        yield from ((3, str(other)) for other in (value / 2, value * 2, float(value)))
+        yield from (
+            (3, str(other)) for other in (value / 2, value * 2, float(value), abs(value) ** 0.5)
+        )
     if abs(value) < 0.5:
         yield from ((2.5, str(other)) for other in (*_TOLERANCES, -1e-8, 0))
     for term, kind in scope.at_hand(scope.terms, node):
-        if kind in ("number", "integer"):
+        if kind in ("number", "integer") or (kind == "vector" and value == 1):
             yield 1 if term in scope.unused else 3.5, term
 
 
@@ -198,8 +200,10 @@ def _missing_parts(node: ast.expr, scope: Scope) -> Edits:
     for term, term_kind in scope.at_hand(scope.terms, node) if isinstance(node, ast.Call) else ():
         if term_kind == "vector" and kind == "integer":  # a position within a subset
             yield 2.5, f"{term}[{text}]"
-        elif term_kind == kind and isinstance(parent, ast.Assign):
-            yield from ((3.5, f"{sign}1.0 * {term}") for sign in "+-")
+        elif term_kind == kind:
+            yield 1.5 if term in scope.unused else 3.5, term
+            if isinstance(parent, ast.Assign):
+                yield 3.5, f"-{term}"
     if kind not in NUMERIC or is_index or is_indexed:
         return
     is_summand = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub)

@@ -30,6 +30,12 @@ def statement_edits(node: ast.stmt, scope: Scope) -> Edits:
             yield from ((2.5, word) for word in ("break", "continue"))
     if isinstance(node, ast.Expr) and node is scope.function.tree.body[-1]:
         yield 2, f"return {source(node)}"
+    if isinstance(node, ast.Expr) and "Error(" in source(node):
+        yield 1, f"raise {source(node)}"
+    if isinstance(node, ast.If):
+        yield 2, f"el{source(node)}"
+    elif "min" in source(node) and "max" in source(node) and not isinstance(node, _BLOCKS):
+        yield 1.5, "min".join(part.replace("min", "max") for part in source(node).split("max"))
     if not isinstance(node, ast.For | ast.While):
         yield 3.5, "pass"
     yield from _renamings(node, scope)
