@@ -13,12 +13,15 @@ from typing import Any
 import numpy as np
 
 from graders.theory.cases import optima
-from graders.theory.certificates import TOL
+from graders.theory.certificates import TOL, is_balanced
 from graders.theory.core.solver_calls import simplified
 from graders.theory.problems import Problem
 from graders.theory.solvers import GAP, QUIET_SWEEPS, STEP, sweeps
+from graders.theory.solvers.first_fault import changed_labels
+from graders.theory.solvers.measures import steepest_pair
 from graders.theory.solvers.run import Run
 from svmgrade.checks import Failure, Mistake, Recording, SourceLine, Student, Watch
+from svmgrade.checks.failures import CHANGES_ARGUMENT
 
 Check = Callable[..., None]
 
@@ -108,6 +111,10 @@ def _watch(student: Student, task: str, p: Problem, watch: Watch, tol: float = T
 
 def _proof_of_other_method(student: Student, task: str) -> Failure | None:
     glance, problems = student.once(short_run, task), optima.mixed(student.bank)[:3]
+    failure = glance.recording.failure
+    if failure and failure.mistake is CHANGES_ARGUMENT and (lines := changed_labels(glance)):
+        # Every check would fail in this way. Here the lines are known too.
+        return student.explain(Failure(failure.seen, CHANGES_ARGUMENT.at(*lines)))
     if calls := glance.recording.calls:
         # With this tol, a solver that only starts from the other's answer has more to do.
         runs = (_watch(student, task, p, Watch((_OTHER[task],)), 1e-6) for p in problems)
@@ -155,12 +162,18 @@ def _may_move_pairs(run: Run) -> bool:
 
 
 def _approaches_answer(run: Run) -> str | None:
-    """Name a vector that takes several values and ends as the answer, if the run has one."""
-    if run.answer is None:
+    """Name a vector that reaches an optimal answer, mostly by changing more than two entries."""
+    p, answer = run.problem, run.answer
+    if answer is None or not is_balanced(answer, p):
+        return None
+    # Another method leaves multipliers near their bounds, not on them.
+    rounded = np.where(answer < 0.01 * p.C, 0, np.where(answer > 0.99 * p.C, p.C, answer))
+    if steepest_pair(p, rounded)[0] > 0.2:
         return None
     for (_, name), history in _vectors(run).items():
-        end = np.abs(history[-1][: run.problem.n])
-        is_long = len(history) > 3 and end.shape == run.answer.shape
-        if is_long and np.abs(end - run.answer).max() < 0.02 * run.answer.max():
-            return name
+        parts = [np.abs(values[: p.n]) for values in history if len(values) >= p.n]
+        if len(parts) > 3 and np.abs(parts[-1] - answer).max() < 0.02 * answer.max():
+            entries = np.sum(np.abs(np.diff(parts, axis=0)) > 1e-7, axis=1)
+            if np.sum(entries > 2) > max(2, np.sum((entries == 1) | (entries == 2))):
+                return name
     return None

@@ -18,7 +18,7 @@ from graders.theory.solvers.run import Run
 from graders.theory.solvers.stale_cache import cache_names, stale_cache
 from graders.theory.solvers.wrong_bias import wrong_new_bias
 from graders.theory.solvers.wrong_step import ETA_ZERO, wrong_step
-from svmgrade.checks import Mistake, StudentError
+from svmgrade.checks import Mistake, Origin, SourceLine, StudentError, ancestors
 from svmgrade.results import Figure, Layer
 
 _MOST_STEPS = 150
@@ -75,6 +75,8 @@ def first_wrong_step(run: Run) -> Fault | None:
         first = next(filter(run.is_alpha, run.made_between(0, len(run.moments))), None)
         lines = lines_of(filter(None, [first]))
         return Fault(run, Mistake("solver-infeasible-start", cause, STEP).at(*lines))
+    if found := _wrong_penalty(run):
+        return Fault(run, found)
     caches = cache_names(run)
     for move in _finished_moves(run):
         if found := _wrong_move(run, move) or stale_cache(run, move, caches):
@@ -97,8 +99,10 @@ def first_wrong_bias(run: Run) -> Fault | None:
 
 
 def case_left_out(run: Run) -> Fault | None:
-    """Explain an exception that comes with a pair of equal points, or with no free multiplier."""
+    """Explain an exception that comes from a bad index, equal points, or no free multiplier."""
     p, failure, end = run.problem, run.recording.failure, len(run.moments)
+    if isinstance(failure, StudentError) and "IndexError" in failure.kinds:
+        return _point_out_of_range(run, failure)
     if not isinstance(failure, StudentError) or not run.attempts or not run.multipliers:
         return None
     state = Quantities.at(run, run.attempts[-1].pair, end, end).state
@@ -108,6 +112,41 @@ def case_left_out(run: Run) -> Fault | None:
     has_free = np.minimum(state.alpha, p.C - state.alpha).max() > 1e-7
     is_only_here = is_done and not has_free and not {"NameError", "TypeError"} & set(failure.kinds)
     return Fault(run, NO_FREE_CASE) if is_only_here else None
+
+
+def changed_labels(run: Run) -> list[SourceLine]:
+    """Return the line that gave y a second name, and the line that then changed it."""
+    for time in run.statements(0):
+        if "y" in run.moments[time].changed and "y" in run.moments[time].before:
+            written = {origin.name for origin in run.flow.made[time]}
+            aliases = [origin for origin in run.flow.read[time] if origin.name in written]
+            return [*lines_of(aliases), run.line_at(time)]
+    return []
+
+
+def _point_out_of_range(run: Run, failure: StudentError) -> Fault | None:
+    """Find the statement that made the index n, if the statement that raised has read it."""
+    n, raised = run.problem.n, [line.line for line in failure.suspects[:1]]
+    times = [time for time in run.statements(0) if run.line_at(time).line in raised]
+
+    def is_too_large(origin: Origin) -> bool:
+        return type(origin.value) is int and origin.value == n and origin.time > run.first_round
+
+    indices = filter(is_too_large, run.flow.read[times[-1]] if times else ())
+    lines = lines_of(filter(is_too_large, ancestors(indices, is_too_large)[::-1]))
+    cause = f"The points are numbered from 0 to {n - 1}, but one is picked as {n}."
+    return Fault(run, Mistake("point-out-of-range", cause, STEP).at(*lines)) if lines else None
+
+
+def _wrong_penalty(run: Run) -> Mistake | None:
+    """Find a helper whose parameter C is given tol, as when two arguments are swapped."""
+    for time, moment in enumerate(run.moments):
+        if moment.kind == "call" and moment.values.get("C") == run.tol != run.problem.C:
+            helper = moment.line.source.function
+            callers = [t for t in run.statements(time) if run.moments[t].frame < moment.frame]
+            cause = f"`{helper}` is given tol where it expects C."
+            return Mistake("arguments-swapped", cause, STEP).at(*map(run.line_at, callers[:1]))
+    return None
 
 
 def _finished_moves(run: Run) -> list[Move]:

@@ -63,7 +63,13 @@ def why_unmoved(q: Quantities, start: int) -> Mistake | None:
     if not found and p.eta < FLAT:
         guards = [test for test in tests if any(q.ingredients(o) == {"K"} for o in test.inputs)]
         chosen = [o for o in numbers(made) if o.test and o.test.line in lines_of(guards)]
-        found = _EQUAL_POINTS.at(*lines_of([*chosen[:1], *guards, *divisions] or tests))
+        functions = {line.function for line in lines_of(guards)}
+        later = [
+            t for t in tests if t.line and t.line.function in functions and t.time > guards[0].time
+        ]
+        found = _EQUAL_POINTS.at(
+            *lines_of([*chosen[:1], *later[-1:], *guards, *divisions] or tests)
+        )
     if not found and not p.can_gain(p.alpha[p.j] + way * _SMALL_MOVE, way):
         found = _SMALL_MOVE_SKIPPED.at(*lines_of(tests or divisions))
     for origin in [*divisions, *(each for test in tests for each in test.inputs)]:

@@ -15,7 +15,7 @@ from graders.theory.solvers.origins import last_writers, lines_of, numbers
 from graders.theory.solvers.quantities import Quantities
 from graders.theory.solvers.run import Attempt, Run
 from graders.theory.solvers.wrong_value import known_error
-from svmgrade.checks import Mistake, Origin, SourceLine
+from svmgrade.checks import Mistake, Origin, SourceLine, ancestors
 
 _CLEAR_VIOLATION = 0.02
 _MANY_DRAWS = 7
@@ -86,6 +86,9 @@ def _never_quiet(run: Run, moved: int, max_passes: int) -> Mistake | None:
         f"No multiplier has moved for {len(heads) - 1} sweeps{said}, so the loop goes on. A sweep "
         "is quiet if no pair moves in it, even if some were tried."
     )
+    if old := [flag for flag in flags if flag.time < heads[0] and flag.time > moved]:
+        cause += f" `{old[0].name}` is still {old[0].value} from earlier sweeps."
+        flags = [origin for origin in ancestors(old) if origin.name == old[0].name][::-1]
     suspects = lines_of([*flags, *(flag.test for flag in flags if flag.test), *counts, *tests])
     return Mistake("never-quiet", cause, QUIET_SWEEPS).at(*suspects, run.line_at(heads[-1]))
 
@@ -98,6 +101,9 @@ def _too_few(run: Run, moved: int, max_passes: int) -> Mistake | None:
         return None
     cause = f"With max_passes = {max_passes}, it stops after {sweeps} quiet sweeps in a row."
     lines = [*run.last_decision(), *counting_lines(run)]
+    if not _count_tests(run, _visits(run, 0)[-1][0]) and _count_tests(run, 0):
+        cause += " It leaves the loop without testing its count."
+        lines.insert(0, run.line_at(len(run.moments) - 1))
     return Mistake("sweeps-counted-not-quiet", cause, QUIET_SWEEPS).at(*lines)
 
 
@@ -144,8 +150,13 @@ def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None
     # Where the test has two halves, the one with -tol is for a margin that is too small.
     halves = sorted(tests[k], key=lambda test: _has_minus_tol(run, test) != (margins[k] < 1))
     flags = run.flow.made[halves[0].time]
-    decisions = [run.test_at(time) for time in run.statements(halves[0].time, "if")[:1]]
-    lines = lines_of([*(decisions if any(flag.value is True for flag in flags) else ()), halves[0]])
+    # If that half is true, the fault is in the statement that uses it.
+    users = [
+        run.test_at(time)
+        for time in run.statements(halves[0].time + 1)
+        if any(flag.value is True and flag in run.flow.read[time] for flag in flags)
+    ]
+    lines = lines_of([*users[:1], halves[0]])
     fed = [o for o in halves[0].inputs if type(o.value) is not int and not run.is_alpha(o)]
     unknown = last_writers(o for o in fed if q.role(o) not in ("error", "bias", "given"))
     cause = f"{seen} But your KKT test lets it pass, so it never gets a step."

@@ -33,6 +33,9 @@ def wrong_new_bias(q: Quantities, after: np.ndarray, new_b: Origin, since: int) 
     used = q.recent([source])
     if source.time < since or (b == p.b and b):
         cause = f"{seen} The step leaves {spoken(new_b)} as it was."
+        made = numbers(q.run.made_between(since, q.window.stop))
+        for origin in [o for o in made if is_close(o.number, needed[free[0]])][-1:]:
+            cause += f" The right value is in {spoken(origin)}, but is not passed on."
         ran = (q.run.moments[time] for time in q.run.statements(since) if time <= q.window.stop)
         calls = [moment.line.source for moment in ran if "pair_step" in moment.line.reads]
         return Mistake("pair-bias-kept", cause, NEW_BIAS).at(*calls[:1], *lines_of([new_b]))

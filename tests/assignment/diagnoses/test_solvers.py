@@ -58,6 +58,9 @@ SLIPS = [
         "hi = pair_bounds(alpha[i]",
         "hi = pair_bounds(alpha[j]",
     ),
+    ("solve_smo", "rightly changes", "new_i = alpha", "alpha[i] - y[i] * y[j] * (", "alpha[i] - ("),
+    ("solve_smo", "by reference", "r = y", "r = y.copy()", "r = y"),
+    ("simplified_smo", "is picked as", "integers(n + 1)", "integers(n)", "integers(n + 1)"),
     ("solve_smo", "search offers", "down =", "alpha > 0, alpha < C)", "alpha > 0, alpha > C)"),
 ]
 
