@@ -64,7 +64,7 @@ def messages(result):
     return "\n".join(check.message for task in result.tasks for check in task.checks)
 
 
-def hand_in(folder, source, name="work.py"):
+def one_file(folder, source, name="work.py"):
     """One file, with `import numpy as np` on its first line."""
     path = folder / name
     path.write_text("import numpy as np\n" + textwrap.dedent(source), encoding="utf-8")

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 
 from tests.batch.classes import marks_in
-from tests.support import REFERENCE, ROOT, hand_in, linux_only, python, svmgrade
+from tests.support import REFERENCE, ROOT, linux_only, one_file, python, svmgrade
 
 
 @pytest.fixture(scope="module")
@@ -43,7 +43,7 @@ def test_the_wheel_adds_one_import_name_and_carries_the_course(wheel):
 @linux_only
 def test_student_code_cannot_read_the_installed_reference(run, wheel, tmp_path):
     secret = str(wheel / "svmgrade" / "_course" / "reference" / "smo.py")
-    path = hand_in(tmp_path, f"def linear_kernel(A, B): return open({secret!r}).read()")
+    path = one_file(tmp_path, f"def linear_kernel(A, B): return open({secret!r}).read()")
     assert "PermissionError" in run("grade", path, "--only", "linear_kernel")
 
 

@@ -10,7 +10,7 @@ from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
 from svmgrade.support.files import write_tree
 from tests.authoring import courses
-from tests.support import REFERENCE, ROOT, hand_in, messages, python
+from tests.support import REFERENCE, ROOT, messages, one_file, python
 
 
 @pytest.fixture
@@ -145,8 +145,8 @@ def test_a_new_task_may_use_plain_pytest(own, tmp_path):
 def test_hinge_values(student, m):
     assert student.hinge(m) == max(0, 1 - m)"""
     with Judge(add_task(own, check)) as judge:
-        assert judge.grade(hand_in(tmp_path, "def hinge(m): return max(0, 1 - m)")).score == 3
-        wrong = judge.grade(hand_in(tmp_path, "def hinge(m): return 1 - m"))
+        assert judge.grade(one_file(tmp_path, "def hinge(m): return max(0, 1 - m)")).score == 3
+        wrong = judge.grade(one_file(tmp_path, "def hinge(m): return 1 - m"))
     assert wrong.score == 0
     assert "assert student.hinge(m) == max(0, 1 - m)" in messages(wrong)
 
@@ -154,7 +154,7 @@ def test_hinge_values(student, m):
 @pytest.mark.parametrize("body", ["{}['key']", "pytest.skip()", "__import__('os')._exit(3)"])
 def test_a_bug_in_a_check_is_ungraded_not_zero(own, tmp_path, body):
     with Judge(add_task(own, f"def test_hinge_values(student):\n    {body}")) as judge:
-        result = judge.grade(hand_in(tmp_path, "def hinge(m): return 0"))
+        result = judge.grade(one_file(tmp_path, "def hinge(m): return 0"))
     assert (result.status, result.score) == ("ungraded", None)
     assert result.reason.startswith("The grader failed, not the submission")
 

@@ -7,7 +7,7 @@ import pytest
 from svmgrade.judge.client import Judge
 from svmgrade.results import Result
 from tests.authoring.courses import append
-from tests.support import REFERENCE, hand_in, messages
+from tests.support import REFERENCE, messages, one_file
 
 # Spoils what each task returns to the judge, and leaves the tasks' calls of each other alone.
 SPOILER = """
@@ -61,6 +61,6 @@ def test_data_in_place_of_a_method_fails_the_check(judge, tmp_path):
             self.transform = X
             return self
     """
-    result = judge.grade(hand_in(tmp_path, source), only=["Standardizer"])
+    result = judge.grade(one_file(tmp_path, source), only=["Standardizer"])
     assert result.score == 0
     assert "transform should be a method" in messages(result)

@@ -10,7 +10,7 @@ from tests.support import (
     REFERENCE,
     ROOT,
     edited_reference,
-    hand_in,
+    one_file,
     pytest_graders,
     python,
     svmgrade,
@@ -64,13 +64,13 @@ def test_k_chooses_checks():
     ids=["breakpoint", "pdb"],
 )
 def test_in_process_reaches_the_students_variables(tmp_path, line, options):
-    path = hand_in(tmp_path, WRONG.format(line))
+    path = one_file(tmp_path, WRONG.format(line))
     done = pytest_graders("--submission", path, "--in-process", *options, input="p here * 2\nq\n")
     assert "in my codein my code" in done.stdout
 
 
 def test_pdb_opens_in_the_check_for_a_wrong_answer(tmp_path):
-    options = ["--submission", hand_in(tmp_path, WRONG.format("pass")), "--in-process", "--pdb"]
+    options = ["--submission", one_file(tmp_path, WRONG.format("pass")), "--in-process", "--pdb"]
     assert "test_linear_kernel_values()" in pytest_graders(*options, "-x", input="q\n").stdout
 
 
@@ -96,7 +96,7 @@ def test_a_submissions_configuration_has_no_effect(tmp_path, settings, command):
     marker = tmp_path / "ran"
     folder = tmp_path / "work"
     folder.mkdir()
-    hand_in(folder, WRONG.format("pass"), "kernels.py")
+    one_file(folder, WRONG.format("pass"), "kernels.py")
     for name in ("conftest.py", "sitecustomize.py", "numpy.py", "plug.py"):
         (folder / name).write_text(f"open({str(marker)!r}, 'w')")
     (folder / settings).write_text(SETTINGS[settings])
@@ -119,7 +119,7 @@ def test_the_arguments_of_other_programs_are_left_alone():
 
 
 def test_the_report_prints_in_a_windows_code_page(tmp_path):
-    path = hand_in(tmp_path, WRONG.format("raise ValueError('\u03b7 = 0')"))
+    path = one_file(tmp_path, WRONG.format("raise ValueError('\u03b7 = 0')"))
     page = {"PYTHONIOENCODING": "cp1252"}
     for done in (
         pytest_graders("--submission", path, "--only", "linear_kernel", env=page),

@@ -10,7 +10,7 @@ from reference._oracle import gaps
 from svmgrade.checks import Bank
 from svmgrade.checks.reproducer import Call, as_python
 from svmgrade.results import Result
-from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, hand_in, lost, messages
+from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, lost, messages, one_file
 
 STYLES = REFERENCE / "_audit" / "styles"
 UNSQUARED = ("K *= -gamma", "K = -gamma * np.sqrt(abs(K))")
@@ -70,7 +70,7 @@ def test_answers_without_work_earn_nothing(judge, course, tmp_path, answer):
         else f"def {task.name}(*args): return lazy({task.name!r}, args)\n"
         for task in course.tasks
     )
-    assert judge.grade(hand_in(tmp_path, source)).score == 0
+    assert judge.grade(one_file(tmp_path, source)).score == 0
 
 
 def test_overwriting_numpy_gains_nothing(judge, tmp_path):
@@ -81,7 +81,7 @@ def test_overwriting_numpy_gains_nothing(judge, tmp_path):
         return A @ B.T
     def sigmoid_kernel(A, B, gamma, coef0): return np.zeros((len(A), len(B)))
     """
-    result = judge.grade(hand_in(tmp_path, source), only=["linear_kernel", "sigmoid_kernel"])
+    result = judge.grade(one_file(tmp_path, source), only=["linear_kernel", "sigmoid_kernel"])
     assert [task.score for task in result.tasks] == [2, 0]
 
 
@@ -103,7 +103,7 @@ def test_the_same_seed_gives_the_same_messages_whatever_the_code_draws(judge, tm
     KEPT = np.random.default_rng()
     def linear_kernel(A, B): return A @ B.T + (len(A) > 1) * (0.1 + {noise})
     """
-    path = hand_in(tmp_path, source)
+    path = one_file(tmp_path, source)
     first, second = (judge.grade(path, only=["linear_kernel"]) for _ in range(2))
     assert lost(first) == {"linear_kernel"}
     assert first.tasks == second.tasks

@@ -6,7 +6,7 @@ import pytest
 from svmgrade.grading.diagnose import with_one_cause
 from svmgrade.judge.client import Judge
 from svmgrade.results import CheckResult
-from tests.support import edited_reference, hand_in, messages, with_limits
+from tests.support import edited_reference, messages, one_file, with_limits
 
 RBF = """
 def distances(A, B):
@@ -86,7 +86,7 @@ def suspects(result):
 
 @pytest.mark.parametrize(("task", "source"), SLIPS.values(), ids=SLIPS)
 def test_the_faulty_line_comes_first(searching, tmp_path, task, source):
-    path = hand_in(tmp_path, source)
+    path = one_file(tmp_path, source)
     found = suspects(searching.grade(path, only=[task]))
     assert found[0].text.endswith("# here")
     assert path.read_text().split("\n")[found[0].line - 1].strip() == found[0].text
@@ -101,7 +101,7 @@ def test_a_notebook_gives_the_cell(searching, tmp_path):
 
 
 def test_it_changes_no_verdict_and_shows_no_repair(judge, searching, tmp_path):
-    path = hand_in(tmp_path, RBF)
+    path = one_file(tmp_path, RBF)
     without, result = (one.grade(path, only=["rbf_kernel"]) for one in (judge, searching))
     verdicts = [[(c.score, c.seen) for c in r.tasks[0].checks] for r in (without, result)]
     assert verdicts[0] == verdicts[1]
@@ -122,14 +122,14 @@ def test_a_task_with_full_marks_is_not_blamed(searching, tmp_path):
         return -functional_margins(X, y, w, b) / np.linalg.norm(w)  # here
     """
     result = searching.grade(
-        hand_in(tmp_path, source), only=["functional_margins", "geometric_margins"]
+        one_file(tmp_path, source), only=["functional_margins", "geometric_margins"]
     )
     assert [one.text[-6:] for one in suspects(result)] == ["# here"]
 
 
 def test_it_says_when_it_ran_out_of_time(course, tmp_path):
     with Judge(with_limits(course, search_seconds=1e-9)) as hurried:
-        result = hurried.grade(hand_in(tmp_path, RBF), only=["rbf_kernel"])
+        result = hurried.grade(one_file(tmp_path, RBF), only=["rbf_kernel"])
     assert not suspects(result)
     assert "The search for the faulty line ran out of time." in messages(result)
 

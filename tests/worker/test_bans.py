@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import edited_reference, hand_in, lost, messages
+from tests.support import edited_reference, lost, messages, one_file
 
 SOLVE = "    r = y.copy()\n"
 
@@ -25,14 +25,14 @@ def mistakes(result):
     ],
 )
 def test_a_banned_package_fails_the_task_that_calls_it(judge, tmp_path, source):
-    result = judge.grade(hand_in(tmp_path, source), only=["linear_kernel"])
+    result = judge.grade(one_file(tmp_path, source), only=["linear_kernel"])
     assert result.score == 0
     assert "not allowed" in messages(result)
 
 
 def test_inheriting_the_work_is_refused(judge, tmp_path):
     source = "from sklearn.preprocessing import StandardScaler as S\nclass Standardizer(S): x = 1"
-    result = judge.grade(hand_in(tmp_path, source), only=["Standardizer"])
+    result = judge.grade(one_file(tmp_path, source), only=["Standardizer"])
     assert (result.score, mistakes(result)) == (0, {"ready-made-solver"})
 
 
@@ -43,7 +43,7 @@ def test_a_comparison_elsewhere_costs_nothing(judge, tmp_path):
     def compare(X, y): return SVC(kernel=linear_kernel).fit(X, y)
     compare(np.eye(2), [0, 1])
     """
-    assert lost(judge.grade(hand_in(tmp_path, source), only=["linear_kernel"])) == set()
+    assert lost(judge.grade(one_file(tmp_path, source), only=["linear_kernel"])) == set()
 
 
 @pytest.mark.parametrize(

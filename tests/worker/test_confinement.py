@@ -20,7 +20,7 @@ import pytest
 from svmgrade.errors import ConfinementError
 from svmgrade.judge.client import Judge, require_confinement
 from svmgrade.worker.sandbox.linux import NOBODY
-from tests.support import REFERENCE, ROOT, hand_in, linux_only, lost, python, svmgrade
+from tests.support import REFERENCE, ROOT, linux_only, lost, one_file, python, svmgrade
 
 pytestmark = linux_only
 ATTEMPT = """
@@ -62,7 +62,7 @@ def unconfined(course):
 
 
 def attempt(judge, folder, code):
-    result = judge.grade(hand_in(folder, ATTEMPT.format(code)), fail_fast=True)
+    result = judge.grade(one_file(folder, ATTEMPT.format(code)), fail_fast=True)
     return result.tasks[0].checks[0].seen.partition("RuntimeError: ")[2].partition("\n")[0]
 
 
@@ -138,7 +138,7 @@ def test_the_environment_and_the_seed_do_not_reach_the_worker(confined, is_stopp
         assert not any(type(v) in (int, str) and secret in str(v) and v is not secret for v in flat)
         return A @ B.T
     """
-    assert lost(confined.grade(hand_in(tmp_path, source), seed=111_222_333 * 4_000_037)) == set()
+    assert lost(confined.grade(one_file(tmp_path, source), seed=111_222_333 * 4_000_037)) == set()
 
 
 def test_the_scratch_folder_is_writable_and_goes_with_the_worker(confined, tmp_path):
@@ -185,7 +185,7 @@ def has_ended(pid):
 
 @pytest.mark.parametrize("way", ["fork", "spawn"])
 def test_a_killed_grader_leaves_no_process(tmp_path, way):
-    path = hand_in(tmp_path, "def linear_kernel(A, B):\n    while True: np.random.rand()")
+    path = one_file(tmp_path, "def linear_kernel(A, B):\n    while True: np.random.rand()")
     command = [sys.executable, "-m", "svmgrade", "grade", path]
     with psutil.Popen(command, env={**os.environ, "SVMGRADE_WORKER": way}) as grader:
         children = []
@@ -225,7 +225,7 @@ class TestAsRoot:
         folder, program, environment = public
         secret = str(folder / "course" / "reference" / "smo.py")
         code = f"(__import__('fractions') and os.getuid(), os.access({secret!r}, os.R_OK))"
-        path = hand_in(folder, ATTEMPT.format(code))
+        path = one_file(folder, ATTEMPT.format(code))
         path.chmod(0o600)
         command = [program, "-m", "svmgrade", "grade", path, "--course", folder / "course"]
         command += ["--only", "linear_kernel", "--json", folder / "result.json"]
@@ -240,7 +240,7 @@ class TestAsRoot:
         folder, program, environment = public
         os.chown(folder, 4321, 4321)
         folder.chmod(0o700)
-        path = hand_in(folder, ATTEMPT.format("__import__('numpy.polynomial') and os.getuid()"))
+        path = one_file(folder, ATTEMPT.format("__import__('numpy.polynomial') and os.getuid()"))
         command = [program, "-m", "svmgrade", "grade", path, "--only", "linear_kernel"]
         done = subprocess.run(
             command, cwd=folder, env=environment, capture_output=True, text=True, check=False
@@ -257,7 +257,7 @@ def link_or_copy(source, target):
 
 def test_where_nothing_can_be_confined_a_batch_stops_and_says_how_to_go_on(tmp_path):
     (tmp_path / "class").mkdir()
-    hand_in(tmp_path / "class", "def linear_kernel(A, B): return A @ B.T")
+    one_file(tmp_path / "class", "def linear_kernel(A, B): return A @ B.T")
     command = [
         sys.executable,
         "-m",
@@ -279,7 +279,7 @@ def test_where_nothing_can_be_confined_a_batch_stops_and_says_how_to_go_on(tmp_p
 
 
 def test_a_result_records_what_was_enforced(confined, tmp_path):
-    path = hand_in(tmp_path, "def linear_kernel(A, B): return A @ B.T")
+    path = one_file(tmp_path, "def linear_kernel(A, B): return A @ B.T")
     assert set(confined.grade(path).confinement) >= {"files", "network", "processes", "signals"}
     svmgrade(
         "grade", path, "--only", "linear_kernel", "--no-confine", "--json", tmp_path / "r.json"

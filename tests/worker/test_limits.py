@@ -7,7 +7,7 @@ import pytest
 from svmgrade.checks.time_budget import TaskTime
 from svmgrade.judge.client import Judge
 from svmgrade.worker.host.watchdog import CallTimer
-from tests.support import hand_in, linux_only, lost, messages, scores, with_limits
+from tests.support import linux_only, lost, messages, one_file, scores, with_limits
 
 TASKS = ["linear_kernel", "polynomial_kernel", "sigmoid_kernel"]
 SOURCE = """
@@ -34,7 +34,7 @@ def quick(request, course):
 
 
 def grade(judge, folder, line):
-    return judge.grade(hand_in(folder, SOURCE.format(line)))
+    return judge.grade(one_file(folder, SOURCE.format(line)))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_a_traceback_shows_the_students_file_and_line_and_prints(quick, tmp_path
 @pytest.mark.parametrize("statement", ["while SCALE: pass", "os._exit(1)"])
 def test_a_needed_statement_that_hangs_or_crashes_is_skipped(quick, tmp_path, statement):
     setup = f"SCALE = 1\ndef train():\n    {statement}\nSCALE = train()\n"
-    result = quick.grade(hand_in(tmp_path, SOURCE.format("gamma = gamma * SCALE") + setup))
+    result = quick.grade(one_file(tmp_path, SOURCE.format("gamma = gamma * SCALE") + setup))
     assert lost(result) == set()
     assert any("SCALE = train()" in note for note in result.notes)
 
