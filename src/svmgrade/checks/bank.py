@@ -4,7 +4,6 @@ import contextlib
 import functools
 import hashlib
 import io
-import sys
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
@@ -21,7 +20,7 @@ from svmgrade.worker import wire
 T = TypeVar("T")
 Builder = Callable[[np.random.Generator], T]
 
-_OWNER_OF_NAME: dict[str, str] = {}
+_ENTRIES: dict[str, "StoredEntry[Any]"] = {}  # all that the loaded checks define, by name
 
 
 class Bank:
@@ -46,9 +45,7 @@ class Bank:
 
     def write(self, folder: Path) -> None:
         """Write every `stored` entry of the checks that are loaded."""
-        modules = [module for name, module in sys.modules.items() if name.startswith("graders.")]
-        values = [value for module in modules for value in vars(module).values()]
-        for entry in {value for value in values if isinstance(value, StoredEntry)}:
+        for entry in list(_ENTRIES.values()):
             write_atomically(folder / entry.file, self._pack(entry(self)))
 
     def fetch(self, entry: "StoredEntry[Any]") -> Any:
@@ -97,9 +94,9 @@ class StoredEntry(Generic[T]):
     def __init__(self, build: Builder[T], name: str) -> None:
         self.build = build
         self.file = f"{name}.bin"
-        owner = f"{build.__module__}.{build.__qualname__}"
-        if (first := _OWNER_OF_NAME.setdefault(name, owner)) != owner:
-            raise CourseError(f"{first} and {owner} are both stored as {name!r}. Rename one.")
+        self.owner = f"{build.__module__}.{build.__qualname__}"
+        if (first := _ENTRIES.setdefault(name, self).owner) != self.owner:
+            raise CourseError(f"{first} and {self.owner} are both stored as {name!r}. Rename one.")
 
     def __call__(self, bank: Bank) -> T:
         data: T = bank.keep(self, lambda: bank.fetch(self))
