@@ -1,6 +1,7 @@
 """The pages of a graded class of 300, in a real browser: on a laptop, a phone and paper."""
 
 import io
+import re
 
 import numpy as np
 import pytest
@@ -162,7 +163,7 @@ def test_on_a_phone_in_high_contrast_the_bars_show_and_stand_on_one_line(show):
 def test_paper_has_every_column_and_name_and_the_headings_on_each_sheet(show):
     pdf = show("index.html").pdf(prefer_css_page_size=True)
     sheets = [sheet.extract_text() for sheet in PdfReader(io.BytesIO(pdf)).pages]
-    of_table = [text for text in sheets if "2026-10-24 12:00" in text]
+    of_table = [text for text in sheets if re.search(r"\d \d+ 2026-10-24 12:00", text)]
     assert len(of_table) > 3
     assert all("Submitted" in text and "Note" in text for text in of_table)
     assert "s299: " in "".join(sheets)  # in a closed list under "Needs a person"
