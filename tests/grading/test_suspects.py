@@ -134,10 +134,10 @@ def test_it_says_when_it_ran_out_of_time(course, tmp_path):
     assert "The search for the faulty line ran out of time." in messages(result)
 
 
-def test_without_a_repair_only_the_line_that_gives_the_answer_is_named(searching, tmp_path):
+def test_without_a_repair_the_line_that_gives_the_answer_comes_first(searching, tmp_path):
     folder = edited_reference(tmp_path, "smo", "min(C, C + alpha_j - alpha_i)", "C")
     found = suspects(searching.grade(folder, only=["pair_bounds"]))
-    assert [one.text for one in found] == ["return max(0.0, alpha_j - alpha_i), C"]
+    assert found[0].text == "return max(0.0, alpha_j - alpha_i), C"
 
 
 def test_a_task_has_one_cause():
@@ -148,3 +148,21 @@ def test_a_task_has_one_cause():
     kept = with_one_cause(checks)
     assert [check.cause for check in kept] == ["", "It is sign.", ""]
     assert kept[2].message == "Wrong."
+
+
+def test_a_condition_that_sends_the_example_the_wrong_way_is_named(searching, tmp_path):
+    source = """
+    def is_mercer(K):
+        if not np.array_equal(K, K.T):
+            return False
+        return np.linalg.eigvalsh(K).min() >= -1e-9 * max(1, np.abs(K).max())
+    """
+    found = suspects(searching.grade(one_file(tmp_path, source), only=["is_mercer"]))
+    assert "if not np.array_equal(K, K.T):" in [one.text for one in found]
+
+
+def test_the_line_that_sets_a_wrong_attribute_is_named(searching, tmp_path):
+    folder = edited_reference(
+        tmp_path, "model", "self.support_ = np.flatnonzero(", "self.support_ = ("
+    )
+    assert suspects(searching.grade(folder, only=["SVM"]))[0].text.startswith("self.support_ =")

@@ -53,6 +53,17 @@ HIGH_THRESHOLD = Mistake(
     "Points with small multipliers are left out of the support vectors. The threshold is too high.",
     ESTIMATOR,
 )
+ONE_CLASS_KEPT = Mistake(
+    "support-of-one-class",
+    "The support vectors of one class are all left out. alpha decides who is one, not the label.",
+    ESTIMATOR,
+)
+WRONG_EXPANSION = Mistake(
+    "svm-wrong-expansion",
+    "Your solver is given the right K and C, and support_ is right. So the slip is in how f is "
+    "put together from alpha, the labels, the kernel and b.",
+    ESTIMATOR,
+)
 IN_PREDICT = Mistake(
     "predict-disagrees",
     "The decision values are right, so the slip is in how predict turns them into labels.",
@@ -195,7 +206,9 @@ def _one_of_each(student: Student) -> list[Fit]:
 
 
 def _wrong_arguments(student: Student) -> Mistake | None:
-    return next(filter(None, (handed_on.in_fit(student, p) for p in _one_of_each(student))), None)
+    problems = _one_of_each(student)
+    found = next(filter(None, (handed_on.in_fit(student, p) for p in problems)), None)
+    return found or handed_on.in_fit(student, problems[0], classes=(3, 10))
 
 
 def _wrong_answers(student: Student) -> Mistake | None:
@@ -210,9 +223,21 @@ def _wrong_answers(student: Student) -> Mistake | None:
         return HIGH_THRESHOLD
     for p in _one_of_each(student):
         if not agree(decide(p.trained(student), p.new), p.expected, CLOSE):
-            return handed_on.in_decisions(student, p)
+            return handed_on.in_decisions(student, p) or _after_the_solver(student, p)
     (predictions,) = PREDICTIONS.compare(student)
     return IN_PREDICT if predictions.is_complete and not predictions.is_right else None
+
+
+def _after_the_solver(student: Student, p: Fit) -> Mistake | None:
+    """Say which part can still be wrong, if the student's solver is given the right problem."""
+    if not handed_on.gets_right_problem(student, p):
+        return None
+    support = array(p.trained(student).support_).ravel()
+    missing = np.setdiff1d(np.flatnonzero(p.alpha), support)
+    if not missing.size:
+        return WRONG_EXPANSION
+    is_one_class = np.array_equal(missing, np.flatnonzero(p.alpha * (p.y == p.y[missing[0]])))
+    return ONE_CLASS_KEPT if is_one_class else None
 
 
 def _drops_small_multipliers(student: Student, p: Fit) -> bool:

@@ -15,27 +15,8 @@ QP_FORM = "handout/qp.md#the-standard-form"
 
 _PRODUCTS = ("@", "@=", "dot", "matmul", "inner", "vdot")
 _ENTRYWISE = (
-    "+",
-    "-",
-    "*",
-    "/",
-    "**",
-    "+=",
-    "-=",
-    "*=",
-    "/=",
-    "<",
-    ">",
-    "<=",
-    ">=",
-    "==",
-    "!=",
-    "&",
-    "|",
-    "multiply",
-    "maximum",
-    "minimum",
-    "where",
+    *("+", "-", "*", "/", "**", "+=", "-=", "*=", "/=", "<", ">", "<=", ">=", "==", "!=", "&", "|"),
+    *("multiply", "maximum", "minimum", "where"),
 )
 _JOINS = ("concatenate", "vstack", "hstack", "stack", "column_stack", "append")
 _ENTRIES = {"i": " and holds integers", "b": " and holds booleans", "U": " and holds text"}
@@ -69,6 +50,11 @@ def explain(failure: Failure) -> Mistake | None:
     return None
 
 
+def is_empty_selection(site: ErrorSite, kinds: set[str]) -> bool:
+    values = (site.arguments or site.values).values()
+    return "ValueError" in kinds and any(0 in value.shape for value in values)
+
+
 def _in_cvxopt(site: ErrorSite, kinds: set[str]) -> Mistake | None:
     if site.function == "cvxopt.matrix":
         cause = "cvxopt.matrix cannot take this value. It needs an array or a list of floats."
@@ -99,9 +85,7 @@ def _in_function(site: ErrorSite, kinds: set[str]) -> tuple[str, str] | None:
     package, _, name = site.function.partition(".")
     if not kinds & {"TypeError", "ValueError", "IndexError"}:
         return None
-    if "ValueError" in kinds and any(
-        0 in value.shape for value in (site.arguments or site.values).values()
-    ):
+    if is_empty_selection(site, kinds):
         return "empty-selection", "A selection is empty, so there is nothing to work on."
     if package == "numpy" and name in ("max", "min", "amax", "amin") and _has_bad_axis(site):
         if site.expression.startswith(f"{name}("):

@@ -25,11 +25,11 @@ _KERNEL_OF = dict(zip(("linear", "poly", "rbf"), KERNEL_OPTIONS, strict=True))
 _TOL = 2e-3  # no other number of a problem has this value
 
 
-def in_fit(student: Student, p: Fit) -> Mistake | None:
-    """Fit the student's SVM on labels 0 and 1, and look at what its solver is given."""
+def in_fit(student: Student, p: Fit, classes: tuple[int, int] = (0, 1)) -> Mistake | None:
+    """Fit the student's SVM with these two labels, and look at what its solver is given."""
 
     def train() -> None:
-        student.SVM(**p.asked, tol=_TOL).fit(p.X, (p.y > 0).astype(int))
+        student.SVM(**p.asked, tol=_TOL).fit(p.X, np.where(p.y > 0, *classes[::-1]))
 
     call = first_call(student, SOLVERS, train)
     kernel = first_call(student, tuple(KERNEL_OPTIONS), train)
@@ -38,11 +38,18 @@ def in_fit(student: Student, p: Fit) -> Mistake | None:
         has_numbers = kernel is None or all(map(is_number, kernel.args[2:]))
         return None if has_numbers else _of_kernel(kernel, p)
     K, y, *_ = call.args
-    if found := _of_labels(call, y) or _of_options(call, p.C, _TOL):
+    if found := _of_labels(call, y, classes) or _of_options(call, p.C, _TOL):
         return found
     if not _is_matrix(K, p.K):
         return _of_points(kernel, p) or _of_kernel(kernel, p) or _of_matrix(call, p)
     return _of_label_type(student, call)
+
+
+def gets_right_problem(student: Student, p: Fit) -> bool:
+    """Whether fit calls one of the student's solvers with the right K, y and C."""
+    call = first_call(student, SOLVERS, lambda: p.trained(student))
+    K, y, C = [*(call.args if call else ()), None, None, None][:3]
+    return _is_matrix(K, p.K) and _are_numbers(y) and agree(array(y).ravel(), p.y) and _is(C, p.C)
 
 
 def in_decisions(student: Student, p: Fit) -> Mistake | None:
@@ -85,14 +92,14 @@ def to_machines(
     return None
 
 
-def _of_labels(call: RecordedCall, y: object) -> Mistake | None:
+def _of_labels(call: RecordedCall, y: object, classes: tuple[int, int]) -> Mistake | None:
     values = np.unique(y) if isinstance(y, np.ndarray | list) and _are_numbers(y) else None
     if values is None or set(values.tolist()) == {-1, 1}:
         return None
-    listed = " and ".join(f"{value:g}" for value in values[:3])
+    listed = "only " * (len(values) == 1) + " and ".join(f"{value:g}" for value in values[:3])
     cause = (
-        f"For the labels 0 and 1, fit gives {call.task} a y that holds {listed}. A solver needs -1 "
-        "and +1. With other values it may hang, or learn nothing."
+        f"For the labels {classes[0]} and {classes[1]}, fit gives {call.task} a y that holds "
+        f"{listed}. A solver needs -1 and +1. With other values it may hang, or learn nothing."
     )
     return _at(call, Mistake("labels-not-mapped", cause, LABELS))
 

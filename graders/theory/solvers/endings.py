@@ -39,12 +39,20 @@ def wrong_ending(run: Run) -> Mistake | None:
         )
         seen = [o for test in stop for o in numbers(test.inputs) if o.line and o.time > moved]
         cause += "".join(f" Your `{origin.name}` is {origin.number:.3g}." for origin in seen[:1])
+        if not run.moves:
+            cause += " It makes no step at all, so check the signs of the errors and of the gap."
+            lines += lines_of(o for o in run.made_between(0, run.first_round) if _is_signed(run, o))
         return Mistake("stopping-rule", cause, GAP).at(*run.last_decision(), *lines)
     if gap > run.tol:
         return None
     cause = f"alpha is optimal already, with a gap of {gap + 0:.2g}, but the loop goes on."
     tests = [run.line_at(time) for time in run.statements(moved, "while", "if")]
     return Mistake("stopping-rule", cause, GAP).at(*(lines or tests))
+
+
+def _is_signed(run: Run, origin: Origin) -> bool:
+    """Whether a value is y or -y, as the errors are before the first step."""
+    return origin.value in (run.problem.y.tolist(), (-run.problem.y).tolist())
 
 
 def endless_inner_loop(run: Run) -> Mistake | None:

@@ -9,7 +9,8 @@ from graders.theory import formulas
 from graders.theory.certificates import is_balanced, outside_box
 from graders.theory.diagnoses.bias import NO_FREE_CASE
 from graders.theory.problems import Solved
-from graders.theory.solvers import INTERVAL, STEP
+from graders.theory.slips.exceptions import is_empty_selection
+from graders.theory.solvers import GAP, INTERVAL, STEP
 from graders.theory.solvers.measures import FLAT, SKIPPABLE, errors_of, is_close, steepest_pair
 from graders.theory.solvers.multipliers import Move
 from graders.theory.solvers.origins import lines_of
@@ -75,7 +76,7 @@ def first_wrong_step(run: Run) -> Fault | None:
         first = next(filter(run.is_alpha, run.made_between(0, len(run.moments))), None)
         lines = lines_of(filter(None, [first]))
         return Fault(run, Mistake("solver-infeasible-start", cause, STEP).at(*lines))
-    if found := _wrong_penalty(run):
+    if found := _wrong_penalty(run) or _whole_numbers(run):
         return Fault(run, found)
     caches = cache_names(run)
     for move in _finished_moves(run):
@@ -99,16 +100,25 @@ def first_wrong_bias(run: Run) -> Fault | None:
 
 
 def case_left_out(run: Run) -> Fault | None:
-    """Explain an exception that comes from a bad index, equal points, or no free multiplier."""
+    """Explain an exception that comes from a bad index or set, equal points, or none free."""
     p, failure, end = run.problem, run.recording.failure, len(run.moments)
     if isinstance(failure, StudentError) and "IndexError" in failure.kinds:
         return _point_out_of_range(run, failure)
-    if not isinstance(failure, StudentError) or not run.attempts or not run.multipliers:
+    if not isinstance(failure, StudentError) or not run.multipliers:
+        return None
+    gap, *best = steepest_pair(p, run.alpha_at(end))
+    if gap > run.tol and failure.site and is_empty_selection(failure.site, set(failure.kinds)):
+        cause = (
+            f"It picks a point from an empty set, although points {best[0]} and {best[1]} could "
+            "still move. Check which points belong to that set."
+        )
+        return Fault(run, Mistake("empty-search", cause, GAP))
+    if not run.attempts:
         return None
     state = Quantities.at(run, run.attempts[-1].pair, end, end).state
     if "ZeroDivisionError" in failure.kinds and state.eta < FLAT:
         return Fault(run, ETA_ZERO)
-    is_done = steepest_pair(p, state.alpha)[0] <= run.tol
+    is_done = gap <= run.tol
     has_free = np.minimum(state.alpha, p.C - state.alpha).max() > 1e-7
     is_only_here = is_done and not has_free and not {"NameError", "TypeError"} & set(failure.kinds)
     return Fault(run, NO_FREE_CASE) if is_only_here else None
@@ -147,6 +157,16 @@ def _wrong_penalty(run: Run) -> Mistake | None:
             cause = f"`{helper}` is given tol where it expects C."
             return Mistake("arguments-swapped", cause, STEP).at(*map(run.line_at, callers[:1]))
     return None
+
+
+def _whole_numbers(run: Run) -> Mistake | None:
+    """Find multipliers that are still integers after they were given new values."""
+    written = list(filter(run.is_alpha, run.made_between(0, len(run.moments))))
+    later = [origin for origin in written if origin.time > run.first_round]
+    if not later or any(np.array(origin.value).dtype.kind != "i" for origin in written):
+        return None
+    cause = f"`{written[0].name}` is an array of integers, so each new multiplier is cut short."
+    return Mistake("integer-array", cause, STEP).at(*lines_of(written[:1]))
 
 
 def _finished_moves(run: Run) -> list[Move]:

@@ -37,15 +37,17 @@ class Move:
 def main_variable(histories: dict[Key, list[Any]], answer: np.ndarray | None) -> Key | None:
     """Return the variable that holds the multipliers, or None if no variable seems to.
 
-    Its entries start equal. It ends as the answer or, if there is none, it changes in pairs.
+    Its entries start equal. It ends as the answer or, if there is none, it changes in pairs. In a
+    solver that never makes a step, it stays at 0.
     """
 
-    def evidence(key: Key) -> tuple[bool, bool, int]:
+    def evidence(key: Key) -> tuple[bool, bool, int, bool]:
         history = np.abs(np.array(histories[key], dtype=float))
         is_answer = answer is not None and np.allclose(history[-1], np.abs(answer), atol=1e-4)
         changes = np.count_nonzero(np.diff(history, axis=0), axis=1)
         pair_changes = 0 if history[0].any() else int(np.sum(changes <= 2))
-        return is_answer and bool(history.any()), "alph" in key[1].lower(), pair_changes
+        is_idle = not history.any() and (answer is None or is_answer)
+        return is_answer and bool(history.any()), "alph" in key[1].lower(), pair_changes, is_idle
 
     starts_flat = [key for key, history in histories.items() if len(set(history[0])) == 1]
     best = max(starts_flat, key=evidence, default=None)

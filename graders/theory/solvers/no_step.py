@@ -67,9 +67,9 @@ def why_unmoved(q: Quantities, start: int) -> Mistake | None:
         later = [
             t for t in tests if t.line and t.line.function in functions and t.time > guards[0].time
         ]
-        found = _EQUAL_POINTS.at(
-            *lines_of([*chosen[:1], *later[-1:], *guards, *divisions] or tests)
-        )
+        ran = run.statements(guards[0].time + 1) if guards and not chosen else []
+        steps = [*chosen[:1], *map(run.test_at, ran[:1]), *later[-1:], *guards, *divisions]
+        found = _EQUAL_POINTS.at(*lines_of(steps or tests))
     if not found and not p.can_gain(p.alpha[p.j] + way * _SMALL_MOVE, way):
         found = _SMALL_MOVE_SKIPPED.at(*lines_of(tests or divisions))
     for origin in [*divisions, *(each for test in tests for each in test.inputs)]:

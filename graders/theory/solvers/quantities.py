@@ -113,9 +113,12 @@ class Quantities:
         """Whether D is level at this value of alpha[k], inside the box or not."""
         return bool(is_close((value - self.state.alpha[k]) * self.state.eta, self.slope(k)))
 
-    def is_end(self, value: float) -> bool:
-        """Whether the pair just touches a wall when one of its multipliers has this value."""
-        ends = (state.moved_to(value)[self.pair] for state in self._led_by.values())
+    def is_end(self, value: float, *points: int) -> bool:
+        """Whether the pair just touches a wall when one of these multipliers has this value.
+
+        Without `points`, either of the pair may have it.
+        """
+        ends = (self._led_by[k].moved_to(value)[self.pair] for k in points or self.pair)
         return any(abs(np.minimum(end, self.state.C - end).min()) <= 1e-9 for end in ends)
 
     def is_limit(self, origin: Origin) -> bool:

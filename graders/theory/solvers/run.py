@@ -16,7 +16,6 @@ _BIAS_NAMES = ("b", "bias", "threshold", "intercept")
 
 
 @dataclass
-@dataclass
 class Attempt:
     """The moments in which a solver works on one pair, whether or not the pair moves."""
 

@@ -30,6 +30,7 @@ from svmgrade.results import Figure
 _SMALL, _LARGEST = 16, 60  # numbers of points
 _STATEMENTS = 4000
 _MOST_SEARCHES = 3
+_OTHER_SEEDS = (1, 2, 3, 4)  # a fault may show with some partners only
 _PATIENT = 40  # quiet sweeps
 
 STEP_LIMIT = Mistake(
@@ -72,9 +73,9 @@ class Solver:
                 return [*figures, yours, best]
         return figures
 
-    def watch(self, student: Student, p: Problem, tol: float = TOL) -> Run:
+    def watch(self, student: Student, p: Problem, tol: float = TOL, seed: int = 0) -> Run:
         with student.watching(Watch(statements=_STATEMENTS // (1 + p.n // 30))) as recording:
-            self._solve(student, p, tol, self.max_passes)
+            self._solve(student, p, tol, self.max_passes, seed)
         if recording.moments and not isinstance(recording.failure, StudentError | Unanswered):
             recording.failure = None  # it returned, whatever was wrong with its answer
         return Run(p, tol, recording)
@@ -126,13 +127,15 @@ class Solver:
             run = self.watch(student, p)
             if p is failed and _has_solved(run) and not self.max_passes:
                 run = self.watch(student, p, 1e-6)
+            for seed in _OTHER_SEEDS if p is failed and self.max_passes else ():
+                run = self.watch(student, p, seed=seed) if _has_solved(run) else run
             if not _has_solved(run):
                 yield run
 
     def _solve(
-        self, student: Student, p: Problem, tol: float, passes: int | None
+        self, student: Student, p: Problem, tol: float, passes: int | None, seed: int = 0
     ) -> tuple[np.ndarray, float]:
-        options = (passes, 0) if self.max_passes else ()
+        options = (passes, seed) if self.max_passes else ()
         return read_solution(getattr(student, self.task)(p.K, p.y, p.C, tol, *options), p)
 
     def _solves(self, student: Student, p: Problem) -> bool:

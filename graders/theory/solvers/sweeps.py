@@ -15,7 +15,7 @@ from graders.theory.solvers.origins import last_writers, lines_of, numbers
 from graders.theory.solvers.quantities import Quantities
 from graders.theory.solvers.run import Attempt, Run
 from graders.theory.solvers.wrong_value import known_error
-from svmgrade.checks import Mistake, Origin, SourceLine, ancestors
+from svmgrade.checks import Mistake, Origin, SourceLine
 
 _CLEAR_VIOLATION = 0.02
 _MANY_DRAWS = 7
@@ -33,7 +33,8 @@ def wrong_sweeps(run: Run, max_passes: int) -> Mistake | None:
     if run.recording.is_cut_short:
         return _never_quiet(run, moved, max_passes)
     return (
-        _overlooked(run, moved, attempts)
+        _cut_short(run, moved)
+        or _overlooked(run, moved, attempts)
         or _same_partner(run, attempts)
         or _too_few(run, moved, max_passes)
     )
@@ -45,18 +46,31 @@ def counting_lines(run: Run) -> list[SourceLine]:
     tests = [count.test for count in counts if count.test]
     # A flag that is cleared more often than it is tested forgets moves.
     runs = Counter(map(run.line_at, run.statements(0)))
+    names = {flag.name: test.line for test in tests for flag in test.inputs if test.line}
     cleared = [
         flag.line
-        for test in tests
-        for flag in test.inputs
-        if flag.line and test.line and not flag.inputs and runs[flag.line] > runs[test.line]
+        for flag in run.made_between(0, len(run.moments))
+        if flag.name in names and flag.line and not flag.value
+        if runs[flag.line] > runs[names[flag.name]]
     ]
-    return [*cleared, *lines_of([*counts[::-1], *tests])]
+    return [*cleared, *_unnoticed_move(run, tests), *lines_of([*counts[::-1], *tests])]
+
+
+def _unnoticed_move(run: Run, tests: list[Origin]) -> list[SourceLine]:
+    """If a move left the flag as it was, return the test that should have seen it, and its data."""
+    after = [test for test in tests if run.moves and test.time > run.moves[0].end]
+    flags = [flag for test in after[-1:] for flag in test.inputs if flag.time > run.first_round]
+    first = min(after, key=lambda test: test.time, default=None)
+    if not first or not flags or any(flag.time > run.moves[0].start for flag in first.inputs):
+        return []
+    times = [t for t in run.statements(run.moves[0].end, "if") if run.moments[t].frame == 0]
+    return lines_of(o for t in times[:1] for o in [run.test_at(t), *run.flow.read[t][::-1]])[:3]
 
 
 def tries_satisfied_points(run: Run) -> bool:
     """Whether a finished run tried, after its last move, a pair with no violator in it."""
-    p, end, bias = run.problem, len(run.moments), run.bias_at(len(run.moments))
+    p, end = run.problem, len(run.moments)
+    bias = run.bias_at(run.attempts[-1].start) if run.attempts else None
     if not run.recording.is_complete or not run.moves or bias is None:
         return False
     alpha = run.alpha_at(end)
@@ -88,22 +102,37 @@ def _never_quiet(run: Run, moved: int, max_passes: int) -> Mistake | None:
     )
     if old := [flag for flag in flags if flag.time < heads[0] and flag.time > moved]:
         cause += f" `{old[0].name}` is still {old[0].value} from earlier sweeps."
-        flags = [origin for origin in ancestors(old) if origin.name == old[0].name][::-1]
+        flags = [origin for origin in run.made_between(0, heads[0]) if origin.name == old[0].name]
     suspects = lines_of([*flags, *(flag.test for flag in flags if flag.test), *counts, *tests])
     return Mistake("never-quiet", cause, QUIET_SWEEPS).at(*suspects, run.line_at(heads[-1]))
+
+
+def _cut_short(run: Run, moved: int) -> Mistake | None:
+    """Find a `break` that ends every quiet sweep before its last point."""
+    own = [run.line_at(time) for time in run.statements(moved) if run.moments[time].frame == 0]
+    breaks = [line for line in own if line.text.startswith("break")]
+    points = {point for _, point in _visits(run, moved)} or {p for _, p in _visits(run, 0)[-1:]}
+    if len(breaks) < _MANY_DRAWS or not points or run.problem.n - 1 in points:
+        return None
+    cause = (
+        f"Each quiet sweep ends at point {max(points)}, so it never looks at the points after it."
+    )
+    return Mistake("sweep-cut-short", cause, QUIET_SWEEPS).at(breaks[-1])
 
 
 def _too_few(run: Run, moved: int, max_passes: int) -> Mistake | None:
     """Find a run that stops while it has violators, after fewer quiet sweeps than it was told."""
     visits = _visits(run, moved)
-    sweeps = len(visits) // run.problem.n
+    sweeps = max(len(visits) // run.problem.n, len(_count_tests(run, moved)) - 2)
     if not _visits(run, 0) or not run.moves or sweeps >= max_passes - 1:
         return None
     cause = f"With max_passes = {max_passes}, it stops after {sweeps} quiet sweeps in a row."
     lines = [*run.last_decision(), *counting_lines(run)]
     if not _count_tests(run, _visits(run, 0)[-1][0]) and _count_tests(run, 0):
         cause += " It leaves the loop without testing its count."
-        lines.insert(0, run.line_at(len(run.moments) - 1))
+        last_sweep = range(_visits(run, 0)[-1][0], len(run.moments))
+        ran = [run.line_at(time) for time in last_sweep if run.moments[time].frame == 0]
+        lines[:0] = [line for line in ran if line.text.startswith(("break", "return"))][:1]
     return Mistake("sweeps-counted-not-quiet", cause, QUIET_SWEEPS).at(*lines)
 
 
@@ -126,9 +155,12 @@ def _visits(run: Run, since: int) -> list[tuple[int, int]]:
 
 def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None:
     """Find a point that clearly violates its condition in every quiet sweep, yet gets no step."""
-    p, end, visits = run.problem, len(run.moments), _visits(run, moved)
+    p, visits = run.problem, _visits(run, moved)
+    if (run.moves and not run.attempts) or len(visits) < 2 * (p.n - 1):
+        return None
+    end = visits[-1][0]  # b may be computed anew after the last sweep
     alpha, bias = run.alpha_at(end), run.bias_at(end)
-    if bias is None or (run.moves and not run.attempts) or len(visits) < 2 * (p.n - 1):
+    if bias is None:
         return None
     margins = formulas.margins(p.K, p.y, alpha, bias.number)
     violations = formulas.violations(margins, alpha, p.C, 1e-7)
@@ -151,16 +183,14 @@ def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None
     halves = sorted(tests[k], key=lambda test: _has_minus_tol(run, test) != (margins[k] < 1))
     flags = run.flow.made[halves[0].time]
     # If that half is true, the fault is in the statement that uses it.
-    users = [
-        run.test_at(time)
-        for time in run.statements(halves[0].time + 1)
-        if any(flag.value is True and flag in run.flow.read[time] for flag in flags)
-    ]
-    lines = lines_of([*users[:1], halves[0]])
+    true = [flag for flag in flags if flag.value is True]
+    users = [t for t in run.statements(halves[0].time + 1) if set(true) & set(run.flow.read[t])]
+    users += run.statements(halves[0].time + 1, "if") if true else []
+    lines = lines_of([*map(run.test_at, users[:1]), halves[0]])
     fed = [o for o in halves[0].inputs if type(o.value) is not int and not run.is_alpha(o)]
     unknown = last_writers(o for o in fed if q.role(o) not in ("error", "bias", "given"))
     cause = f"{seen} But your KKT test lets it pass, so it never gets a step."
-    return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines, *lines_of(unknown))
+    return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines, *lines_of([*unknown, *fed]))
 
 
 def _kkt_tests(run: Run, start: int, end: int) -> list[Origin]:
@@ -187,9 +217,15 @@ def _wrong_error(run: Run, tests: dict[int, Origin], q: Quantities) -> Mistake |
     forms = [errors, p.y * errors, -p.y * errors]
     if re.search(r"\b1\b|- y", run.line_at(tests[p.i].time).text):  # it may look at f itself
         forms += [errors + p.y, p.y * errors + 1]
+    lines = lines_of([*last_writers([origin]), origin, tests[p.i]])
+    # With nothing but the error and tol, the test cannot have applied the label.
+    others = [o for o in tests[p.i].inputs if o is not origin and not run.is_alpha(o)]
+    has_label = any(o.value not in (run.tol, p.C) and not run.is_index(o.value) for o in others)
+    if is_close(values, errors).all() and not has_label:
+        cause = f"Your KKT test looks at the error `{origin.name}` without the point's label."
+        return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines_of([tests[p.i], origin]))
     if any(is_close(values, form).all() for form in forms):
         return None
-    lines = lines_of([*last_writers([origin]), origin, tests[p.i]])
     for factor in (1, p.y):
         if is_close(values * factor, q.errors).all():
             cause = f"Your `{origin.name}` leaves out b."

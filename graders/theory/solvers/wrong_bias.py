@@ -37,8 +37,12 @@ def wrong_new_bias(q: Quantities, after: np.ndarray, new_b: Origin, since: int) 
         for origin in [o for o in made if is_close(o.number, needed[free[0]])][-1:]:
             cause += f" The right value is in {spoken(origin)}, but is not passed on."
         ran = (q.run.moments[time] for time in q.run.statements(since) if time <= q.window.stop)
+        taken = [o for o in q.run.made_between(since, q.window.stop) if q.run.is_alpha(o)]
+        taken = [origin for origin in taken if q.run.moments[origin.time].frame == 0]
         calls = [moment.line.source for moment in ran if "pair_step" in moment.line.reads]
-        return Mistake("pair-bias-kept", cause, NEW_BIAS).at(*calls[:1], *lines_of([new_b]))
+        return Mistake("pair-bias-kept", cause, NEW_BIAS).at(
+            *calls[:1], *lines_of([*taken[-1:], new_b])
+        )
     without_b = [o for o in used if _is_error_without_b(q, o) and not o.is_copy]
     if p.b and without_b and is_close(b - needed[free[0]], p.b):
         cause = f"{seen} That is the old b: the errors that the new b is made from leave out b."
@@ -90,6 +94,7 @@ def wrong_final_bias(run: Run) -> Mistake | None:
         f"free point {free[0]} the error {errors_of(p, alpha)[free[0]] + b:.4g}, not 0."
     )
     made_from = [o for source in sources for o in source.inputs if o.line]
+    made_from += [o for each in numbers(made_from) if each.time > since for o in each.inputs]
     is_from_errors = any(_are_errors(run, origin, alpha) for origin in made_from)
     if abs(b) <= run.tol and (is_from_errors or any(o.value for o in numbers(made_from))):
         cause += " It is as small as the gap, which is the difference of two ends. b must lie "

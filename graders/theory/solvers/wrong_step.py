@@ -51,7 +51,8 @@ def wrong_move(
     divisions = list(filter(q.divides_by_eta, used[::-1]))[:1]
     later = [o for o in values if o not in limits and any(o.time >= d.time for d in divisions)]
     results = [o for o in later if is_close(abs(o.number), [*after[q.pair], *abs(moves)]).any()]
-    if found := _lost(q, later, used, tests) or _wrong_limits(q, after, limits, later, results):
+    found = _lost(q, later, used, tests) or _partners_limits(q, after, used)
+    if found := found or _wrong_limits(q, after, limits, later, results):
         return found
     signed = [origin for origin in values[::-1] if q.role(origin) in ("error", "eta", "score")]
     first_wrong = numbers(q.wrong_chain(used[0]))[:1]
@@ -74,6 +75,10 @@ def _lost(
 ) -> Mistake | None:
     """Find a variable that held the right new multiplier, which then did not reach alpha."""
     best = [o for o in later if o.value and any(q.is_best(k, o.number) for k in q.pair)]
+    # A test that looks at the right value or move, and then leaves the pair alone, has lost it too.
+    tested = [o for test in tests[:1] for o in numbers(test.inputs) if o.line and o.inputs]
+    j, old = q.state.j, q.state.alpha[q.state.j]
+    best += [o for o in tested if q.is_best(j, o.number) or q.is_best(j, old + o.number)]
     if not best:
         return None
     following = [origin for origin in used[::-1] if origin.time > best[-1].time]
@@ -82,6 +87,18 @@ def _lost(
     changed = [origin for origin in following if not origin.is_copy]
     cause = f"`{best[-1].name}` still holds the right value, so it is lost after that."
     return Mistake("step-lost", cause, STEP).at(*lines_of([*passed[:1], *changed, *following]))
+
+
+def _partners_limits(q: Quantities, after: np.ndarray, used: list[Origin]) -> Mistake | None:
+    """Find a multiplier that stops at an end of its partner's interval, and not of its own."""
+    for k, partner in (q.pair, q.pair[::-1]):
+        is_inside = NEAR < after[k] < q.state.C - NEAR and after[k] != q.state.alpha[k]
+        if is_inside and q.is_end(after[k], partner) and not q.is_end(after[k], k):
+            cause = f"alpha[{k}] is clipped to the interval of its partner, alpha[{partner}]."
+            calls = [caller for _, caller in q.calls_of("pair_bounds")]
+            ends = [origin for origin in numbers(used[::-1]) if is_close(origin.number, after[k])]
+            return Mistake("bounds-of-partner", cause, INTERVAL).at(*calls, *lines_of(ends))
+    return None
 
 
 def _wrong_limits(

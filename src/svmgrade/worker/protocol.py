@@ -189,6 +189,11 @@ class EditableLine(Struct):
     edits: list[Edit]
     # Whether it made the first NaN or infinity.
     makes_bad_number: bool
+    # Whether it is the condition of an `if`.
+    is_condition: bool
+    # The variables that it sets and reads. An attribute is written as `self.name`.
+    sets: list[str]
+    reads: list[str]
 
 
 class RerunReport(Struct):

@@ -33,7 +33,13 @@ SLIPS = [
         "(alpha * y[k]) @ K[:, k]",
     ),
     ("simplified_smo", "in a row", "passes += 1", "        else:\n            passes = 0\n", ""),
-    ("simplified_smo", "KKT test lets it", "E < -tol", KKT_TEST, KKT_TEST.replace("y[i] * ", "")),
+    (
+        "simplified_smo",
+        "without the point's label",
+        "E < -tol",
+        KKT_TEST,
+        KKT_TEST.replace("y[i] * ", ""),
+    ),
     (
         "simplified_smo",
         "even if some were tried",
@@ -62,6 +68,51 @@ SLIPS = [
     ("solve_smo", "by reference", "r = y", "r = y.copy()", "r = y"),
     ("simplified_smo", "is picked as", "integers(n + 1)", "integers(n)", "integers(n + 1)"),
     ("solve_smo", "search offers", "down =", "alpha > 0, alpha < C)", "alpha > 0, alpha > C)"),
+    (
+        "simplified_smo",
+        "array of integers",
+        "[0] * n",
+        "np.zeros(n)\n    b",
+        "np.array([0] * n)\n    b",
+    ),
+    ("simplified_smo", "without testing its count", "break", "passes += 1", "break"),
+    (
+        "simplified_smo",
+        "whole sweeps",
+        "np.abs(alpha - old)",
+        "C)\n                if",
+        "C)\n                old = alpha\n                if",
+    ),
+    (
+        "simplified_smo",
+        "Each quiet sweep ends",
+        "break",
+        "changed += 1\n",
+        "changed += 1\n            else:\n                break\n",
+    ),
+    ("pair_step", "still holds the right value", "dj < 1e-5", "abs(dj) < 1e-5", "dj < 1e-5"),
+    (
+        "solve_smo",
+        "from an empty set",
+        "np.argmin",
+        "np.argmin(np.where(down, r, np.inf))",
+        "np.argmin(r[down & up])",
+    ),
+    ("solve_smo", "no step at all", "r = -y", "r = y.copy()", "r = -y"),
+    (
+        "solve_smo",
+        "two points are equal",
+        "continue",
+        "new_j = hi if slope > 0 else lo",
+        "continue",
+    ),
+    (
+        "solve_smo",
+        "interval of its partner",
+        "lo, hi =",
+        "hi = pair_bounds(alpha[i], alpha[j], y[i], y[j]",
+        "hi = pair_bounds(alpha[j], alpha[i], y[j], y[i]",
+    ),
 ]
 
 # The same, in solutions that are built in other ways.

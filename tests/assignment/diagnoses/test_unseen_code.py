@@ -129,6 +129,9 @@ SLIPS = [
         "except ArithmeticError",
         "except ValueError",
     ),
+    ("SVM", "a y that holds only -1", "labels == self.classes_[1]", "labels == 1"),
+    ("SVM", "of one class are all left out", "(alpha > 1e-8)", "(alpha * y > 1e-8)"),
+    ("SVM", "how f is put together", "@ self.coef + self.b", "@ (self.coef + self.b)"),
     ("solve_qp", "entries of q are integers", "q = -np.ones(n)", "q = np.array([-1] * n)"),
     ("solve_qp", "each constraint must be a row", "A = y.reshape(1, n)", "A = y"),
     (

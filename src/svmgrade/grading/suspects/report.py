@@ -46,13 +46,13 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
         finally:
             reruns.stop()
         left -= share - reruns.seconds_left
-        _write(one, search)
+        _write(one, search, right)
 
 
-def _write(one: Try, search: LineSearch) -> None:
+def _write(one: Try, search: LineSearch, right: set[str]) -> None:
     checks = one.outcome.checks
     failures = [run.failure for run in one.trial.runs[one.outcome.name] if run.failure]
-    suspects = ranked(search.lines, failures)
+    suspects = ranked(search.lines, failures, right)
     for position, check in enumerate(checks):
         if check.status == "failed":
             seen = check.seen + (_RAN_OUT if search.ran_out and not suspects else "")

@@ -17,6 +17,7 @@ from svmgrade.worker.protocol import CallRequest, Edit, EditableLine, Reply, Rer
 
 T = TypeVar("T")
 _CALL_SECONDS = 0.5
+_WALL_FACTOR = 5  # code that sleeps uses no CPU time, so the clock ends its search
 _LINES_A_CALL = 100  # the trip to the worker takes about as long as this many lines
 
 
@@ -47,6 +48,8 @@ class Outcome:
     is_cut_short: bool = False
     work: int = 0
     longest_call: int = 0
+    # The attribute that the check read last, such as `self.b`, unless it has made a call since.
+    attribute: str = ""
     editable: list[EditableLine] = field(default_factory=list)
 
     @property
@@ -65,6 +68,7 @@ class Reruns:
     ) -> None:
         self._course, self._trial, self._task, self._trusted = course, trial, task, trusted
         self._end = time.process_time() + seconds
+        self._wall_end = time.monotonic() + seconds * _WALL_FACTOR
         self.notes: list[str] = []
         self.confinement: list[str] = []
         self.cpu = 0.0
@@ -103,11 +107,12 @@ class Reruns:
 
     def request(self, request: CallRequest, timer: CallTimer) -> Reply:
         outcome = self._outcome
-        if self.seconds_left <= 0:
+        if self.seconds_left <= 0 or time.monotonic() > self._wall_end:
             raise OutOfTime
         if outcome.work > self._enough_work:
             raise _Stop
         request.rerun = self._rerun
+        outcome.attribute = "" if request.is_call else f"self.{request.name}"
         try:
             reply = self._trial.worker.request(request, CallTimer(_CALL_SECONDS))
         except WorkerLost as lost:

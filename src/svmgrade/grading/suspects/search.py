@@ -23,11 +23,15 @@ class Line:
     found: EditableLine
     suspect: Suspect
     is_hinted: bool
+    # Whether it sets the attribute that the check found wrong.
+    sets_answer: bool
     tried: int = 0
     # The edit that makes every check pass.
     repair: Edit | None = None
     # Whether an edit mends the first failing sample.
     helps: bool = False
+    # Whether it is a condition, and an edit of it mends most of the failing samples.
+    decides: bool = False
     # The largest share of the other failing samples that an edit mended without doing harm.
     gain: float = 0
     # How many edits gave the same failure, and how many gave another wrong answer.
@@ -35,6 +39,16 @@ class Line:
     different: int = 0
     # Whether one of the latter did no harm to the samples that pass.
     is_unguarded: bool = False
+
+    def feeds(self, other: "Line") -> bool:
+        """Whether this line sets a variable that the other one reads."""
+        here, there = self.found.source, other.found.source
+        is_above = (here.file, here.function) == (
+            there.file,
+            there.function,
+        ) and here.line < there.line
+        shared = set(self.found.sets) & set(other.found.reads)
+        return any(is_above or name.startswith("self.") for name in shared)
 
     @property
     def next_rarity(self) -> float:
@@ -73,7 +87,10 @@ class LineSearch:
         # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
         for found in [] if survey.has_passed else survey.editable:
             suspect = as_suspect(found.source)
-            self.lines.append(Line(found, suspect, suspect in self._hints))
+            sets_answer = sample.attribute in found.sets
+            self.lines.append(
+                Line(found, suspect, sets_answer or suspect in self._hints, sets_answer)
+            )
 
     def _next_line(self) -> Line | None:
         """After a repair, only edits that are hardly rarer are still tried."""
@@ -105,9 +122,13 @@ class LineSearch:
 
     def _weigh(self, line: Line, edit: Edit) -> None:
         """Find out how much an edit is worth that mends the first failing sample."""
+        others = self._samples.failing[:0:-1]
+        if line.found.is_condition and not line.decides:
+            line.decides = 2 * sum(self._again(one, edit).has_passed for one in others) >= len(
+                others
+            )
         if not self._does_no_harm(edit):
             return
-        others = self._samples.failing[:0:-1]
         mended = len(list(takewhile(lambda one: self._again(one, edit).has_passed, others)))
         gain = mended / (len(others) + 1)
         if mended == len(others):

@@ -7,16 +7,17 @@ import time
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator
-from types import CodeType, FrameType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 import numpy as np
 
 from svmgrade.worker.child.editing.expression_edits import NUMPY, expression_edits
 from svmgrade.worker.child.editing.functions import EDITED_FILE, Function, Span, functions_of
+from svmgrade.worker.child.editing.remembering import remembering
 from svmgrade.worker.child.editing.scope import Scope
 from svmgrade.worker.child.editing.statement_edits import moves, own_expressions, statement_edits
-from svmgrade.worker.child.editing.values import NOTE, Kind, is_read, kind_of, with_notes
+from svmgrade.worker.child.editing.values import NOTE, Kind, is_read, kind_of, variables, with_notes
 from svmgrade.worker.child.loader import Loaded
 from svmgrade.worker.child.watching import CutShort
 from svmgrade.worker.protocol import Edit, EditableLine, Rerun, RerunReport
@@ -42,11 +43,16 @@ class Editor:
         self._sizes: dict[Function, int] = {}
         self._is_after_bad_number = False
         self._bad_number: tuple[Function, Span] | None = None
+        self._report = RerunReport()
         for file in loaded.by_filename.values():
             file.names.update({NUMPY: np, NOTE: self._note})
+            for name in trusted:
+                if isinstance(task := file.names.get(name), FunctionType):
+                    file.names[name] = remembering(task, lambda: self._report)
 
     @contextlib.contextmanager
     def rerunning(self, rerun: Rerun, report: RerunReport) -> Iterator[None]:
+        self._report = report
         with contextlib.ExitStack() as stack:
             stack.callback(self._read_clock, report)
             if rerun.edit is not None:
@@ -158,7 +164,8 @@ class Editor:
             likeliest = sorted(distinct, key=distinct.__getitem__)[:_MOST_EDITS_A_LINE]
             if source := function.locate(lineno):
                 listed = [Edit(number, *edit, distinct[edit]) for edit in likeliest]
-                yield EditableLine(source, listed, self._bad_number in own)
+                is_bad, is_condition = self._bad_number in own, isinstance(node, ast.If)
+                yield EditableLine(source, listed, is_bad, is_condition, *variables(parts))
 
 
 def _is_text(node: ast.stmt) -> bool:

@@ -22,7 +22,7 @@ SYMBOLS: dict[type, str] = {
 MEANT = {
     **{"+": "- *", "-": "+", "*": "/ @ + **", "/": "* //", "@": "*", "**": "*", "//": "/"},
     **{"%": "//", "&": "|", "|": "&", "^": "**", "and": "or &", "or": "and |"},
-    **{"<": "> <= >=", "<=": ">= < >", ">": "< >= <=", ">=": "<= > <"},
+    **{"<": "> != <= >=", "<=": ">= < >", ">": "< != >= <=", ">=": "<= > <"},
     **{"==": "!= <= >=", "!=": "== < >"},
 }
 _CONFUSED = (
@@ -71,6 +71,8 @@ def expression_edits(node: ast.expr, scope: Scope) -> Edits:
             yield from _swaps(node, parts, scope)
         case ast.IfExp(_, first, second):
             yield from _swaps(node, [first, second], scope)
+    if isinstance(scope.parents[node], ast.If):  # this shows whether the decision matters
+        yield 1, f"not {scope.text(node)}"
     if is_term(node):
         yield from _other_terms(node, scope)
     if not isinstance(node, ast.Constant):

@@ -68,6 +68,15 @@ def with_notes(function: Function, key: Callable[[ast.expr | ast.arg], int]) -> 
     return ast.fix_missing_locations(tree)
 
 
+def variables(parts: list[ast.expr]) -> tuple[list[str], list[str]]:
+    """Return the variables that these expressions set, in whole or in part, and those they read."""
+    written = [part for part in parts if not is_read(part)]
+    written += [part.value for part in written if isinstance(part, ast.Subscript)]
+    named = [part for part in parts if isinstance(part, ast.Name) or is_attribute(part)]
+    sets = [ast.unparse(part) for part in named if part in written]
+    return sets, [ast.unparse(part) for part in named if part not in written]
+
+
 def is_read(node: ast.AST) -> bool:
     return isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
 
