@@ -49,12 +49,16 @@ def test_the_students_engine_declares_what_it_imports_and_what_students_may(cour
     listed = tomllib.loads(files["engine/pyproject.toml"].decode())["project"]["dependencies"]
     declared = {re.split(r"[^\w-]", line)[0] for line in listed}
     assert {"scipy", "tqdm"} < declared
-    source = b"\n".join(content for name, content in files.items() if name.endswith(".py")).decode()
+    declared = {name.replace("-", "_") for name in declared} | {"markdown_it"}
+    assert any(line.startswith("markdown-it-py") for line in listed)
+    is_module = re.compile(r"engine/svmgrade/.*\.py").fullmatch
+    source = b"\n".join(content for name, content in files.items() if is_module(name)).decode()
     imported = re.findall(r"(?m)^ *(?:from ([\w.]+) import |import ([\w.]+)(?: as \w+)?$)", source)
     names = [(first or second).split(".") for first, second in imported]
     known = declared | sys.stdlib_module_names | {"svmgrade", "markupsafe", "_pytest"}
     assert {name[0] for name in names} <= known
     shipped = {name.split("/")[2].removesuffix(".py") for name in files if "/svmgrade/" in name}
+    shipped.add("api")  # only type checkers import it
     assert {name[1] for name in names if name[0] == "svmgrade" and name[1:]} <= shipped
 
 

@@ -75,9 +75,8 @@ def test_a_missing_student_keeps_the_grade_until_the_result_is_deleted(batch):
     (batch.path / "a.py").unlink()
     outcome = run_batch(batch)
     assert scores(batch.out)["a"] == "4"
-    assert outcome.review.cases["Not in the last download, so the earlier submission counts"] == [
-        ("a", "")
-    ]
+    cases = outcome.review.cases["Not in the last download, so the earlier submission counts"]
+    assert [case.student for case in cases] == ["a"]
     (batch.out / "results/a.json").unlink()
     run_batch(batch)
     assert list(scores(batch.out)) == ["b", "c"]
@@ -155,7 +154,7 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
 
 
 def test_a_killed_run_keeps_its_results_and_ends_as_an_undisturbed_one(tmp_path):
-    dawdles = f"import time\ndef {TASK}(A, B):\n    time.sleep(0.5)\n    raise ValueError\n"
+    dawdles = f"import time\nNAP = time.sleep(1.5)\ndef {TASK}(A, B):\n    return NAP\n"
     path = write_folder(tmp_path / "class", {**numbered(7), "the-last.py": dawdles})
     calm = Batch(only=[TASK], path=path, out=tmp_path / "calm", seed=3, confine=CONFINE)
     run_batch(replace(calm, jobs=1))

@@ -15,14 +15,15 @@ from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import extending
-from tests.support import linux_only, lost, messages, svmgrade
+from tests.support import ROOT, linux_only, lost, messages, svmgrade
 
 
 def points(course):
     return {task.name: task.points for task in course.tasks}
 
 
-def test_init_writes_one_file_whose_every_comment_can_be_used(course, tmp_path):
+def test_init_writes_one_file_whose_every_comment_can_be_used(tmp_path):
+    course = load_course()
     assert svmgrade("init", tmp_path).returncode == 0
     assert {path.name for path in tmp_path.iterdir()} == {"assignment.toml", ".gitignore"}
     own = load_course(tmp_path)
@@ -69,7 +70,8 @@ def test_a_total_is_spread_in_whole_points_and_in_proportion(worths, more):
     assert spread(3 * sum(worths), weights) == {k: 3 * worth for k, worth in weights.items()}
 
 
-def test_questions_and_deadlines_follow_the_milestone_and_no_rubric_is_released(course, tmp_path):
+def test_questions_and_deadlines_follow_the_milestone_and_no_rubric_is_released(tmp_path):
+    course = load_course()
     own = extending(
         tmp_path / "own",
         """
@@ -205,7 +207,7 @@ def test_the_revision_follows_what_students_get(tmp_path):
 @linux_only
 def test_student_code_reads_none_of_the_course_s_folders(tmp_path):
     own = extending(tmp_path / "own", "").select(["linear_kernel"])
-    assert len(own.private_folders) == 3
+    assert {own.root, tmp_path / "own", ROOT} <= set(own.private_folders)
     with Judge(own) as judge:
         for folder in own.private_folders:
             source = f"""

@@ -47,8 +47,9 @@ def test_it_gives_the_result_that_grade_gives(tmp_path):
     assert (done.returncode, graded.returncode) == (1, 0)
     first, second = (json.loads((tmp_path / name).read_bytes()) for name in "ab")
     assert first["tasks"] == second["tasks"]
-    assert graded.stdout.strip() in done.stdout
-    assert "H is C here" in page.read_text(encoding="utf-8")
+    _course, _, feedback = graded.stdout.partition("\n")
+    assert feedback.strip() in done.stdout
+    assert "clipped to C, not to H" in page.read_text(encoding="utf-8")
     assert page.read_bytes() == (tmp_path / "b.html").read_bytes()
 
 

@@ -178,7 +178,7 @@ def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
             "solve_smo",
             "if r[i] - r[j] <= tol:",
             "if r[i] - r[j] <= 1.5:",
-            ["Yours", "The optimum"],
+            ["D(alpha), step by step", "Yours", "The optimum"],
         ),
         ("model", "SVM", " + self.b_)", ")", ["Yours", "The optimum"]),
     ],

@@ -129,4 +129,4 @@ def test_a_module_written_by_a_cell(loaded):
 def test_a_module_that_was_not_handed_in_is_named(loaded):
     work = loaded("from .helpers import gram\n" + answer("gram()") + answer(1, "SVM"))
     assert work("SVM") == 1
-    assert "helpers.py is not in the submission" in work.loaded.why_undefined("gram")
+    assert "helpers.py is not in the submission" in work.loaded.why_undefined("gram").text

@@ -81,7 +81,7 @@ def test_a_broken_redefinition_leaves_the_earlier_one_but_not_a_stub(loaded):
 def test_a_broken_helper_explains_the_name_error(loaded):
     user = "from util import helper\n" + answer("helper()")
     work = loaded({"util.py": answer("1 +", "helper"), "a.py": user})
-    assert work.loaded.why_undefined("helper").startswith("util.py, line 2: syntax error")
+    assert work.loaded.why_undefined("helper").text.startswith("util.py, line 2: syntax error")
 
 
 def test_magics_are_dropped_and_shell_lines_never_run(loaded, tmp_path):

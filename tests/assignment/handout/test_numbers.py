@@ -50,8 +50,8 @@ def test_no_number_stands_outside_an_example_or_a_tested_sentence():
 
 
 def test_the_rules_give_the_limits_of_the_course(course):
-    call, check, memory = (getattr(course.limits, name) for name in course.limits.__struct_fields__)
-    assert stated("limits") == [call, 3 * call, check, memory]
+    call, check = course.limits.call_seconds, course.limits.check_seconds
+    assert stated("limits") == [call, 3 * call, check, course.limits.memory_mb]
 
 
 def test_the_rules_give_the_ranges_of_the_problems(course):
