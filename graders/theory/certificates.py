@@ -96,5 +96,6 @@ def expect_real_attempt(student: Student, solve: Callable[[Problem], np.ndarray]
 
 
 def _scale(alpha: np.ndarray, problem: Problem) -> float:
-    largest = float(np.max(problem.C))  # C may hold a bound for each point
-    return max(1.0, largest if np.isfinite(largest) else float(alpha.max()))
+    C: float | np.ndarray = problem.C  # it may hold a bound for each point
+    largest = float(C.max() if isinstance(C, np.ndarray) else C)
+    return max(1.0, largest if largest < np.inf else float(alpha.max()))

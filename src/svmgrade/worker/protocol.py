@@ -314,15 +314,21 @@ Notice = Announcement | Progress
 FromWorker = Greeting | Notice | StandInCall | Reply
 
 
+def _convert(data: object, usual: type[Struct], allowed: Any) -> Any:
+    """Nearly all messages are of the usual class, and converting to one class is quicker."""
+    is_usual = isinstance(data, dict) and data.get("type") == usual.__name__
+    return msgspec.convert(data, usual if is_usual else allowed)
+
+
 def parse_request(header: bytes, body: bytes) -> Request:
-    request: Request = msgspec.convert(wire.decode(header, body), Request)
+    request: Request = _convert(wire.decode(header, body), CallRequest, Request)
     return request
 
 
 def parse_from_worker(header: bytes, body: bytes) -> FromWorker:
     """Read a message that student code may have forged. Raises `WireError` if it is not valid."""
     try:
-        message: FromWorker = msgspec.convert(wire.decode(header, body), FromWorker)
+        message: FromWorker = _convert(wire.decode(header, body), Reply, FromWorker)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise wire.WireError(str(error)) from None
     return message
