@@ -88,7 +88,7 @@ def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim:
 
 def whole_class(work: Path) -> Iterator[str]:
     for what, fill, aims in (
-        ("100 points, a typical right solution", typical, ("at most 2", "at most 6")),
+        ("100 points, a typical right solution", typical, ("at most 1.5", "at most 6")),
         ("100 points, half the class with a mistake", half_wrong, ("", "")),
     ):
         (total, own), bare = beside_bare(work, partial(whole_assignment, work, fill))
@@ -116,7 +116,7 @@ def beside_peers(work: Path, environment: Path) -> Iterator[str]:
     nbgrader, ours = peers.nbgrader(work), one_more(partial(_trivial_batch, work), 10, 210)
     yield row("One trivial task: nbgrader, one more submission", f"{nbgrader:.2f} s CPU")
     yield row(
-        "The same with svmgrade", f"{ours:.3f} s CPU", ours / nbgrader, "nbgrader", "at most 0.1"
+        "The same with svmgrade", f"{ours:.3f} s CPU", ours / nbgrader, "nbgrader", "at most 0.05"
     )
 
 

@@ -106,6 +106,20 @@ def test_a_time_out_names_the_loop_and_tells_slow_from_stuck(student_of, body, s
     assert caught.value.suspects[0].text.startswith(loop)
 
 
+def test_at_home_a_loop_that_only_draws_random_numbers_is_stopped(student_of):
+    source = solver("while it < 9:\n    j = random.randrange(3)\n    alpha[j] = 0")
+    student = student_of(source, stop_at_time_out=True)
+    with pytest.raises(TimedOut, match="comes back to the very same state"):
+        student.linear_kernel(0)
+    assert student.time.time_outs == 0
+
+
+def test_at_home_a_slow_loop_that_draws_and_counts_is_left_alone(student_of):
+    body = "while it < 3 * N:\n    it += 1\n    j = 0\n    while j == 0: j = random.randrange(2)"
+    student = student_of(solver(f"{body}\nreturn 'done'"), seconds=30, stop_at_time_out=True)
+    assert student.linear_kernel(10**6) == "done"
+
+
 @pytest.mark.parametrize(("stop_at_time_out", "time_outs"), [(True, 1), (False, 2)])
 def test_checks_are_not_run_after_time_outs(student_of, course, stop_at_time_out, time_outs):
     source = solver("while True: alpha += 1")

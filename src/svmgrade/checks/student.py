@@ -221,6 +221,7 @@ class Student:
             owner, call.name, call.is_call, list(call.args), call.kwargs, self._task.stage
         )
         request.helper = helper
+        request.may_give_up = self.time.stop_at_time_out and not self.time.is_large
         request.watch = self._watch[0] if self._watch else None
         try:
             return self._worker.request(request, timer)

@@ -26,6 +26,8 @@ class TaskTime:
     probes_spent: float = 0
     has_answered: bool = False
     time_outs: int = 0
+    # Whether a check has failed by a time-out, or by a loop that was ended early.
+    has_hung: bool = False
     # The modules whose absence may have caused the last time-out.
     missing_modules: tuple[str, ...] = ()
     # Whether a probe timed out, or the time for probes is used up.
@@ -64,7 +66,7 @@ class TaskTime:
 
     @property
     def is_used_up(self) -> bool:
-        if self.time_outs and self.stop_at_time_out:
+        if (self.time_outs or self.has_hung) and self.stop_at_time_out:
             return True
         hopeless = self.time_outs >= 2 and not self.has_answered
         return hopeless or self._left() < self.limits.call_seconds * _LEAST_SHARE

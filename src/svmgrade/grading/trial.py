@@ -44,7 +44,8 @@ class Trial:
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
         self.runs: dict[str, list[CheckRun]] = defaultdict(list)  # by task
         self.diagnosis_errors: list[str] = []
-        self.explaining: dict[str, float] = defaultdict(float)  # CPU time, by task
+        # For each task, the CPU time of its failed checks, with shrinking and diagnoses.
+        self.explaining: dict[str, float] = defaultdict(float)
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explains = explain
@@ -63,7 +64,7 @@ class Trial:
         """Run one check. An exception that is not a `Failure` is the grader's, and is raised."""
         worth = task.points[check]
         verdict = CheckResult(check, title, "passed", worth, worth)
-        finding = self.version.program.findings[task.name]
+        finding, before = self.version.program.findings[task.name], self._cpu()
         if finding.state != "found":
             verdict.status = "failed" if finding.state == "broken" else "not_started"
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
@@ -72,9 +73,9 @@ class Trial:
             self.missing_modules[task.name].update(failure.missing_modules)
             if isinstance(failure, TimedOut):
                 self.timed_out.add(task.name)
-            before = time.process_time() + self.student.cpu
+                self.student.time.has_hung, before = True, self._cpu()
             self._describe(task, failure, verdict)
-            self.explaining[task.name] += time.process_time() + self.student.cpu - before
+            self.explaining[task.name] += self._cpu() - before
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
                 verdict.seen, verdict.call, verdict.printed = _HIDDEN, "", ""
@@ -93,6 +94,9 @@ class Trial:
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
         return outcome.with_checks(checks)
+
+    def _cpu(self) -> float:
+        return time.process_time() + self.student.cpu
 
     def _attempt_and_keep(self, task: Task, run: CheckRun) -> Failure | None:
         run.failure = self._attempt(task, run.marks, lambda: run.body(self.student))

@@ -147,6 +147,8 @@ class CallRequest(Struct, tag=True):
     rerun: Rerun | None = None
     # If given, `name` is a function in this source, which is the course's and not the student's.
     helper: str = ""
+    # Whether to end a loop in which, for a long time, only the random numbers have changed.
+    may_give_up: bool = False
 
 
 class SourceLine(Struct, frozen=True):

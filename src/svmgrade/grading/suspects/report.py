@@ -13,7 +13,7 @@ from svmgrade.grading.tries import Try
 from svmgrade.results import encodable
 
 # These are multiples of `search_seconds`. The first two include the time of the diagnoses.
-_FOR_A_TASK, _FOR_A_SUBMISSION, _AT_LEAST = 1.25, 3.5, 0.4
+_FOR_A_TASK, _FOR_A_SUBMISSION, _AT_LEAST = 1.15, 2.9, 0.3
 _RAN_OUT = "\nThe search for the faulty line ran out of time."
 
 

@@ -72,8 +72,8 @@ class Service:
         if isinstance(request, OutlineRequest):
             return Reply(self._server.outline(request.task))
         # The seed comes from the call alone, so earlier calls and watching change no draw.
-        if request.watch or request.rerun:
-            header, _ = wire.encode(replace(request, watch=None, rerun=None))
+        if request.watch or request.rerun or request.may_give_up:
+            header, _ = wire.encode(replace(request, watch=None, rerun=None, may_give_up=False))
         seeding.reseed(zlib.crc32(header, request.watch.random_stream if request.watch else 0))
         return self._call(request)
 
@@ -113,7 +113,7 @@ class Service:
         return reply
 
     def _run(self, request: CallRequest, args: list[Any], reply: Reply) -> None:
-        self.hangs.begin(self._loaded)
+        self.hangs.begin(self._loaded, may_give_up=request.may_give_up)
         if request.helper:
             function = getattr(helper_module(request.helper), request.name)
             reply.value = function(list(self._loaded.by_filename.values()), *args)

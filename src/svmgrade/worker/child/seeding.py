@@ -33,4 +33,4 @@ def reseed(number: int) -> None:
 
 def shared_state() -> object:
     """Return the state of the generators that all code shares."""
-    return _entropy, random.getstate(), np.random.get_state()
+    return _entropy.getstate(), random.getstate(), np.random.get_state()

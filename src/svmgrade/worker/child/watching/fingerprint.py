@@ -29,11 +29,15 @@ class UnknownState(Exception):
     """The loop can reach something whose state cannot be read, such as a clock or a file."""
 
 
-def fingerprint(names: dict[str, object], steers: Container[str]) -> bytes:
-    """Digest the values, and all that they lead to. `steers` holds the attributes that matter."""
-    digest = _Digest(steers)
-    digest.add([names, seeding.shared_state()])
-    return digest.hash.digest()
+def fingerprint(names: dict[str, object], steers: Container[str]) -> tuple[bytes, bytes]:
+    """Digest the values and all that they lead to, and apart from them the random generators.
+
+    `steers` holds the attributes that matter.
+    """
+    values, generators = _Digest(steers), _Digest(steers)
+    values.add(names)
+    generators.add([values.random_states, seeding.shared_state()])
+    return values.hash.digest(), generators.hash.digest()
 
 
 def is_tally(value: object) -> bool:
@@ -51,6 +55,7 @@ def look_up(names: Container[str], shared: dict[str, object]) -> dict[str, objec
 class _Digest:
     def __init__(self, steers: Container[str]) -> None:
         self.hash = hashlib.blake2b()
+        self.random_states: list[object] = []
         self._steers = steers
         # Each object is kept, so that no other can take over its id.
         self._seen: dict[int, tuple[int, object]] = {}
@@ -80,12 +85,9 @@ class _Digest:
             return list(value)
         if isinstance(value, dict):
             return list(value.items())
-        if isinstance(value, np.random.Generator):
-            return [value.bit_generator.state]
-        if isinstance(value, np.random.RandomState):
-            return [value.get_state(legacy=False)]
-        if isinstance(value, random.Random):
-            return [value.getstate()]
+        if (state := _random_state(value)) is not None:
+            self.random_states.append(state)
+            return []
         if is_students(type(value)) or isinstance(value, SimpleNamespace):
             held = attributes(value).items()
             kept = {k: v for k, v in held if f".{k}" in self._steers or not is_tally(v)}
@@ -120,6 +122,14 @@ class _Digest:
         if callable(value) and hasattr(value, "__qualname__"):  # a library's function or class
             return [_require_pure(value.__module__), id(value)]
         raise UnknownState
+
+
+def _random_state(value: object) -> object:
+    if isinstance(value, np.random.Generator):
+        return value.bit_generator.state
+    if isinstance(value, np.random.RandomState):
+        return value.get_state(legacy=False)
+    return value.getstate() if isinstance(value, random.Random) else None
 
 
 def _is_operator(name: str, value: object) -> bool:

@@ -2,6 +2,9 @@
 
 A loop is endless if it begins two rounds in exactly the same state. Only that proof ends a call.
 A loop with a bound, or one that draws random numbers or reads a clock, is left to run.
+
+At home a student is waiting, and no grade is at stake. There a call is also ended if its outermost
+loop is in the same state as long before, and only its random numbers have changed.
 """
 
 import ast
@@ -26,6 +29,7 @@ from svmgrade.worker.protocol import EndlessLoop, Progress
 # The first look comes after this many seconds, and the next whenever the time has doubled.
 FIRST_LOOK = 0.1
 _LOOK_SHARE = 0.04  # of the time so far
+_PATIENCE = 0.6  # seconds of CPU time
 _LONGEST_VECTOR = 10_000
 _OWN_THREADS = 2
 
@@ -39,7 +43,9 @@ class HangFinder:
         self._loops: list[_RunningLoop] = []
         self._is_looking = False
 
-    def begin(self, loaded: Loaded) -> None:
+    def begin(self, loaded: Loaded, *, may_give_up: bool) -> None:
+        # For each state of the outermost loop, the CPU time at which it was first seen.
+        self._first_seen: dict[object, float] | None = {} if may_give_up else None
         self._began = time.perf_counter()
         self._next_look = self._began + FIRST_LOOK
         self._endless: EndlessLoop | None = None
@@ -85,7 +91,7 @@ class HangFinder:
     def _follow(self, frame: FrameType, event: str, argument: object) -> Any:
         try:
             for loop in self._loops:
-                if loop.frame is frame and loop.repeats(event):
+                if loop.frame is frame and (loop.repeats(event) or self._only_draws(loop)):
                     self._endless = loop.proof()
                     self._stop_looking()
                     raise CutShort
@@ -94,6 +100,12 @@ class HangFinder:
                 self._stop_looking()
         except (MemoryError, RecursionError):
             self._stop_looking()
+
+    def _only_draws(self, loop: "_RunningLoop") -> bool:
+        if self._first_seen is None or loop is not self._loops[0] or loop.values is None:
+            return False
+        now = time.process_time()
+        return now - self._first_seen.setdefault((loop.key, loop.values), now) > _PATIENCE
 
     def _report(self) -> None:
         """Name the innermost loop that has lasted through this look and the one before."""
@@ -131,7 +143,9 @@ class _RunningLoop:
         self.was_left = False
         self.has_no_bound = isinstance(node, ast.While) or self._counts_for_ever(node.iter)
         self._can_prove = self.has_no_bound and not any(map(self._hides_state, ast.walk(node)))
-        self._states: set[tuple[int, bytes]] = set()
+        self._states: set[tuple[int, bytes, bytes]] = set()
+        # The digest of its last round, without the random generators.
+        self.values: bytes | None = None
 
     def repeats(self, event: str) -> bool:
         """Take note of an event in the loop's frame. Return True if the loop is endless."""
@@ -141,13 +155,15 @@ class _RunningLoop:
         if self.was_left or not is_new_round or not self._can_prove:
             return False
         try:
-            state = self.frame.f_lasti, self._fingerprint()
+            state = self.frame.f_lasti, *self._fingerprint()
         except Exception:  # whatever cannot be read is no proof, and must not fail the student
             self._can_prove = False
             return False
-        is_repeated = state in self._states
+        if threading.active_count() > _OWN_THREADS:
+            return False
+        is_repeated, self.values = state in self._states, state[1]
         self._states.add(state)
-        return is_repeated and threading.active_count() <= _OWN_THREADS
+        return is_repeated
 
     def proof(self) -> EndlessLoop:
         assert self.line is not None
@@ -159,17 +175,17 @@ class _RunningLoop:
         found = variables(self.frame, _LONGEST_VECTOR)
         return str([value for value in found.values() if isinstance(value, list)])
 
-    def _fingerprint(self) -> bytes:
+    def _fingerprint(self) -> tuple[bytes, bytes]:
         own = {name: value for name, value in self.frame.f_locals.items() if name in self._steers}
         shared = look_up(self._steers - own.keys(), self.frame.f_globals)
         return fingerprint(shared | own, self._steers)
 
     @cached_property
     def _steers(self) -> set[str]:
-        trees = [file.tree for file in self._loaded.by_filename.values()]
+        trees = tuple(file.tree for file in self._loaded.by_filename.values())
         named = {part.id for part in ast.walk(self._node) if isinstance(part, ast.Name)}
         own = self.frame.f_locals.items()
-        known = [name for name, value in own if name in named and not is_tally(value)]
+        known = tuple(name for name, value in own if name in named and not is_tally(value))
         return steering(self._node, trees, known)
 
     def _counts_for_ever(self, values: ast.expr) -> bool:

@@ -4,12 +4,14 @@ A variable is written as its name, and an attribute of any object as a dot and i
 """
 
 import ast
+import functools
 from collections.abc import Iterable, Iterator
 
 Loop = ast.For | ast.While
 
 
-def steering(loop: Loop, trees: Iterable[ast.AST], known: Iterable[str]) -> set[str]:
+@functools.cache
+def steering(loop: Loop, trees: tuple[ast.AST, ...], known: tuple[str, ...]) -> set[str]:
     """Return the variables and attributes that can change what the loop does next.
 
     `known` are taken to steer it. So is each attribute that `trees` read outside the loop.
