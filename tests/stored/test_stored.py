@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from svmgrade.course.config import load_course
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
+from svmgrade.update.manifest import Manifest
 from tests.batch.classes import RIGHT, Teacher, scores
 from tests.support import ROOT
 
@@ -39,7 +41,8 @@ def test_its_assignment_file_opens(release, tmp_path):
     shutil.copy(release / "assignment.toml", tmp_path)
     shutil.copytree(ROOT / "graders", tmp_path / "graders")
     course = load_course(tmp_path)
-    assert (course.max_score, len(course.all_stages)) == (100, 11)
+    stages = tomllib.loads((release / "assignment.toml").read_text(encoding="utf-8"))["stages"]
+    assert (course.max_score, [stage.name for stage in course.all_stages]) == (100, list(stages))
 
 
 def teacher_with(release, folder):
@@ -91,3 +94,23 @@ def test_a_folder_of_0_1_1_is_not_regraded_on_a_course_that_does_not_fit(teacher
     for path in teacher.out.glob("results/*.json"):
         path.write_bytes(path.read_bytes().replace(b'"max_score":1,', b'"max_score":7,'))
     assert "Name its course once" in teacher.refused()
+
+
+def test_a_term_of_0_2_0_gives_the_same_marks_with_its_own_course(tmp_path):
+    term = shutil.copytree(Path(__file__).with_name("0.2.0"), tmp_path / "term")
+    teacher = teacher_with("0.2.0", tmp_path)
+    before, uploaded = scores(teacher.out), teacher.uploaded("Username")
+    options = {"course": str(term / "course"), "milestone": "first", "only": []}
+    assert teacher.run("term/download", **options) == before
+    assert (teacher.outcome.changes, teacher.uploaded("Username")) == ([], uploaded)
+    assert uploaded == {"s1": "18", "s2": "8", "s3": "7.5", "s4": "18", "s5": "19", "s7": "12"}
+
+    course = load_course(term / "course")
+    assert (course.max_score, course.full_marks) == (102, 112)
+    assert [task.hidden for task in course.tasks if task.hidden] == [("mercer",)]
+
+
+def test_the_list_of_files_of_a_0_2_0_release_opens():
+    manifest = Manifest.read(Path(__file__).with_name("0.2.0") / "release")
+    assert (manifest.platform, manifest.revision) == ("github", "fc7ae478")
+    assert "student_template/kernels.py" in manifest.files
