@@ -53,8 +53,14 @@ def _write(one: Try, search: LineSearch, right: set[str]) -> None:
     checks = one.outcome.checks
     failures = [run.failure for run in one.trial.runs[one.outcome.name] if run.failure]
     suspects = ranked(search.lines, failures, right)
+    failed = [check for check in checks if check.status == "failed"]
+    # Every failed check gets the lines, but the text names them only beside the cause.
+    telling = [check for check in failed if check.cause] or failed[:1]
     for position, check in enumerate(checks):
-        if check.status == "failed":
+        if check in telling:
             seen = check.seen + (_RAN_OUT if search.ran_out and not suspects else "")
             check = replace(check, suspects=suspects, seen=seen)
             checks[position] = replace(check, message=message(check))
+        elif check in failed:
+            text = message(replace(check, suspects=[]))
+            checks[position] = replace(check, suspects=suspects, message=text)
