@@ -27,7 +27,7 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_readmes_failure_is_real(tmp_path):
-    path = edited_reference(tmp_path, "smo", "min(C, C + alpha_j - alpha_i)", "C")
+    path = edited_reference(tmp_path, "smo", "0.0, alpha_j - alpha_i", "0.0, alpha_i - alpha_j")
     (shown,) = blocks(ROOT / "README.md", "text")
     printed = svmgrade("grade", path, "--only", "pair_bounds").stdout
     assert shown.split() == printed.partition("\n")[2].split()  # the first line names the course

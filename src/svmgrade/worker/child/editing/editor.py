@@ -24,6 +24,7 @@ from svmgrade.worker.protocol import Edit, EditableLine, Rerun, RerunReport
 
 _MOST_EDITS_A_LINE = 250
 _MOVE_RARITY = 3
+_SHARED_RARITY = 2  # a helper that a right task also calls is probably right
 
 
 class Editor:
@@ -32,7 +33,10 @@ class Editor:
     def __init__(self, loaded: Loaded, trusted: list[str]) -> None:
         self._clock = time.process_time()
         self._trusted = set(trusted)
-        self._functions = [one for one in functions_of(loaded) if one.owner not in trusted]
+        functions = functions_of(loaded)
+        self._functions = [one for one in functions if one.owner not in trusted]
+        right = [node for one in functions if one.owner in trusted for node in ast.walk(one.tree)]
+        self._used_by_right = {node.id for node in right if isinstance(node, ast.Name)}
         self._filenames = {EDITED_FILE, *loaded.by_filename}
         self._edited: tuple[Edit, CodeType] | None = None
         self._noting: dict[Function, CodeType] = {}
@@ -158,12 +162,13 @@ class Editor:
                 text = text if isinstance(part, ast.Tuple) else f"({text})"
                 found[part.lineno].append((rarity, function.span(part), text))
         number = self._functions.index(function)
+        doubt = _SHARED_RARITY * (function.owner in self._used_by_right)
         for lineno, edits in found.items():
             own = [(function, function.span(part)) for part in parts if part.lineno == lineno]
             distinct = {(*span, text): rarity for rarity, span, text in sorted(edits, reverse=True)}
             likeliest = sorted(distinct, key=distinct.__getitem__)[:_MOST_EDITS_A_LINE]
             if source := function.locate(lineno):
-                listed = [Edit(number, *edit, distinct[edit]) for edit in likeliest]
+                listed = [Edit(number, *edit, distinct[edit] + doubt) for edit in likeliest]
                 is_bad, is_condition = self._bad_number in own, isinstance(node, ast.If)
                 yield EditableLine(source, listed, is_bad, is_condition, *variables(parts))
 

@@ -199,11 +199,12 @@ def _missing_parts(node: ast.expr, scope: Scope) -> Edits:
     if not is_indexed:
         for wrapper, rarity in _WRAPPERS.get(kind, {}).items():
             yield rarity + is_factor + 1.5 * is_index, wrapper.format(text)
-    for term, term_kind in scope.at_hand(scope.terms, node) if isinstance(node, ast.Call) else ():
+    is_replaceable = isinstance(node, ast.Call) or (kind == "truth" and not is_term(node))
+    for term, term_kind in scope.at_hand(scope.terms, node) if is_replaceable else ():
         if term_kind == "vector" and kind == "integer":  # a position within a subset
             yield 2.5, f"{term}[{text}]"
         elif term_kind == kind:
-            yield 1.5 if term in scope.unused else 3.5, term
+            yield 1.5 if term in scope.unused else 2.5 if kind == "truth" else 3.5, term
             if isinstance(parent, ast.Assign):
                 yield 3.5, f"-{term}"
     if kind not in NUMERIC or is_index or is_indexed:
