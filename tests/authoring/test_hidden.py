@@ -9,8 +9,10 @@ from svmgrade.authoring.release.build import build_release
 from svmgrade.authoring.release.cutting import without
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
+from svmgrade.judge.client import Judge
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import extending
+from tests.support import messages, one_file
 
 SETTINGS = """
 hidden = ["linear_kernel.secret", "rbf_kernel"]
@@ -19,6 +21,9 @@ linear_kernel = { secret = 3 }
 """
 FILES = {
     "datasets/secret_rows.csv": "271.828,1\n",
+    "datasets/more/one.txt": "271.828\n",
+    "graders/theory/own.py.orig": "SCALE = 314.159\n",
+    "graders/theory/own copy.py": "SCALE = 314.159\n",
     "graders/theory/own.py": """
         from pathlib import Path
         import numpy as np
@@ -35,8 +40,14 @@ FILES = {
     "graders/test_kernels.py": '''
         from graders.theory import own
 
+        CASES = {"folder": []}
+        CASES["far"] = 314.159
+        for name in ["datasets/more"]:
+            CASES["folder"].append((name, 271.828))
+
         def test_linear_kernel_secret(student, bank):
             """It works far from the origin."""
+            assert CASES
             A, answer = own.problem(bank)
             assert np.allclose(student.linear_kernel(A, A), answer)
         ''',
@@ -84,6 +95,21 @@ def test_gradescope_grades_with_the_hidden_checks(own, tmp_path):
 def test_a_release_without_any_visible_check_is_refused(own, tmp_path):
     with pytest.raises(CourseError, match="every check is hidden"):
         build_release(own.select(["rbf_kernel"]), tmp_path, "github")
+
+
+def test_a_second_copy_of_a_hidden_check_is_refused(tmp_path):
+    files = FILES | {"graders/theory/older.py": "def test_linear_kernel_secret(): pass"}
+    course = extending(tmp_path / "own", SETTINGS, files).select(["linear_kernel"])
+    with pytest.raises(CourseError, match=r"older\.py holds the hidden test_linear_kernel_secret"):
+        build_release(course, tmp_path / "built", "github")
+
+
+def test_a_hidden_check_names_an_exception_but_not_its_text(own, tmp_path):
+    with Judge(own) as judge:
+        source = "def rbf_kernel(A, B, gamma):\n    raise KeyError(f'saw {A}')"
+        said = messages(judge.grade(one_file(tmp_path, source), only=["rbf_kernel"]))
+    assert "Your code raised KeyError." in said
+    assert "saw [" not in said
 
 
 def test_what_a_visible_check_needs_stays():

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, SourceLine, Student, Unanswered, Undecided
+from svmgrade.checks import Failure, SourceLine, Student, StudentError, Unanswered, Undecided
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
@@ -78,7 +78,7 @@ class Trial:
             self.explaining[task.name] += self._cpu() - before
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
-                verdict.seen, verdict.call, verdict.printed = _HIDDEN, "", ""
+                verdict.seen, verdict.call, verdict.printed = _HIDDEN + _ending(failure), "", ""
         verdict.message = message(verdict)
         earlier = self._verdicts.get((task.name, check))  # a parametrized check runs many times
         if earlier is None or earlier.status == "passed":
@@ -169,6 +169,13 @@ class Trial:
             place = f"{Path(frame.filename).name}, line {frame.lineno}"
             self.diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
             return None
+
+
+def _ending(failure: Failure) -> str:
+    """Say how a hidden check's call ended. An exception's own text could show the problem."""
+    if isinstance(failure, StudentError) and failure.kinds:
+        return f" Your code raised {encodable(failure.kinds[0][:60])}."
+    return " Your code did not finish in time." if isinstance(failure, TimedOut) else ""
 
 
 def as_suspect(line: SourceLine) -> Suspect:

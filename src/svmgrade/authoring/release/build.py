@@ -1,5 +1,6 @@
 """Builds what goes out: the students' repository, or a platform's autograder."""
 
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -29,6 +30,9 @@ from svmgrade.errors import CourseError
 from svmgrade.hosted.gradescope import COURSE_FOLDER
 from svmgrade.judge.client import Judge
 from svmgrade.support.files import Files, read_tree, under, write_tree
+
+# A backup, or a Python file that nothing can import, such as "test_smo copy.py".
+_BACKUP = re.compile(r"(~|\.(bak|old|orig|rej|save|swp|tmp)|\.py\.\w+|[^\w/][^/]*\.py)$")
 
 
 def build_release(course: Course, folder: Path, platform: str) -> None:
@@ -68,12 +72,16 @@ def _public_sources(course: Course, handout: Files) -> Files:
     public = {name: file for name, file in sources.items() if _is_public(name)}
     scripts = {name: file for name, file in handout.items() if name.endswith(".py")}
     private = {name: file for name, file in sources.items() if name not in public}
-    return without(public | scripts, hidden) | private
+    cut = without(public | scripts, hidden)
+    for function in (name.rpartition(".")[2] for name in hidden):
+        for name in [name for name, file in cut.items() if f"def {function}(".encode() in file]:
+            raise CourseError(f"Not released, because {name} holds the hidden {function}.")
+    return cut | private
 
 
 def _is_public(name: str) -> bool:
     is_for_checks = name.startswith((f"{GRADERS_FOLDER}/", f"{DATASETS_FOLDER}/"))
-    return is_for_checks and not name.startswith(f"{BANK_FOLDER}/")
+    return is_for_checks and not name.startswith(f"{BANK_FOLDER}/") and not _BACKUP.search(name)
 
 
 def _checks(course: Course, sources: Files, seed: int) -> Files:

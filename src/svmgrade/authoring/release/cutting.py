@@ -47,7 +47,7 @@ def without(files: Files, unwanted: Collection[str]) -> Files:
         name: content
         for name, content in files.items()
         if name in sources
-        or unused.isdisjoint({PurePosixPath(name).name, PurePosixPath(name).stem})
+        or unused.isdisjoint({*PurePosixPath(name).parts[1:], PurePosixPath(name).stem})
     }
     for name in {piece.file for piece in cut}:
         kept[name] = _rewritten(sources[name], trees[name], [p.node for p in cut]).encode()
@@ -71,7 +71,7 @@ def _reach(start: list[_Piece], pieces: list[_Piece]) -> list[_Piece]:
 
 
 def _file_names(pieces: list[_Piece]) -> set[str]:
-    """Return each string in the pieces as the name of a file that it might be."""
+    """Return each string in the pieces as the name of a file or folder that it might be."""
     return {
         PurePosixPath(node.value).name
         for piece in pieces
@@ -83,6 +83,7 @@ def _file_names(pieces: list[_Piece]) -> set[str]:
 def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
     module = module_name(file)
     imported = dict(pair for node in ast.walk(tree) for pair in _imports(file, node).values())
+    own = {name for statement in tree.body for name in bound_names(statement)}
     for statement in tree.body:
         if aliases := _imports(file, statement):
             for alias, (bound, target) in aliases.items():
@@ -94,7 +95,21 @@ def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
         for name in _mentions(statement):
             first, dot, rest = name.partition(".")
             uses |= {f"{module}.{first}", imported.get(first, first) + dot + rest}
-        yield _Piece(file, statement, {f"{module}.{name}" for name in bound_names(statement)}, uses)
+        names = bound_names(statement) or own.intersection(_changed_names(statement))
+        yield _Piece(file, statement, {f"{module}.{name}" for name in names}, uses)
+
+
+def _changed_names(statement: ast.stmt) -> Iterator[str]:
+    """Yield the names whose values a statement adds to, as `CASES.append(case)` does."""
+    for node in ast.walk(statement):
+        match node:
+            case (
+                ast.Expr(ast.Call(ast.Attribute(changed)))
+                | ast.AugAssign(changed)
+                | ast.Subscript(changed, ctx=ast.Store())
+                | ast.Attribute(changed, ctx=ast.Store())
+            ):
+                yield re.split(r"\W", ast.unparse(changed))[0]
 
 
 def _mentions(statement: ast.stmt) -> Iterator[str]:
