@@ -3,10 +3,12 @@
 import os
 import shutil
 import subprocess
+from datetime import timedelta, timezone
 
 import pytest
 
-from tests.batch.classes import RIGHT, grades
+from svmgrade.batch.times import read_moment
+from tests.batch.classes import HALF, RIGHT, Teacher, grades
 from tests.batch.courses import DEADLINE, one_task_course
 
 
@@ -183,3 +185,71 @@ def test_a_group_in_moodle_shares_its_time_and_extension(teacher, marks):
     teacher.write("roster.csv", "student,group\nAnn,Red\nBob,Red\n")
     export = teacher.export(f"{ENGLISH}\n{rows}")
     assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}, gradebook=export) == ["81", "81"]
+
+
+def worksheet(teacher, **times):
+    states = {name: "Submitted" if time else "No submission" for name, time in times.items()}
+    rows = (
+        f"Participant {number},{name},{states[name]},,90,Yes,{time or '-'},-"
+        for number, (name, time) in enumerate(times.items(), 7)
+    )
+    return teacher.export("\n".join([ENGLISH, *rows, ""]))
+
+
+ANN, BOB = "Ann_7_assignsubmission_file/hw.py", "Bob_8_assignsubmission_file/hw.py"
+
+
+@pytest.mark.parametrize("names", [("Ann", "Bob"), ("Bob", "Ann")])
+def test_a_groups_first_time_counts_for_equal_work_and_its_last_for_other_work(
+    teacher, marks, names
+):
+    teacher.write("roster.csv", "student,group\n" + "".join(f"{name},Red\n" for name in names))
+    export = worksheet(teacher, Ann="2026-10-26 09:00", Bob="2026-10-24 09:00")
+    assert marks({ANN: RIGHT, BOB: RIGHT}, gradebook=export) == ["90", "90"]
+
+    (teacher.folder / "mail.py").write_text(HALF, encoding="utf-8")
+    assert list(teacher.run("mail.py", regrade="Ann").values()) == ["45", "45"]
+
+    other = Teacher(teacher.folder)
+    other.out = teacher.folder / "other"
+    other.write("roster.csv", (teacher.out / "roster.csv").read_text(encoding="utf-8"))
+    other.download({ANN: HALF, BOB: RIGHT})
+    options = {"course": str(teacher.folder / "course"), "only": [], "gradebook": export}
+    assert list(other.run(**options).values()) == ["36", "36"]
+
+
+def test_times_in_the_roster_settle_which_submission_of_a_group_counts(teacher, marks):
+    teacher.write("roster.csv", "student,group\nann,Red\nbob,Red\n")
+    assert marks({"ann.py": HALF, "bob.py": RIGHT}) == ["", ""]
+    times = "ann,Red,2026-10-23 09:00\nbob,Red,2026-10-24 09:00\n"
+    teacher.write("roster.csv", f"student,group,submitted\n{times}")
+    assert marks(None) == ["90", "90"]
+    assert "ann: ungraded -> 90 (the group changed, or whose submission counts" in teacher.said
+
+
+def test_work_by_mail_and_a_later_submission_belong_to_one_student(teacher, marks):
+    export = worksheet(teacher, Ann="2026-10-24 09:00", Bob="")
+    marks({ANN: RIGHT}, gradebook=export)
+    (teacher.folder / "mail.py").write_text(HALF, encoding="utf-8")
+    assert teacher.run("mail.py", regrade="Bob") == {"Ann_7": "90", "Bob": "45"}
+    assert teacher.listed("No time is known") == ["Bob"]
+    export = worksheet(teacher, Ann="2026-10-24 09:00", Bob="2026-10-25 09:00")
+    assert marks({ANN: RIGHT, BOB: RIGHT}, gradebook=export) == ["90", "81"]
+    assert teacher.uploaded("Identifier") == {"Participant 7": "90", "Participant 8": "81"}
+
+
+def test_moodle_gets_no_mark_above_its_maximum(teacher, marks):
+    teacher.adjust("Ann,5,Poster")
+    assert marks({ANN: RIGHT}, gradebook=worksheet(teacher, Ann="2026-10-24 09:00")) == ["95"]
+    assert teacher.uploaded("Identifier") == {"Participant 7": "90"}
+    assert teacher.listed("Moodle skips a mark above") == ["Ann_7: 90, not 95"]
+
+
+@pytest.mark.parametrize(
+    ("name", "course_offset", "offset"),
+    [("CST", 8, 8), ("CST", -5, -6), ("CST", -7, -6), ("IST", 5.5, 5.5), ("EST", 1, -5)],
+)
+def test_a_short_zone_name_is_the_courses_own_if_it_can_be(name, course_offset, offset):
+    zone = timezone(timedelta(hours=course_offset))
+    found = read_moment(f"November 24, 2026 8:00:00 PM {name}", zone)
+    assert (found.hour, found.utcoffset()) == (20, timedelta(hours=offset))

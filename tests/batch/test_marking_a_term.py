@@ -1,6 +1,7 @@
 """From a download to the upload files, with deadlines, groups and written questions."""
 
 import json
+import re
 import zipfile
 
 import pytest
@@ -274,3 +275,17 @@ def test_a_groups_page_in_the_zip_holds_no_personal_adjustment(teacher):
     teacher.adjust("ann,-1,Absent", "bob,1,Led the team")
     teacher.run()
     assert teacher.listed("Not in feedback.zip") == ["ann, bob"]
+
+
+def test_an_answer_without_its_heading_still_reaches_the_markers(teacher, run):
+    files = {
+        "hw.py": RIGHT,
+        "answers.md": "Q1: kernels.",
+        "notes.txt": "Why not?",
+        "README.md": "-",
+    }
+    teacher.download({f"ann/{name}": text for name, text in files.items()} | {"bob.py": RIGHT})
+    run()
+    page = (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
+    assert re.findall(r'href="reports/ann/(.*?)"', page) == ["answers.md", "notes.txt"]
+    assert (teacher.out / "answers/reports/ann/answers.md").read_bytes() == b"Q1: kernels."

@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime, tzinfo
+from functools import cached_property
 
 from svmgrade.batch.gradebook.lms_formats import Person
 from svmgrade.batch.gradebook.match_rows import Matching, RowFinder
@@ -11,6 +13,8 @@ from svmgrade.batch.people.identity import Submitter, named, normalised
 from svmgrade.batch.people.name_index import group_key
 from svmgrade.batch.people.roster import RosterLine, read_roster
 from svmgrade.batch.people.student_finder import StudentFinder
+from svmgrade.batch.records import Record, digest
+from svmgrade.batch.times import read_moment
 
 Rosters = Sequence[tuple[str, bytes, bool]]  # each one's name, content, and whether it is our own
 
@@ -27,6 +31,24 @@ class ClassList:
     group_submissions: dict[str, str]  # the group of each submission that is named after one
     matching: Matching
     finder: StudentFinder
+    zone: tzinfo  # of times that name none
+    export: str  # the digest of the gradebook export
+
+    def time_of(self, record: Record) -> datetime | None:
+        """Return when a student's own submission came, if the roster or the LMS says so."""
+        student, line = record.student, self.roster.get(record.student.name)
+        row = self._rows.get(student.name) if record.older_export != self.export else None
+        texts = (
+            line and line.submitted,
+            student.exact_time,
+            row and row.submitted,
+            student.submitted,
+        )
+        return next(filter(None, (read_moment(text, self.zone) for text in texts if text)), None)
+
+    @cached_property
+    def _rows(self) -> dict[str, Person]:
+        return {name: person for person, name in self.matching.pairs}
 
 
 def read_class_list(
@@ -34,6 +56,7 @@ def read_class_list(
     rosters: Rosters,
     gradebook: Gradebook | None,
     earlier_rows: Mapping[str, str],
+    zone: tzinfo = UTC,
 ) -> ClassList:
     roster = _merged(rosters, StudentFinder(students))
     row_finder = RowFinder(gradebook.export) if gradebook else None
@@ -71,8 +94,18 @@ def read_class_list(
     aliases = {name: groups[group] for name, group in named_after.items() if name not in group_of}
     listed = [named(line.student) for line in roster.values() if not line.has_submission]
     finder = StudentFinder([*submitters, *listed], matching.pairs, groups | aliases)
+    export = digest(gradebook.table.content) if gradebook else ""
     return ClassList(
-        submitters, others, strangers, roster, dict(groups), named_after, matching, finder
+        submitters,
+        others,
+        strangers,
+        roster,
+        dict(groups),
+        named_after,
+        matching,
+        finder,
+        zone,
+        export,
     )
 
 

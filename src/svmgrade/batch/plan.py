@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import UTC
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -108,9 +109,8 @@ def make_plan(batch: Batch, store: Store, stack: ExitStack) -> Plan:
     memory = _memory_of_run(known, course, () if course == whole else only)
 
     def class_list_of(students: list[Submitter], book: Gradebook | None) -> ClassList:
-        return read_class_list(
-            students, _rosters(store, memory), book, memory.uploads.row_by_student
-        )
+        rows, zone = memory.uploads.row_by_student, course.deadline.zone if course.deadline else UTC
+        return read_class_list(students, _rosters(store, memory), book, rows, zone)
 
     review = Review()
     if batch.regrade is not None:
@@ -125,7 +125,7 @@ def make_plan(batch: Batch, store: Store, stack: ExitStack) -> Plan:
     else:
         intake = sample_class.take_in_sample(course, stack)
     remember_paperwork(intake, memory)
-    stems = enrol(intake.submissions, records if batch.is_sample else real)
+    stems = enrol(intake.submissions, records if batch.is_sample else real, memory.uploads)
     earlier, dropped = _sort_records(store, records, memory, intake)
     present = {student.name for student in intake.students}
     students = intake.students + [r.student for name, r in earlier.items() if name not in present]

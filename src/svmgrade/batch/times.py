@@ -1,9 +1,11 @@
 """Reads a time as an LMS shows it or a person types it, in any language."""
 
 import re
+from collections import defaultdict
 from contextlib import suppress
-from datetime import date, datetime, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from functools import cache
+from zoneinfo import ZoneInfo, available_timezones
 
 _CLOCK = re.compile(r"\d[:h]\d\d|\d\.\d\d\s*(?:[ap]m)?$|\d\s*[ap]m\b", re.IGNORECASE)
 _LONGEST = 100
@@ -38,5 +40,25 @@ def read_moment(text: str, zone: tzinfo) -> datetime | None:
     if not isinstance(found, datetime):
         return None
     local = found.replace(tzinfo=zone)
-    # A short name such as CST stands for several zones. If it fits the course's own, it is that.
-    return local if found.tzinfo is None or text.endswith(f" {local.tzname()}") else found
+    name = text.rpartition(" ")[2]
+    if found.tzinfo is None or name == local.tzname():
+        return local
+    # A short name such as CST stands for several zones. If one fits the course's offset, it is
+    # that one, unless the name is that of the course's winter time.
+    is_winter_time = found - local == timedelta(hours=1)
+    fits = name.isalpha() and local.utcoffset() in _offsets_by_name(found.date()).get(name, ())
+    return local if fits and not is_winter_time else found
+
+
+@cache
+def _offsets_by_name(day: date) -> dict[str | None, set[timedelta | None]]:
+    offsets = defaultdict(set)
+    for zone in _all_zones():
+        noon = datetime.combine(day, time(12), zone)
+        offsets[noon.tzname()].add(noon.utcoffset())
+    return offsets
+
+
+@cache
+def _all_zones() -> list[ZoneInfo]:
+    return list(map(ZoneInfo, available_timezones()))

@@ -20,6 +20,7 @@ from svmgrade.reports.review import Review
 _NO_MARK = {"", "-", "needs grading", "needs marking", "in progress"}
 
 _KEPT = "Not filled in: the gradebook has another mark (--replace-marks writes over it)"
+_CAPPED = "Moodle skips a mark above the maximum, so gradebook.csv has the maximum"
 _UPLOAD_AGAIN = (
     "Moodle skips a row that was graded after the export. If you have uploaded before, tick "
     '"Allow updating records that have been modified more recently in Moodle than in the '
@@ -47,7 +48,7 @@ class UploadFile:
             self.history.row_by_student[student] = person.key
             if (mark := marks[student]) is None:
                 self._note_earlier_mark(person, student)
-            elif self._may_write(person, student, cell := self.gradebook.cell_for(mark, out_of)):
+            elif self._may_write(person, student, cell := self._cell(student, mark, out_of)):
                 cells[person.row.line] = cell
                 self._remember(person, student, cell)
         self._note_unmatched(matching)
@@ -56,6 +57,14 @@ class UploadFile:
         table, export, column = self.gradebook.table, self.gradebook.export, self.gradebook.column
         rows = [*export.leading_rows, *(row for row in table.rows if row.line in cells)]
         return table.extract(rows, sorted({*export.identity, column.index}), cells, column.index)
+
+    def _cell(self, student: str, mark: Decimal, out_of: int) -> str:
+        cell = self.gradebook.cell_for(mark, out_of)
+        if mark <= out_of or not self.gradebook.export.is_moodle_worksheet:
+            return cell
+        most = self.gradebook.cell_for(Decimal(out_of), out_of)
+        self.review.add(_CAPPED, student, f"{most}, not {cell}")
+        return most
 
     def _may_write(self, person: Person, student: str, new: str) -> bool:
         old = self.gradebook.cell(person)
@@ -73,7 +82,9 @@ class UploadFile:
         return True
 
     def _remember(self, person: Person, student: str, new: str) -> None:
-        earlier = [cell for cell in self.history.marks_by_row[person.key] if cell != new]
+        earlier = [
+            cell for cell in self.history.marks_by_row[person.key] if not _is_same(cell, new)
+        ]
         self.history.marks_by_row[person.key] = [*earlier, new]
         old = self.gradebook.cell(person)
         is_export_stale = earlier and not any(_is_same(old, cell) for cell in (earlier[-1], new))

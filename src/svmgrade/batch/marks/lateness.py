@@ -80,6 +80,13 @@ def _without_time(
             doubt = "It came after Moodle's worksheet was exported. Give --gradebook a new one."
         elif unread := student.submitted or (status and is_flagged is None and status.text):
             doubt = f'Its time cannot be read from "{unread}". {_GIVE_TIME}'
+    if (
+        status
+        and not student.platform
+        and not is_flagged
+        and not any(map(str.isdigit, status.submitted))
+    ):
+        is_flagged = None  # Moodle has no submission, so it knows nothing of this one
     return Lateness(is_flagged, _shown(deadline, *committed) if committed else "", doubt=doubt)
 
 

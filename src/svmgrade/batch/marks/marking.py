@@ -82,7 +82,9 @@ class Marking:
             stem=member.stem,
             late=late.late,
             days_late=late.days,
-            may_be_late=bool(status and late.late is None and not status.is_stale),
+            may_be_late=bool(
+                status and late.late is status.is_late is None and not status.is_stale
+            ),
             submitted=late.submitted,
             mark=mark,
             note=" ".join(" ".join(self._notes(member, verdicts, mark, status)).split()),
@@ -105,6 +107,7 @@ class Marking:
                 "adjustments": digest(sorted(line.key for line in lines)),
                 "answers": digest([step.points for step in answers], answer_doubts),
                 "lateness": digest(late.share_lost, late.doubt),
+                "group": digest(member.team, member.doubt),
                 "status": digest(status.doubt if status else ""),
             },
             stem=member.stem,

@@ -13,6 +13,7 @@ _SCORE_REASONS = {
     "points": "the points changed",
 }
 _OTHER_REASONS = {
+    "group": "the group changed, or whose submission counts for it",
     "adjustments": "adjustments.csv changed",
     "answers": "the marks for written answers changed",
     "lateness": "the late penalty changed",
@@ -40,6 +41,8 @@ def _shown(given: GivenMark) -> str:
 
 def _reason(before: GivenMark, now: GivenMark) -> str:
     changed = [name for name, value in before.inputs.items() if now.inputs.get(name) != value]
+    if "group" in changed:  # then another submission counts, though none need be new
+        changed = [name for name in changed if name != "submission"]
     reasons = _SCORE_REASONS | _OTHER_REASONS
     if before.score == now.score:
         reasons = {"submission": _SCORE_REASONS["submission"]} | _OTHER_REASONS

@@ -6,19 +6,30 @@ from msgspec.structs import replace
 
 from svmgrade.batch.intake.group import Submission
 from svmgrade.batch.people.identity import Submitter, file_stem, normalised
-from svmgrade.batch.records import Record
+from svmgrade.batch.people.name_index import id_key
+from svmgrade.batch.records import Record, UploadHistory
 
 
-def enrol(submissions: Sequence[Submission], records: Sequence[Record]) -> dict[str, str]:
+def enrol(
+    submissions: Sequence[Submission], records: Sequence[Record], uploads: UploadHistory
+) -> dict[str, str]:
     """Give known students their earlier names and ids. Return everyone's file stem by name."""
     by_name = {record.student.name: record.student for record in records}
     by_number = {(s.platform, s.number): s for s in by_name.values() if s.number}
+    # Work that came by e-mail has no id of the LMS, but it may have filled a row of the export.
+    by_row = {
+        uploads.row_by_student[name]: student
+        for name, student in by_name.items()
+        if name in uploads.row_by_student and not student.platform
+    }
     present = {student.name for submission in submissions for student in submission.students}
     stems = {record.student.name: record.stem for record in records}
     taken = {normalised(stem) for stem in stems.values()}
     for submission in submissions:
         for place, student in enumerate(submission.students):
             renamed = by_number.get((student.platform, student.number))
+            for text in (student.number, *student.logins) if student.platform else ():
+                renamed = renamed or by_row.get(id_key(text))
             if student.name in by_name:
                 student = _known_as(student, by_name[student.name])
             elif renamed and renamed.name not in present:

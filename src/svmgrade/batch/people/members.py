@@ -44,7 +44,7 @@ def members_of_class(
     for group, names in class_list.groups.items():
         owners = [*names, *(n for n, of in class_list.group_submissions.items() if of == group)]
         record, doubt = _latest(
-            [records[name] for name in dict.fromkeys(owners) if name in records]
+            [records[name] for name in dict.fromkeys(owners) if name in records], class_list
         )
         if record or not set(names).isdisjoint(given_marks):
             for name in names:
@@ -61,17 +61,31 @@ def members_of_class(
     return list(members.values())
 
 
-def _latest(records: Sequence[Record]) -> tuple[Record | None, str]:
+def _latest(records: Sequence[Record], class_list: ClassList) -> tuple[Record | None, str]:
     """Return the latest of a group's submissions, and a reason if that cannot be told."""
     if not records:
         return None, ""
-    if len({(record.work, record.written) for record in records}) == 1:
-        return min(records, key=lambda record: record.student.attempt), ""
+    records = sorted(records, key=lambda record: (record.student.attempt, record.student.name))
+    # Work that was given by hand also replaces the other members' copies of the old work.
+    replaced = {work for record in records if not record.is_from_lms for work in record.replaced}
+    timed = [(time, one) for one in records if (time := class_list.time_of(one))]
+    timed.sort(key=lambda pair: pair[0])
+    if _are_the_same(records):  # then the first time counts
+        return timed[0][1] if timed else records[0], ""
     if all(record.student.attempt for record in records):
-        # Work that was given by hand replaces the LMS's copies of the same attempt.
         return max(records, key=lambda one: (one.student.attempt, not one.is_from_lms)), ""
-    names = " and ".join(record.student.name for record in records)
-    return records[0], (
+    current = [record for record in records if record.work not in replaced] or records
+    timed = [pair for pair in timed if pair[1] in current]
+    if len(timed) == len(current):
+        current = [record for time, record in timed if time == timed[-1][0]]
+    if _are_the_same(current):
+        return current[0], ""
+    names = " and ".join(record.student.name for record in current)
+    return current[0], (
         f"The group has different submissions from {names}, and no times tell which is the "
-        "latest. Take the others out of the download, and delete their files in results/."
+        "latest. Give each its time in the column submitted of roster.csv."
     )
+
+
+def _are_the_same(records: Sequence[Record]) -> bool:
+    return len({(record.work, record.written) for record in records}) == 1

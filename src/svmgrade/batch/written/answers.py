@@ -18,6 +18,7 @@ from svmgrade.support.file_names import safe_name
 
 _TEXT = re.compile(r"\.(md|markdown|txt)( ?\(\d+\))?$", re.IGNORECASE)
 _REPORT = re.compile(r"\.(pdf|docx?|odt)$", re.IGNORECASE)
+_NO_ANSWER = re.compile(r"readme|requirements|licen[cs]e", re.IGNORECASE)
 _QUESTION_TEXT = re.compile(r"\A\s*(?:>.*\n?)+")
 _LARGEST_TEXT, _LARGEST_REPORT = 1_000_000, 50_000_000
 _ANSWERS, _REPORTS = "answers/", "reports/"
@@ -55,6 +56,9 @@ def read_written_work(items: Mapping[str, Item]) -> WrittenWork:
                 files[_REPORTS + safe_name("-".join(file.parts))] = content
                 continue
             text = content.decode("utf-8-sig", errors="replace")
+            is_prose = file.kind in ("other", "document") and not _NO_ANSWER.match(file.name)
+            if is_prose and not HEADING.search(text):  # a marker must still get to see it
+                files[_REPORTS + safe_name("-".join(file.parts))] = content
             for question, answer in _answers(_cells(text) if file.kind == "ipynb" else text):
                 if answer and answer not in answers.setdefault(question, []):
                     answers[question].append(answer)
