@@ -136,6 +136,7 @@ def test_bans_add_up_unless_one_is_lifted(tmp_path):
         ('timezone = "Paris"', 2, "Allowed: a name such as"),
         ("[questions.mercr]\nenabled = true", 2, "Did you mean mercer?"),
         ('[questions.smo]\npoints = 1\ntext = "Why?"', 2, "is named smo too"),
+        ('[questions.note]\npoints = 1\ntext = "Why?"', 2, "column of grades.csv is named note"),
         ("[options]\nfast = true", 3, "unknown key options.fast"),
     ],
 )

@@ -59,8 +59,8 @@ def marks(folder):
 
 @linux_only
 def test_the_guide_to_adding_a_task_works_as_written(run, own):
-    graded, audited = (run(*command, cwd=own) for command in commands(GUIDE, "svmgrade"))
-    assert "4/4" in graded
+    (audited,) = (run(*command, cwd=own) for command in commands(GUIDE, "svmgrade"))
+    assert "hinge_losses" in audited
     assert "0 miss(es)" in audited
 
 

@@ -14,10 +14,13 @@ from svmgrade.errors import CourseError
 
 def check_questions(file: SettingsFile, settings: Settings) -> None:
     taken = {n.lower() for name, stage in settings.stages.items() for n in (name, *stage.tasks)}
+    taken |= {"student", "score", "max_score", "status", "adjustment", "late", "submitted", "note"}
     for name in settings.questions:
         _require_plain_name(file, ("questions", name))
         if name.lower() in taken:
-            problem = f"a stage, task or question is named {name} too. Give this one another name."
+            problem = (
+                f"a stage, task, question or column of grades.csv is named {name} too. Rename it."
+            )
             raise file.error(("questions", name), problem)
         taken.add(name.lower())
 
