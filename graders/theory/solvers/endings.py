@@ -39,7 +39,7 @@ def wrong_ending(run: Run) -> Mistake | None:
         )
         seen = [o for test in stop for o in numbers(test.inputs) if o.line and o.time > moved]
         cause += "".join(f" Your `{origin.name}` is {origin.number:.3g}." for origin in seen[:1])
-        if not run.moves:
+        if stop and not run.moves:
             cause += " It makes no step at all, so check the signs of the errors and of the gap."
             lines += lines_of(o for o in run.made_between(0, run.first_round) if _is_signed(run, o))
         return Mistake("stopping-rule", cause, GAP).at(*run.last_decision(), *lines)

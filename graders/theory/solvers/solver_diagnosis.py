@@ -91,6 +91,7 @@ class Solver:
             return next(filter(None, map(first_fault.case_left_out, runs)), None)
         if isinstance(failure, TimedOut):
             runs = [run for run in runs if run.recording.is_cut_short]
+        runs.sort(key=lambda run: not run.moves)  # a run with steps shows more
         if fault := next(filter(None, map(self._wrong_course, runs)), None):
             return fault
         for run in runs:
