@@ -59,7 +59,8 @@ NOT_GAUSSIAN = Mistake(
 WRONG_WITH_RBF = Mistake(
     "wrong-with-rbf",
     "With the RBF kernel, the answer is not the optimum for any gamma. Check the kernel's "
-    "formula, and that training, b and predictions all use it.",
+    "formula, and that training, b and predictions all use it. If they do, the solver stops "
+    "before the optimum.",
 )
 NOT_ROBUST = Mistake(
     "unusual-problem",
@@ -98,7 +99,8 @@ _WRONG_BIASES: dict[Mistake, list[Callable[[Optimum], float]]] = {
     ): [lambda o: float(_own_biases(o).mean())],
     Mistake(
         "bias-mean-over-all-points",
-        "Your b is a mean over all points. Only those with 0 < alpha < C are on the margin.",
+        "Your b is a mean over all points. Only those with 0 < alpha < C are on the margin. A QP "
+        "solver never returns exactly 0 or C, so that test needs a tolerance.",
     ): [lambda o: float(np.mean(o.problem.y - o.scores[: o.problem.n]))],
     Mistake(
         "bias-from-any-support-vector",

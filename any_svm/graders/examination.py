@@ -11,7 +11,7 @@ from .calling.binding import Binder, Binding
 from .calling.runner import Runner
 from .calling.trainers import Trainer
 from .faults import Part, fault_of
-from .search import find_svms, stated_svm
+from .search import find_svms, require_no_broken_svm, stated_svm
 from .theory.problems import Problems
 from .tuning import Tuner
 
@@ -57,7 +57,10 @@ class _Examiner:
         train, predict = (str(self._options[key]).strip() for key in ("train", "predict"))
         found = stated_svm(code, binder, train, predict) if train else find_svms(code, binder)
         if found:
-            return _agreed({trainer: self._judge(bindings) for trainer, bindings in found.items()})
+            verdict = _agreed({trainer: self._judge(each) for trainer, each in found.items()})
+            if not verdict.failures:
+                require_no_broken_svm(found, binder)
+            return verdict
         trainer, banned = next(iter(binder.wrappers.items()))
         solver = banned.name.rpartition(".")[2]
         lines = [s.line for f in trainer.reach for s in f.statements if solver in s.words]
@@ -72,6 +75,8 @@ class _Examiner:
         if not tuners:
             lines = indent(bindings[0].run.lines, "    ")
             raise Undecided(f"These lines do not give the optimum, but they hold a guess:\n{lines}")
+        if tuners[0].is_rbf and not (tuners[0].is_right or tuners[0].has_optimal_direction):
+            tuners.reverse()  # the linear kernel shows a fault of the solver more plainly
         verdict = Verdict(remarks=remarks.about(tuners))
         for tuner in tuners:
             fault, is_first = fault_of(tuner, self._problems.further), tuner is tuners[0]
@@ -101,7 +106,9 @@ class _Examiner:
                 "Its kernel is neither linear nor RBF, and no parameter chooses another."
             )
         tuners = [self._tuned_as(binding, is_rbf=is_curved)]
-        if may_be_rbf and not (is_curved or tuners[0].is_right or binding.has_own_predictor):
+        # A wide kernel gives a boundary that is nearly straight.
+        may_hide_it = binding.is_dual or not binding.has_own_predictor
+        if may_be_rbf and may_hide_it and not (is_curved or tuners[0].is_right):
             tuners.append(self._tuned_as(binding, is_rbf=True))
         return min(tuners, key=lambda tuner: (not tuner.is_right, tuner.direction_fit().miss))
 

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from svmgrade.checks import Failure, Mistake, Undecided
+from svmgrade.checks import Failure, Mistake, StudentError, Undecided
 
 from . import causes, certificates
 from .calling.code import is_named
 from .calling.recipes import STRENGTHS
-from .calling.roles import BIAS
+from .calling.roles import BIAS, Role
 from .calling.runner import Run
 from .theory.answers import Answer, overlap
 from .theory.conventions import Fit, nearest
@@ -45,10 +45,14 @@ def fault_of(tuner: Tuner, further: list[Problem]) -> Fault | None:
         if freedom.takes_c and nearest(answers, fixed, EXACT).miss <= tuner.tolerance:
             failure = _boundary(tuner, tuner.best.fit, causes.C_IGNORED)
             return Fault("margin", failure) if tuner.has_sure_strength else None
-        if nearest(answers, replace(freedom, biases=("none",)), EXACT).miss <= tuner.tolerance:
+        if tuner.fits_without_bias:
             return Fault("bias", _boundary(tuner, tuner.best.fit, causes.BIAS_LEFT_OUT, BIAS))
     direction = tuner.direction_fit()
     if direction.miss <= EXACT:
+        # A descent finds the direction long before it finds b.
+        is_iterative = tuner.is_descent or tuner.trainer.name_of(Role.ITERATIONS)
+        if is_iterative and tuner.tolerance != EXACT and tuner.binding.is_confirmed:
+            _require_fair_chance(tuner)
         return _after_right_direction(tuner, direction)
     return Fault("margin", _wrong_direction(tuner, direction))
 
@@ -56,7 +60,10 @@ def fault_of(tuner: Tuner, further: list[Problem]) -> Fault | None:
 def _no_answer(tuner: Tuner) -> Failure:
     run = tuner.best.runs[-1]
     seen = f"On {run.problem.summary}, the answer is missing, or it is not finite."
-    failure = run.failure or Failure(seen)
+    # With no predictor, a missing w makes the grader's own formula raise.
+    is_ours = isinstance(run.failure, StudentError) and not run.failure.suspects
+    failure = Failure(seen) if is_ours and tuner.binding.alternatives else run.failure
+    failure = failure or Failure(seen)
     failure.call = run.script()
     return failure
 
@@ -112,7 +119,10 @@ def _wrong_direction(tuner: Tuner, direction: Fit) -> Failure:
         return _boundary(tuner, direction, mistake)
     if not tuner.is_dual or any(answer.alpha is None for answer in answers):
         return _boundary(tuner, direction, causes.WRONG_OBJECTIVE)
-    optima = [solve(answer.problem, direction.convention) for answer in answers]
+    convention = direction.convention
+    if tuner.best.recipe.takes_c:  # the dual's value must be compared for the C that was given
+        convention = replace(convention, factor=1)
+    optima = [solve(answer.problem, convention) for answer in answers]
     k = int(np.argmax([a.alpha_miss(o) for a, o in zip(answers, optima, strict=True)]))
     seen = certificates.describe_gap(np.asarray(answers[k].alpha), optima[k])
     failure = Failure(seen, causes.with_suspects(causes.NOT_OPTIMAL, trainer.reach))
@@ -125,7 +135,7 @@ def _require_fair_chance(tuner: Tuner) -> None:
     trainer, recipe, miss = tuner.trainer, tuner.best.recipe, tuner.best.fit.miss
     doubt = ""
     is_exact = tuner.tolerance == EXACT
-    if tuner.was_cut_short:
+    if tuner.was_cut_short or (not is_exact and tuner.is_still_growing):
         doubt = "It was still getting nearer to the optimum when the time ran out."
     elif not is_exact and miss < 2 * APPROXIMATE:
         doubt = "It comes near the optimum, but not near enough."

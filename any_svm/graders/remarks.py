@@ -67,7 +67,7 @@ def _conventions(tuner: Tuner) -> list[str]:
             f"With {name} = {recipe.strength}, it minimises about "
             f"||w||^2 / 2 + {convention.factor:.2g} * C * (sum of hinge losses)."
         )
-    if convention.gamma:
+    if convention.gamma and (recipe.width or recipe.layout.points == "{0}"):
         found.append(describe_width(convention.gamma, recipe.width))
     if convention.bias != "free":
         found.append(_BIASES[convention.bias])

@@ -6,10 +6,11 @@ from textwrap import indent
 from svmgrade.checks import Undecided
 
 from .calling.binding import Binder, Binding
-from .calling.code import Code
+from .calling.code import Code, is_named
 from .calling.kernels import spellings
 from .calling.recipes import Kernel, Kind, Recipe, width_for
 from .calling.roles import Role
+from .calling.runner import Run
 from .calling.trainers import Trainer, find_trainers
 
 Found = dict[Trainer, list[Binding]]
@@ -48,6 +49,23 @@ def stated_svm(code: Code, binder: Binder, train: str, predict: str) -> Found:
         binder.bind_stated(Recipe(trainer, k, prediction=ending, stated=train)) for k in kernels
     ]
     return {trainer: list(filter(None, bindings))} if all(bindings) else _nothing(code, binder)
+
+
+def require_no_broken_svm(found: Found, binder: Binder) -> None:
+    """Raises `Undecided` if another class is plainly an SVM, and its training raises."""
+    ran = {trainer for trainer, _ in (*binder.unconfirmed, *binder.unread)}
+    for (trainer, _), run in binder.errors.items():
+        if trainer in found or trainer in ran or trainer in binder.wrappers:
+            continue
+        is_part = any(other.uses(trainer) or trainer.uses(other) for other in found)
+        is_svm = len(trainer.calls) > 1 and is_named(trainer.calls[-1].owner, r".*sv[mc].*")
+        failure, is_empty = run.failure, not trainer.calls[-1].statements
+        is_abstract = is_empty or "NotImplementedError" in getattr(failure, "kinds", ())
+        if is_svm and not (is_part or is_abstract) and failure and failure.suspects:
+            raise Undecided(
+                f"There are several SVMs, and nothing shows which is meant. {next(iter(found))} is "
+                f"right, but {trainer} does not run:\n{_code(run.lines)}\n{failure.seen}"
+            )
 
 
 def _outermost(group: list[Trainer], binder: Binder) -> Found:
@@ -98,9 +116,18 @@ def _nothing(code: Code, binder: Binder) -> Found:
     if binding := next(iter(binder.unconfirmed.values()), None):
         lines.append("These lines run, but do not separate two classes that are far apart:")
         lines.append(_code(binding.run.lines))
-    elif (run := next(iter(binder.errors.values()), None)) and run.failure:
-        lines += ["It tried:", _code(run.lines), run.failure.seen]
+    elif run := _most_telling(binder):
+        unread = "These lines run, but the grader found no predictions, alpha or w after them."
+        lines += ["It tried:", _code(run.lines), run.failure.seen if run.failure else unread]
     raise Undecided("\n".join(lines))
+
+
+def _most_telling(binder: Binder) -> Run | None:
+    """Return the first try at the likeliest solver, and not one at a function that calls it."""
+    runs = binder.errors | binder.unread
+    trainers = [trainer for trainer, _ in runs]
+    ranked = sorted(runs, key=lambda key: (not key[0].is_named_so, any(map(key[0].uses, trainers))))
+    return runs[ranked[0]] if ranked else None
 
 
 def _code(lines: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -85,11 +86,11 @@ def disagreement(runner: Runner, tuner: Tuner) -> Failure | None:
 
 
 def ignored_strength(runner: Runner, tuner: Tuner) -> Failure | None:
-    """A tiny C must move the boundary. For a dual solver, the box has shown that it does."""
+    """A tiny or a huge C must move the boundary. For a dual solver, the box has shown that."""
     if tuner.is_dual or tuner.is_rbf or not tuner.has_sure_strength:
         return None
-    for optimum in tuner.best.optima:
-        problem = replace(optimum.problem, C=1e-4)
+    for C, optimum in product((1e4, 1e-4), tuner.best.optima):
+        problem = replace(optimum.problem, C=C)
         run = runner.run(tuner.trainer.home, tuner.best.recipe.lines, problem)
         answer = read_answer(run.values, problem)
         if not answer.is_finite or answer.miss(optimum) > tuner.tolerance:

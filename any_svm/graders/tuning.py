@@ -11,7 +11,7 @@ from svmgrade.checks import TimedOut
 from .calling.binding import Binding, layouts, strengths
 from .calling.code import is_named
 from .calling.kernels import spellings
-from .calling.recipes import EFFORTS, GUESSES, Effort, Layout, Recipe
+from .calling.recipes import BOLD_EFFORTS, EFFORTS, GUESSES, Effort, Layout, Recipe
 from .calling.roles import Role
 from .calling.runner import Run, Runner
 from .calling.values import read_answer
@@ -25,12 +25,13 @@ EXACT, APPROXIMATE = 0.05, 0.1
 BALANCE = 0.01  # of the largest multiplier
 _PROGRESS = 0.8  # other settings count as better if they cut the miss to this share
 _FAR = 0.4
+_GROWTH = 1.3
 _LONGEST_RUN = 2.0  # seconds
 _ATTEMPTS = 5
 _SURE_STRENGTH = r"c|cost|penalty|lam.*|lmb.*|reg.*"
 _RANDOM_WORDS = {"random", "randint", "randrange", "choice", "shuffle", "permutation", "integers"}
-# With a fixed C, the size of the data decides how soft the margin is.
-_ZOOMED = [Layout("5 * {0}"), Layout("0.2 * {0}")]
+# The size of the data decides how soft a fixed C is, and how wide a fixed RBF kernel is.
+_ZOOMED = [Layout(f"{factor} * {{0}}") for factor in (5, 0.2, 10, 20)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Tuner:
         self.was_cut_short = False
         self._seconds_an_iteration = 0.0
         self._most_iterations = EFFORTS[0].iterations
+        self._sizes: dict[int, float] = {}  # ||w|| on the first problem, by the iterations
         self._tried = {binding.recipe.lines}
         self.best = self._trial(binding.recipe, np.inf)
         self._tune()
@@ -81,6 +83,17 @@ class Tuner:
     @property
     def has_optimal_direction(self) -> bool:
         return self.direction_fit().miss <= EXACT
+
+    @property
+    def fits_without_bias(self) -> bool:
+        answers, freedom = self.best.answers, replace(self.freedom(self.best), biases=("none",))
+        return bool(answers) and nearest(answers, freedom, EXACT).miss <= self.tolerance
+
+    @property
+    def is_still_growing(self) -> bool:
+        """Whether w grew much in the longest run, with steps whose size cannot be set."""
+        sizes = [self._sizes[count] for count in sorted(self._sizes)]
+        return not self.is_descent and len(sizes) > 1 and sizes[-1] > _GROWTH * sizes[-2]
 
     @property
     def has_sure_strength(self) -> bool:
@@ -127,19 +140,41 @@ class Tuner:
                 return
 
     def _tune(self) -> None:
+        self._try_mean_of_losses()
         for recipe in self._recipes():
             if self.is_right or self._runner.is_out_of_time:
                 self.was_cut_short = True
                 return
             if recipe.lines not in self._tried:
                 self._tried.add(recipe.lines)
-                is_same_form = replace(self.best.recipe, effort=recipe.effort) == recipe
-                share = _PROGRESS if is_same_form else _PROGRESS**2
-                to_beat = max(self.best.fit.miss * share, self.tolerance * 1.0001)
+                to_beat = max(self._miss_to_beat(recipe), self.tolerance * 1.0001)
                 if (trial := self._trial(recipe, to_beat)).fit.miss < to_beat:
                     self.best = trial
-        if self.trainer.words & _RANDOM_WORDS and not self._is_beyond_help():
+        if self.trainer.words & _RANDOM_WORDS and self._is_feasible():
             self._try_other_random_numbers()
+
+    def _miss_to_beat(self, recipe: Recipe) -> float:
+        """Another reading of the code needs more evidence than more iterations do."""
+        miss = self.best.fit.miss
+        if replace(self.best.recipe, effort=recipe.effort) == recipe:
+            return miss * _PROGRESS
+        if self.is_dual and recipe.strength != self.best.recipe.strength:
+            return 0  # the box has shown what its C means, unless this makes it right
+        is_other_data = recipe.layout != self.best.recipe.layout
+        return _FAR if is_other_data and not self.best.answers else miss * _PROGRESS**2
+
+    def _try_mean_of_losses(self) -> None:
+        """A solver that divides C by the number of points may seem right in all but its b."""
+        recipe = self.best.recipe
+        if self.is_right or self.tolerance != EXACT or recipe.strength != "C":
+            return
+        if (mean := replace(recipe, strength="C * len(y)")).lines != recipe.lines:
+            trial = self._trial(mean, np.inf)
+            is_same_c = 0.5 <= trial.fit.convention.factor <= 2
+            alpha = trial.answers[0].alpha if self.is_dual and trial.answers else None
+            has_box = alpha is not None and 0.9 < alpha.max() / self._problems[0].C < 1.1
+            if has_box or (is_same_c and trial.fit.miss <= self.tolerance):
+                self.best = trial
 
     def _recipes(self) -> Iterator[Recipe]:
         """Yield changes to whichever recipe is the best at the time."""
@@ -155,6 +190,8 @@ class Tuner:
             yield from self._other_strengths(replace(leaders[1], layout=layout))
         leaders.append(self.best.recipe)
         yield from self._with_efforts(leaders[::-1], EFFORTS[:4])
+        if self.is_descent and self.trainer.name_of(Role.ITERATIONS):
+            yield from self._with_efforts(leaders[:2], BOLD_EFFORTS)
         yield from self._with_efforts(list(self._other_strengths(leaders[1])), EFFORTS[1:3])
         yield from self._with_efforts([self.best.recipe, leaders[0]], EFFORTS[1:])
 
@@ -168,8 +205,12 @@ class Tuner:
         if recipe.stated:
             return
         is_fixed = not (recipe.takes_c or self.is_rbf or self.is_hard_margin)
-        for layout in layouts(self.trainer) + _ZOOMED * is_fixed:
+        for layout in layouts(self.trainer) + _ZOOMED[:2] * is_fixed:
             yield replace(self.best.recipe, layout=layout)
+        for layout in _ZOOMED * (self.is_rbf and recipe.takes_c and recipe.width is None):
+            # A narrower kernel can hide a wrong b, so a width that explains the answers stays.
+            if not (self.has_optimal_direction or self.fits_without_bias):
+                yield replace(self.best.recipe, layout=layout)
         for kernel in spellings(self.trainer, recipe.kernel.kind):
             if not kernel.is_guess:
                 yield replace(self.best.recipe, kernel=kernel)
@@ -197,8 +238,13 @@ class Tuner:
         """More steps mend neither a broken constraint nor a wrong b after a right alpha."""
         if not self.is_dual or self.is_descent or not self.best.answers:
             return False
-        is_feasible = all(map(is_balanced, self.best.answers)) or self.best.answers[0].b is None
-        return not is_feasible or self.direction_fit().miss < EXACT / 50
+        return not self._is_feasible() or self.direction_fit().miss < EXACT / 50
+
+    def _is_feasible(self) -> bool:
+        """Whether a solver of the dual that has a b keeps sum(alpha y) = 0."""
+        answers = self.best.answers
+        is_bound = self.is_dual and not self.is_descent
+        return not is_bound or all(answer.b is None or is_balanced(answer) for answer in answers)
 
     def _try_other_random_numbers(self) -> None:
         """A random method may be unlucky, so each problem counts with its best attempt."""
@@ -235,6 +281,9 @@ class Tuner:
         if run.failure is None:
             self._seconds_an_iteration = run.seconds / recipe.effort.iterations
         answer = read_answer(run.values, problem)
+        is_first = replace(recipe, effort=self.binding.recipe.effort) == self.binding.recipe
+        if is_first and problem is self._problems[0] and answer.w is not None:
+            self._sizes[recipe.effort.iterations] = float(np.linalg.norm(answer.w))
         is_whole = (answer.predictions is None) == (self.binding.answer.predictions is None)
         return run, answer if is_whole and answer.is_finite else None
 

@@ -34,7 +34,7 @@ def test_a_wrong_b_costs_only_its_own_points(graded, old, new, mistake):
     [
         ("qp_class", ("full(n, self.C)", "full(n, 2 * self.C)"), 85, "outside-the-box", "h = "),
         ("qp_class", (", matrix(y[None, :]), matrix(0.0)", ""), 20, "not-balanced", "qp("),
-        ("qp_class", ("np.outer(y, y) * K", "K"), 20, "alpha-not-optimal", "P, q"),
+        ("qp_class", ("np.outer(y, y) * K", "K"), 0, "alpha-not-optimal", "P, q"),
         ("qp_class", (SQUARED, f"np.sqrt({SQUARED})"), 85, "wrong-with-rbf", "np.exp"),
         (
             "qp_class",

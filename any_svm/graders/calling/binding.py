@@ -70,7 +70,8 @@ class Binding:
     def is_dual(self) -> bool:
         """Whether its alpha has the size of the dual's multipliers. Pegasos counts steps in it."""
         alpha, has_c = self.answer.alpha, self.recipe.strength in ("C", "C * len(y)")
-        return alpha is not None and has_c and bool(0.2 < np.abs(alpha).sum() < 20)
+        most = np.inf if "qp" in self.recipe.trainer.words else 20
+        return alpha is not None and has_c and bool(0.2 < np.abs(alpha).sum() < most)
 
 
 class Binder:
@@ -82,6 +83,7 @@ class Binder:
         # ran to the end with a wrong answer.
         self.errors: dict[tuple[Trainer, Kind], Run] = {}
         self.unconfirmed: dict[tuple[Trainer, Kind], Binding] = {}
+        self.unread: dict[tuple[Trainer, Kind], Run] = {}  # it ran, but left nothing to judge
         self.wrappers: dict[Trainer, Banned] = {}  # the trainers that call a library's solver
 
     def bind(self, trainer: Trainer, kind: Kind) -> Binding | None:
@@ -131,6 +133,8 @@ class Binder:
             yield replace(binding, alternatives=tuple(formulas))
         if not formulas and (binding := Binding(recipe, run)).answer.alpha is not None:
             yield binding
+        if (key := (recipe.trainer, recipe.kernel.kind)) not in self.errors:
+            self.unread.setdefault(key, run)
 
     def _ending_with(self, recipe: Recipe, lines: list[str]) -> Iterator[Binding]:
         for line in lines:

@@ -25,7 +25,8 @@ def spellings(trainer: Trainer, kind: Kind) -> list[Kernel]:
     words = [text for text in trainer.texts if is_named(text, NAMES[kind])]
     found = [Kernel(kind, repr(word)) for word in words]
     width = width_for("sigma")
-    found += [Kernel(kind, repr((word, width)), width=width) for word in words]
+    if not (parameter and parameter.default == "str"):
+        found += [Kernel(kind, repr((word, width)), width=width) for word in words]
     if not words and (kind == "linear" or "exp" in trainer.words):
         found.append(Kernel(kind, repr(kind), is_guess=True))
     if parameter and parameter.default == "str":

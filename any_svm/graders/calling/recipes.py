@@ -63,6 +63,8 @@ EFFORTS = [
     *(Effort(30_000, rate) for rate in (0.003, 0.03, 0.0003, 0.3)),
     Effort(300_000, None),
 ]
+# For a learning rate that shrinks with each step, and so must start far larger.
+BOLD_EFFORTS = [Effort(3000, rate) for rate in (1.0, 30.0)]
 # What to pass for the strength, so that the code solves for about C. The code may weigh the losses
 # by it or the norm of w, and may take their sum or their mean.
 STRENGTHS: dict[str, Callable[[float], float]] = {
@@ -183,6 +185,8 @@ class Recipe:
         roles, is_new = self.trainer.roles.values(), is_named(parameter.name, NEW)
         is_descent = Role.RATE in roles and Role.ITERATIONS in roles
         is_data = parameter.default in (None, "ndarray") or parameter.name.lower() in ("x", "y")
+        if parameter.text == "hard" and "soft" in self.trainer.texts:
+            return "'soft'"
         match role:
             case Role.POINTS if is_data:
                 return "{points}" if is_new else self.layout.table or "{X}"
@@ -217,6 +221,7 @@ class Recipe:
             Role.GRAM: gram_text(self.kernel.kind, "X", "X"),
             Role.FEATURE_COUNT: str(features),
             Role.POINT_COUNT: "len(y)",
+            Role.SOME_COUNT: {GUESSES[0]: "len(y)", GUESSES[1]: str(features)}.get(self.guess),
             Role.KERNEL_SETTINGS: "{}",
             Role.WIDTH: "1.0",
             Role.DEGREE: "2",
@@ -226,6 +231,7 @@ class Recipe:
             Role.START_BIAS: "0.0",
             Role.START_WEIGHTS: f"np.zeros({features})",
             Role.START_ALPHA: "np.zeros(len(y))",
+            Role.START_ERRORS: "-y",  # f(x) - y, while alpha and b are 0
         }.get(role)
 
     def _width_keys(self) -> list[str]:

@@ -10,8 +10,10 @@ _POINTS += r"|data(set|mat).*|examples?|instances?|(train|training|test)_?(set|x
 _LABELS = r"ys?|y(train|test|true).*|(train|test)y|(.*_)?y(_.*)?|.*labels?.*|.*targets?|classes"
 NEW = r".*(test|new|query|pred|prime|unseen).*"
 ALPHA = r"(.*_)?(al(ph|f)as?|a|lagr.*|multipliers?|lambd?a?s?|dual.*|mus?|betas?)(_.*)?"
-WEIGHTS = r"(.*_)?(w|weights?|coefs?|theta)(_(opt|star|hat|best|final|vec.*))?"
-BIAS = r"(.*_)?(b|bias|intercept|offset|w_?0|theta_?0|rho)(_(opt|star|hat|best|final|term))?"
+WEIGHTS = r"(.*_)?(w|weights?|coefs?|theta)(_(opt|star|hat|best|final|new|cur.*|vec.*))?"
+BIAS = (
+    r"(.*_)?(b|bias|intercept|offset|w_?0|theta_?0|rho)(_(opt|star|hat|best|final|new|cur.*|term))?"
+)
 SIGMA = r"(.*_)?(sigma|theta|(band)?width|length_?scale).*"
 
 
@@ -21,7 +23,8 @@ class Role(Enum):
     SWITCH_OFF = r".*(verbos|plot|visual|show|debug|print|normali|scal(e|ing)$|standardi|hard).*"
     SWITCH_ON = r"soft(_margin)?|(fit|use|add|with)_(intercept|bias)"
     FEATURE_COUNT = r"(n|num|nbr|number)_?(of_)?(feat|dim|input).*|dims?|input_(dim|size)"
-    POINT_COUNT = r"(n|num|number)_?(of_)?(samples|points|examples|rows)"
+    POINT_COUNT = r"(n|num|number)_?(of_)?(samples|points|examples|rows)|samples?_(num|count)"
+    SOME_COUNT = r"n|m"
     GRAM = r"gram.*|kernel_mat.*|k_(train|test|new|mat).*"
     KERNEL_SETTINGS = r"(kernel_|k_?)?(params|parameters|args|kwargs)"
     WIDTH = rf"(.*_)?gamma.*|{SIGMA}|kernel_param"
@@ -39,6 +42,7 @@ class Role(Enum):
     START_BIAS = r"b|b_?(0|init)|bias"
     START_WEIGHTS = r"(init.*_)?(w|weights?)_?(0|init)?"
     START_ALPHA = r"alphas"
+    START_ERRORS = r"errors|error_cache"
     UNKNOWN = r".*"
 
 

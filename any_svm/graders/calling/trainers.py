@@ -13,7 +13,7 @@ _TRAINS = r".*(fit|train|solve|smo|svm|svc|pegasos|optimi[sz]|learn|descent|sgd|
 _HELPS = (
     r".*(plot|visual|draw|show|print|evaluat|accura|score|loss|cost|objective|predict|classify"
     r"|decision|split|load|read|search|cross|valid|tune|scaler|normali[sz]|standardi[sz]|kkt"
-    r"|demo|compare|experiment|step$|gradients?$|^(test|main|check|build_qp)).*"
+    r"|save|dump|write|demo|compare|experiment|step$|gradients?$|^(test|main|check|build_qp)).*"
 )
 _OTHER_MODELS = r".*(multi|ov[aor]|one_?vs|perceptron|logistic|regress|svr|knn|bayes|tree|pca).*"
 _DATA = {Role.POINTS, Role.GRAM}

@@ -16,6 +16,7 @@ _FACTORS = (1, 0.5, 2, 5, 0.2, 10, 20, 50, 0.1, 100, 1000)
 _GAMMAS = (1, 0.5, 0.1, 0.2, 2, 5, 0.05, 10)
 # The squared hinge is near to least squares and logistic regression, so its misses count more.
 _SQUARED_WEIGHT = 5
+_LEAST_SQUARED_FACTOR = 0.2  # below this, a descent that has hardly begun fits it too
 _REFINEMENTS = (1.5, 1 / 1.5, 1.2, 1 / 1.2, 1.08, 1 / 1.08)
 # The usual meanings of a width v, as the gamma of exp(-gamma ||a - b||^2).
 _WIDTHS: dict[str, Callable[[float], float]] = {
@@ -111,6 +112,8 @@ def best_of(
 
 def _is_telling(optimum: Optimum) -> bool:
     """With a tiny C, every point counts alike, and an SVM cannot be told from least squares."""
+    if optimum.convention.is_squared and optimum.convention.factor < _LEAST_SQUARED_FACTOR:
+        return False
     has_both_classes = optimum.decisions.min() < 0 < optimum.decisions.max()
     small = 1e-5 if optimum.convention.gamma is None else optimum.alpha.max() / 2
     return bool(has_both_classes and np.sum(optimum.alpha < small) >= 5)

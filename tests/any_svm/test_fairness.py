@@ -1,0 +1,87 @@
+"""The grader's own choice of settings never costs a point, and never shows as the cause."""
+
+import pytest
+
+from tests.any_svm.support import failed, solver
+
+PRIMAL_MEAN = """
+import numpy as np
+from cvxopt import matrix, solvers
+def svm(X, y, C):
+    n = len(y)
+    P, q = np.diag(np.r_[1, 1, np.zeros(n + 1)]), np.r_[0, 0, 0, np.full(n, C / n)]
+    G = -np.block([[y[:, None] * X, y[:, None], np.eye(n)], [np.zeros((n, 3)), np.eye(n)]])
+    z = np.ravel(solvers.qp(*map(matrix, (P, q, G, np.r_[-np.ones(n), np.zeros(n)])))["x"])
+    w, b = z[:2], z[2]
+    return w, b
+"""
+DUAL_MEAN = solver("qp_class", ("n, K = len(y),", "self.C /= len(y)\n        n, K = len(y),"))
+DESCENT = """
+import numpy as np
+def train(X, y, lam, epochs, lr=1.0):
+    w, b = np.zeros(2), 0.0
+    for t in range(1, epochs + 1):
+        pull, rate = y * (y * (X @ w + b) < 1) / len(y), lr / t
+        w, b = w + rate * (pull @ X - lam * w), b + rate * pull.sum()
+    return w, b
+"""
+GLOBAL_COUNT = DESCENT.replace("len(y)", "n").replace("lr / t", "lr")
+NEW_NAMES = GLOBAL_COUNT.replace("return w, b", "w_new, b_new = w, b\n    return w_new, b_new")
+ERROR_CACHE = solver(
+    "smo_gram",
+    ("y, C, tol", "y, C, errors, tol"),
+    ("E = K @ (alpha * y) - b - y", "E = K @ (alpha * y) - b + errors[:]"),
+)
+MARGIN_BY_WORD = solver(
+    "qp_class",
+    ("gamma=1.0):", "gamma=1.0, margin='hard'):"),
+    ("= C, kernel, gamma", "= C if margin == 'soft' else 1e6, kernel, gamma"),
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [PRIMAL_MEAN, DUAL_MEAN, DESCENT, NEW_NAMES, ERROR_CACHE, MARGIN_BY_WORD],
+    ids=["primal mean", "dual mean", "shrinking rate", "global count", "error cache", "word"],
+)
+def test_a_right_svm_gets_the_settings_that_it_needs(graded, text):
+    result = graded(text)
+    assert result.score == 100, result.reason
+
+
+@pytest.mark.parametrize("gamma", [0.02, 50])
+def test_a_fixed_width_may_be_far_from_the_size_of_the_data(graded, gamma):
+    text = solver("qp_class", (", gamma=1.0", ""), ("= C, kernel, gamma", f"= C, kernel, {gamma}"))
+    assert graded(text).score == 100
+
+
+def test_a_descent_with_tiny_fixed_steps_is_not_blamed(graded):
+    result = graded(DESCENT.replace(", lr=1.0", "").replace("lr / t", "1e-6"))
+    assert result.status == "ungraded"
+
+
+def test_a_missing_w_is_not_shown_as_an_exception(graded):
+    text = PRIMAL_MEAN.replace("z[:2], z[2]", "(z[:2], z[2]) if C == 1 else (None, 0)")
+    assert "the answer is missing" in failed(graded(text))["margin"].seen
+
+
+def test_a_second_svm_that_raises_is_not_passed_over(graded):
+    broken = "class DualSVM:\n    def fit(self, X, y):\n        self.w = X.weights\n"
+    result = graded(solver("qp_class") + broken)
+    assert result.status == "ungraded"
+    assert "DualSVM.fit does not run" in result.reason
+
+
+def test_an_empty_base_class_costs_nothing(graded):
+    base = "class BaseSVM:\n    def fit(self, X, y):\n        raise NotImplementedError\n"
+    assert graded(base + solver("qp_class", ("class SVM", "class SVM(BaseSVM)"))).score == 100
+
+
+def test_the_reason_is_about_the_solver(graded):
+    caller = "def run_svm(X, y, rows):\n    SVM().fit(X[rows], y[rows])\n"
+    result = graded(caller + solver("qp_class", ("n, K = len(y),", "n, K = y.count,")))
+    assert "no attribute 'count'" in result.reason
+
+
+def test_training_that_leaves_nothing_is_named(graded):
+    assert "no predictions, alpha or w" in graded(DESCENT.replace("return w, b", "print(w)")).reason
