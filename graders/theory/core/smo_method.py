@@ -8,6 +8,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -83,8 +84,9 @@ def expect_quiet_sweeps_in_a_row(student: Student) -> None:
         if count < usual[loop]:
             seen = f"With max_passes = {_PASSES}, it stops before {_PASSES} quiet sweeps in a row."
             failure = student.explain(Failure(seen))
-            lines = sweeps.counting_lines(student.once(short_run, "simplified_smo"))
-            failure.mistake = COUNT_NOT_RESET.at(*lines, loop)
+            said, lines = sweeps.miscount(student.once(short_run, "simplified_smo"))
+            found = replace(COUNT_NOT_RESET, cause=said) if said else COUNT_NOT_RESET
+            failure.mistake = found.at(*lines, loop)
             raise failure
 
 

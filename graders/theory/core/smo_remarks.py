@@ -20,7 +20,11 @@ def remark_on_simplified(student: Student) -> None:
     first = answer(0)
     if first and first != answer(0, random_stream=1):
         student.remark("The same seed gives different answers. Draw the partners with `seed`.")
-    elif first and all(answer(seed) == first for seed in (1, 2, 3)):
+    elif (
+        first
+        and any(value % 1 for value in first)
+        and all(answer(seed) == first for seed in (1, 2, 3))
+    ):
         student.remark("Every seed gives the very same answer. Draw the partners with `seed`.")
     if sweeps.tries_satisfied_points(student.once(short_run, "simplified_smo")):
         student.remark(

@@ -39,6 +39,8 @@ def wrong_ending(run: Run) -> Mistake | None:
         )
         seen = [o for test in stop for o in numbers(test.inputs) if o.line and o.time > moved]
         cause += "".join(f" Your `{origin.name}` is {origin.number:.3g}." for origin in seen[:1])
+        if not any(map(run.reads_tol, run.statements(run.first_round))) and gap < 0.1:
+            cause += " Your loop never looks at tol, so its stopping test uses some other number."
         if stop and not run.moves:
             cause += " It makes no step at all, so check the signs of the errors and of the gap."
             lines += lines_of(o for o in run.made_between(0, run.first_round) if _is_signed(run, o))
@@ -73,6 +75,8 @@ def endless_inner_loop(run: Run) -> Mistake | None:
     held = " and ".join(f"`{name}` is {value}" for name, value in sorted(values))
     writers = [origin for origin in run.flow.read[heads[-1]] if origin.time >= start]
     cause = f"An inner loop never ends. Every time that its test is made, {held}."
+    if len(values) == 2 and len(set(dict(values).values())) == 1 and run.problem.n == 2:
+        cause += " The draw never gives the other point, so its range leaves one out."
     found = Mistake("inner-loop", cause, QUIET_SWEEPS)
     return found.at(*lines_of(writers), run.line_at(heads[-1]))
 

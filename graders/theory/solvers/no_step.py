@@ -105,6 +105,11 @@ def useless_pair(run: Run, indices: list[Origin], time: int) -> Mistake | None:
         cause += f"But your search offers point {blocked[0]}, which is at its bound already."
     else:
         cause += f"But your search offers points {rising} and {falling}, with no gap above tol."
+    offered = {rising, falling}
+    for k, way in zip(best, (1, -1), strict=True):
+        position = sum(has_room(p, alpha, other, way) for other in range(k))
+        if k not in offered and position in offered - set(best) and best[way > 0] in offered:
+            cause += f" {position} is the position of point {k} within its set, and not its index."
     wrong = [index for index in indices if index.value in blocked]
     wrong += [o for o in indices if not np.isclose(errors[int(o.number)], errors[best]).any()]
     suspects = _search(run, [*wrong, *indices[::-1]], alpha)

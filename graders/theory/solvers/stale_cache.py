@@ -102,6 +102,8 @@ def _explain(run: Run, move: Move, time: int, cache: Origin, factor: np.ndarray)
                 ".",
             ]
         )
+        if len(writes) > 1 and not zeros and writes[0].value != writes[-1].value:
+            cause += " Its two updates cancel, as they do if both use the same row of K."
         suspects = [*zeros, *(writes or [cache])]
     elif agrees.sum() > p.n / 2:
         cause += f" It is wrong only at the points {np.flatnonzero(~agrees).tolist()}."

@@ -40,20 +40,30 @@ def wrong_sweeps(run: Run, max_passes: int) -> Mistake | None:
     )
 
 
-def counting_lines(run: Run) -> list[SourceLine]:
-    """Return the lines of the loop that write the count which is compared with max_passes."""
+def miscount(run: Run) -> tuple[str, list[SourceLine]]:
+    """Say how the count of quiet sweeps goes wrong, if that shows, and return its lines."""
     counts = [o for t in _count_tests(run, 0) for o in run.flow.read[t] if o.time > run.first_round]
     tests = [count.test for count in counts if count.test]
     # A flag that is cleared more often than it is tested forgets moves.
     runs = Counter(map(run.line_at, run.statements(0)))
     names = {flag.name: test.line for test in tests for flag in test.inputs if test.line}
     cleared = [
-        flag.line
+        flag
         for flag in run.made_between(0, len(run.moments))
         if flag.name in names and flag.line and not flag.value
         if runs[flag.line] > runs[names[flag.name]]
     ]
-    return [*cleared, *_unnoticed_move(run, tests), *lines_of([*counts[::-1], *tests])]
+    unnoticed = _unnoticed_move(run, tests)
+    rises = [count.test.line for count in counts if count.value and count.test]
+    rounds = max((runs[line] for line in rises if line), default=0)
+    said = ""
+    if cleared:
+        said = f"`{cleared[0].name}` is set back within a sweep, so it forgets earlier moves."
+    elif rounds > len(_count_tests(run, 0)) + 1:
+        said = f"`{counts[0].name}` is updated for each point, and not once after each sweep."
+    elif unnoticed:
+        said = "A pair moves, but your test for a move misses it, so the sweep counts as quiet."
+    return said, [*lines_of(cleared), *unnoticed, *lines_of([*counts[::-1], *tests])]
 
 
 def _unnoticed_move(run: Run, tests: list[Origin]) -> list[SourceLine]:
@@ -127,7 +137,8 @@ def _too_few(run: Run, moved: int, max_passes: int) -> Mistake | None:
     if not _visits(run, 0) or not run.moves or sweeps >= max_passes - 1:
         return None
     cause = f"With max_passes = {max_passes}, it stops after {sweeps} quiet sweeps in a row."
-    lines = [*run.last_decision(), *counting_lines(run)]
+    said, counting = miscount(run)
+    cause, lines = f"{cause} {said}".strip(), [*run.last_decision(), *counting]
     if not _count_tests(run, _visits(run, 0)[-1][0]) and _count_tests(run, 0):
         cause += " It leaves the loop without testing its count."
         last_sweep = range(_visits(run, 0)[-1][0], len(run.moments))
@@ -190,6 +201,15 @@ def _overlooked(run: Run, moved: int, attempts: list[Attempt]) -> Mistake | None
     fed = [o for o in halves[0].inputs if type(o.value) is not int and not run.is_alpha(o)]
     unknown = last_writers(o for o in fed if q.role(o) not in ("error", "bias", "given"))
     cause = f"{seen} But your KKT test lets it pass, so it never gets a step."
+    if true:
+        cause += f" `{true[0].name}` is True for it, and that alone must be enough."
+    elif not attempts:
+        way = (
+            "below 1 matters while alpha can rise"
+            if margins[k] < 1
+            else "above 1 matters while alpha can fall"
+        )
+        cause += f" A margin {way}. Check the sign and the bound in that half of the test."
     return Mistake("kkt-test", cause, QUIET_SWEEPS).at(*lines, *lines_of([*unknown, *fed]))
 
 

@@ -57,6 +57,13 @@ def wrong_move(
     signed = [origin for origin in values[::-1] if q.role(origin) in ("error", "eta", "score")]
     first_wrong = numbers(q.wrong_chain(used[0]))[:1]
     lines = lines_of([*first_wrong, *divisions, *results[:1], *signed] or used)
+    etas = [o for test in [*tests, *(u.test for u in used if u.test)] for o in numbers(test.inputs)]
+    for eta in [o for o in etas if not divisions and is_close(o.number, -p.eta)][:1]:
+        cause = (
+            f"`{eta.name}` is {eta.number:.4g}, which is minus eta. So your test on it takes two "
+            "different points for equal ones."
+        )
+        return Mistake("eta-sign", cause, STEP).at(*lines_of([eta]), *lines)
     if not moves.any():
         cause = "The step comes out as 0, as one in the wrong direction does after clipping."
         return Mistake("step-backwards", cause, STEP).at(*lines)
@@ -86,6 +93,10 @@ def _lost(
     passed = [test for test in passed if test.time > best[-1].time]
     changed = [origin for origin in following if not origin.is_copy]
     cause = f"`{best[-1].name}` still holds the right value, so it is lost after that."
+    if tests and best[-1] in tests[0].inputs:
+        cause = f"`{best[-1].name}` still holds the right value, but a test then skips the move."
+        if q.slope(j) < 0:
+            cause += " A move downwards is negative, and it is only its size that counts."
     return Mistake("step-lost", cause, STEP).at(*lines_of([*passed[:1], *changed, *following]))
 
 
@@ -147,7 +158,10 @@ def _wrong_partner(q: Quantities, after: np.ndarray, used: list[Origin], right: 
         f"{moves[wrong] + 0:.4g}. Their labels are {p.y[right]:+g} and {p.y[wrong]:+g}, so "
         f"sum(alpha * y) changes by {moves @ p.y:.4g}."
     )
-    if q.is_top(wrong, after[wrong]):
+    mirrored = np.clip(p.alpha[wrong] + p.y[right] * p.y[wrong] * moves[right], 0, p.C)
+    if is_close(after[wrong], mirrored) and not q.is_top(wrong, after[wrong]):
+        cause += " The partner goes the wrong way. Its direction depends on both labels."
+    elif q.is_top(wrong, after[wrong]):
         cause += " One of the two is not kept to the interval that the other allows."
         later = [*(o for o in values if is_close(o.number, after[wrong]) and not o.is_copy), *later]
     tests = [origin.test for origin in used if origin.test and not origin.inputs]
