@@ -49,17 +49,19 @@ def describe_gap(alpha: np.ndarray, optimum: Optimum) -> str:
 
 
 def not_gaussian(name: str, K: np.ndarray, X: np.ndarray) -> Failure | None:
-    """Any gamma above 0 is right, so the one is taken that fits the nearest two points."""
+    """Any gamma and any factor above 0 are right, so they are read from the nearest points."""
     squares = squared_distances(X, X)
+    height = K[0, 0] if K[0, 0] > 0 else 1
     apart = np.where(squares > 0.01, squares, np.inf)
     nearest = np.unravel_index(apart.argmin(), apart.shape)
-    gamma = -np.log(K[nearest]) / squares[nearest]
-    errors = np.nan_to_num(np.abs(K - np.exp(-gamma * squares)), nan=np.inf)
+    gamma = -np.log(K[nearest] / height) / squares[nearest]
+    errors = np.nan_to_num(np.abs(K / height - np.exp(-gamma * squares)), nan=np.inf)
     if gamma > 0 and errors.max() < 1e-4:
         return None
     other = np.unravel_index(errors.argmax(), errors.shape)
     values = [f"{K[at]:.4g} at distance {np.sqrt(abs(squares[at])):.3f}" for at in (nearest, other)]
-    seen = f"{name} gives {' and '.join(values)}. No exp(-gamma * d^2) has both values."
+    curve = "exp(-gamma * d^2)" if np.isclose(height, 1) else f"{height:.4g} * exp(-gamma * d^2)"
+    seen = f"{name} gives {' and '.join(values)}. No {curve} has both values."
     return Failure(seen, causes.NOT_GAUSSIAN)
 
 

@@ -57,6 +57,8 @@ def require_no_broken_svm(found: Found, binder: Binder) -> None:
     for (trainer, _), run in binder.errors.items():
         if trainer in found or trainer in ran or trainer in binder.wrappers:
             continue
+        if _has_twin(trainer, found):
+            continue
         is_part = any(other.uses(trainer) or trainer.uses(other) for other in found)
         is_svm = len(trainer.calls) > 1 and is_named(trainer.calls[-1].owner, r".*sv[mc].*")
         failure, is_empty = run.failure, not trainer.calls[-1].statements
@@ -73,7 +75,7 @@ def _outermost(group: list[Trainer], binder: Binder) -> Found:
     found: Found = {}
     users = {trainer: [other for other in group if other.uses(trainer)] for trainer in group}
     for trainer in sorted(group, key=lambda trainer: len(users[trainer]))[:_MOST_TRAINERS]:
-        if any(user in found for user in users[trainer]):
+        if any(user in found for user in users[trainer]) or _has_twin(trainer, found):
             continue
         bindings = _bindings(trainer, binder)
         # A right solver inside a model that fails is not yet an SVM.
@@ -81,6 +83,14 @@ def _outermost(group: list[Trainer], binder: Binder) -> Found:
         if bindings and (bindings[0].has_own_predictor or not is_a_part):
             found[trainer] = bindings
     return found
+
+
+def _has_twin(trainer: Trainer, found: Found) -> bool:
+    """Whether the same method has been bound, on an object that was made in the other way."""
+    return any(
+        other.calls[-1] is trainer.calls[-1] and other.is_filled != trainer.is_filled
+        for other in found
+    )
 
 
 def _bindings(trainer: Trainer, binder: Binder) -> list[Binding]:

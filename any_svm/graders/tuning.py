@@ -109,7 +109,7 @@ class Tuner:
         elif all(answer.b is None for answer in trial.answers):
             biases = ("free", "none", "regularised")
         takes_c = trial.recipe.takes_c
-        return Freedom(
+        freedom = Freedom(
             takes_c=takes_c,
             biases=biases,
             is_rbf=self.is_rbf,
@@ -118,6 +118,7 @@ class Tuner:
             is_factor_free=not (self.is_hard_margin or (self.is_dual and takes_c)),
             is_hard_margin=self.is_hard_margin,
         )
+        return _with_scaled_kernel(freedom, trial.answers) if self.is_rbf else freedom
 
     def direction_fit(self) -> Fit:
         """Return how near the best trial is to the textbook's SVM, if b is left aside."""
@@ -171,10 +172,13 @@ class Tuner:
         if (mean := replace(recipe, strength="C * len(y)")).lines != recipe.lines:
             trial = self._trial(mean, np.inf)
             is_same_c = 0.5 <= trial.fit.convention.factor <= 2
-            alpha = trial.answers[0].alpha if self.is_dual and trial.answers else None
-            has_box = alpha is not None and 0.9 < alpha.max() / self._problems[0].C < 1.1
+            has_box = self._is_bounded_by_c(trial) and not self._is_bounded_by_c(self.best)
             if has_box or (is_same_c and trial.fit.miss <= self.tolerance):
                 self.best = trial
+
+    def _is_bounded_by_c(self, trial: Trial) -> bool:
+        alpha = trial.answers[0].alpha if self.is_dual and trial.answers else None
+        return alpha is not None and bool(0.9 < alpha.max() / self._problems[0].C < 1.1)
 
     def _recipes(self) -> Iterator[Recipe]:
         """Yield changes to whichever recipe is the best at the time."""
@@ -289,6 +293,20 @@ class Tuner:
 
     def _fitted(self, trial: Trial) -> Trial:
         return replace(trial, fit=nearest(trial.answers, self.freedom(trial), self.tolerance))
+
+
+def _with_scaled_kernel(freedom: Freedom, answers: list[Answer]) -> Freedom:
+    """Allow a factor in front of the kernel, if alpha is optimal with one and not without."""
+    if freedom.is_factor_free or freedom.is_hard_margin or not answers:
+        return freedom
+    if any(answer.alpha is None for answer in answers):
+        return freedom
+    if nearest(answers, freedom, EXACT, Answer.alpha_miss).miss <= EXACT / 2:
+        return freedom
+    scaled = replace(freedom, is_factor_free=True, is_kernel_scaled=True)
+    return (
+        scaled if nearest(answers, scaled, EXACT / 2, Answer.alpha_miss).miss <= EXACT else freedom
+    )
 
 
 def is_balanced(answer: Answer) -> bool:

@@ -15,6 +15,8 @@ class Parameter(Struct, frozen=True):
     default: str | None  # the type of its value, if it has one
     is_positional: bool = False
     text: str = ""  # its default value, if that is a word
+    keys: tuple["Parameter", ...] = ()  # the entries that the function reads, if it is a dictionary
+    mentions: int | None = None  # how often its name occurs in the function's body
 
 
 class Statement(Struct, frozen=True):
@@ -39,6 +41,9 @@ class Function(Struct, frozen=True, eq=False):
     variables: tuple[Parameter, ...]
     returns: tuple[str, ...]  # a name, or "", for each part of what it returns
     statements: tuple[Statement, ...]
+    choices: tuple[
+        tuple[str, str], ...
+    ] = ()  # each name that it compares with a word, and the word
 
     def __str__(self) -> str:
         parameters = ", ".join(parameter.name for parameter in self.parameters)

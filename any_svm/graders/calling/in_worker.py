@@ -11,6 +11,7 @@ import inspect
 import linecache
 import sysconfig
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -103,6 +104,8 @@ def _facts(
     constants += [parameter.default for parameter in parameters]
     statements = list(_statements(function))
     returned = [node.value for _, node in statements if isinstance(node, ast.Return) and node.value]
+    nodes = [node for tree in _tree(function) for node in ast.walk(tree)]
+    mentions = Counter(map(_word_of, nodes))
     return {
         "name": name,
         "owner": owner,
@@ -116,6 +119,11 @@ def _facts(
                 "text": p.default
                 if isinstance(p.default, str) and p.default.isidentifier()
                 else "",
+                "keys": [
+                    {"name": key, "default": default, "mentions": mentions[key]}
+                    for key, default in dict(_keys(nodes, p.name)).items()
+                ],
+                "mentions": mentions[p.name] if nodes and "locals" not in mentions else None,
             }
             for p in parameters
             if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
@@ -130,6 +138,7 @@ def _facts(
             for line, node in statements
             if (place := _place(modules, function, line))
         ],
+        "choices": list(_choices(nodes)),
     }
 
 
@@ -166,11 +175,45 @@ def _global_variables(function: FunctionType) -> Iterator[dict[str, Any]]:
             yield {"name": name, "default": type(value).__name__}
 
 
-def _statements(function: FunctionType) -> Iterator[tuple[int, ast.stmt]]:
-    """Yield its assignments and its own `return` statements, each with its line."""
+def _tree(function: FunctionType) -> list[ast.stmt]:
+    """Return its definition, with the file's line numbers, or nothing if it has no source."""
     with contextlib.suppress(OSError, SyntaxError, TypeError):
         lines, first = inspect.getsourcelines(function)
-        tree = ast.parse(textwrap.dedent("".join(lines))).body[0]
+        return ast.increment_lineno(ast.parse(textwrap.dedent("".join(lines))), first - 1).body[:1]
+    return []
+
+
+def _word_of(node: ast.AST) -> str:
+    """Return the word in `a`, `self.a` or `"a"`, or else ""."""
+    match node:
+        case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
+            return word
+    return ""
+
+
+def _keys(nodes: list[ast.AST], name: str) -> Iterator[tuple[str, str | None]]:
+    """Yield the keys that are read from a dictionary, each with the type of its default."""
+    for node in nodes:
+        match node:
+            case ast.Subscript(ast.Name(own), ast.Constant(str(key)), ast.Load()) if own == name:
+                yield key, None
+            case ast.Call(ast.Attribute(ast.Name(own), "get"), [ast.Constant(str(key)), *rest]):
+                if own == name:
+                    yield key, type(getattr(rest[0], "value", 0.0)).__name__ if rest else None
+
+
+def _choices(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the word of each test like `a == "word"` or `a in ("word", ...)`."""
+    for node in nodes:
+        if isinstance(node, ast.Compare):
+            for part in getattr(node.comparators[0], "elts", node.comparators):
+                if isinstance(part, ast.Constant) and _word_of(part).isidentifier():
+                    yield _name_of(node.left), _word_of(part)
+
+
+def _statements(function: FunctionType) -> Iterator[tuple[int, ast.stmt]]:
+    """Yield its assignments and its own `return` statements, each with its line."""
+    for tree in _tree(function):
         nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
         inner = {
             part
@@ -181,7 +224,7 @@ def _statements(function: FunctionType) -> Iterator[tuple[int, ast.stmt]]:
         }
         for node in sorted(nodes, key=lambda node: node.lineno):
             if isinstance(node, ast.Assign | ast.AugAssign | ast.Return) and node not in inner:
-                yield first + node.lineno - 1, node
+                yield node.lineno, node
 
 
 def _targets(node: ast.stmt) -> list[str]:

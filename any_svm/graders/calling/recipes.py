@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 
 from ..theory.problems import N
 from .code import Function, Parameter, is_named
-from .roles import NEW, SIGMA, Role, role_of
-from .trainers import Trainer
+from .roles import NEW, SIGMA, SOLVER, Role, role_of
+from .trainers import Trainer, entries
 
 Kind = Literal["linear", "rbf", "own"]  # "own" is whatever the code does when it is not told
 
@@ -126,7 +126,8 @@ class Recipe:
     @property
     def is_guess(self) -> bool:
         """Whether the kernel, or a parameter of unknown meaning, gets a guess."""
-        return self.kernel.is_guess or replace(self, guess="").lines != self.lines
+        is_unsure = self.kernel.is_guess or self.trainer.is_filled
+        return is_unsure or replace(self, guess="").lines != self.lines
 
     def argument(self, parameter: Parameter) -> str | None:
         """Return the text to pass for a parameter, or None if it is left alone or unknown."""
@@ -155,11 +156,12 @@ class Recipe:
             parameters = [*function.parameters[is_given_model:]]
             if function.takes_keywords:
                 parameters, keywords = parameters + keywords, []
-            texts = [
-                (p, self.argument(p) or (None if p.default else self.guess)) for p in parameters
-            ]
+            texts = [(p, self._argument_or_guess(p)) for p in parameters]
             arguments = ", ".join(["model"] * is_given_model + argument_list(texts))
-            if function.name == "__init__":
+            if function.name == "__init__" and self.trainer.is_filled:
+                lines.append(f"model = object.__new__({function.owner})")
+                lines += [f"model.{p.name} = {text}" for p, text in texts]
+            elif function.name == "__init__":
                 lines.append(f"model = {function.owner}({arguments})")
                 values = [(a.name, self.argument(a)) for a in self.trainer.attributes]
                 lines += [f"model.{name} = {text}" for name, text in values if text]
@@ -167,6 +169,19 @@ class Recipe:
                 callee = f"model.{function.name}" if function.owner else function.name
                 lines.append(f"{self.targets(function)}{callee}({arguments})")
         return lines
+
+    def _argument_or_guess(self, parameter: Parameter) -> str | None:
+        if keys := entries(parameter):
+            texts = [(key.name, self._argument_or_guess(key)) for key in keys]
+            return "{" + ", ".join(f"{name!r}: {text}" for name, text in texts if text) + "}"
+        if (text := self.argument(parameter)) or parameter.default:
+            return text
+        if self.trainer.ignores(parameter, "\n".join(self.prediction)):
+            return "0"
+        words = [repr(word) for word in self.trainer.choices(parameter.name)]
+        # Every solver that the code offers must be right, so the first is no guess.
+        other = words[0] if words and is_named(parameter.name, SOLVER) else self.guess
+        return dict(zip(GUESSES, words, strict=False)).get(self.guess, other)
 
     def targets(self, function: Function) -> str:
         """Return the left side of a call, with the student's own names for what it returns."""

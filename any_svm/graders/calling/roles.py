@@ -14,6 +14,7 @@ WEIGHTS = r"(.*_)?(w|weights?|coefs?|theta)(_(opt|star|hat|best|final|new|cur.*|
 BIAS = (
     r"(.*_)?(b|bias|intercept|offset|w_?0|theta_?0|rho)(_(opt|star|hat|best|final|new|cur.*|term))?"
 )
+SOLVER = r"(.*_)?(optimi[sz]er|solver|method|algo(rithm)?)(_(name|type))?"
 SIGMA = r"(.*_)?(sigma|theta|(band)?width|length_?scale).*"
 
 
@@ -35,13 +36,13 @@ class Role(Enum):
     ITERATIONS = r".*(iter|epoch|steps|sweeps|rounds|updates).*|max_?it|t"
     RATE = r"(init.*_)?(lr|eta|learn.*|l_?rate|step_?(size)?|rate)_?(0|init)?"
     TOLERANCE = r"(.*_)?(tol.*|eps|epsilon)"
-    STRENGTH = r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?(_.*)?|lmbd?a?|l2.*|box.*"
+    STRENGTH = r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|lmbd?a?\d?|l2.*|box.*"
     SEED = r".*seed|random_state"
     LABELS = _LABELS
     POINTS = _POINTS
     START_BIAS = r"b|b_?(0|init)|bias"
     START_WEIGHTS = r"(init.*_)?(w|weights?)_?(0|init)?"
-    START_ALPHA = r"alphas"
+    START_ALPHA = r"alphas|lagranges|multipliers"
     START_ERRORS = r"errors|error_cache"
     UNKNOWN = r".*"
 

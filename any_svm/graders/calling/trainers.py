@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from .code import Code, Function, Parameter, is_named
-from .roles import Role, role_of, roles_of
+from .roles import NEW, Role, role_of, roles_of
 
 # The function that a student adds to say how their code is called.
 ENTRY = "train_svm_for_grading"
@@ -25,6 +27,8 @@ class Trainer:
 
     code: Code
     calls: tuple[Function, ...]
+    # Its constructor makes its own data. So it is not run, and its attributes are set instead.
+    is_filled: bool = False
 
     def __str__(self) -> str:
         return self.calls[-1].title
@@ -53,7 +57,8 @@ class Trainer:
     def parameters(self) -> list[Parameter]:
         """What the calls take, apart from the model. Those that likely take the data are first."""
         first, *later = self.calls
-        return [*(p for f in later for p in f.parameters[not f.owner :]), *first.parameters]
+        taken = [*(p for f in later for p in f.parameters[not f.owner :]), *first.parameters]
+        return [part for p in taken for part in entries(p) or [p]]
 
     @cached_property
     def attributes(self) -> list[Parameter]:
@@ -96,12 +101,32 @@ class Trainer:
     def name_of(self, role: Role) -> str | None:
         return next((name for name, own in self.roles.items() if own is role), None)
 
+    def choices(self, name: str) -> list[str]:
+        """Return the words with which its code compares a name."""
+        pairs = dict.fromkeys(pair for function in self.reach for pair in function.choices)
+        return [word for own, word in pairs if own == name]
+
+    def ignores(self, parameter: Parameter, later: str) -> bool:
+        """Whether a parameter is unused, or is only stored where no later line reads it."""
+        start, name = self.calls[0], parameter.name
+        is_stored = len(self.calls) > 1 and any(name in s.targets for s in start.statements)
+        if parameter.mentions != 2 or not is_stored or parameter in self.calls[-1].parameters:
+            return parameter.mentions == 0
+        return not any(name in f.words for f in self.reach[1:] + self.code.called_in(later))
+
     @property
     def is_named_so(self) -> bool:
         return is_named(self.calls[-1].title, _TRAINS)
 
     def uses(self, other: "Trainer") -> bool:
         return other.calls[-1] in self.reach and self.calls[-1] not in other.reach
+
+
+def entries(parameter: Parameter) -> tuple[Parameter, ...]:
+    """Return the keys of a dictionary that holds the data or the settings of the training."""
+    roles = set(map(role_of, parameter.keys))
+    is_for_training = roles & {Role.LABELS, Role.STRENGTH, Role.ITERATIONS, Role.RATE}
+    return parameter.keys if is_for_training else ()
 
 
 def find_trainers(code: Code) -> list[list[Trainer]]:
@@ -138,9 +163,21 @@ def _all_trainers(code: Code) -> list[Trainer]:
             or [f for f in functions if is_named(f.name, _TRAINS) and _takes_an_object(f)]
         )
         trainers += [Trainer(code, (start, function)) for function in training]
+        if (attributes := _own_data(start)) and (bare := [m for m in training if not m.parameters]):
+            filled = replace(start, parameters=attributes, words=(), statements=(), variables=())
+            trainers += [Trainer(code, (filled, method), is_filled=True) for method in bare]
         if not training or any(function in code.reach([start]) for function in training):
             trainers.append(Trainer(code, (start,)))
     return trainers
+
+
+def _own_data(start: Function) -> tuple[Parameter, ...]:
+    """Return the attributes that a constructor sets, if it has labels that it is not given."""
+    names = dict.fromkeys(name for statement in start.statements for name in statement.targets)
+    attributes = tuple(Parameter(name, None) for name in names if name and not is_named(name, NEW))
+    given = {role_of(part) for p in start.parameters for part in (p, *p.keys)}
+    is_own = Role.LABELS not in given and Role.LABELS in map(role_of, attributes)
+    return attributes if is_own else ()
 
 
 def _takes_an_object(function: Function) -> bool:

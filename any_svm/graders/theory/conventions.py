@@ -13,6 +13,7 @@ from .optimum import HARD_MARGIN, Bias, Convention, Optimum, solve
 Measure = Callable[[Answer, Optimum], float]
 
 _FACTORS = (1, 0.5, 2, 5, 0.2, 10, 20, 50, 0.1, 100, 1000)
+_KERNEL_FACTORS = [1.15**k for k in sorted(range(-22, 22), key=abs)]
 _GAMMAS = (1, 0.5, 0.1, 0.2, 2, 5, 0.05, 10)
 # The squared hinge is near to least squares and logistic regression, so its misses count more.
 _SQUARED_WEIGHT = 5
@@ -48,10 +49,12 @@ class Freedom:
     is_factor_free: bool = True  # a dual solver's C is the bound on alpha, so it has no such choice
 
     is_hard_margin: bool = False
+    is_kernel_scaled: bool = False  # a factor in front of the kernel acts like one on C
 
     def usual(self) -> Iterator[Convention]:
         widths = [read(self.width) for read in _WIDTHS.values()] if self.width else _GAMMAS[:3]
         factors = [HARD_MARGIN.factor] if self.is_hard_margin else _FACTORS[:3]
+        factors = _KERNEL_FACTORS if self.is_kernel_scaled else factors
         for bias, factor, gamma in product(self.biases, factors, widths if self.is_rbf else [None]):
             yield Convention(factor, not self.takes_c, bias, False, gamma)
 
