@@ -14,7 +14,7 @@ from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.samples import cloud
 from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips.exceptions import has_other_parameters, with_exceptions
 from graders.theory.slips.probes import Draw, Probes, first_wrong
 from svmgrade.checks import Failure, Mistake, Student, array, stored
 from svmgrade.results import Figure
@@ -62,6 +62,12 @@ WRONG_EXPANSION = Mistake(
     "svm-wrong-expansion",
     "Your solver is given the right K and C, and support_ is right. So the slip is in how f is "
     "put together from alpha, the labels, the kernel and b.",
+    ESTIMATOR,
+)
+OTHER_PARAMETERS = Mistake(
+    "other-parameters",
+    'Your parameters differ from those of the stub: SVM(C=1.0, kernel="rbf", gamma="scale", '
+    "degree=3, coef0=0.0, tol=1e-3), fit(X, labels), decision_function(X) and predict(X).",
     ESTIMATOR,
 )
 IN_PREDICT = Mistake(
@@ -246,6 +252,8 @@ def _drops_small_multipliers(student: Student, p: Fit) -> bool:
 
 
 def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
+    if has_other_parameters(failure):
+        return OTHER_PARAMETERS
     return student.once(_wrong_arguments) or student.once(_wrong_answers)
 
 

@@ -53,6 +53,12 @@ HARD_MARGIN_BOUND = Mistake(
     "its place is still a soft margin.",
     HARD,
 )
+INFINITE_BOUND = Mistake(
+    "hard-margin-bound",
+    "With C = inf, h holds inf, which CVXOPT cannot take. There is no upper bound then, so those "
+    "rows must be left out.",
+    HARD,
+)
 NOT_REFUSED = Mistake(
     "hard-margin-not-refused",
     "No ValueError is raised although there is no optimum. CVXOPT does not raise one by itself: it "
@@ -237,7 +243,9 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
         return None
     if isinstance(failure, StudentError):
         is_refusal = isinstance(p, Solved) and "ValueError" in failure.kinds
-        return explain(failure) or (ALWAYS_REFUSED if is_refusal else None)
+        is_from_cvxopt = failure.site is not None and "h" in failure.site.arguments
+        refusal = INFINITE_BOUND if is_from_cvxopt else ALWAYS_REFUSED
+        return explain(failure) or (refusal if is_refusal else None)
     if not isinstance(p, Solved):
         return NOT_REFUSED
     alpha = solve_qp(student, p)

@@ -37,7 +37,16 @@ def with_exceptions(diagnoses: Mapping[str, Diagnosis]) -> dict[str, Diagnosis]:
     return {task: extended(diagnose) for task, diagnose in diagnoses.items()}
 
 
+def has_other_parameters(failure: Failure) -> bool:
+    """Whether a call failed before any line of the student's code had run."""
+    is_type_error = isinstance(failure, StudentError) and "TypeError" in failure.kinds
+    return is_type_error and not failure.suspects
+
+
 def explain(failure: Failure) -> Mistake | None:
+    if has_other_parameters(failure):
+        cause = "Your parameters differ from those of the stub. Keep their names and their order."
+        return Mistake("other-parameters", cause, "handout/README.md#rules")
     if not isinstance(failure, StudentError) or (site := failure.site) is None:
         return None
     kinds = set(failure.kinds)

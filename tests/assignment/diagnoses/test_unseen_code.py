@@ -132,6 +132,19 @@ SLIPS = [
     ("SVM", "a y that holds only -1", "labels == self.classes_[1]", "labels == 1"),
     ("SVM", "of one class are all left out", "(alpha > 1e-8)", "(alpha * y > 1e-8)"),
     ("SVM", "how f is put together", "@ self.coef + self.b", "@ (self.coef + self.b)"),
+    ("SVM", "stub: SVM(C=1.0, kernel=", 'C=1.0, kernel="rbf"', 'C=1.0, which="rbf"'),
+    (
+        "rbf_kernel",
+        "differ from those of the stub",
+        "def rbf_kernel(A, B, gamma",
+        "def rbf_kernel(A, gamma",
+    ),
+    (
+        "solve_qp",
+        "h holds inf",
+        "build_qp(K, y, C)\n",
+        "build_qp(K, y, min(C, 1e9))\n    h[h > 1e8] = C\n",
+    ),
     ("solve_qp", "entries of q are integers", "q = -np.ones(n)", "q = np.array([-1] * n)"),
     ("solve_qp", "each constraint must be a row", "A = y.reshape(1, n)", "A = y"),
     (
