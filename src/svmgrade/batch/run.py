@@ -89,7 +89,7 @@ class _Run:
         older_export = ""
         if book := plan.gradebook:
             store.save_export(StoredExport(book.table.content, book.column.index))
-            older_export = "" if plan.is_export_new else digest(book.table.content)
+            older_export = "" if plan.is_export_new else plan.class_list.export
         for record in plan.dropped:
             remove_student_files(store, record.stem)
             store.forget(record)

@@ -74,8 +74,8 @@ def _public_sources(course: Course, handout: Files) -> Files:
     private = {name: file for name, file in sources.items() if name not in public}
     cut = without(public | scripts, hidden)
     for function in (name.rpartition(".")[2] for name in hidden):
-        for name in [name for name, file in cut.items() if f"def {function}(".encode() in file]:
-            raise CourseError(f"Not released, because {name} holds the hidden {function}.")
+        if holders := [name for name, file in cut.items() if f"def {function}(".encode() in file]:
+            raise CourseError(f"Not released, because {holders[0]} holds the hidden {function}.")
     return cut | private
 
 

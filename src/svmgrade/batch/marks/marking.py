@@ -36,10 +36,10 @@ class Marking:
         points = [(task.name, task.points) for task in plan.course.tasks]
         self._inputs = grading_inputs | {"points": digest(points, plan.course.full_marks)}
         self._statuses: dict[str, Status] = {}
-        if book := plan.gradebook:
+        if plan.gradebook:
             records = {member.name: member.record for member in members if member.record}
             rows = [(p, n, records[n]) for p, n in plan.class_list.matching.pairs if n in records]
-            self._statuses = dict(statuses(rows, digest(book.table.content)))
+            self._statuses = dict(statuses(rows, plan.class_list.export))
 
     def row(self, member: Member, verdicts: Verdicts) -> GradeRow:
         plan, result, record = self._plan, verdicts.result, member.record
@@ -77,14 +77,13 @@ class Marking:
                 is_set_outdated=any(outdated),
             )
         )
+        is_unclear = status is not None and status.is_late is None and not status.is_stale
         row = GradeRow(
             student=member.name,
             stem=member.stem,
             late=late.late,
             days_late=late.days,
-            may_be_late=bool(
-                status and late.late is status.is_late is None and not status.is_stale
-            ),
+            may_be_late=is_unclear and late.late is None,
             submitted=late.submitted,
             mark=mark,
             note=" ".join(" ".join(self._notes(member, verdicts, mark, status)).split()),

@@ -43,10 +43,8 @@ class Line:
     def feeds(self, other: "Line") -> bool:
         """Whether this line sets a variable that the other one reads."""
         here, there = self.found.source, other.found.source
-        is_above = (here.file, here.function) == (
-            there.file,
-            there.function,
-        ) and here.line < there.line
+        is_same_function = (here.file, here.function) == (there.file, there.function)
+        is_above = is_same_function and here.line < there.line
         shared = set(self.found.sets) & set(other.found.reads)
         return any(is_above or name.startswith("self.") for name in shared)
 
@@ -124,9 +122,8 @@ class LineSearch:
         """Find out how much an edit is worth that mends the first failing sample."""
         others = self._samples.failing[:0:-1]
         if line.found.is_condition and not line.decides:
-            line.decides = 2 * sum(self._again(one, edit).has_passed for one in others) >= len(
-                others
-            )
+            passing = sum(self._again(one, edit).has_passed for one in others)
+            line.decides = 2 * passing >= len(others)
         if not self._does_no_harm(edit):
             return
         mended = len(list(takewhile(lambda one: self._again(one, edit).has_passed, others)))
