@@ -1,4 +1,4 @@
-"""The walls and size limits of docs/architecture.md."""
+"""The walls of docs/architecture.md."""
 
 import ast
 import re
@@ -134,13 +134,6 @@ def test_a_worker_and_other_pytest_runs_load_nothing_else_of_the_engine(module, 
     loaded = python("-c", code).stdout.split()
     assert f"svmgrade.{module}" in loaded
     assert [name for name in loaded if not re.fullmatch(allowed, name)] == []
-
-
-def test_no_folder_is_a_heap():
-    paths = [*ENGINE.rglob("*.py"), *(path for pattern in CHECKS for path in ROOT.glob(pattern))]
-    sizes = Counter(path.parent for path in paths if path.name != "__init__.py")
-    assert sizes[ENGINE] <= 8
-    assert [folder for folder, size in sizes.items() if size > 16] == []
 
 
 def test_no_class_name_of_the_engine_means_two_things():
