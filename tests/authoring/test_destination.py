@@ -1,7 +1,6 @@
 import pytest
 
-from svmgrade.authoring.release import destination
-from svmgrade.authoring.release.destination import publish
+from svmgrade.authoring import publish, release
 from svmgrade.errors import SvmgradeError
 from svmgrade.support.files import read_tree, write_tree
 
@@ -42,7 +41,7 @@ def test_the_secret_zip_does_not_go_into_the_students_repository(tmp_path):
 
 def test_an_interrupted_release_can_be_run_again(tmp_path, monkeypatch):
     publish(tmp_path, "github", FIRST)
-    write = destination.write_atomically
+    write = release.write_atomically
 
     def disk_fills(path, content):
         if path.name == "c.py":
@@ -50,7 +49,7 @@ def test_an_interrupted_release_can_be_run_again(tmp_path, monkeypatch):
         write(path, content)
 
     with monkeypatch.context() as patch:
-        patch.setattr(destination, "write_atomically", disk_fills)
+        patch.setattr(release, "write_atomically", disk_fills)
         with pytest.raises(OSError, match="no space"):
             publish(tmp_path, "github", SECOND)
     publish(tmp_path, "github", {"a.py": b"five\n"})

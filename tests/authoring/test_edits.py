@@ -6,8 +6,8 @@ import pytest
 
 from svmgrade.authoring.audit.run import run_audit
 from svmgrade.authoring.new_course import copy_course
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.template.build import Template
+from svmgrade.authoring.release import build_release
+from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge

@@ -7,8 +7,8 @@ import re
 import numpy as np
 import pytest
 
-from svmgrade.authoring.release.repository import repository_files
-from svmgrade.authoring.template.build import Template
+from svmgrade.authoring.release import repository_files
+from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
 from svmgrade.support.files import write_tree
 from tests.authoring.courses import extending

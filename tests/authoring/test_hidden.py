@@ -5,8 +5,8 @@ import zipfile
 
 import pytest
 
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.release.cutting import without
+from svmgrade.authoring.cutting import without
+from svmgrade.authoring.release import build_release
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge

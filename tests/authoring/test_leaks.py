@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from svmgrade.authoring.release.leaks import leaks
+from svmgrade.authoring.leaks import leaks
 from tests.support import REFERENCE
 
 SMO = (REFERENCE / "smo.py").read_text(encoding="utf-8")

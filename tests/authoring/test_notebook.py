@@ -7,8 +7,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from svmgrade.authoring.template.build import released_stubs
-from svmgrade.authoring.template.notebook import notebook_cells
+from svmgrade.authoring.template import notebook_cells, released_stubs
 from svmgrade.errors import CourseError
 from tests.authoring.courses import append, small_course
 from tests.support import ROOT, TEMPLATE

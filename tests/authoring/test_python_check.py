@@ -3,7 +3,7 @@
 import pytest
 from packaging import tags
 
-from svmgrade.authoring.release.student_engine import engine_files
+from svmgrade.authoring.release import engine_files
 from svmgrade.authoring.shipped import engine_hook
 from svmgrade.support.files import write_tree
 from tests.support import python

@@ -6,8 +6,7 @@ import tomllib
 import pytest
 
 from svmgrade.authoring.new_course import copy_course
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.release.student_engine import engine_files
+from svmgrade.authoring.release import build_release, engine_files
 from svmgrade.errors import CourseError, SvmgradeError
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import append, edit, small_course

@@ -3,8 +3,8 @@ from textwrap import dedent
 
 import pytest
 
-from svmgrade.authoring.template.build import Template
-from svmgrade.authoring.template.stubs import stubs_of
+from svmgrade.authoring.stubs import stubs_of
+from svmgrade.authoring.template import Template
 from svmgrade.errors import CourseError
 from tests.support import TEMPLATE
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from svmgrade.authoring.release.destination import publish
+from svmgrade.authoring.release import publish
 from svmgrade.support.files import read_tree, write_tree
 from tests.hosted.support import run
 from tests.support import python

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from svmgrade.authoring.audit.catalogue import mistakes
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.template.build import Template
+from svmgrade.authoring.release import build_release
+from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
 from svmgrade.course.points import spread
 from svmgrade.errors import CourseError

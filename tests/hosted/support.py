@@ -2,7 +2,7 @@ import os
 import re
 import subprocess
 
-from svmgrade.authoring.release.leaks import unpacked
+from svmgrade.authoring.leaks import unpacked
 from svmgrade.support.files import write_tree
 from tests.support import REFERENCE, TEMPLATE
 

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.release.gradescope_zip import secret_seed
+from svmgrade.authoring.release import build_release, secret_seed
 from svmgrade.hosted import gradescope
 from svmgrade.reports.platforms.gradescope import render
 from svmgrade.results import Result

@@ -18,8 +18,7 @@ import pytest
 import yaml
 
 from svmgrade.authoring.audit.catalogue import mistakes
-from svmgrade.authoring.release.build import build_release
-from svmgrade.authoring.release.destination import publish
+from svmgrade.authoring.release import build_release, publish
 from svmgrade.results import Result
 from svmgrade.support.files import read_tree
 from tests.authoring.courses import solve

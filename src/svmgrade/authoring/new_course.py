@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from svmgrade.authoring.release.destination import require_empty, require_outside
+from svmgrade.authoring.release import require_empty, require_outside
 from svmgrade.authoring.shipped_files import rendered, shipped
-from svmgrade.authoring.template.record import RECORD_FILE
+from svmgrade.authoring.stubs import RECORD_FILE
 from svmgrade.course.layout import COURSE_PARTS, SETTINGS_FILE, TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.support.files import Files, read_tree, write_tree

@@ -9,7 +9,7 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
-from svmgrade.authoring.template.handout import fitted_page
+from svmgrade.authoring.handout import fitted_page
 from svmgrade.batch import sample_class
 from svmgrade.batch.execution.arrivals import take_arrivals
 from svmgrade.batch.execution.grade_class import ClassGrading, Progress

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from svmgrade.authoring.audit.catalogue import mistakes, right_solutions
-from svmgrade.authoring.template.build import released_stubs
+from svmgrade.authoring.template import released_stubs
 from svmgrade.batch.intake.clues import Clues
 from svmgrade.batch.intake.group import Intake, take_in
 from svmgrade.batch.people.identity import Submitter

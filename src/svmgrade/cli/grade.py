@@ -42,7 +42,7 @@ def grade(
     if json:
         write_atomically(json, result.to_json())
     if html:
-        from svmgrade.authoring.template.handout import fitted_page
+        from svmgrade.authoring.handout import fitted_page
         from svmgrade.reports.html.feedback import feedback_page
         from svmgrade.reports.html.handout import Handout
 

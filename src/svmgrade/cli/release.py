@@ -37,7 +37,7 @@ def release(
     milestone: MilestoneOption = None,
 ) -> None:
     """Build the students' repository, or the autograder for Classroom 50 or Gradescope."""
-    from svmgrade.authoring.release.build import build_release
+    from svmgrade.authoring.release import build_release
 
     loaded = chosen_course(course, milestone)
     build_release(loaded, folder, platform.value)

@@ -14,7 +14,7 @@ def template(
     ] = False,
 ) -> None:
     """Update student_template/ from the course's reference/ and handout/. Your edits stay."""
-    from svmgrade.authoring.template.build import Template
+    from svmgrade.authoring.template import Template
     from svmgrade.course.layout import TEMPLATE_FOLDER
     from svmgrade.support.files import write_atomically
 

@@ -3,7 +3,7 @@
 import doctest
 import re
 
-from svmgrade.authoring.template.stubs import stubs_of
+from svmgrade.authoring.stubs import stubs_of
 from tests.assignment.handout.pages import read
 from tests.support import REFERENCE, ROOT, TEMPLATE, lost, messages
 

@@ -1,0 +1,393 @@
+"""Builds what goes out: the students' repository, or a platform's autograder."""
+
+import codecs
+import io
+import json
+import re
+import secrets
+import zipfile
+from importlib import metadata
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import msgspec
+from msgspec.structs import replace
+
+import svmgrade
+from svmgrade.authoring.cutting import module_name, without
+from svmgrade.authoring.handout import fitted_page, left_out_plots, points_sentence
+from svmgrade.authoring.leaks import leaks
+from svmgrade.authoring.shipped_files import rendered, shipped
+from svmgrade.authoring.template import EXTRAS, Template
+from svmgrade.course.config import load_course
+from svmgrade.course.layout import (
+    BANK_FOLDER,
+    COURSE_PARTS,
+    DATASETS_FOLDER,
+    ENGINE,
+    ENGINE_FOLDER,
+    GRADERS_FOLDER,
+    HANDOUT_FOLDER,
+    REQUIREMENTS_FILE,
+    SETTINGS_FILE,
+    STAND_INS_FOLDER,
+    TEMPLATE_FOLDER,
+    checks_file,
+    handout_page,
+    stages_with_checks,
+)
+from svmgrade.course.model import PUBLIC_SEED, Course, Task
+from svmgrade.course.settings import ReleaseFacts, Settings, StageSettings
+from svmgrade.errors import CourseError, SvmgradeError
+from svmgrade.hosted.gradescope import COURSE_FOLDER, SEED_FILE, fallback
+from svmgrade.judge.client import Judge
+from svmgrade.results import Result
+from svmgrade.support.files import Files, read_tree, under, write_atomically, write_tree
+from svmgrade.update.manifest import Manifest, digest
+
+# A backup, or a Python file that nothing can import, such as "test_smo copy.py".
+_BACKUP = re.compile(r"(~|\.(bak|old|orig|rej|save|swp|tmp)|\.py\.\w+|[^\w/][^/]*\.py)$")
+
+
+def build_release(course: Course, folder: Path, platform: str) -> None:
+    """Build a release and check it. Nothing is written to `folder` unless it passes."""
+    course.require_template("release")
+    require_outside(course, folder)
+    earlier_release(folder, platform)
+    is_private = platform == "gradescope"
+    seed = secret_seed(folder) if is_private else PUBLIC_SEED
+    template = under(TEMPLATE_FOLDER, Template(course).for_students())
+    files = repository_files(course) if platform == "github" else {}
+    if is_private:
+        checks = _checks(course, course.sources(), seed)
+    else:
+        checks = _checks(without_hidden_checks(course), _public_sources(course, files), seed)
+    files |= checks | template if platform == "github" else under(COURSE_FOLDER, checks)
+    files |= engine_files(course, plots=platform == "github")
+    if found := leaks(files, course.reference):
+        raise CourseError(f"Not released, because {'; '.join(found)}. Take it out of the course.")
+    if platform == "classroom50":
+        files["autograder.py"] = shipped("autograder.py")
+    elif is_private:
+        checks |= _stand_ins(course)
+        files = pack(course, files | under(COURSE_FOLDER, checks), seed)
+    rehearse(course, checks | template, seed)
+    publish(folder, platform, files, course.revision)
+
+
+def _public_sources(course: Course, handout: Files) -> Files:
+    """Cut out the hidden checks. What the handout's scripts use must stay."""
+    hidden = {
+        f"{module_name(checks_file(task.stage))}.{task.function_name(check)}"
+        for task in course.all_tasks
+        for check in task.hidden
+    }
+    sources = course.sources()
+    public = {name: file for name, file in sources.items() if _is_public(name)}
+    scripts = {name: file for name, file in handout.items() if name.endswith(".py")}
+    private = {name: file for name, file in sources.items() if name not in public}
+    cut = without(public | scripts, hidden)
+    for function in (name.rpartition(".")[2] for name in hidden):
+        if holders := [name for name, file in cut.items() if f"def {function}(".encode() in file]:
+            raise CourseError(f"Not released, because {holders[0]} holds the hidden {function}.")
+    return cut | private
+
+
+def _is_public(name: str) -> bool:
+    is_for_checks = name.startswith((f"{GRADERS_FOLDER}/", f"{DATASETS_FOLDER}/"))
+    return is_for_checks and not name.startswith(f"{BANK_FOLDER}/") and not _BACKUP.search(name)
+
+
+def _checks(course: Course, sources: Files, seed: int) -> Files:
+    """Return the course without its solution. The bank for this seed takes its place."""
+    left_out = set(map(checks_file, stages_left_out(course)))
+    files = {n: file for n, file in sources.items() if _is_public(n) and n not in left_out}
+    with TemporaryDirectory() as scratch:
+        root, built = Path(scratch, "course").resolve(), Path(scratch, "built")
+        write_tree(root, sources)
+        with Judge(replace(course, folder=str(root))) as judge:
+            judge.write_bank(seed, built / BANK_FOLDER)
+        files |= read_tree(built, BANK_FOLDER)
+    return files | {SETTINGS_FILE: released_settings(course), "pytest.ini": shipped("pytest.ini")}
+
+
+def _stand_ins(course: Course) -> Files:
+    if not course.follow_through or not any(task.stand_ins for task in course.tasks):
+        return {}
+    return under(STAND_INS_FOLDER, read_tree(course.reference, *course.solution_parts()))
+
+
+# The parts of the students' repository that an autograder does not need.
+
+
+def repository_files(course: Course) -> Files:
+    handout = _handout(course)
+    return handout | {
+        "README.md": rendered("README.md.jinja", course=course, files=handout),
+        ".gitignore": shipped("gitignore"),
+        ".github/workflows/classroom.yml": shipped("classroom.yml"),
+    }
+
+
+def stages_left_out(course: Course) -> set[str]:
+    """Return the stages that are off, have no points, or are not in the course's file."""
+    known = stages_with_checks(course.root) | {stage.name for stage in course.all_stages}
+    return known - {stage.name for stage in course.stages}
+
+
+def _handout(course: Course) -> Files:
+    whole = read_tree(course.root, HANDOUT_FOLDER)
+    unwanted = {EXTRAS, *map(handout_page, stages_left_out(course))}
+    files = {name: content for name, content in whole.items() if name not in unwanted}
+    stage_of = {handout_page(stage.name): stage.name for stage in course.stages}
+    for name in [name for name in files if name.endswith(".md")]:
+        page = fitted_page(course, course.root / name)
+        if name in stage_of:
+            title, _, rest = page.partition("\n\n")
+            page = f"{title}\n\n{points_sentence(course, stage_of[name])}\n\n{rest}"
+        files[name] = page.encode()
+    for figure in _figures(whole) - _figures(files):
+        files.pop(figure, None)
+    plots = {
+        f"{module_name(path.relative_to(course.root).as_posix())}.{function}"
+        for path, functions in left_out_plots(course).items()
+        for function in functions
+    }
+    return without(files, plots)
+
+
+def _figures(files: Files) -> set[str]:
+    return {
+        (Path(name).parent / target).as_posix()
+        for name, content in files.items()
+        if name.endswith(".md")
+        for target in re.findall(r"!\[[^\]]*\]\(([^)\s]+)\)", content.decode(errors="replace"))
+    }
+
+
+# Writes the `assignment.toml` of a release, which needs no other course to be read.
+
+
+def without_hidden_checks(course: Course) -> Course:
+    """Return the course as students have it. It knows only how many points are hidden."""
+
+    def visible(task: Task) -> Task:
+        points = {check: n for check, n in task.points.items() if check not in task.hidden}
+        absent = task.hidden_points if task.name in course.chosen else 0
+        return replace(task, points=points, hidden=(), absent_points=absent)
+
+    stages = tuple(replace(s, tasks=tuple(map(visible, s.tasks))) for s in course.all_stages)
+    chosen = tuple(task.name for task in course.tasks if visible(task).points)
+    if not chosen:
+        raise CourseError(
+            "Not released, because every check is hidden. Students need at least one."
+        )
+    return replace(course, all_stages=stages, chosen=chosen)
+
+
+def released_settings(course: Course) -> bytes:
+    """Give points to the chosen tasks only. The others stay known, as possible helpers."""
+    stages = {
+        stage.name: StageSettings(
+            enabled=stage in course.stages,
+            forbidden=stage.forbidden,
+            tasks={t.name: t.points if t.name in course.chosen else {} for t in stage.tasks},
+        )
+        for stage in course.all_stages
+    }
+    absent = {task.name: task.absent_points for task in course.all_tasks if task.absent_points}
+    settings = Settings(
+        title=course.title,
+        forbidden=course.forbidden,
+        follow_through=course.follow_through,
+        extra_credit=course.extra_credit,
+        hidden=tuple(f"{task.name}.{check}" for task in course.tasks for check in task.hidden),
+        limits=course.limits,
+        options=course.options,
+        stages=stages,
+        release=ReleaseFacts(course.revision, absent),
+    )
+    stand_ins = {task.name: task.stand_ins for task in course.tasks if task.stand_ins}
+    return msgspec.toml.encode(msgspec.to_builtins(settings) | {"stand_ins": stand_ins})
+
+
+# The part of this package that students and platforms need, as a package of its own.
+
+# What only an instructor's commands use.
+_INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "canvas", "cli"}
+_INSTRUCTOR_LIBRARIES = {
+    "cloudpickle",
+    "dateparser",
+    "dulwich",
+    "filelock",
+    "matplotlib",
+    "pyyaml",
+    "rich",
+    "tomli-w",
+    "tox",
+    "typer",
+}
+_STARTUP_FILE = "svmgrade-pytest.pth"
+
+_PYPROJECT = """\
+[build-system]
+requires = ["hatchling>=1.27"]
+build-backend = "hatchling.build"
+
+[tool.hatch.build]
+ignore-vcs = true
+only-include = ["svmgrade", "{startup_file}"]
+
+[tool.hatch.build.hooks.custom]
+
+[project]
+name = "svmgrade"
+version = "{version}+student"
+description = "Runs the checks in graders/. You need not read or change it."
+license = "MIT"
+license-files = ["LICENSE"]
+requires-python = "{python}"
+dependencies = {dependencies}
+
+[project.entry-points.pytest11]
+svmgrade = "svmgrade.options"
+"""
+
+_REQUIREMENTS = """\
+# Install from this folder: pip install -r requirements.txt
+--prefer-binary
+--only-binary cvxopt
+./engine
+# Another version would draw other examples from the same seed.
+hypothesis=={hypothesis}
+"""
+
+
+def engine_files(course: Course, *, plots: bool) -> Files:
+    """Return `engine/`, and a `requirements.txt` for it and the course's own libraries."""
+    parts = sorted({path.name for path in ENGINE.iterdir()} - _INSTRUCTOR_PARTS)
+    installed = metadata.distribution("svmgrade")
+    lines = [line for line in installed.requires or [] if "extra ==" not in line]
+    libraries = {re.split(r"[^\w.-]", line)[0].lower(): line for line in lines}
+    needed = [line for name, line in libraries.items() if name not in _INSTRUCTOR_LIBRARIES]
+    pyproject = _PYPROJECT.format(
+        startup_file=_STARTUP_FILE,
+        version=svmgrade.__version__,
+        python=installed.metadata["Requires-Python"],
+        dependencies=json.dumps(needed, indent=4),
+    )
+    requirements = _REQUIREMENTS.format(hypothesis=metadata.version("hypothesis"))
+    if plots:
+        requirements += f"# For the notebook and the handout's plots.\n{libraries['matplotlib']}\n"
+    own = read_tree(course.root, REQUIREMENTS_FILE).get(REQUIREMENTS_FILE, b"")
+    engine = under("svmgrade", read_tree(ENGINE, *parts)) | read_tree(ENGINE.parent, _STARTUP_FILE)
+    engine["pyproject.toml"] = pyproject.encode()
+    engine["hatch_build.py"] = shipped("engine_hook.py")
+    engine["LICENSE"] = (installed.read_text("licenses/LICENSE") or "").encode()
+    listed = requirements.encode() + own.removeprefix(codecs.BOM_UTF8)
+    return under(ENGINE_FOLDER, engine) | {REQUIREMENTS_FILE: listed}
+
+
+# Packs the autograder that an instructor uploads to Gradescope. Students never see it.
+
+ZIP_FILE = "autograder.zip"
+
+_SCRIPTS = ("setup.sh", "run_autograder")
+
+
+def secret_seed(folder: Path) -> int:
+    """Keep the seed of the zip that is in this folder, so that a regrade has the same problems."""
+    try:
+        with zipfile.ZipFile(folder / ZIP_FILE) as earlier:
+            return int(earlier.read(SEED_FILE))
+    except (FileNotFoundError, zipfile.BadZipFile, KeyError):
+        return 2**62 + secrets.randbits(62)
+
+
+def pack(course: Course, files: Files, seed: int) -> Files:
+    extras = {name: shipped(name) for name in _SCRIPTS}
+    extras |= {SEED_FILE: str(seed).encode(), "not_graded.json": fallback(course).encode()}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in (extras | files).items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 3  # Unix, so that the modes count when built on Windows too
+            entry.external_attr = (0o100755 if name in _SCRIPTS else 0o100644) << 16
+            archive.writestr(entry, content, zipfile.ZIP_DEFLATED)
+    return {ZIP_FILE: buffer.getvalue()}
+
+
+# Tries a release before it goes out: the reference must get every point, and the stubs none.
+
+
+def rehearse(course: Course, files: Files, seed: int) -> None:
+    """Grade with the released checks themselves, which also shows that the bank is complete."""
+    with TemporaryDirectory() as scratch:
+        write_tree(Path(scratch), files)
+        with Judge(load_course(Path(scratch)), at_home=True) as judge:
+            solved = _graded(judge.grade(course.reference, seed), "reference")
+            blank = _graded(judge.grade(Path(scratch, TEMPLATE_FOLDER), seed), "stubs")
+    for task in solved.tasks:
+        for check in task.checks:
+            if check.status != "passed":
+                raise CourseError(
+                    f"Not released, because the reference scores {solved.score}/{solved.max_score}."
+                    f" It fails {task.name}.{check.name}: {' '.join(check.message.split())}"
+                )
+    if earning := [task.name for task in blank.tasks if task.score]:
+        raise CourseError(f"Not released, because the stubs earn points in {', '.join(earning)}.")
+
+
+def _graded(result: Result, what: str) -> Result:
+    if result.status != "graded":
+        raise CourseError(f"Not released, because the {what} cannot be graded. {result.reason}")
+    return result
+
+
+# The folder that a release goes to. Only files of an earlier release are ever replaced.
+
+_NOT_CONTENT = {".git", ".DS_Store"}
+
+
+def require_outside(course: Course, folder: Path) -> None:
+    """Refuse a folder inside one of the course's own, which the next release would include."""
+    for part in COURSE_PARTS:
+        if folder.resolve().is_relative_to(course.source_folder / part):
+            raise SvmgradeError(f"{folder} is inside the course's {part}/. Name another folder.")
+
+
+def require_empty(folder: Path) -> None:
+    """Refuse a folder that holds anything. A new, empty Git clone counts as empty."""
+    if folder.exists() and {path.name for path in folder.iterdir()} - _NOT_CONTENT:
+        raise SvmgradeError(f"{folder} is not empty, so it was left alone. Name a new folder.")
+
+
+def earlier_release(folder: Path, platform: str) -> dict[str, list[str]]:
+    """Return what the last release wrote here. Refuse a folder that holds something else."""
+    if (manifest := Manifest.read(folder)) is None:
+        require_empty(folder)
+        return {}
+    if manifest.platform != platform:
+        raise SvmgradeError(
+            f"{folder} holds a release for {manifest.platform}. Name a new folder for {platform}."
+        )
+    return manifest.files
+
+
+def publish(folder: Path, platform: str, files: Files, revision: str = "") -> None:
+    """Write a release. If this is interrupted, it can be run again."""
+    old = earlier_release(folder, platform)
+    new = {name: [digest(content)] for name, content in files.items()}
+    known = {name: old.get(name, []) + new.get(name, []) for name in sorted(old | new)}
+    for name, digests in known.items():
+        if (folder / name).exists() and digest((folder / name).read_bytes()) not in digests:
+            raise SvmgradeError(
+                f"{folder / name} is not as the last release left it, so nothing was written. "
+                "Make your change in the course and delete that file, or name a new folder."
+            )
+    Manifest(platform, known).write(folder)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
+    for name in old.keys() - new.keys():
+        (folder / name).unlink(missing_ok=True)
+    Manifest(platform, new, revision).write(folder)

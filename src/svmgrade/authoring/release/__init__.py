@@ -1,1 +1,0 @@
-"""Builds the students' repository and the autograders."""

@@ -1,1 +1,0 @@
-"""Makes the stubs and the notebook from the reference."""
