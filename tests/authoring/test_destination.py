@@ -1,6 +1,7 @@
 import pytest
 
-from svmgrade.authoring import publish, release
+from svmgrade.authoring import release
+from svmgrade.authoring.release import publish
 from svmgrade.errors import SvmgradeError
 from svmgrade.support.files import read_tree, write_tree
 

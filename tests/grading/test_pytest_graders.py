@@ -115,8 +115,24 @@ def test_pytests_rewriting_hook_can_still_be_found():
 
 
 def test_the_arguments_of_other_programs_are_left_alone():
-    done = python("-c", "import sys; print(len(sys.argv))", "--submission", "work")
-    assert done.stdout.strip() == "3"
+    words = ["pytest", "graders", "--submission", "work"]
+    assert python("-c", "import sys; print(sys.argv[1:])", *words).stdout.strip() == str(words)
+
+
+@pytest.mark.parametrize("tests", [[], ["test_theirs.py"]])
+def test_another_project_keeps_options_with_our_names(tmp_path, tests):
+    (tmp_path / "conftest.py").write_text(
+        "def pytest_addoption(parser):\n"
+        "    parser.addoption('--submission', nargs=2)\n"
+        "    parser.addoption('--seed')\n"
+    )
+    (tmp_path / "test_theirs.py").write_text(
+        "def test_options(pytestconfig):\n"
+        "    assert pytestconfig.option.submission == ['a', 'b']\n"
+        "    assert not hasattr(pytestconfig.option, 'only')\n"
+    )
+    done = python("-m", "pytest", *tests, "--submission", "a", "b", cwd=tmp_path)
+    assert "1 passed" in done.stdout, done.stdout + done.stderr
 
 
 def test_the_report_prints_in_a_windows_code_page(tmp_path):
