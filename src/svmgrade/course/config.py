@@ -48,6 +48,7 @@ def load_course(source: Path | str | None = None) -> Course:
         folder=str(root),
         extends=settings.extends,
         title=settings.title,
+        release_url=settings.release_url,
         forbidden=_banned(settings, settings.forbidden),
         limits=settings.limits,
         follow_through=settings.follow_through,

@@ -99,6 +99,7 @@ class Course(Struct, frozen=True):
     milestones: dict[str, Milestone]
     milestone: str = ""  # the one that is chosen
     revision: str = ""
+    release_url: str = ""  # where students' notebooks and updates fetch the release
 
     @property
     def root(self) -> Path:

@@ -55,6 +55,7 @@ class Settings(Struct, omit_defaults=True):
     format: Annotated[Literal[1], Meta(description="1")] = 1
     extends: Text = ""
     title: Text = "Assignment"
+    release_url: Text = ""
     forbidden: Names = ()
     allowed: Names = ()
     follow_through: Switch = True
