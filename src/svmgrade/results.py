@@ -91,6 +91,14 @@ class CheckResult(Struct):
     printed: str = ""
     # The likeliest first. All checks of a task together name at most three lines.
     suspects: list[Suspect] = []
+    # The share of its points that it earns although it failed.
+    credit: float = 0
+
+    def score_out_of(self, worth: int) -> int:
+        """A check that failed never earns all its points."""
+        if self.status == "passed":
+            return worth
+        return max(min(round(worth * self.credit), worth - 1), 0)
 
 
 class TaskResult(Struct):
@@ -137,9 +145,8 @@ class TaskResult(Struct):
             if not points.keys() <= verdicts.keys():
                 return None
             checks = [
-                replace(verdicts[name], max_score=worth, score=worth * passed)
+                replace(verdicts[name], max_score=worth, score=verdicts[name].score_out_of(worth))
                 for name, worth in points.items()
-                for passed in [verdicts[name].status == "passed"]
             ]
             tries.append(one.with_checks(checks))
         best = max(tries, key=lambda one: one.score)

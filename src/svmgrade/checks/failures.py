@@ -37,6 +37,8 @@ class Failure(Exception):
     ) -> None:
         super().__init__(seen)
         self.seen, self.mistake, self.location = seen, mistake, location
+        # The share of its points that the check still earns. A check may set it.
+        self.credit = 0.0
         # The example that failed, the code that repeats its calls, and what they printed.
         self.subject: object = None
         self.call: str | None = None

@@ -69,7 +69,8 @@ class Trial:
             verdict.status = "failed" if finding.state == "broken" else "not_started"
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
         elif failure := self._attempt_and_keep(task, CheckRun(body, marks)):
-            verdict.status, verdict.score = "failed", 0
+            verdict.status, verdict.credit = "failed", failure.credit
+            verdict.score = verdict.score_out_of(worth)
             self.missing_modules[task.name].update(failure.missing_modules)
             if isinstance(failure, TimedOut):
                 self.timed_out.add(task.name)
