@@ -30,7 +30,7 @@ from svmgrade.batch.store import GRADEBOOK, GRADES, SHEET, Store, write_if_chang
 from svmgrade.batch.written.answer_pages import marking_sheet, write_answer_pages
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import GradeRow, Mark
+from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind
 from svmgrade.reports.grades_csv import grades_csv
 from svmgrade.reports.html.handout import Handout
 from svmgrade.reports.html.overview import overview_page
@@ -108,7 +108,9 @@ class _Run:
         for member, verdicts in self._graded():
             result = verdicts.result
             points = None if result.score is None else Decimal(result.score)
-            mark = Mark(points, result.max_score, waits_because=result.reason or "")
+            mark = Mark(
+                points, result.max_score, waits=[Wait(WaitKind.UNGRADABLE, result.reason or "")]
+            )
             rows[member.name] = GradeRow(student=member.name, stem=member.stem, mark=mark)
         return BatchOutcome(
             self._plan, [rows[one.name] for one in self._members], self._grading.judged

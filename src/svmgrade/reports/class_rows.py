@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import ROUND_HALF_UP, Decimal
+from enum import Enum
 from typing import Literal
 
 from msgspec import Struct
@@ -29,21 +30,78 @@ class MistakeRow(Struct, frozen=True, gc=False):
 
 
 class MarkStep(Struct, frozen=True):
-    """One thing that raises or lowers the score on its way to the final mark."""
+    """One thing that raises or lowers the score on its way to the mark."""
 
     points: Decimal
-    reason: str
-    kind: Literal["answer", "late", "adjustment"] = "adjustment"
+    reason: str  # for the student
+    kind: Literal["answer", "late", "set", "adjustment", "floor"] = "adjustment"
     question: str = ""
+    comment: str = ""  # the marker's
+    items: str = ""  # the rubric items that the marker chose, one on each line
+
+
+class WaitKind(Enum):
+    """Why a mark waits: a heading, and advice on where the settling lines go."""
+
+    GRADER_FAILED = "The grader failed", "Run the batch again."
+    UNGRADABLE = (
+        "The work cannot be graded",
+        "Grade new files with these commands, or give a set line in adjustments.csv.",
+    )
+    NO_SUBMISSION = "No submission", "Give the mark with these lines in adjustments.csv."
+    DRAFT = "A draft in Moodle", "Export the worksheet again, or add these to adjustments.csv."
+    PARTIAL = (
+        "A resubmission lacks a file that earned points",
+        "Run svmgrade regrade with all the files, or add these lines to adjustments.csv.",
+    )
+    NO_TIME = "The time of an attempt is not known", "Fill in these lines, in roster.csv."
+    DEADLINE = (
+        "The LMS and the course disagree about lateness",
+        "Correct the deadline or the export. To take the course's side, add these to roster.csv.",
+    )
+    GROUP = "Which work is the group's is not clear", "Fill in these lines, in roster.csv."
+    OLD_SET = (
+        "Newer work has come since the mark was set",
+        "Delete the set line from adjustments.csv, or replace it by this one.",
+    )
+    CONFLICT = "Markers disagree", "Settle it on the marking screen, or delete one of the lines."
+    CHANGED_ANSWER = (
+        "An answer has changed since it was marked",
+        "Mark it again on the marking screen, or fill in these lines, in a file in marks/.",
+    )
+    UNMARKED = "Written answers are not marked yet", "Mark them on the pages in answers/."
+
+    def __init__(self, heading: str, advice: str) -> None:
+        self.heading, self.advice = heading, advice
+
+
+class Wait(Struct, frozen=True):
+    """One doubt that a person has to settle before a mark is given."""
+
+    kind: WaitKind
+    reason: str  # for the instructor. It may name files and other students
+    settle: str = ""  # the line or the command, to copy. Words in capitals are to be filled in
 
 
 class Mark(Struct, frozen=True):
-    """A final mark and how it came about. `points` is None while it waits for a person."""
+    """A mark and how it came about. The checks' score and the steps add up to `points`.
+
+    While there are `waits`, `points` is None.
+    """
 
     points: Decimal | None
     out_of: int
     steps: list[MarkStep] = []
-    waits_because: str = ""  # in words for the instructor
+    waits: list[Wait] = []
+    attempt: str = ""  # tells the student which attempt counts, if there is anything to tell
+
+    @property
+    def waits_because(self) -> str:
+        return " ".join(wait.reason for wait in self.waits)
+
+    @property
+    def is_set(self) -> bool:
+        return any(step.kind == "set" for step in self.steps)
 
 
 class GradeRow(Struct, frozen=True, kw_only=True):
@@ -52,6 +110,7 @@ class GradeRow(Struct, frozen=True, kw_only=True):
     student: str
     stem: str
     mark: Mark
+    full_name: str = ""
     late: bool | None = None
     days_late: int = 0
     may_be_late: bool = False
@@ -73,7 +132,7 @@ class GradeRow(Struct, frozen=True, kw_only=True):
 
     @property
     def adjustment(self) -> Decimal | None:
-        steps = [step for step in self.mark.steps if step.kind == "adjustment"]
+        steps = [step for step in self.mark.steps if step.kind in ("set", "adjustment")]
         return sum((step.points for step in steps), Decimal(0)) if steps else None
 
 

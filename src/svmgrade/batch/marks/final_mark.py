@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from svmgrade.batch.marks.adjustments import FILE, Adjustment
 from svmgrade.batch.marks.lateness import Lateness
-from svmgrade.reports.class_rows import Mark, MarkStep, written
+from svmgrade.reports.class_rows import Mark, MarkStep, Wait, WaitKind, written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,11 +36,15 @@ def final_mark(inputs: MarkInputs) -> Mark:
 
     override = next((line for line in inputs.adjustments if line.sets), None)
     if override is None and inputs.doubts:
-        return Mark(None, inputs.out_of, waits_because=" ".join(inputs.doubts))
+        return Mark(None, inputs.out_of, waits=[Wait(WaitKind.UNGRADABLE, " ".join(inputs.doubts))])
     if override:
         points = override.amount(of=Decimal(inputs.out_of))
         if inputs.is_set_outdated and (inputs.doubts or points != earned):
-            return Mark(None, inputs.out_of, waits_because=_outdated(override, inputs.score))
+            return Mark(
+                None,
+                inputs.out_of,
+                waits=[Wait(WaitKind.OLD_SET, _outdated(override, inputs.score))],
+            )
         steps.append(MarkStep(points - earned, override.reason))
         earned = points
     changes = [MarkStep(a.amount(of=earned), a.reason) for a in inputs.adjustments if not a.sets]
