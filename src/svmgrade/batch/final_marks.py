@@ -9,6 +9,7 @@ from svmgrade.batch.output.typed_cells import require_nothing_typed
 from svmgrade.batch.same_assignment import last_export
 from svmgrade.batch.store import Store
 from svmgrade.errors import SvmgradeError
+from svmgrade.reports.class_rows import Wait
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,10 @@ class FinalMark:
     late_penalty: Decimal  # the points that svmgrade has taken for lateness
     page: Path
     earlier_uploads: list[str]  # the marks that earlier versions of gradebook.csv held
+    newest_file: int = 0  # the highest Canvas file id in the latest attempt
+    newest_attempt: int = 0  # the highest Canvas attempt that the batch has seen
+    attempt: int = 0  # Canvas's number for the attempt that counts
+    waits: tuple[Wait, ...] = ()
 
 
 def read_final_marks(out: Path) -> list[FinalMark]:
@@ -34,12 +39,14 @@ def read_final_marks(out: Path) -> list[FinalMark]:
     ids = {
         r.student.name: r.student.number for r in store.records() if r.student.platform == "Canvas"
     }
+    files = {r.student.name: r.student.attempt for r in store.records() if r.student.name in ids}
     export = last_export(store)
     if export and export.export.platform == "Canvas":
         ids = memory.uploads.row_by_student | ids
     return [
         FinalMark(
             student=name,
+            newest_file=int(files.get(name) or 0),
             canvas_id=ids.get(name, ""),
             points=Decimal(given.mark) if given.mark else None,
             out_of=memory.out_of,
