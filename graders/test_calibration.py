@@ -4,13 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory.calibration import cases, platt
-from graders.theory.calibration.cases import PROBABILITY_TOLERANCE, SCORE_TOLERANCE, Calibrated
-from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
+from graders.theory import calibration
+from graders.theory.calibration import (
+    LOSS_TOLERANCE,
+    PROBABILITY_TOLERANCE,
+    SCORE_TOLERANCE,
+    Calibrated,
+    Scored,
+    sigmoid,
+)
 from graders.theory.core.estimators import expect_fit_returns_self, expect_near
 from svmgrade.checks import Bank, Student, expect, expect_close, given, instance, scalar, vector
 
-on_any_scores = given(platt.scored(), examples=12, also=platt.untidy)
+on_any_scores = given(calibration.scored(), examples=12, also=calibration.untidy)
 
 
 @on_any_scores
@@ -32,7 +38,7 @@ def test_platt_probabilities_values(student: Student, p: Scored) -> None:
 
 def test_platt_probabilities_large_scores(student: Student, bank: Bank) -> None:
     """Where exp overflows, p is still 0 or 1: no NaN and no error."""
-    for p in student.each(platt.extreme(bank)):
+    for p in student.each(calibration.extreme(bank)):
         expect_probabilities(student, p)
 
 
@@ -49,7 +55,7 @@ def test_platt_loss_values(student: Student, p: Scored) -> None:
 
 def test_platt_loss_large_scores(student: Student, bank: Bank) -> None:
     """The loss stays finite and exact where p rounds to 0 or 1."""
-    for p in student.each(platt.extreme(bank)):
+    for p in student.each(calibration.extreme(bank)):
         expect_loss(student, p)
 
 
@@ -80,28 +86,28 @@ def expect_least_loss(student: Student, problems: list[Scored]) -> None:
 
 def test_fit_platt_optimum(student: Student, bank: Bank) -> None:
     """The loss with the smoothed targets is within 0.001 of the least."""
-    expect_least_loss(student, platt.ordinary(bank))
+    expect_least_loss(student, calibration.ordinary(bank))
 
 
 def test_fit_platt_awkward(student: Student, bank: Bank) -> None:
     """It reaches the least loss with separated classes, a rare class, and equal scores."""
-    expect_least_loss(student, platt.awkward(bank))
+    expect_least_loss(student, calibration.awkward(bank))
 
 
 def test_fit_platt_large_scores(student: Student, bank: Bank) -> None:
     """It reaches the least loss with scores in the thousands."""
-    expect_least_loss(student, platt.large(bank))
+    expect_least_loss(student, calibration.large(bank))
 
 
 def test_held_out_scores_values(student: Student, bank: Bank) -> None:
     """Each row is scored by the CVXOPT optimum of the folds that it is not in."""
-    for p in student.each([*cases.in_the_plane(bank), cases.by_heart(bank)]):
+    for p in student.each([*calibration.in_the_plane(bank), calibration.by_heart(bank)]):
         expect_near(p.scores(student), p.held_out, "scores", SCORE_TOLERANCE)
 
 
 def test_held_out_scores_real_data(student: Student, bank: Bank) -> None:
     """The same holds on the breast cancer data."""
-    student.about(p := cases.real(bank))
+    student.about(p := calibration.real(bank))
     expect_near(p.scores(student), p.held_out, "scores", SCORE_TOLERANCE)
 
 
@@ -112,7 +118,7 @@ def expect_calibrated(model: Any, p: Calibrated, new: np.ndarray) -> None:
 
 def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
     """fit starts afresh and returns self, and the probabilities are those of the exact optima."""
-    for p in student.each([*cases.in_the_plane(bank), cases.real(bank)]):
+    for p in student.each([*calibration.in_the_plane(bank), calibration.real(bank)]):
         model = instance(student.CalibratedSVM(p.C, p.gamma))
         model.fit(p.X, -p.y, p.folds)
         expect_fit_returns_self(model, p.X, p.y, p.folds)
@@ -122,5 +128,5 @@ def test_calibratedsvm_probabilities(student: Student, bank: Bank) -> None:
 
 def test_calibratedsvm_held_out(student: Student, bank: Bank) -> None:
     """A machine that overfits its training set does not make the probabilities too extreme."""
-    student.about(p := cases.by_heart(bank))
+    student.about(p := calibration.by_heart(bank))
     expect_calibrated(p.model(student), p, p.new)

@@ -4,19 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import formulas
+from graders.theory import formulas, imbalance
 from graders.theory.cases.bank_tools import Rng, with_answers
 from graders.theory.certificates import (
     expect_feasible,
     expect_kkt,
     expect_optimal_value,
 )
-from graders.theory.core.solver_calls import read_alpha, solve_weighted
-from graders.theory.imbalance import cases
-from graders.theory.imbalance.cases import Weighted
-from graders.theory.imbalance.roc import (
+from graders.theory.core.smo import read_alpha, solve_weighted
+from graders.theory.imbalance import (
     Ranked,
     Scored,
+    Weighted,
     curve,
     draw_scores,
     scored,
@@ -61,7 +60,7 @@ def expect_optimal_pair(student: Student, problems: list[Weighted]) -> None:
 def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
     """The multipliers satisfy 0 <= alpha[i] <= C[i] and sum(alpha * y) = 0."""
     climbs = False
-    for p in student.each([*cases.clear(bank), *cases.awkward(bank)]):
+    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
         climbs |= formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual
@@ -72,32 +71,32 @@ def test_solve_weighted_dual_constraints(student: Student, bank: Bank) -> None:
 
 def test_solve_weighted_dual_optimum(student: Student, bank: Bank) -> None:
     """D(alpha) agrees with the CVXOPT optimum, with equal points and a singular K too."""
-    for p in student.each([*cases.clear(bank), *cases.awkward(bank)]):
+    for p in student.each([*imbalance.clear(bank), *imbalance.awkward(bank)]):
         expect_optimal_value(solve_for_alpha(student, p), p, DUAL_ERROR * max(1, p.dual))
 
 
 def test_solve_weighted_dual_kkt(student: Student, bank: Bank) -> None:
     """KKT: only a point whose multiplier is at its own bound lies inside the margin."""
-    expect_optimal_pair(student, cases.clear(bank))
+    expect_optimal_pair(student, imbalance.clear(bank))
 
 
 def test_solve_weighted_dual_none_free(student: Student, bank: Bank) -> None:
     """With no free multiplier, b still meets every point's KKT condition."""
-    expect_optimal_pair(student, cases.none_free(bank))
+    expect_optimal_pair(student, imbalance.none_free(bank))
 
 
 def test_solve_weighted_dual_minority_recall(student: Student, bank: Bank) -> None:
     """Balanced bounds find more new points of the rare class than equal bounds do."""
     found = []
-    for p in student.each(cases.plain_and_balanced(bank)):
+    for p in student.each(imbalance.plain_and_balanced(bank)):
         alpha = solve_for_alpha(student, p)
         expect_feasible(alpha, p)
-        found.append(cases.rare_recall(p, alpha, p.bias_for(alpha)))
+        found.append(imbalance.rare_recall(p, alpha, p.bias_for(alpha)))
         expect(formulas.dual(p.K, p.y, alpha) > 0.25 * p.dual, "D(alpha) is far below the optimum.")
     expect(
-        found[1] - found[0] >= cases.CLEAR_GAIN,
+        found[1] - found[0] >= imbalance.CLEAR_GAIN,
         f"Your multipliers find {found[0]:.0%} of the rare class with equal bounds, and "
-        f"{found[1]:.0%} with balanced ones. The optimum gains {100 * cases.CLEAR_GAIN:g} "
+        f"{found[1]:.0%} with balanced ones. The optimum gains {100 * imbalance.CLEAR_GAIN:g} "
         "percentage points or more.",
     )
 

@@ -10,11 +10,12 @@ from graders.theory.cases.bank_tools import Rng, with_answers
 from graders.theory.cases.seeded import draw_point_sets, untidy_point_sets
 from graders.theory.cases.strategies import point_sets
 from graders.theory.core import svm_cases
-from graders.theory.core.class_labels import LABEL_PAIRS, expect_labels
 from graders.theory.core.estimators import (
+    LABEL_PAIRS,
     SOLVERS,
     decide,
     expect_fit_returns_self,
+    expect_labels,
     first_call,
     is_number,
 )

@@ -5,14 +5,12 @@ from typing import Any
 import numpy as np
 import pytest
 
-from graders.theory.core.class_labels import expect_labels
-from graders.theory.core.estimators import expect_fit_returns_self, expect_near
-from graders.theory.multiclass import cases, votes
-from graders.theory.multiclass.cases import LABEL_SETS, TOLERANCE, Trained
-from graders.theory.multiclass.votes import Duels, lead
+from graders.theory import multiclass
+from graders.theory.core.estimators import expect_fit_returns_self, expect_labels, expect_near
+from graders.theory.multiclass import LABEL_SETS, TOLERANCE, Duels, Trained, lead
 from svmgrade.checks import Bank, Student, expect, expect_close, given, matrix, show, vector
 
-on_any_classes = given(votes.class_numbers(), examples=12, also=votes.unsorted_numbers)
+on_any_classes = given(multiclass.class_numbers(), examples=12, also=multiclass.unsorted_numbers)
 
 
 def expect_targets(student: Student, labels: np.ndarray, codes: np.ndarray) -> None:
@@ -50,19 +48,19 @@ def expect_winners(student: Student, p: Duels, judged: np.ndarray) -> None:
 
 def test_vote_winners_majority(student: Student, bank: Bank) -> None:
     """The class that wins most duels is the winner, however narrowly it wins them."""
-    for p in student.each(votes.every_outcome(bank)):
+    for p in student.each(multiclass.every_outcome(bank)):
         expect_winners(student, p, ~p.is_tied)
 
 
 def test_vote_winners_ties(student: Student, bank: Bank) -> None:
     """Among classes with equally many wins, the lowest number is the winner."""
-    for p in student.each(votes.ties(bank)):
+    for p in student.each(multiclass.ties(bank)):
         expect_winners(student, p, p.is_tied)
 
 
 def test_vote_winners_zero(student: Student, bank: Bank) -> None:
     """A value of exactly 0 is a win for the earlier class of the duel."""
-    for p in student.each(votes.with_zeros(bank)):
+    for p in student.each(multiclass.with_zeros(bank)):
         expect_winners(student, p, ~p.is_tied)
 
 
@@ -72,13 +70,13 @@ def sums_of(student: Student, p: Duels) -> np.ndarray:
 
 def test_summed_confidence_values(student: Student, bank: Bank) -> None:
     """Each duel adds its value to the later class and takes it from the earlier one."""
-    for p in student.each(votes.every_outcome(bank)):
+    for p in student.each(multiclass.every_outcome(bank)):
         expect_close(sums_of(student, p), p.sums, "sums")
 
 
 def test_summed_confidence_upsets(student: Student, bank: Bank) -> None:
     """One sure win can outweigh several narrow ones."""
-    for p in student.each(votes.upsets(bank)):
+    for p in student.each(multiclass.upsets(bank)):
         for row, (found, right) in enumerate(zip(sums_of(student, p), p.sums, strict=True)):
             seen = f"Row {row} is {show(found)}, but class {right.argmax()} should have the most."
             expect(found.argmax() == right.argmax(), seen)
@@ -96,7 +94,7 @@ def expect_clear_predictions(model: Any, p: Trained, rule: str, classes: np.ndar
 
 
 def expect_any_labels(student: Student, bank: Bank, rule: str) -> None:
-    for names, p in zip(LABEL_SETS, cases.clouds(bank), strict=True):
+    for names, p in zip(LABEL_SETS, multiclass.clouds(bank), strict=True):
         student.about(p)
         model = p.model(student, rule, p.k - 1 - p.codes)
         expect_fit_returns_self(model, p.X, names[p.codes])
@@ -106,7 +104,7 @@ def expect_any_labels(student: Student, bank: Bank, rule: str) -> None:
 
 def test_onevsrest_decision_values(student: Student, bank: Bank) -> None:
     """Column c agrees with the CVXOPT optimum for class c against all others."""
-    for p in student.each(cases.clouds(bank)):
+    for p in student.each(multiclass.clouds(bank)):
         model = p.model(student)
         decided(model, p.new, p.rest)
         decided(model, p.new[:1], p.rest)
@@ -120,13 +118,13 @@ def test_onevsrest_labels(student: Student, bank: Bank) -> None:
 @pytest.mark.large
 def test_onevsrest_real_data(student: Student, bank: Bank) -> None:
     """On Iris, Wine and digits, it predicts as the CVXOPT optima do."""
-    for p in student.each(cases.real(bank)):
+    for p in student.each(multiclass.real(bank)):
         expect_clear_predictions(p.model(student), p, "", p.classes)
 
 
 def test_onevsone_decision_values(student: Student, bank: Bank) -> None:
     """Each column agrees with the CVXOPT optimum on the points of its two classes."""
-    for p in student.each(cases.clouds(bank)):
+    for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "vote")
         decided(model, p.new, p.duels.values)
         decided(model, p.new[:1], p.duels.values)
@@ -134,7 +132,7 @@ def test_onevsone_decision_values(student: Student, bank: Bank) -> None:
 
 def test_onevsone_vote(student: Student, bank: Bank) -> None:
     """With "vote", predict follows the vote of the model's own decision values, ties included."""
-    for p in student.each(cases.clouds(bank)):
+    for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "vote")
         own = decided(model, p.new, p.duels.values)
         # Where every duel ends as it does for the optimum, the vote must too.
@@ -144,7 +142,7 @@ def test_onevsone_vote(student: Student, bank: Bank) -> None:
 
 def test_onevsone_confidence(student: Student, bank: Bank) -> None:
     """With "confidence", predict follows the largest sum of the model's own decision values."""
-    for p in student.each(cases.clouds(bank)):
+    for p in student.each(multiclass.clouds(bank)):
         model = p.model(student, "confidence")
         errors = np.abs(decided(model, p.new, p.duels.values) - p.duels.values).sum(axis=1)
         # The model's own sums have the optimum's winner where its errors are too small to matter.
@@ -161,7 +159,7 @@ def test_onevsone_labels(student: Student, bank: Bank) -> None:
 @pytest.mark.large
 def test_onevsone_real_data(student: Student, bank: Bank) -> None:
     """On Iris, Wine and digits, it predicts as the CVXOPT optima do, by either rule."""
-    for p in cases.real(bank):
+    for p in multiclass.real(bank):
         for rule in ("vote", "confidence"):
             student.about(p)
             expect_clear_predictions(p.model(student, rule), p, rule, p.classes)

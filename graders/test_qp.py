@@ -16,7 +16,7 @@ from graders.theory.certificates import (
     expect_real_attempt,
 )
 from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
-from graders.theory.core.solver_calls import solve_qp
+from graders.theory.core.smo import solve_qp
 from graders.theory.problems import Problem, State
 from svmgrade.checks import (
     Bank,

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pytest
 
+from graders.theory import selection
 from graders.theory.cases.bank_tools import Rng, with_answers
 from graders.theory.cases.seeded import draw_point_sets
-from graders.theory.core.class_labels import expect_labels
-from graders.theory.core.estimators import decide, expect_fit_returns_self, expect_near
-from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
-from graders.theory.selection.folds_and_grids import Deal, Table
-from graders.theory.selection.search_cases import TOLERANCE, Search
-from graders.theory.selection.unscaled_cases import Raw
+from graders.theory.core.estimators import (
+    decide,
+    expect_fit_returns_self,
+    expect_labels,
+    expect_near,
+)
+from graders.theory.selection import TOLERANCE, Deal, Raw, Search, Table
 from svmgrade.checks import (
     Bank,
     Failure,
@@ -27,7 +29,7 @@ from svmgrade.checks import (
     vector,
 )
 
-on_any_labels = given(folds_and_grids.deals(), examples=15, also=folds_and_grids.awkward_deals)
+on_any_labels = given(selection.deals(), examples=15, also=selection.awkward_deals)
 
 
 def folds_of(student: Student, p: Deal) -> np.ndarray:
@@ -60,14 +62,14 @@ def test_stratified_folds_seed(student: Student, bank: Bank) -> None:
     # An identical call repeats even unseeded random numbers here. Another dtype makes it differ.
     again = folds_of(student, Deal(labels.astype(np.int32), 4, seed))
     seen = f"One seed gives {show(first)}, and then {show(again)}."
-    expect(np.array_equal(first, again), seen, folds_and_grids.UNSEEDED)
+    expect(np.array_equal(first, again), seen, selection.UNSEEDED)
     for label in (0, 1):
         groups = set(zip(first[labels == label], other[labels == label], strict=True))
         seen = f"Two seeds put the same rows of class {label} together."
-        expect(len(groups) > 4, seen, folds_and_grids.UNSHUFFLED)
+        expect(len(groups) > 4, seen, selection.UNSHUFFLED)
 
 
-@given(folds_and_grids.ranges(), examples=12, also=folds_and_grids.usual_ranges)
+@given(selection.ranges(), examples=12, also=selection.usual_ranges)
 def test_log_grid_values(student: Student, asked: tuple[float, float, int]) -> None:
     """The grid runs from low to high, and neighbours have a constant ratio."""
     low, high, count = asked
@@ -109,19 +111,19 @@ def expect_scores(student: Student, p: Search) -> np.ndarray:
 
 def test_grid_scores_values(student: Student, bank: Bank) -> None:
     """Each score is the mean, over the folds, of the accuracy on the fold that was held out."""
-    for p in search_cases.clouds(bank):
+    for p in selection.clouds(bank):
         expect_scores(student, p)
 
 
 def test_grid_scores_no_leakage(student: Student, bank: Bank) -> None:
     """A far outlier in the held-out fold does not affect how that fold's model standardises."""
-    expect_scores(student, search_cases.outlier(bank))
+    expect_scores(student, selection.outlier(bank))
 
 
 @pytest.mark.large
 def test_grid_scores_real_data(student: Student, bank: Bank) -> None:
     """On the Wine data in its own units, the scores are those of the CVXOPT optima."""
-    p = search_cases.wine(bank)
+    p = selection.wine(bank)
     student.draw(p.heat_map("Your search", expect_scores(student, p)))
 
 
@@ -132,13 +134,13 @@ def expect_setting(student: Student, p: Table) -> None:
 
 def test_best_setting_highest(student: Student, bank: Bank) -> None:
     """It returns the C and gamma of the highest score."""
-    for p in student.each(folds_and_grids.draw_one_best(bank.rng("tables"))):
+    for p in student.each(selection.draw_one_best(bank.rng("tables"))):
         expect_setting(student, p)
 
 
 def test_best_setting_ties(student: Student) -> None:
     """Among equal scores the smallest C wins, and then the smallest gamma."""
-    for p in student.each(folds_and_grids.several_best()):
+    for p in student.each(selection.several_best()):
         expect_setting(student, p)
 
 
@@ -150,7 +152,7 @@ def decided(model: Any, p: Raw, rows: slice = slice(None)) -> np.ndarray:
 
 def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
     """On raw data, it agrees with the CVXOPT optimum for the standardised data."""
-    for p in student.each(unscaled_cases.in_own_units(bank)):
+    for p in student.each(selection.in_own_units(bank)):
         model = p.model(student)
         decided(model, p)
         decided(model, p, slice(1))
@@ -158,7 +160,7 @@ def test_scaledsvm_decision_values(student: Student, bank: Bank) -> None:
 
 def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
     """fit starts afresh and returns self, and predict returns the caller's labels."""
-    for p in student.each(unscaled_cases.in_own_units(bank)):
+    for p in student.each(selection.in_own_units(bank)):
         model = instance(student.ScaledSVM(*p.options))
         model.fit(np.column_stack([p.X * 3, p.X[:, 0]]), np.arange(len(p.X)) % 2)
         expect_fit_returns_self(model, p.X, p.labels)
@@ -169,8 +171,8 @@ def test_scaledsvm_labels(student: Student, bank: Bank) -> None:
 def reloaded(student: Student, bank: Bank) -> Iterator[tuple[Raw, np.ndarray, Any]]:
     """Yield each problem, its model's decision values, and that model loaded in a new process."""
     saved = []
-    with unscaled_cases.naming_pickle():
-        for p in student.each(unscaled_cases.in_own_units(bank)):
+    with selection.naming_pickle():
+        for p in student.each(selection.in_own_units(bank)):
             model = p.model(student)
             before, text = decided(model, p), model.to_json()
             try:

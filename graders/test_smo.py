@@ -28,24 +28,24 @@ from graders.theory.certificates import (
     expect_optimal_value,
     expect_real_attempt,
 )
-from graders.theory.core.smo_method import expect_quiet_sweeps_in_a_row, own_smo
-from graders.theory.core.smo_remarks import remark_on_simplified, remark_on_solve
-from graders.theory.core.smo_simplified import (
-    expect_both_labels_tested,
-    expect_keeps_going,
-    expect_nearly_always_optimal,
-)
-from graders.theory.core.smo_step import (
+from graders.theory.core.smo import (
     SKIPPABLE,
     expect_best_move,
+    expect_both_labels_tested,
     expect_interval,
+    expect_keeps_going,
+    expect_nearly_always_optimal,
     expect_on_margin,
     expect_some_move,
+    read_alpha,
     rounded_twins,
+    simplified,
+    solve_smo,
     step,
     untidy_bounds,
 )
-from graders.theory.core.solver_calls import read_alpha, simplified, solve_smo
+from graders.theory.core.smo_method import expect_quiet_sweeps_in_a_row, own_smo
+from graders.theory.core.smo_remarks import remark_on_simplified, remark_on_solve
 from graders.theory.problems import Pair, Problem, State
 from svmgrade.checks import Bank, Student, expect, expect_close, given
 

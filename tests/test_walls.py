@@ -125,7 +125,7 @@ def test_the_judge_reads_no_pickle():
 @pytest.mark.parametrize(
     ("module", "allowed"),
     [
-        ("worker.child.forkserver", r"svmgrade(\.worker.*)?"),
+        ("worker.child.main", r"svmgrade(\.worker.*)?"),
         ("options", r"svmgrade(\.options)?"),
     ],
 )

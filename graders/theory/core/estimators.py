@@ -5,7 +5,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 
-from svmgrade.checks import Mistake, RecordedCall, Student, Watch, expect, vector
+from svmgrade.checks import Failure, Mistake, RecordedCall, Student, Watch, expect, vector
 
 SOLVERS = ("solve_smo", "simplified_smo", "solve_qp")
 NOT_SELF = Mistake(
@@ -42,3 +42,44 @@ def expect_near(got: np.ndarray, wanted: np.ndarray, name: str, tolerance: float
         f"{name}[{', '.join(map(str, worst))}] is {got[worst]:.4g}, but it should be within "
         f"{tolerance:g} of {wanted[worst]:.4g}.",
     )
+
+
+# Compares class labels, which may be numbers or text.
+
+LABEL_PAIRS = [
+    np.array([0, 1]),
+    np.array(["no", "yes, surely"]),
+    np.array([-1.0, 1.0]),
+    np.array([3, 10]),
+    np.array([False, True]),
+    np.array([-2.5, 0.5]),
+]
+
+
+def read_labels(answer: object, count: int, name: str) -> list[object]:
+    items = answer.tolist() if isinstance(answer, np.ndarray) else answer
+    if not isinstance(items, list):
+        raise Failure(f"{name} should be {count} labels, but it is not an array or a list.")
+    if len(items) == 1 and isinstance(items[0], list):  # one row of a matrix
+        items = items[0]
+    expect(len(items) == count, f"{name} should be {count} labels, but there are {len(items)}.")
+    return [_single(item) for item in items]
+
+
+def expect_labels(
+    answer: object, wanted: np.ndarray, name: str, is_clear: np.ndarray | None = None
+) -> None:
+    """Expect these labels. If the mask `is_clear` is given, only its places are judged."""
+    found = read_labels(answer, len(wanted), name)
+    for k, right in enumerate(wanted.tolist()):
+        if found[k] != right and (is_clear is None or is_clear[k]):
+            raise Failure(f"{name}[{k}] is {found[k]!r:.60}, but it should be {right!r}.")
+
+
+def _single(item: object) -> object:
+    """Unwrap a label that comes as a list or an array with one entry."""
+    if isinstance(item, np.ndarray):
+        item = item.tolist()
+    if isinstance(item, list):
+        return _single(item[0]) if len(item) == 1 else "a sequence"
+    return item if item is None or isinstance(item, str | int | float) else "an object"

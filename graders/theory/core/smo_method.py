@@ -15,7 +15,7 @@ import numpy as np
 
 from graders.theory.cases import optima
 from graders.theory.certificates import TOL, is_balanced
-from graders.theory.core.solver_calls import simplified
+from graders.theory.core.smo import simplified
 from graders.theory.problems import Problem
 from graders.theory.solvers import GAP, QUIET_SWEEPS, STEP, sweeps
 from graders.theory.solvers.first_fault import changed_labels

@@ -3,8 +3,8 @@
 import numpy as np
 
 from graders.theory.cases import optima
+from graders.theory.core.smo import simplified
 from graders.theory.core.smo_method import short_run
-from graders.theory.core.solver_calls import simplified
 from graders.theory.solvers import endings, stale_cache, sweeps
 from svmgrade.checks import Student, Watch
 

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from graders.theory.calibration import cases, platt
-from graders.theory.calibration.cases import Calibrated
-from graders.theory.calibration.platt import LOSS_TOLERANCE, Scored, sigmoid
+from graders.theory import calibration
+from graders.theory.calibration import LOSS_TOLERANCE, Calibrated, Scored, sigmoid
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.diagnoses.matching import Suspects, holds, recognise
 from graders.theory.slips import handed_on
@@ -46,7 +45,8 @@ def scored(*names: str, size: float = 1) -> Draw:
 
     def draw(rng: Rng) -> list[Arguments]:
         found = [
-            platt.draw_scored(rng, *sizes, 1.0) for sizes in ((2, 3), (4, 1), (1, 3), (3, 4)) * 2
+            calibration.draw_scored(rng, *sizes, 1.0)
+            for sizes in ((2, 3), (4, 1), (1, 3), (3, 4)) * 2
         ]
         return [{n: getattr(replace(p, scores=size * p.scores), n) for n in names} for p in found]
 
@@ -108,7 +108,7 @@ def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
     def is_on_the_way(p: Scored, A: float, B: float) -> bool:
         return 0 < A / p.A < 1.01 and p.loss(A * p.scores + B) < p.loss(0 * p.scores)
 
-    ordinary = platt.ordinary(student.bank)
+    ordinary = calibration.ordinary(student.bank)
     if not solves(ordinary):
         seen = [(p, *p.fitted(student)) for p in ordinary]
         signs: dict[Mistake, Callable[[Scored, float, float], bool]] = {
@@ -119,12 +119,12 @@ def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
             STOPS_EARLY: is_on_the_way,
         }
         return next((m for m, sign in signs.items() if all(sign(*each) for each in seen)), None)
-    *uneven, zeros, equal = platt.awkward(student.bank)
+    *uneven, zeros, equal = calibration.awkward(student.bank)
     if not solves(uneven):
         ends = [(p, *p.fitted(student)) for p in uneven]
         climbs = any(p.loss(A * p.scores + B) > p.loss(0 * p.scores) for p, A, B in ends)
         return OVERSHOOTS if climbs else None
-    verdicts = solves([zeros, equal]), solves(platt.large(student.bank))
+    verdicts = solves([zeros, equal]), solves(calibration.large(student.bank))
     return {(False, True): SINGULAR, (True, False): SCALE}.get(verdicts)
 
 
@@ -178,7 +178,7 @@ CALIBRATIONS: Suspects[Calibrated] = {
 
 
 def samples(student: Student) -> list[Calibrated]:
-    return [*cases.in_the_plane(student.bank), cases.by_heart(student.bank)]
+    return [*calibration.in_the_plane(student.bank), calibration.by_heart(student.bank)]
 
 
 def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:

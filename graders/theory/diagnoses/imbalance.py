@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import pictures
+from graders.theory import imbalance, pictures
 from graders.theory.cases.bank_tools import Rng, reference
 from graders.theory.certificates import is_balanced, outside_box, shortfall
-from graders.theory.core.solver_calls import solve_weighted
+from graders.theory.core.smo import solve_weighted
 from graders.theory.diagnoses import bias
-from graders.theory.imbalance import cases, roc
-from graders.theory.imbalance.cases import Weighted
-from graders.theory.imbalance.roc import Ranked, Scored, curve
+from graders.theory.imbalance import Ranked, Scored, Weighted, curve
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Probes, first_wrong
@@ -43,7 +41,7 @@ UNBALANCED = Mistake(
 
 
 def draw_predictions(rng: Rng) -> list[Arguments]:
-    found = roc.draw_scores(rng)[4:10]
+    found = imbalance.draw_scores(rng)[4:10]
     return [{"y": p.y, "predicted": np.sign(p.scores - np.median(p.scores) - 1e-6)} for p in found]
 
 
@@ -67,7 +65,7 @@ def ask_threshold(solution: Any, y: np.ndarray, scores: np.ndarray) -> int:
 
 @cache
 def _problems() -> list[Arguments]:
-    drawn = [Weighted(**data) for data in cases.draw_clear(np.random.default_rng(0))]
+    drawn = [Weighted(**data) for data in imbalance.draw_clear(np.random.default_rng(0))]
     return [{"K": p.K, "y": p.y, "C": p.C} for p in drawn]
 
 
@@ -82,20 +80,20 @@ def solver_part(name: str, place: int) -> Probes:
 CLASS_WEIGHTS = Probes(
     "imbalance.balanced_weights",
     WEIGHTS,
-    lambda rng: [{"y": p.y} for p in roc.draw_scores(rng)[1:5]],
+    lambda rng: [{"y": p.y} for p in imbalance.draw_scores(rng)[1:5]],
 )
 RECALLS = Probes("imbalance.class_recalls", RECALL, draw_predictions)
 CURVES = Probes(
     "imbalance.roc_points",
     ROC,
-    lambda rng: _arguments(roc.draw_scores(rng)[3:6]),
-    {SPLITS_TIES: lambda rng: _arguments(roc.draw_tied_scores(rng)[:2])},
+    lambda rng: _arguments(imbalance.draw_scores(rng)[3:6]),
+    {SPLITS_TIES: lambda rng: _arguments(imbalance.draw_tied_scores(rng)[:2])},
 )
 THRESHOLDS = Probes(
     "imbalance.best_threshold",
     THRESHOLD,
-    lambda rng: _with_one_best(roc.draw_scores(rng)[6:]),
-    {SPLITS_TIES: lambda rng: _with_one_best(roc.draw_tied_scores(rng))},
+    lambda rng: _with_one_best(imbalance.draw_scores(rng)[6:]),
+    {SPLITS_TIES: lambda rng: _with_one_best(imbalance.draw_tied_scores(rng))},
     ask_threshold,
     subject="The number of points that your threshold predicts as +1",
 )
@@ -105,8 +103,8 @@ MULTIPLIERS, BIASES = solver_part("alpha", 0), solver_part("b", 1)
 def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
     if found := first_wrong(MULTIPLIERS, BIASES)(student, failure):
         return found
-    runs = [(p, *solve_weighted(student, p)) for p in cases.clear(student.bank)]
-    if all(cases.duality_gap(p, alpha, b, p.C) < 0.01 for p, alpha, b in runs):
+    runs = [(p, *solve_weighted(student, p)) for p in imbalance.clear(student.bank)]
+    if all(imbalance.duality_gap(p, alpha, b, p.C) < 0.01 for p, alpha, b in runs):
         p = failure.subject
         return bias.NO_FREE_CASE if isinstance(p, Weighted) and not p.free.any() else None
     if any(alpha.max() > 10 * p.C.max() for p, alpha, _ in runs):
@@ -116,7 +114,7 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
 
 
 def draw_solver(student: Student, failure: Failure) -> list[Figure]:
-    p = cases.plain_and_balanced(student.bank)[1]
+    p = imbalance.plain_and_balanced(student.bank)[1]
     alpha, b = solve_weighted(student, p)
     is_off = abs(shortfall(alpha, p)) > 1e-3 * p.dual or abs(b - p.b) > 0.05
     return pictures.beside_optimum(p, alpha, b) if is_off else []

@@ -6,17 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import formulas
+from graders.theory import formulas, large_scale
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.certificates import TOL
 from graders.theory.diagnoses.matching import agree, holds
-from graders.theory.large_scale import feature_maps, linear_cases
-from graders.theory.large_scale.feature_maps import (
-    FOURIER_ERROR,
-    FOURIER_FEATURES,
-    fourier,
-)
-from graders.theory.large_scale.linear_cases import Linear, descend
+from graders.theory.large_scale import FOURIER_ERROR, FOURIER_FEATURES, Linear, descend, fourier
 from graders.theory.problems import Points
 from graders.theory.samples import cloud
 from graders.theory.slips.comparison import Arguments
@@ -110,8 +104,8 @@ SINGULAR = Mistake(
 
 
 def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
-    probes = linear_cases.untidy_linear(student.bank)[:5]
-    for tol, p in itertools.product((linear_cases.LOOSE_TOL, 0.01), probes):
+    probes = large_scale.untidy_linear(student.bank)[:5]
+    for tol, p in itertools.product((large_scale.LOOSE_TOL, 0.01), probes):
         w, alpha = descend(student, p, tol)
         if alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C:
             return UNCLIPPED if agree(w, p.weights(alpha)) else None
@@ -130,7 +124,7 @@ def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
     ):
         return ZERO_ROW if gap(probes[0], 0.01) <= 0.02 else None
     can_converge = gap(probes[4], 0.01) <= 0.02
-    return STOPS_EARLY if can_converge and isinstance(failure, linear_cases.OpenGap) else None
+    return STOPS_EARLY if can_converge and isinstance(failure, large_scale.OpenGap) else None
 
 
 def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
@@ -139,19 +133,19 @@ def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
 
 
 def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
-    probes = linear_cases.sparse(student.bank)[:5]
+    probes = large_scale.sparse(student.bank)[:5]
 
     def solves(given: Callable[[Linear], float], sign: int = 1) -> bool:
         """Whether the answer for that C is optimal for the real one."""
 
-        def is_optimal(best: linear_cases.Sparse) -> bool:
+        def is_optimal(best: large_scale.Sparse) -> bool:
             w, b = fit_l1(student, best.problem, given(best.problem))
             return agree(best.problem.l1_objective(w, sign * b), best.objective, 1e-4)
 
         return holds(student, probes, is_optimal)
 
     if solves(lambda p: p.C):
-        small = linear_cases.sparse(student.bank)[5].problem
+        small = large_scale.sparse(student.bank)[5].problem
         return L1_ROUNDED if fit_l1(student, small, small.C)[0][1] == 0 else None
     if solves(lambda p: p.C, -1):
         return L1_BIAS_SIGN
@@ -171,10 +165,10 @@ def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
     return L1_BIAS_HELD if _holds_bias_back(student, probes) else None
 
 
-def _holds_bias_back(student: Student, probes: list[linear_cases.Sparse]) -> bool:
+def _holds_bias_back(student: Student, probes: list[large_scale.Sparse]) -> bool:
     """Whether the answers are right once the points are moved so that b = 0 is best."""
 
-    def is_optimal_when_centred(best: linear_cases.Sparse) -> bool:
+    def is_optimal_when_centred(best: large_scale.Sparse) -> bool:
         p = best.problem
         centred = Linear(p.X + best.b * best.w / (best.w @ best.w), p.y, p.C)
         return agree(centred.l1_objective(*fit_l1(student, centred, p.C)), best.objective, 1e-4)
@@ -183,7 +177,7 @@ def _holds_bias_back(student: Student, probes: list[linear_cases.Sparse]) -> boo
 
 
 def draw_l1(student: Student, failure: Failure) -> list[Figure]:
-    best = linear_cases.sparse(student.bank)[-3]
+    best = large_scale.sparse(student.bank)[-3]
     w, _ = fit_l1(student, best.problem, best.problem.C)
     if agree(w, best.w, 0.01):
         return []
@@ -203,13 +197,13 @@ def _pairs(examples: list[tuple[np.ndarray, np.ndarray]]) -> list[Arguments]:
 COSINES = Probes(
     "large_scale.cosine_kernel",
     COSINE,
-    lambda rng: _pairs(feature_maps.draw_cosine_points(rng)),
-    {COSINE_ZERO: lambda rng: _pairs(feature_maps.draw_zero_rows(rng))},
+    lambda rng: _pairs(large_scale.draw_cosine_points(rng)),
+    {COSINE_ZERO: lambda rng: _pairs(large_scale.draw_zero_rows(rng))},
 )
 
 
 def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
-    probes = feature_maps.fourier_point_sets(student.bank)[:2]
+    probes = large_scale.fourier_point_sets(student.bank)[:2]
     X, gamma = probes[0].A, probes[0].gamma
     first, other = (fourier(student, X, 50, gamma, seed) for seed in (1, 2))
     again = fourier(student, X[1:], 50, gamma, 1)

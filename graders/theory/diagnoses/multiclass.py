@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from graders.theory import multiclass
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.multiclass import cases, votes
-from graders.theory.multiclass.cases import TOLERANCE, Trained
+from graders.theory.multiclass import TOLERANCE, Trained
 from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
@@ -46,7 +46,7 @@ def labels(first: int) -> Draw:
 def draw_duels(rng: Rng) -> list[Arguments]:
     """The square roots keep any two sums apart, so that round-off decides no winner."""
     roots = np.sqrt([2, 3, 5, 7, 11, 13])
-    tables = [(votes.draw_outcomes(rng, k), k) for k in (3, 4)]
+    tables = [(multiclass.draw_outcomes(rng, k), k) for k in (3, 4)]
     return [{"values": values * roots[: values.shape[1]], "k": k} for values, k in tables]
 
 
@@ -56,7 +56,7 @@ def draw_zeros(rng: Rng) -> list[Arguments]:
 
 @cache
 def _problem() -> Trained:
-    return Trained(**cases.draw_telling(np.random.default_rng(0)))
+    return Trained(**multiclass.draw_telling(np.random.default_rng(0)))
 
 
 def training(*rules: str, first: int = 0, is_second_fit: bool = False) -> Draw:
@@ -65,7 +65,7 @@ def training(*rules: str, first: int = 0, is_second_fit: bool = False) -> Draw:
     def arguments(rule: str) -> Arguments:
         p = _problem()
         values, table = (p.duels.values, p.duels.sums) if rule else (p.rest, p.rest)
-        is_firm = (np.abs(values).min(axis=1) > 0.02) & (votes.lead(table) > 0.05)
+        is_firm = (np.abs(values).min(axis=1) > 0.02) & (multiclass.lead(table) > 0.05)
         options = [p.C, p.gamma, rule] if rule else [p.C, p.gamma]
         order = np.argsort(-p.codes)  # so that the classes do not appear in sorted order
         codes = p.codes[order]
@@ -115,7 +115,7 @@ DUEL_VALUES, DUEL_PREDICTIONS = classifier("OneVsOne", DUELS, "vote", "confidenc
 
 
 def _wrong_options(student: Student, rule: str) -> Mistake | None:
-    p = cases.clouds(student.bank)[0]
+    p = multiclass.clouds(student.bank)[0]
     return handed_on.to_machines(student, lambda: p.model(student, rule), p.C, p.gamma)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from graders.theory import primal
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.diagnoses.matching import agree
-from graders.theory.primal import gradient_cases, solver_cases
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
 from graders.theory.slips.probes import Probes
@@ -46,21 +46,21 @@ UNSEEN_POINT = Mistake(
 
 
 def _qp_probes(rng: Rng) -> list[Arguments]:
-    problems = solver_cases.draw_qp_problems(rng)[:3]
+    problems = primal.draw_qp_problems(rng)[:3]
     return [{"X": p["X"], "y": p["y"], "C": p["strength"]} for p in problems]
 
 
 def _ask_plane(solution: Any, **probe: Any) -> np.ndarray:
-    return np.append(*solver_cases.ask_qp(solution, **probe))
+    return np.append(*primal.ask_qp(solution, **probe))
 
 
 def _binary_probes(rng: Rng) -> list[Arguments]:
-    return [dict(zip("XywbC", p, strict=True)) for p in gradient_cases.draw_binary(rng, 0)[:4]]
+    return [dict(zip("XywbC", p, strict=True)) for p in primal.draw_binary(rng, 0)[:4]]
 
 
 def _multiclass_probes(rng: Rng) -> list[Arguments]:
     names = ("X", "labels", "W", "lam")
-    return [dict(zip(names, p, strict=True)) for p in gradient_cases.draw_multiclass(rng, 0)[:4]]
+    return [dict(zip(names, p, strict=True)) for p in primal.draw_multiclass(rng, 0)[:4]]
 
 
 def _mirrored_pairs(rng: Rng) -> list[Arguments]:
@@ -78,7 +78,7 @@ PLANES = Probes(
     "primal.solve_primal_qp", QP, _qp_probes, ask=_ask_plane, subject="(w, b)", tolerance=0.01
 )
 SUBGRADIENTS = Probes(
-    "primal.hinge_subgradient", SUBGRADIENT, _binary_probes, ask=gradient_cases.ask_binary
+    "primal.hinge_subgradient", SUBGRADIENT, _binary_probes, ask=primal.ask_binary
 )
 WEIGHTS = Probes("primal.pegasos", PEGASOS, _mirrored_pairs, ask=_ask_weights, tolerance=0.02)
 LOSSES = Probes("primal.multiclass_hinge_loss", LOSS, _multiclass_probes)
@@ -94,20 +94,20 @@ def diagnose_gradient(probes: Probes, student: Student, failure: Failure) -> Mis
     cases = probes.compare(student)
     if not cases[0].is_right:
         return probes.explain(student, cases)
-    return KINK if isinstance(failure, gradient_cases.NoSubgradient) else None
+    return KINK if isinstance(failure, primal.NoSubgradient) else None
 
 
 def diagnose_pegasos(student: Student, failure: Failure) -> Mistake | None:
     """Name only what the answers prove: right code may project or average, and so differ."""
     if isinstance(failure, NotFinite):
         return OVERFLOWS
-    p = solver_cases.pegasos_problems(student.bank)[0]
+    p = primal.pegasos_problems(student.bank)[0]
     w, again = (_ask_weights(student, p.X, p.y, p.strength) for _ in range(2))
     if agree(w, again) and not agree(w, _ask_weights(student, -p.X, -p.y, p.strength)):
         return LABEL
     if found := WEIGHTS.recognise(student.bank, partial(_ask_weights, student), WEIGHTS.tolerance):
         return found
-    w = solver_cases.ask_pegasos(student, p, 0)
+    w = primal.ask_pegasos(student, p, 0)
     return UNSEEN_POINT if w.any() and not w.all() else None
 
 

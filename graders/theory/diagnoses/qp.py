@@ -10,7 +10,7 @@ from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import any_problem
 from graders.theory.certificates import is_balanced, shortfall
 from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
-from graders.theory.core.solver_calls import solve_qp
+from graders.theory.core.smo import solve_qp
 from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
 from graders.theory.slips.comparison import Arguments, joined

@@ -4,15 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from graders.theory import selection
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import draw_point_sets
-from graders.theory.core.class_labels import read_labels
-from graders.theory.core.estimators import decide
+from graders.theory.core.estimators import decide, read_labels
 from graders.theory.diagnoses.matching import Suspects, agree, holds, match
-from graders.theory.selection import folds_and_grids, search_cases, unscaled_cases
-from graders.theory.selection.folds_and_grids import Deal
-from graders.theory.selection.search_cases import TOLERANCE
-from graders.theory.selection.unscaled_cases import Raw
+from graders.theory.selection import TOLERANCE, Deal, Raw
 from graders.theory.slips import handed_on
 from graders.theory.slips.comparison import Arguments
 from graders.theory.slips.exceptions import with_exceptions
@@ -46,7 +43,7 @@ def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
     def is_even(folds: np.ndarray, k: int) -> bool:
         return bool(np.ptp(np.sum(folds[:, None] == np.arange(k), axis=0)) <= 1)
 
-    seen = [(p, ask(p)) for p in folds_and_grids.awkward_deals(student.bank)]
+    seen = [(p, ask(p)) for p in selection.awkward_deals(student.bank)]
     if all(set(folds) == set(range(1, p.k + 1)) for p, folds in seen):
         return FROM_ONE
     if not all(set(folds) == set(range(p.k)) for p, folds in seen):
@@ -110,7 +107,7 @@ WAYS = {
 
 
 def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
-    probes = [*search_cases.clouds(student.bank), search_cases.outlier(student.bank)]
+    probes = [*selection.clouds(student.bank), selection.outlier(student.bank)]
     seen = [(p, p.scores(student)) for p in student.each(probes)]
     fitting = [w for w in ("right", *WAYS) if all(p.excess(s, w).max() <= 0 for p, s in seen)]
     found = set(map(WAYS.get, fitting))
@@ -119,7 +116,7 @@ def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
 
 def draw_scores(student: Student, failure: Failure) -> list[Figure]:
     p = failure.subject
-    if not isinstance(p, search_cases.Search):
+    if not isinstance(p, selection.Search):
         return []
     scores = p.scores(student)
     nearest = np.where(p.excess(scores) > 0, np.clip(scores, p.low, p.high), scores)
@@ -127,7 +124,7 @@ def draw_scores(student: Student, failure: Failure) -> list[Figure]:
 
 
 def draw_tables(rng: Rng) -> list[Arguments]:
-    tables = [*folds_and_grids.draw_one_best(rng)[::2], *folds_and_grids.several_best()[::4]]
+    tables = [*selection.draw_one_best(rng)[::2], *selection.several_best()[::4]]
     return [{"scores": p.scores, "Cs": p.Cs, "gammas": p.gammas} for p in tables]
 
 
@@ -163,7 +160,7 @@ IN_MEMORY = Mistake(
 
 
 def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    probes = unscaled_cases.in_own_units(student.bank)
+    probes = selection.in_own_units(student.bank)
     models = [p.model(student) for p in probes]
     before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
     if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):

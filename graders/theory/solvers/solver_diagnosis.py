@@ -16,7 +16,7 @@ from graders.theory.certificates import (
     outside_box,
     shortfall,
 )
-from graders.theory.core.solver_calls import read_solution
+from graders.theory.core.smo import read_solution
 from graders.theory.diagnoses import bias
 from graders.theory.problems import Problem
 from graders.theory.solvers import GAP, endings, first_fault

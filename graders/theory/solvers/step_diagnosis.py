@@ -9,7 +9,7 @@ import numpy as np
 
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import all_pairs, draw_steps, untidy_states
-from graders.theory.core.smo_step import free_of_pair
+from graders.theory.core.smo import free_of_pair
 from graders.theory.problems import State
 from graders.theory.slips.comparison import Arguments, joined
 from graders.theory.slips.probes import Probes

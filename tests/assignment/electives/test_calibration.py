@@ -5,8 +5,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.svm import SVC
 
-from graders.theory.calibration import cases as theory
-from graders.theory.calibration import platt
+from graders.theory import calibration as theory
 from reference import calibration
 from svmgrade.checks import Bank
 from svmgrade.judge.client import Judge
@@ -33,17 +32,17 @@ def test_the_page_shows_what_the_reference_returns(course):
     stages.assert_page_is_true(course, calibration)
 
 
-@pytest.mark.parametrize("source", [platt.ordinary, platt.awkward, platt.large])
+@pytest.mark.parametrize("source", [theory.ordinary, theory.awkward, theory.large])
 def test_the_sigmoid_is_as_good_as_scikit_learns(course, source):
     for p in source(Bank(course, 1)):
         ours, theirs = calibration.fit_platt(p.scores, p.y), _sigmoid_calibration(p.scores, p.y)
         targets = calibration.platt_targets(p.y)
         least, other = (calibration.platt_loss(p.scores, targets, *fit) for fit in (ours, theirs))
-        assert least - 1e-9 <= other <= least + platt.LOSS_TOLERANCE
+        assert least - 1e-9 <= other <= least + theory.LOSS_TOLERANCE
 
 
 def test_the_loss_agrees_with_scikit_learn(course):
-    for p in platt.untidy(Bank(course, 1)):
+    for p in theory.untidy(Bank(course, 1)):
         theirs = log_loss(p.y, calibration.platt_probabilities(p.scores, p.A, p.B), normalize=False)
         assert calibration.platt_loss(p.scores, (p.y + 1) / 2, p.A, p.B) == pytest.approx(theirs)
 

@@ -8,9 +8,8 @@ from sklearn.metrics import recall_score, roc_curve
 from sklearn.svm import SVC
 from sklearn.utils.class_weight import compute_sample_weight
 
+from graders.theory import imbalance as theory
 from graders.theory import samples
-from graders.theory.imbalance import cases as theory
-from graders.theory.imbalance import roc
 from reference import imbalance, kernels
 from svmgrade.checks import Bank
 from svmgrade.judge.client import Judge
@@ -74,7 +73,7 @@ def test_the_bank_keeps_to_the_stated_ranges(bank):
 
 
 def test_weights_recalls_and_curves_agree_with_scikit_learn(bank):
-    for p in [*roc.untidy_scores(bank), *roc.tied_scores(bank)]:
+    for p in [*theory.untidy_scores(bank), *theory.tied_scores(bank)]:
         weights = compute_sample_weight("balanced", p.y)
         assert imbalance.balanced_weights(p.y) == pytest.approx(weights)
         predicted = np.where(p.scores >= 0, 1.0, -1.0)

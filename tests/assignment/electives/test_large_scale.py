@@ -10,8 +10,7 @@ from sklearn.kernel_approximation import Nystroem, RBFSampler
 from sklearn.metrics.pairwise import cosine_similarity
 from sklearn.svm import LinearSVC
 
-from graders.theory.large_scale import feature_maps
-from graders.theory.large_scale import linear_cases as theory
+from graders.theory import large_scale as theory
 from reference import kernels, large_scale, margins, smo
 from svmgrade.checks import Bank
 from svmgrade.judge.client import Judge
@@ -74,21 +73,21 @@ def test_the_page_is_true(course):
 
 
 def test_the_fourier_check_raises_a_false_alarm_less_than_once_in_a_million(bank):
-    chance = 2 * np.exp(-feature_maps.FOURIER_FEATURES * feature_maps.FOURIER_ERROR**2 / 8)
-    entries = sum(len(p.A) * (len(p.A) + 1) // 2 for p in feature_maps.fourier_point_sets(bank))
-    terms = feature_maps.FOURIER_SEEDS * feature_maps.FOURIER_FEATURES
-    assert entries * chance + 2 * np.exp(-terms * feature_maps.FOURIER_BIAS**2 / 8) < 1e-8
+    chance = 2 * np.exp(-theory.FOURIER_FEATURES * theory.FOURIER_ERROR**2 / 8)
+    entries = sum(len(p.A) * (len(p.A) + 1) // 2 for p in theory.fourier_point_sets(bank))
+    terms = theory.FOURIER_SEEDS * theory.FOURIER_FEATURES
+    assert entries * chance + 2 * np.exp(-terms * theory.FOURIER_BIAS**2 / 8) < 1e-8
     sentence = r"For ([\d,]+) features and an error of ([\d.]+), that is below (\S+)\."
     count, error, stated = re.search(sentence, read("large_scale")).groups()
     assert (count, float(error)) == (
-        f"{feature_maps.FOURIER_FEATURES:,}",
-        feature_maps.FOURIER_ERROR,
+        f"{theory.FOURIER_FEATURES:,}",
+        theory.FOURIER_ERROR,
     )
     assert float(stated) / 2 < chance < float(stated)
 
 
 def test_each_eigenvalue_of_the_landmarks_is_a_clear_case(bank):
-    for p in [*feature_maps.landmarks(bank), *feature_maps.repeated_landmarks(bank)]:
+    for p in [*theory.landmarks(bank), *theory.repeated_landmarks(bank)]:
         values = np.abs(np.linalg.eigvalsh(p.k(p.L, p.L)))
         assert np.all((values < 1e-13) | (values >= 0.01))
 
@@ -115,19 +114,19 @@ def test_the_l1_optimum_and_its_zeros_agree_with_scipy(bank):
 
 
 def test_the_cosine_kernel_agrees_with_scikit_learn(bank):
-    for (A, B), stored in feature_maps.cosines_with_zero_rows(bank):
+    for (A, B), stored in theory.cosines_with_zero_rows(bank):
         assert stored == pytest.approx(cosine_similarity(A, B))
 
 
 def test_fourier_features_agree_with_scikit_learn(bank):
-    for p in feature_maps.fourier_point_sets(bank):
+    for p in theory.fourier_point_sets(bank):
         ours = large_scale.fourier_features(p.A, 100_000, p.gamma, 0)
         theirs = RBFSampler(gamma=p.gamma, n_components=100_000, random_state=0).fit_transform(p.A)
         assert ours @ ours.T == pytest.approx(theirs @ theirs.T, abs=0.025)
 
 
 def test_nystroem_features_agree_with_scikit_learn(bank):
-    for p in [*feature_maps.landmarks(bank), *feature_maps.repeated_landmarks(bank)]:
+    for p in [*theory.landmarks(bank), *theory.repeated_landmarks(bank)]:
         ours = large_scale.nystroem_features(p.A, p.L, p.gamma)
         theirs = Nystroem(gamma=p.gamma, n_components=len(p.L), random_state=0).fit(p.L)
         Z = theirs.transform(p.A)

@@ -4,8 +4,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.preprocessing import label_binarize
 from sklearn.svm import SVC
 
-from graders.theory.multiclass.cases import Sample
-from graders.theory.multiclass.votes import Duels, decided
+from graders.theory.multiclass import Duels, Sample, decided
 from reference import multiclass
 from svmgrade.judge.client import Judge
 from tests.assignment.electives import stages

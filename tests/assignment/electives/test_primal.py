@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import approx_fprime
 from sklearn.svm import SVC, LinearSVC
 
-from graders.theory.primal import gradient_cases, solver_cases
+from graders.theory import primal as theory
 from reference import margins, primal
 from svmgrade.checks import Bank
 from svmgrade.judge.client import Judge
@@ -56,10 +56,10 @@ def test_the_page_is_true(course):
 
 
 def test_the_stored_optima_agree_with_scikit_learn(bank):
-    for p in solver_cases.qp_problems(bank):
+    for p in theory.qp_problems(bank):
         svc = SVC(C=p.strength, kernel="linear", tol=1e-8).fit(p.X, p.y)
         assert p.qp_objective(svc.coef_[0], svc.intercept_[0]) == pytest.approx(p.least, rel=1e-3)
-    for p in solver_cases.pegasos_problems(bank):
+    for p in theory.pegasos_problems(bank):
         options = {"loss": "hinge", "fit_intercept": False, "tol": 1e-8, "max_iter": 100_000}
         svc = LinearSVC(C=1 / (p.strength * len(p.y)), random_state=0, **options).fit(p.X, p.y)
         assert p.pegasos_objective(svc.coef_[0]) == pytest.approx(p.least, rel=1e-5)
@@ -72,10 +72,10 @@ def test_the_stored_gradients_agree_with_finite_differences(bank):
     def multiclass(z, X, labels, lam):
         return primal.multiclass_hinge_loss(X, labels, z.reshape(X.shape[1], -1), lam)
 
-    for (X, y, w, b, C), gradient in gradient_cases.binary_gradients(bank):
+    for (X, y, w, b, C), gradient in theory.binary_gradients(bank):
         slopes = approx_fprime(np.append(w, b), binary, 1e-7, X, y, C)
         assert slopes == pytest.approx(np.append(*gradient), abs=1e-4)
-    for (X, labels, W, lam), gradient in gradient_cases.multiclass_gradients(bank):
+    for (X, labels, W, lam), gradient in theory.multiclass_gradients(bank):
         slopes = approx_fprime(W.ravel(), multiclass, 1e-7, X, labels, lam)
         assert slopes == pytest.approx(gradient.ravel(), abs=1e-4)
 

@@ -6,7 +6,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from graders.theory import datasets
-from graders.theory.selection.search_cases import Folded
+from graders.theory.selection import Folded
 from reference import selection
 from svmgrade.authoring.audit.catalogue import mistakes
 from svmgrade.judge.client import Judge

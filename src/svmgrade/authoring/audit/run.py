@@ -1,21 +1,139 @@
 """Measures the checks: do they catch and name the known mistakes, and pass the right solutions?"""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from svmgrade.authoring.audit import catalogue
-from svmgrade.authoring.audit.cases import AuditCase, Progress, run_cases
-from svmgrade.authoring.audit.findings import Audit
-from svmgrade.authoring.audit.follow_through import audit_follow_through
-from svmgrade.authoring.audit.mutants import mutants
-from svmgrade.course.layout import REFERENCE_FOLDER
+from svmgrade.authoring.audit.catalogue import CataloguedMistake
+from svmgrade.authoring.audit.grafts import Host, hosts, write_graft
+from svmgrade.authoring.audit.mutants import Mutant, mutants
+from svmgrade.course.layout import REFERENCE_FOLDER, solution_file
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
+from svmgrade.judge.pool import ThreadJudges
+from svmgrade.results import Result
 from svmgrade.submission import read_submission
+
+# Runs an audit's gradings, several at a time.
+
+Progress = Callable[[int, int], object]  # is told how many gradings are done, and of how many
+
+
+class AuditCase(NamedTuple):
+    """One grading, and what to do with its result."""
+
+    write: Callable[[Path], Path]  # is given an empty folder, and returns the submission
+    tasks: list[str]
+    seed: int
+    record: Callable[[Result], None]
+    fail_fast: bool = False
+
+
+def run_cases(course: Course, cases: list[AuditCase], jobs: int, progress: Progress) -> None:
+    def grade(case: AuditCase) -> Result:
+        with tempfile.TemporaryDirectory() as folder:
+            path = case.write(Path(folder))
+            return judges.mine().grade(path, case.seed, case.tasks, fail_fast=case.fail_fast)
+
+    with closing(ThreadJudges(course)) as judges, ThreadPoolExecutor(jobs) as threads:
+        try:
+            progress(0, len(cases))
+            for done, result in enumerate(threads.map(grade, cases)):
+                cases[done].record(result)
+                progress(done + 1, len(cases))
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+# What an audit found: the counts for its table, and a sentence for each miss.
+
+
+@dataclass
+class Audit:
+    """Collects the results of an audit's gradings."""
+
+    counts: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))  # by task
+    misses: list[str] = field(default_factory=list)  # any entry here fails the audit
+    remarks: list[str] = field(default_factory=list)
+    failed_checks: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def total(self) -> Counter[str]:
+        return sum(self.counts.values(), Counter())
+
+    def add_mistake(self, mistake: CataloguedMistake, result: Result) -> None:
+        self._inspect(result)
+        task, counts = result.tasks[0], self.counts[mistake.task]
+        names = {check.mistake for check in task.checks if check.mistake}
+        self.failed_checks |= {(task.name, c.name) for c in task.checks if c.status == "failed"}
+        which = f"{mistake.name} (seed {result.seed})"
+        is_caught = task.score < task.max_score
+        counts.update(mistakes=1, caught=is_caught, named=names == {mistake.named})
+        if not is_caught:
+            self.misses.append(f"Not caught: {which}")
+        elif wrong := names - {mistake.named}:
+            counts["misnamed"] += 1
+            self.misses.append(f"Misnamed: {which} as {', '.join(sorted(wrong))}")
+        elif mistake.named and not names:
+            counts["unnamed"] += 1
+            self.remarks.append(f"Caught, but not named: {which}")
+
+    def add_solution(self, path: Path, result: Result) -> None:
+        self._inspect(result)
+        for task in result.tasks:
+            self.counts[task.name].update(right=1, failed=task.score < task.max_score)
+            for check in task.checks:
+                if check.status != "passed":
+                    which = f"{path.name} (seed {result.seed}), {task.name} / {check.name}"
+                    self.misses.append(f"Right solution failed: {which}: {check.seen}")
+
+    def callers_that_fit(self, host: Host, result: Result) -> list[str]:
+        """Return the callers that pass when the reference's task is put into their solution."""
+        self._inspect(result)
+        self.remarks += [
+            f"Not measured: {task.name} of {host.path.name} needs its own {host.task.name}"
+            for task in result.tasks
+            if task.status != "passed"
+        ]
+        return [task.name for task in result.tasks if task.status == "passed"]
+
+    def add_graft(self, mistake: CataloguedMistake, host: Host, result: Result) -> None:
+        self._inspect(result)
+        lost = {t.name: t.max_score - t.score for t in result.tasks if t.score < t.max_score}
+        self.counts[mistake.task].update(grafts=1, lost_elsewhere=sum(lost.values()))
+        if lost:
+            where = ", ".join(f"{points} in {task}" for task, points in lost.items())
+            self.misses.append(
+                f"Costs points elsewhere: {mistake.name} in {host.path.name}: {where}"
+            )
+
+    def add_mutant(self, mutant: Mutant, reason: str | None, result: Result) -> None:
+        self._inspect(result)
+        is_caught = any(task.score < task.max_score for task in result.tasks)
+        counts = self.counts[mutant.tasks[0]]
+        counts.update(mutants=1, killed=is_caught, listed=not is_caught and bool(reason))
+        if not is_caught and reason:
+            self.remarks.append(f"Survives: {mutant.name}\n    {reason}")
+        elif not is_caught:
+            self.misses.append(f"Survives with no reason in survivors.toml: {mutant.name}")
+
+    def _inspect(self, result: Result) -> None:
+        """Report what went wrong in the grader itself."""
+        if result.status != "graded":
+            raise CourseError(f"The audit cannot go on: {result.reason}")
+        for error in result.diagnosis_errors:
+            if (miss := f"A diagnosis crashed: {error}") not in self.misses:
+                self.misses.append(miss)
+
 
 _MUTANT_SECONDS = 1.0  # the reference needs far less, and many mutants never end
 
@@ -101,3 +219,46 @@ def _mutant_cases(audit: Audit, course: Course, seed: int) -> Iterator[AuditCase
         write = partial(catalogue.write_variant, course.reference, mutant.stage, mutant.source)
         record = partial(audit.add_mutant, mutant, reasons.get(mutant.name))
         yield AuditCase(write, mutant.tasks, seed, record, fail_fast=True)
+
+
+# Measures what a mistake costs outside its own task. With follow-through, that is nothing.
+
+_HOSTS_FOR_A_TASK = 3
+
+
+def audit_follow_through(
+    audit: Audit,
+    course: Course,
+    seed: int,
+    quick: bool,
+    run: Callable[[Course, list[AuditCase]], None],
+) -> None:
+    """Put each mistake into right solutions, and grade the tasks that can reach it."""
+
+    def case(host: Host, source: str, record: Callable[[Result], None]) -> AuditCase:
+        return AuditCase(partial(write_graft, course, host, source), host.callers, seed, record)
+
+    def note_callers_that_fit(host: Host, result: Result) -> None:
+        if callers := audit.callers_that_fit(host, result):
+            fitting.append(host._replace(callers=callers))
+
+    # A caller may need more of its own helper than the docstring says. So try a right graft first,
+    # and take the next host in place of one that does not fit.
+    fitting: list[Host] = []
+    waiting = hosts(course, with_styles=not quick)
+    while waiting := [own for own in waiting if own]:
+        controls = []
+        for own in waiting:
+            task = own[0].task
+            lacking = _HOSTS_FOR_A_TASK - sum(host.task == task for host in fitting)
+            right = (course.root / solution_file(task.stage)).read_text("utf-8-sig")
+            controls += [case(h, right, partial(note_callers_that_fit, h)) for h in own[:lacking]]
+            del own[: lacking or None]
+        run(replace(course, follow_through=False), controls)
+    known = [mistake for mistake in catalogue.mistakes(course) if not (quick and mistake.hangs)]
+    cases = [
+        case(host, mistake.source, partial(audit.add_graft, mistake, host))
+        for host in fitting
+        for mistake in [m for m in known if m.task == host.task.name][: 1 if quick else None]
+    ]
+    run(course, cases)

@@ -17,14 +17,11 @@ from svmgrade.worker.child import seeding
 from svmgrade.worker.child.bans import Bans
 from svmgrade.worker.child.editing.editor import Editor
 from svmgrade.worker.child.error_site import error_site
+from svmgrade.worker.child.hangs import HangFinder
 from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, helper_module, public_kinds
-from svmgrade.worker.child.stand_ins.proxies import Ask, Proxies
-from svmgrade.worker.child.stand_ins.serving import StandInServer
+from svmgrade.worker.child.stand_ins import Ask, Proxies, StandInServer
 from svmgrade.worker.child.to_data import to_data
-from svmgrade.worker.child.watching import CutShort
-from svmgrade.worker.child.watching.hangs import HangFinder
-from svmgrade.worker.child.watching.task_calls import CallRecorder
-from svmgrade.worker.child.watching.trace import Tracer
+from svmgrade.worker.child.watching import CallRecorder, CutShort, Tracer
 from svmgrade.worker.protocol import (
     CallRequest,
     LoadRequest,
@@ -83,7 +80,7 @@ class Service:
         start = time.process_time()
         proxies = Proxies(request.stand_ins, self._ask, self._bans) if self._ask else None
         self._loaded = Loaded(request.code, set(request.skip), self._tell, proxies)
-        self._server = StandInServer(self._loaded)
+        self._server = StandInServer(self._loaded.lookup)
         notes = [_repeatable(note) for note in self._loaded.notes]
         return Reply(notes=notes, cpu=time.process_time() - start)
 

@@ -1,24 +1,95 @@
-"""Runs one worker. It confines itself, and then answers requests until the pipe closes."""
+"""The process that runs student code, and the warm parent that it is forked from."""
 
 import contextlib
+import gc
 import io
+import json
 import os
+import shutil
 import signal
+import socket
 import sys
 import tempfile
 import threading
 import time
 import warnings
+from importlib import import_module
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
+import cvxopt
+import numpy as np
+
 from svmgrade.worker import wire
+from svmgrade.worker.child.bans import NoCourse, TextProgressBars
 from svmgrade.worker.child.dispatch import Service
-from svmgrade.worker.child.import_hooks import NoCourse, TextProgressBars
-from svmgrade.worker.child.watching.hangs import FIRST_LOOK
+from svmgrade.worker.child.hangs import FIRST_LOOK
 from svmgrade.worker.protocol import Greeting, Notice, Reply, StandInCall
 from svmgrade.worker.sandbox.linux import Confinement, limit_resources
 from svmgrade.worker.sandbox.windows import end_children_at_exit
+
+# The warm parent of the workers. It has NumPy loaded, and never holds a submission or a seed.
+#
+# On Linux it forks a worker whenever the judge asks. Elsewhere it becomes the worker itself.
+
+_COMMON_IMPORTS = ("collections", "copy", "dataclasses", "itertools", "numpy.ma", "numpy.typing")
+
+
+def main() -> None:
+    settings: dict[str, Any] = json.loads(sys.stdin.buffer.readline())
+    del sys.argv[1:]
+    _warm_up()
+    walls = Confinement(settings["hidden"], settings["packages"]) if settings["confine"] else None
+    folder, memory_mb = Path(settings["folder"]), settings["memory_mb"]
+    if settings["control"] is None:
+        requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        run_worker(requests, replies, folder, memory_mb, walls)
+    elif sys.platform == "linux":
+        try:
+            _fork_workers(socket.socket(fileno=settings["control"]), memory_mb, walls)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            os._exit(0)
+
+
+def _warm_up() -> None:
+    """Use NumPy and CVXOPT once, so that their buffers do not count against the memory limit."""
+    for name in _COMMON_IMPORTS:
+        import_module(name)
+    square = np.random.default_rng(0).normal(size=(130, 130))
+    np.linalg.eigvalsh(square @ square.T)
+    P, q = cvxopt.matrix(np.eye(130)), cvxopt.matrix(square[0])
+    cvxopt.solvers.qp(P, q, P, abs(q), options={"show_progress": False, "maxiters": 1})
+    gc.freeze()
+
+
+if sys.platform == "linux":
+
+    def _fork_workers(control: socket.socket, memory_mb: int, walls: Confinement | None) -> None:
+        while True:
+            scratch, pipes, _, _ = socket.recv_fds(control, 4096, 2)
+            if not scratch:
+                return
+            pid = os.fork()
+            if pid == 0:
+                os.setsid()
+                control.close()
+                requests, replies = os.fdopen(pipes[0], "rb"), os.fdopen(pipes[1], "wb")
+                run_worker(requests, replies, Path(os.fsdecode(scratch)), memory_mb, walls)
+            for pipe in pipes:
+                os.close(pipe)
+            try:
+                control.recv(1)  # returns when the judge says to stop, or is gone
+            finally:
+                os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(pid, signal.SIGKILL)
+                _, status, usage = os.wait4(pid, 0)
+            ending = [os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime]
+            control.send(json.dumps(ending).encode())
+
+
+# Runs one worker. It confines itself, and then answers requests until the pipe closes.
 
 PRINTED_LIMIT = 600
 # A signal handler is the way to reach the main thread in the middle of a call.

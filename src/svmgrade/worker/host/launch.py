@@ -127,9 +127,7 @@ class Launcher:
         environment = {name: os.environ[name] for name in needed if name in os.environ}
         environment |= ONE_THREAD | {"PYTHONHASHSEED": "0", "MPLBACKEND": "Agg"}
         process = subprocess.Popen(
-            python_command(
-                "svmgrade.worker.child.forkserver", "-s", "-Xutf8", folders=self._packages
-            ),
+            python_command("svmgrade.worker.child.main", "-s", "-Xutf8", folders=self._packages),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=folder,

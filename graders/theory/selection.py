@@ -1,14 +1,109 @@
-"""Grid searches, and the range that each cross-validated score must lie in."""
+"""Examples and tolerances for the checks of the elective stage `selection`."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from typing import Any
 
 import numpy as np
+from hypothesis import strategies as st
 
 from graders.theory import datasets
 from graders.theory.cases.bank_tools import Data, Rng, new_seed, reference, restored
-from svmgrade.checks import Student, matrix, shared, stored
+from svmgrade.checks import Bank, Banned, Mistake, Student, instance, matrix, shared, stored
 from svmgrade.results import Figure, Layer
+
+# Labels to deal into folds, ranges for a grid, and tables of scores to choose from.
+
+_READING = "handout/selection.md#stratified-folds"
+UNSHUFFLED = Mistake(
+    "folds-not-shuffled", "The seed does not change which rows share a fold.", _READING
+)
+UNSEEDED = Mistake("folds-not-seeded", "The random numbers do not come from seed.", _READING)
+
+
+@dataclass
+class Deal:
+    """The arguments of `stratified_folds`."""
+
+    labels: np.ndarray
+    k: int
+    seed: int = 0
+
+
+@cache
+@st.composite
+def deals(draw: st.DrawFn) -> Deal:
+    labels = draw(st.lists(st.integers(0, 2), min_size=2, max_size=14))
+    return Deal(
+        np.array(labels), draw(st.integers(2, min(5, len(labels)))), draw(st.integers(0, 9))
+    )
+
+
+@shared
+def awkward_deals(bank: Bank) -> list[Deal]:
+    """Classes that all leave a remainder, rare classes, and labels that are not 0, 1, 2."""
+    rng = bank.rng("deals")
+    cases: list[tuple[list[Any], list[int], int]] = [
+        ([0, 1, 2], [4, 4, 4], 3),
+        ([-1.0, 1.0], [13, 8], 5),
+        (["no", "yes"], [27, 13], 4),
+        ([3, 10, -2, 7], [11, 2, 1, 26], 5),
+        (["a", "b", "c"], [20, 20, 20], 10),
+    ]
+    return [
+        Deal(rng.permutation(np.repeat(names, counts)), k, int(rng.integers(1000)))
+        for names, counts, k in cases
+    ]
+
+
+@cache
+def ranges() -> st.SearchStrategy[tuple[float, float, int]]:
+    lows, ratios = st.sampled_from((1.0, 0.01, 0.5, 3.0)), st.sampled_from((100.0, 16.0, 2.5, 1e4))
+    return st.tuples(lows, ratios, st.integers(2, 7)).map(lambda r: (r[0], r[0] * r[1], r[2]))
+
+
+def usual_ranges(bank: Bank) -> list[tuple[float, float, int]]:
+    return [(0.01, 10.0, 4), (0.5, 8.0, 5), (3e-7, 2e-3, 6)]
+
+
+@dataclass
+class Table:
+    """A table of scores that was built around the cell `best`."""
+
+    scores: np.ndarray
+    best: tuple[int, ...]
+
+    def __post_init__(self) -> None:
+        rows, columns = self.scores.shape
+        self.Cs, self.gammas = 2.0 ** np.arange(rows) / 2, 3.0 ** np.arange(columns) / 10
+        self.setting = np.array([self.Cs[self.best[0]], self.gammas[self.best[1]]])
+
+
+def draw_one_best(rng: Rng) -> list[Table]:
+    """Draw wide and tall tables, with the best score once in each cell."""
+    found = []
+    for shape in ((2, 3), (4, 2)):
+        for cell in np.ndindex(shape):
+            scores = rng.integers(50, 90, shape) / 100
+            scores[cell] = round(scores.max() + 0.002, 3)
+            found.append(Table(scores, cell))
+    return found
+
+
+def several_best() -> list[Table]:
+    """Return tables in which the best score stands in a cell, and in each choice of later ones."""
+    return [
+        Table(0.5 + np.reshape([0] * first + [1, *later], (2, 3)) / 4, divmod(first, 3))
+        for first in range(5)
+        for later in product((0, 1), repeat=5 - first)
+        if any(later)
+    ]
+
+
+# Grid searches, and the range that each cross-validated score must lie in.
 
 TOLERANCE = 0.1
 WRONG_WAYS = ("leaky", "raw", "own", "seen", "swapped", "training")
@@ -48,10 +143,7 @@ class Folded:
         self.labels = np.array(names)[(self.y > 0).astype(int)]
         self.Cs, self.gammas = (np.array(values, dtype=float) for values in grid)
         self.summary = f"{len(X)} points and a grid of {len(self.Cs)} by {len(self.gammas)}"
-        self.recipe = (
-            "from graders.theory.selection.search_cases import Folded\n"
-            f"p = Folded({name!r}, {seed})"
-        )
+        self.recipe = f"from graders.theory.selection import Folded\np = Folded({name!r}, {seed})"
 
 
 class Search(Folded):
@@ -139,3 +231,72 @@ def _wine(rng: Rng) -> Data:
 clouds = restored(_clouds, Search)
 outlier = shared(lambda bank: Search(**_outlier(bank)[0]))
 wine = shared(lambda bank: Search(**_wine(bank)[0]))
+
+
+# Data that is not standardised, for a model that scales it and can be saved.
+
+PICKLE = Mistake(
+    "saves-with-pickle",
+    "Loading a pickle can run any code. NumPy also falls back on it for a dict or an array of "
+    "objects. Turn arrays into lists, and save those.",
+    "handout/selection.md#saving",
+)
+
+
+@contextmanager
+def naming_pickle() -> Iterator[None]:
+    """Give a banned use of pickle its own cause."""
+    try:
+        yield
+    except Banned as failure:
+        if "pickle" in failure.name or "joblib" in failure.name:
+            failure.mistake = PICKLE
+        raise
+
+
+class Raw:
+    """Data in its own units. `values` holds decision values for `new`, right and wrong ones."""
+
+    def __init__(self, options: list[Any], values: dict[str, np.ndarray], **data: Any) -> None:
+        self.options, self.values, self.expected = options, values, values["right"]
+        self.X, self.new, self.classes = data["X"], data["new"], data["classes"]
+        self.labels = self.classes[(data["y"] > 0).astype(int)]
+        self.predictions = self.classes[(self.expected > 0).astype(int)]
+
+    def model(self, student: Student) -> Any:
+        model = instance(student.ScaledSVM(*self.options))
+        model.fit(self.X, self.labels)
+        return model
+
+
+def _raw(rng: Rng, options: list[Any], classes: list[Any], scales: list[float]) -> dict[str, Any]:
+    """Draw data on which each new point is a clear case, and each wrong way to scale shows."""
+    C, gamma = options or [1.0, "scale"]
+    y = np.resize([1.0, -1.0, -1.0], 15)
+    while True:
+        points = (0.7 * y[:, None] + rng.normal(0, 0.8, (15, len(scales)))) * scales + 5
+        X, new = np.split(points.round(3), [10])
+        ends = reference("_splits").scaled_decisions(X, y[:10], new, C, gamma)
+        right = ends["right"][0]
+        shown = set(ends) - {"right", "raw gamma" if gamma != "scale" else ""}
+        if (
+            np.ptp(ends["right"], axis=0).max() < 1e-3
+            and np.abs(right).min() > 2 * TOLERANCE
+            and right.min() < 0 < right.max()
+            and all(np.abs(ends[way][0] - right).max() > 3 * TOLERANCE for way in shown)
+        ):
+            values = {way: found.mean(axis=0) for way, found in ends.items()}
+            data = {"X": X, "y": y[:10], "new": new, "classes": np.array(classes)}
+            return {"options": options, "values": values, **data}
+
+
+@stored("own_units.in_own_units")
+def _in_own_units(rng: Rng) -> Data:
+    return [
+        _raw(rng, [4.0, 1.2], ["no", "yes, surely"], [0.2, 30]),
+        _raw(rng, [], [3, 10], [40, 0.05]),
+        _raw(rng, [3.0, "scale"], [-2.5, 0.5], [10, 0, 0]),
+    ]
+
+
+in_own_units = restored(_in_own_units, Raw)

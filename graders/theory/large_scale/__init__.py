@@ -1,1 +1,0 @@
-"""Helpers for the checks of the elective stage `large_scale`."""
