@@ -10,7 +10,7 @@ from svmgrade.authoring.audit.catalogue import mistakes
 from svmgrade.authoring.release import build_release
 from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
-from svmgrade.course.points import spread
+from svmgrade.course.tasks import spread
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
 from svmgrade.support.files import read_tree

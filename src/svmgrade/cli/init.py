@@ -21,7 +21,7 @@ def init(
     """Start a course of your own. Other commands use it with --course DIR."""
     from svmgrade.authoring.new_course import copy_course, extend_course
     from svmgrade.course.config import load_course
-    from svmgrade.course.settings_file import choices
+    from svmgrade.course.settings import choices
 
     if extends not in (known := built_in_courses()):
         raise CourseError(f"There is no built-in course {extends}. {choices(extends, known)}")

@@ -1,7 +1,8 @@
-"""Lays an instructor's files over a built-in course, which gives one ordinary course folder.
+"""Lays an instructor's settings and files over a built-in course, which gives one ordinary course.
 
 A Python file with the path of one of ours continues it, and its definitions replace ours of the
 same name. A catalogue of the audit continues ours too. Any other file replaces ours, or is added.
+
 """
 
 import ast
@@ -22,7 +23,41 @@ from svmgrade.course.layout import (
     solution_file,
 )
 from svmgrade.course.python_source import Definition, line_span, parse
+from svmgrade.course.settings import SettingsFile, Table
 from svmgrade.support.files import Files, read_tree, write_tree
+
+# Lays an instructor's settings over those of the built-in course that they extend.
+
+
+def extended(base: Table, own: SettingsFile) -> Table:
+    """Return the base's settings, with the instructor's changes."""
+    options = base.get("options", {})
+    for name, value in own.table.get("options", {}).items():
+        key = ("options", name)
+        own.require(key, name, options, f"unknown key options.{name}")
+        if type(value) is not type(options[name]):
+            kind = "true or false" if isinstance(options[name], bool) else "text in quotes"
+            raise own.wrong_value(key, value, kind)
+    # A [questions.NAME] table switches that built-in question on.
+    asked = {name: {"enabled": True} for name in own.table.get("questions", {})}
+    return _merged(_merged(base, {"questions": asked}), own.table)
+
+
+def _merged(base: Table, own: Table) -> Table:
+    """Tables are merged key by key. Bans add up, so that no ban is lifted by accident."""
+    merged = base | own
+    for name in base.keys() & own.keys():
+        if isinstance(base[name], dict) and isinstance(own[name], dict):
+            merged[name] = _merged(base[name], own[name])
+        elif name == "forbidden":
+            merged[name] = list(dict.fromkeys(base[name] + own[name]))
+    return merged
+
+
+# Lays an instructor's files over a built-in course, which gives one ordinary course folder.
+#
+# A Python file with the path of one of ours continues it, and its definitions replace ours of the
+# same name. A catalogue of the audit continues ours too. Any other file replaces ours, or is added.
 
 
 def assemble(base: Path, own: Path) -> Path:

@@ -5,15 +5,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from svmgrade.course import names
-from svmgrade.course.assembly import assemble
-from svmgrade.course.extension import extended
+from svmgrade.course.assembly import assemble, extended
 from svmgrade.course.layout import DEFAULT_COURSE, SETTINGS_FILE, built_in_courses
 from svmgrade.course.milestones import check_questions, course_deadline, read_milestones
 from svmgrade.course.model import Course, Stage, Task
-from svmgrade.course.points import task_points
-from svmgrade.course.settings import Settings
-from svmgrade.course.settings_file import SettingsFile
+from svmgrade.course.settings import Settings, SettingsFile
+from svmgrade.course.tasks import check_stages, hidden_checks, stand_ins, task_points, tasks_named
 
 
 def load_course(source: Path | str | None = None) -> Course:
@@ -31,7 +28,7 @@ def load_course(source: Path | str | None = None) -> Course:
     settings = file.settings(table)
     if "stand_ins" not in table and folder not in built_in.values():
         settings.stand_ins = _usual_stand_ins(settings)
-    names.check_stages(file, settings, root)
+    check_stages(file, settings, root)
     check_questions(file, settings)
     points = task_points(file, settings, base, root)
     stages = _stages(file, settings, points)
@@ -78,15 +75,15 @@ def _usual_stand_ins(settings: Settings) -> dict[str, tuple[str, ...]]:
 def _stages(
     file: SettingsFile, settings: Settings, points: dict[str, dict[str, int]]
 ) -> tuple[Stage, ...]:
-    extra_credit = names.tasks_named(file, settings, ("extra_credit",), settings.extra_credit)
-    hidden = names.hidden_checks(file, settings, points)
+    extra_credit = tasks_named(file, settings, ("extra_credit",), settings.extra_credit)
+    hidden = hidden_checks(file, settings, points)
 
     def task(name: str, stage: str) -> Task:
         return Task(
             name,
             stage,
             points[name],
-            stand_ins=names.stand_ins(file, settings, name),
+            stand_ins=stand_ins(file, settings, name),
             is_extra_credit=name in extra_credit,
             hidden=tuple(check for check in points[name] if (name, check) in hidden),
             absent_points=settings.release.hidden_points.get(name, 0),

@@ -5,10 +5,8 @@ from datetime import datetime
 
 from svmgrade.course.deadline import Deadline, LateRule, deadline_of
 from svmgrade.course.model import Milestone
-from svmgrade.course.names import tasks_named
-from svmgrade.course.points import Points
-from svmgrade.course.settings import Settings
-from svmgrade.course.settings_file import Key, SettingsFile
+from svmgrade.course.settings import Key, Settings, SettingsFile
+from svmgrade.course.tasks import Points, tasks_named
 from svmgrade.errors import CourseError
 
 

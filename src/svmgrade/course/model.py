@@ -25,7 +25,7 @@ from svmgrade.course.layout import (
 )
 from svmgrade.course.questions import Question
 from svmgrade.course.settings import Limits as Limits
-from svmgrade.course.settings_file import choices
+from svmgrade.course.settings import choices
 from svmgrade.errors import CourseError
 from svmgrade.support.files import Files, read_tree, under
 
@@ -99,6 +99,7 @@ class Course(Struct, frozen=True):
     milestones: dict[str, Milestone]
     milestone: str = ""  # the one that is chosen
     revision: str = ""
+    adapters: str = ""  # the source of the file that says how to call the students' code
     release_url: str = ""  # where students' notebooks and updates fetch the release
 
     @property

@@ -15,7 +15,7 @@ from svmgrade.grading.suspects.report import add_suspects
 from svmgrade.grading.tries import Tries, Try, best_of, counted, has_passed, missing_modules
 from svmgrade.results import Result, Seconds, encodable
 from svmgrade.submission import Versions
-from svmgrade.submission.packages import unlisted_imports
+from svmgrade.submission.versions import unlisted_imports
 
 
 class Grading:

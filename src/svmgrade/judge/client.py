@@ -69,18 +69,22 @@ class Judge:
         *,
         fail_fast: bool = False,
         in_notebook: bool = False,
+        adapters: Path | None = None,
     ) -> Result:
         """Grade one submission. Whatever is wrong with it, the answer is a result.
 
         `fail_fast` stops at the first failed check, with no explanation and no second try.
         `in_notebook` is for a kernel's session. It also ends a task at its first time-out.
+        `adapters` is a file that says how to call this submission, in a course with no template.
         """
         job = Job(seed, list(only), fail_fast, in_notebook, os.fsencode(path.absolute()))
-        return self._grade(job)[0]
+        return self._grade(job, adapters)[0]
 
-    def grade_with_sources(self, path: Path, seed: int) -> tuple[Result, dict[str, str]]:
+    def grade_with_sources(
+        self, path: Path, seed: int, adapters: Path | None = None
+    ) -> tuple[Result, dict[str, str]]:
         """Grade one submission, and also return its code as plain Python files."""
-        return self._grade(Job(seed, path=os.fsencode(path.absolute())))
+        return self._grade(Job(seed, path=os.fsencode(path.absolute())), adapters)
 
     def write_bank(self, seed: int, folder: Path) -> None:
         self.start()
@@ -92,7 +96,8 @@ class Judge:
             with log, contextlib.suppress(OSError, ValueError):
                 process.communicate()
 
-    def _grade(self, job: Job) -> tuple[Result, dict[str, str]]:
+    def _grade(self, job: Job, adapters: Path | None) -> tuple[Result, dict[str, str]]:
+        job.adapters = adapters.read_text("utf-8-sig", errors="replace") if adapters else ""
         course = self.course.select(job.only)
         self.start()
         try:

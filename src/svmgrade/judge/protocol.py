@@ -24,6 +24,7 @@ class Job(Struct):
     in_notebook: bool = False
     path: bytes = b""
     bank_folder: str = ""
+    adapters: str = ""  # the source of adapters for this submission alone
 
 
 class Answer(Struct):

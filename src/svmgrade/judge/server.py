@@ -96,6 +96,8 @@ class JudgeRun(ChecksPlugin):
         course = self.course.select(job.only)
         if not set(course.chosen) <= set(self.course.chosen):
             raise CourseError(f"This judge was not started for {', '.join(job.only)}.")
+        if course.whole_submission and job.adapters:
+            course = msgspec.structs.replace(course, adapters=job.adapters)
         tries = Tries(course, bank, self.run_checks, self._worker, stop_at_time_out=job.in_notebook)
         if course.follow_through and course.solution_folder and not self._at_home:
             tries.start_stand_ins = self._stand_ins

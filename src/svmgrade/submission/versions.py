@@ -1,32 +1,118 @@
-"""The different programs that one submission can be read as.
+"""Reads a submission as one or more programs.
 
 Students submit old copies beside new ones, and reuse names in later cells. Nothing in a file's
 name says which code is meant. So each reading becomes a version, and grading keeps the best.
+
 """
 
 import builtins
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+from svmgrade.course.layout import REQUIREMENTS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import limits
-from svmgrade.submission.analysis import skipped_code
-from svmgrade.submission.analysis.choosing import Chooser
-from svmgrade.submission.analysis.definitions import protect
-from svmgrade.submission.analysis.emitting import Emitter
+from svmgrade.submission.analysis.definitions import Chooser, protect
+from svmgrade.submission.analysis.emitting import Emitter, not_run, syntax_errors
 from svmgrade.submission.analysis.imports import Choice, Project
 from svmgrade.submission.analysis.slicing import Slicer
-from svmgrade.submission.analysis.statements import Statement
+from svmgrade.submission.analysis.statements import PROVIDED, Statement
 from svmgrade.submission.analysis.task_status import findings
-from svmgrade.submission.files.contents import Contents
+from svmgrade.submission.files import filenames
+from svmgrade.submission.files.archives import DamagedFile
+from svmgrade.submission.files.contents import Contents, Unread
 from svmgrade.submission.files.filenames import folder
 from svmgrade.submission.program import Program
-from svmgrade.submission.read import plain_sources, read_documents, require_work
-from svmgrade.submission.source.documents import Document
-from svmgrade.submission.source.syntax import without_docstrings
+from svmgrade.submission.source import documents
+from svmgrade.submission.source.documents import Document, plain_python
+from svmgrade.submission.source.syntax import is_stub, without_docstrings
+
+# Reads a submission's files as documents, and gives their text back as plain Python.
+
+
+def read_documents(contents: Contents, path: Path, course: Course) -> list[Document]:
+    """The submission's code. A damaged file is added to `contents.unread`."""
+    tasks = [task.name for task in course.all_tasks]
+    found: list[Document] = []
+    waiting = []
+    for file, content in contents.files(path):
+        try:
+            if file.kind == "py":
+                contents.left.source.spend(len(content))
+                found.append(documents.read_python(file.name, content))
+            else:
+                waiting.append((file.name, documents.as_json(file.name, content, contents.left)))
+        except DamagedFile as error:
+            contents.unread.append(Unread(str(error)))
+    has_modules = any(f"def {task}(" in document.text for document in found for task in tasks)
+    for name, notebook in waiting:
+        if not (has_modules and documents.is_untouched(notebook, tasks)):
+            try:
+                found += documents.read_notebook(name, notebook)
+            except DamagedFile as error:
+                contents.unread.append(Unread(str(error)))
+    return [side for document in found for side in document.sides()]
+
+
+def require_work(
+    contents: Contents, found: list[Document], chooser: Chooser, course: Course
+) -> None:
+    """Refuse a submission in which there is nothing to grade, rather than give it zero."""
+    if course.whole_submission and found:
+        return
+    reasons = [file.reason for file in contents.unread if not file.is_document]
+    if reasons and not chooser.working:
+        raise UnreadableSubmission(" ".join(reasons[:3]))
+    if chooser.chosen:
+        return
+    if found:
+        files = _some([document.file for document in found])
+        tasks = _some([task.name for task in course.tasks])
+        raise UnreadableSubmission(
+            f"None of the assignment's names ({tasks}) is defined at the top level of {files}."
+        )
+    holds = f"It has only {_some(contents.others)}." if contents.others else "It is empty."
+    raise UnreadableSubmission(
+        "The submission has no Python file or notebook. "
+        f"{contents.unread[0].reason if contents.unread else holds} "
+        "The work has to be submitted as .py files or a notebook, alone or in a zip."
+    )
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+
+
+def plain_sources(found: list[Document], project: Project, chooser: Chooser) -> dict[str, str]:
+    """Each file that the student worked in, as plain Python under a safe name."""
+    modules = {module.document: module for module in project.modules}
+    sources: dict[str, str] = {}
+    taken: set[str] = set()
+    for document in found:
+        lines = document.lines
+        if module := modules.get(document):
+            lines = module.parsed.plain
+            written = [s.node for s in module.statements if s.kind == "definition"]
+            if module not in chooser.working and written and all(map(is_stub, written)):
+                continue
+        elif filenames.stem(document.name) == "__init__" and not project.defines[document]:
+            continue
+        elif document.cells:
+            lines = [plain_python(text, cell=True)[0] for text in document.parts()]
+        if text := "\n".join(lines).rstrip():
+            sources[filenames.source_name(document.name, taken)] = text + "\n"
+    return sources
+
+
+# The different programs that one submission can be read as.
+#
+# Students submit old copies beside new ones, and reuse names in later cells. Nothing in a file's
+# name says which code is meant. So each reading becomes a version, and grading keeps the best.
 
 Code = tuple[tuple[str, ...], ...]
 
@@ -48,10 +134,10 @@ class Version:
         code = emitter.code(homes, {t: f.message for t, f in states.items() if t not in homes})
         used = {statement.module for statement in self.needed} | chooser.working
         modules = [module for module in project.modules if module in used]
-        errors = [note for module in modules for note in skipped_code.syntax_errors(module)]
-        not_run = [note for m in modules for note in skipped_code.not_run(m, self.needed)]
+        errors = [note for module in modules for note in syntax_errors(module)]
+        left_out = [note for m in modules for note in not_run(m, self.needed)]
         self.errors = list(dict.fromkeys(errors))
-        notes = [*self.errors, *not_run]
+        notes = [*self.errors, *left_out]
         self.program = Program(code, states, notes, sources)
         self.rival_files = [document for document in documents if document in project.rivals]
 
@@ -187,3 +273,42 @@ def _within_reach() -> Iterator[None]:
         raise UnreadableSubmission("The code is nested too deeply to be read.") from None
     except MemoryError:
         raise UnreadableSubmission("The submission is too large for this machine.") from None
+
+
+# Warns a student who imports a package that may be missing where the work is graded.
+
+ALLOWED = PROVIDED | {"scipy", "tqdm"}
+
+
+def unlisted_imports(version: Version, course: Course) -> list[str]:
+    """A warning for each package that the tasks import and that the assignment does not list."""
+    places = {
+        each.package: statement.module.document.place(each.node.lineno)
+        for statement in sorted(version.needed, key=lambda s: (s.module.document.name, s.position))
+        for each in (statement, *statement.inner)
+        if each.kind == "import" and each.package
+        if each.package not in ALLOWED and each.package not in course.forbidden
+    }
+    required = _required(course) if places else set()
+    return [
+        f"{place} imports {package}, which is not among the packages that this assignment allows. "
+        "It may be missing where your work is graded, so do without it."
+        for package, place in places.items()
+        if _normalised(package) not in required
+    ]
+
+
+def _required(course: Course) -> set[str]:
+    """The names under which the packages of the course's requirements.txt are imported."""
+    path = course.root / REQUIREMENTS_FILE
+    text = path.read_text("utf-8-sig", errors="replace") if path.is_file() else ""
+    listed = {_normalised(name) for name in re.findall(r"^\s*(\w[\w.-]*)", text, re.MULTILINE)}
+    return listed | {
+        _normalised(package)
+        for package, distributions in packages_distributions().items()
+        if listed.intersection(map(_normalised, distributions))
+    }
+
+
+def _normalised(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()

@@ -33,6 +33,19 @@ class Step(Struct, kw_only=True):
     only_adds: bool = False
 
 
+class ScriptStep(Struct):
+    """A top-level statement that runs only when an adapter asks for a variable that it sets."""
+
+    step: Step
+    # "once" is a definition or an import.
+    kind: Literal["once", "loop", "other"]
+    # These include what the functions that it calls or defines read and change.
+    reads: list[str]
+    changes: list[str]
+    # The names that it gives a value, whatever they held before.
+    sets: list[str]
+
+
 class SourceFile(Struct, kw_only=True):
     """One of the student's files, and the statements in it that the tasks need."""
 
@@ -45,16 +58,20 @@ class SourceFile(Struct, kw_only=True):
     steps: list[Step]
     # For each name whose statement does not parse, the reason.
     broken: dict[str, str]
+    # All its statements, if an adapter may ask for a variable.
+    script: list[ScriptStep] = []
 
 
 class Code(Struct):
     """All that a worker needs to load a submission."""
 
     files: list[SourceFile]
-    # For each task, the position of its file in `files`.
+    # For each graded function or class, the position of its file in `files`.
     tasks: dict[str, int]
-    # For each task that cannot be called, the reason.
+    # For each one that cannot be called, the reason.
     unavailable: dict[str, str]
+    # The source of the adapters. With None, a task is the student's function of the same name.
+    adapters: str | None = None
 
 
 class Outline(Struct):

@@ -1,14 +1,16 @@
-"""Finds what each module defines under a task's name, and keeps stubs from replacing it."""
+"""Finds where each task is defined, and keeps stubs from replacing it."""
 
 import ast
 from dataclasses import dataclass
 from enum import IntEnum
 
 from svmgrade.submission.analysis.imports import Project
-from svmgrade.submission.analysis.name_use import Names
-from svmgrade.submission.analysis.statements import Link, Module, Statement
-from svmgrade.submission.source.parsing import Broken
+from svmgrade.submission.analysis.statements import Link, Module, Names, Statement
+from svmgrade.submission.files import filenames
+from svmgrade.submission.source.documents import Broken
 from svmgrade.submission.source.syntax import is_stub, root_name
+
+# Finds what each module defines under a task's name, and keeps stubs from replacing it.
 
 
 class Standing(IntEnum):
@@ -132,3 +134,37 @@ def _lead_to_task(statement: Statement, task: str, own: Definition | None) -> No
     if own is None or own.standing == Standing.STUB:
         statement.kind, statement.link = "link", Link(None, task)
         statement.names, statement.inner = Names(binds={task}), []
+
+
+# Chooses, for one version of a submission, the file in which each task is defined.
+
+
+class Chooser:
+    """Gives each task its definition. `working` holds the modules with an attempt at any task."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.chosen: dict[str, Definition] = {}
+        self.working: set[Module] = set()
+        for task in project.tasks:
+            claims = [found for m in project.modules if (found := definition_in(project, m, task))]
+            attempts = {claim.module for claim in claims if claim.is_attempt}
+            self.working |= attempts
+            if len(attempts) > 1:
+                project.rivals |= {module.document for module in attempts}
+            if claims:
+                self.chosen[task] = self._best(task, claims)
+
+    def _best(self, task: str, claims: list[Definition]) -> Definition:
+        """Code that can run comes first, then the version's preferred file, then the stage's."""
+        stage = self._project.tasks[task].stage
+        return max(
+            claims,
+            key=lambda claim: (
+                claim.is_attempt and not claim.error,
+                claim.is_attempt and self._project.choice.rank(claim.module.document),
+                claim.standing,
+                filenames.import_name(claim.module.document.name) == stage,
+                not filenames.copy_number(claim.module.document.name),
+            ),
+        )

@@ -10,11 +10,16 @@ from importlib.machinery import PathFinder
 from svmgrade.course.layout import TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.submission import limits
-from svmgrade.submission.analysis.name_use import Names
-from svmgrade.submission.analysis.statements import PROVIDED, Link, Module, Statement, build_module
+from svmgrade.submission.analysis.statements import (
+    PROVIDED,
+    Link,
+    Module,
+    Names,
+    Statement,
+    build_module,
+)
 from svmgrade.submission.files import filenames
-from svmgrade.submission.source.documents import Document
-from svmgrade.submission.source.parsing import parse
+from svmgrade.submission.source.documents import Document, parse
 
 _FUNCTION = re.compile(r"(?:def|class|lambda)[\s:]")
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)", re.MULTILINE)
