@@ -1,4 +1,4 @@
-"""One slip costs once, and a stand-in gives nothing away."""
+"""A mistake costs once, and a stand-in gives nothing away."""
 
 import re
 
@@ -139,11 +139,43 @@ def test_a_slip_of_the_callers_own_still_costs_and_gets_its_cause(judge, tmp_pat
     assert (alone.tasks[0].stand_ins, behind.tasks[0].stand_ins) == ([], ["linear_kernel"])
 
 
-def test_a_helper_that_passes_with_a_column_does_not_cost_its_caller(judge, tmp_path):
-    path = typical(tmp_path, ("return alpha, -(E[i]", "return alpha[:, None], -(E[i]"))
-    result = judge.grade(path, only=["solve_smo", "SVM"])
-    assert lost(result) == set()
-    assert "solution's solve_smo, but not with yours" in outcome(result, "SVM").remarks[-1]
+COLUMN = "return alpha, -(E[i]", "return alpha[:, None], -(E[i]"
+INTEGERS = "alpha, b, passes = np.zeros(n), 0.0, 0", "alpha, b, passes = np.array([0] * n), 0.0, 0"
+
+
+@pytest.mark.parametrize(
+    ("edit", "helper", "caller"),
+    [(COLUMN, "solve_smo", "SVM"), (INTEGERS, "pair_step", "simplified_smo")],
+)
+def test_two_parts_that_fail_only_together_cost_one_point(judge, tmp_path, edit, helper, caller):
+    result = judge.grade(typical(tmp_path, edit), only=[helper, caller])
+    assert (lost(result), result.score) == ({caller}, result.max_score - 1)
+    assert f"{caller} and your {helper} fail together" in messages(result)
+
+
+def test_a_helper_that_trips_two_callers_costs_one_point_whatever_they_are_worth(judge, tmp_path):
+    source = HEAD + "def linear_kernel(A, B):\n    return (A @ B.T).tolist()\n"
+    source += SIGMOID.format("linear_kernel(A, B).copy().T.T")
+    source += "def polynomial_kernel(A, B, degree, gamma, coef0):\n"
+    source += "    return (gamma * linear_kernel(A, B).T.T + coef0) ** degree\n"
+    only = ["linear_kernel", "polynomial_kernel", "sigmoid_kernel"]
+    result = judge.grade(write(tmp_path, {"a.py": source}), only=only)
+    assert scores(result) == {"linear_kernel": 2, "polynomial_kernel": 2, "sigmoid_kernel": 2}
+    assert "your linear_kernel fail together" in outcome(result, "sigmoid_kernel").remarks[0]
+    assert outcome(result, "polynomial_kernel").rescaled({"values": 20, "mercer": 10}).score == 29
+
+
+def test_failing_together_costs_one_point_beside_a_mistake_of_the_callers_own(judge, tmp_path):
+    path = typical(tmp_path, COLUMN, ("if len(self.classes_) != 2:", "if len(self.classes_) < 2:"))
+    (task,) = judge.grade(path, only=["SVM"]).tasks
+    failed = [check.name for check in task.checks if check.status == "failed"]
+    assert (task.score, failed) == (5, ["decision_values", "two_classes"])
+
+
+def test_a_faulty_helper_that_the_course_does_not_grade_is_not_free(course, tmp_path):
+    only_the_caller = replace(course.select(["sigmoid_kernel"]), assigned=("sigmoid_kernel",))
+    with Judge(only_the_caller) as judge:
+        assert judge.grade(write(tmp_path, REACHES["wrong"])).score == 1
 
 
 SCALED = """

@@ -1,13 +1,20 @@
-"""Makes one slip cost once: a task is also tried with correct helpers in place of faulty ones."""
+"""Makes a mistake cost once: a task is also tried with correct helpers in place of faulty ones.
+
+A stand-in is free only where the student's helper loses points of its own. If it does not, the
+task and the helper fail only together, and that costs one point. So a program with full marks
+has needed no stand-in.
+"""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from svmgrade.course.model import Task
 from svmgrade.grading.diagnose import message
-from svmgrade.grading.tries import Tries, Try, has_passed
+from svmgrade.grading.tries import Tries, Try, best_of, has_passed
 from svmgrade.reports.summary import listed
+from svmgrade.results import CheckResult
 from svmgrade.submission import Version
 
 _MOST_MIXTURES = 3
@@ -20,6 +27,8 @@ class FollowThrough:
         self._runner, self._as_written = runner, as_written
         self._tasks = {task.name: task for task in runner.course.all_tasks}
         self._is_faulty = {name: not has_passed(tries) for name, tries in as_written.items()}
+        # The helpers that have cost a point already, by failing together with an earlier task.
+        self._paid_for: set[str] = set()
 
     def tries(self, task: Task) -> list[Try]:
         """All tries of a task. Those with stand-ins come first: in a tie, they explain better."""
@@ -36,6 +45,7 @@ class FollowThrough:
                 fair += self._with_correct_helpers(task, start)
         if not has_passed(fair):
             self._runner.complete(task, own[0])
+        self._paid_for.update(best_of(fair + own).fails_with)
         return fair + own
 
     def point_upstream(self, one: Try, passed: Sequence[str]) -> None:
@@ -63,12 +73,11 @@ class FollowThrough:
 
     def _with_correct_helpers(self, task: Task, start: Try) -> list[Try]:
         helpers = self._helpers(task, start.version)
-        faulty = self._faulty(helpers, start.version)
+        graded = [name for name in helpers if not self._is_never_graded(name, task, start.version)]
+        faulty = self._faulty(graded, start.version)
         latest = start
         if faulty:
-            latest = self._runner.run(
-                task, start.version, start.checks, quick=False, replaced=faulty
-            )
+            latest = self._runner.run(task, start.version, start.checks, replaced=faulty)
             latest.note = start.note
         tries = [latest] if faulty else []
         if has_passed(tries):
@@ -77,31 +86,74 @@ class FollowThrough:
         for kept in latest.outcome.stand_ins[:_MOST_MIXTURES]:
             if one := self._full_marks(task, latest, [name for name in faulty if name != kept]):
                 return [*tries, one]
-        # A helper may pass its checks and still trip its caller, say by returning a column.
-        # So now all are replaced, and they answer in the solution's form.
-        if task.name in latest.trial.timed_out:
-            return tries
-        if one := self._full_marks(task, latest, helpers, imitate=False):
-            right = [name for name in one.outcome.stand_ins if name not in faulty]
-            singles = (
-                self._full_marks(task, latest, [*faulty, name], imitate=False) for name in right
-            )
-            tries.append(next(filter(None, singles), one))
-            if names := [name for name in tries[-1].outcome.stand_ins if name in right]:
-                tries[-1].outcome.remarks.append(_on_own_helpers(latest, names))
-        return tries
+        together = self._with_every_helper(task, latest, faulty)
+        return [together, *tries] if together else tries
 
-    def _full_marks(
-        self, task: Task, failed: Try, replaced: list[str], *, imitate: bool = True
-    ) -> Try | None:
+    def _with_every_helper(self, task: Task, failed: Try, faulty: list[str]) -> Try | None:
+        """Also replace helpers that pass their checks, if that makes more of the task pass.
+
+        Such a helper can still trip its caller, say by returning a column. So here the stand-ins
+        answer in the solution's form.
+        """
+        self._runner.complete(task, failed)
+        run = partial(self._runner.run, task, failed.version, imitate=False)
+        helpers = self._helpers(task, failed.version)
+        lost = [check for check in failed.checks if check not in failed.passed]
+        is_slow = task.name in failed.trial.timed_out
+        with_all = run(lost, explain=False, until_failure=is_slow, replaced=helpers)
+        if not (gained := [check for check in lost if check in with_all.passed]):
+            return None
+        called = [name for name in with_all.outcome.stand_ins if name not in faulty]
+
+        def is_enough(names: list[str]) -> bool:
+            replaced = [*faulty, *names]
+            return bool(replaced) and has_passed(
+                [run(gained, explain=False, until_failure=True, replaced=replaced)]
+            )
+
+        partners = next(filter(is_enough, [[], *([name] for name in called)]), called)
+        if not (faulty or partners):
+            return None
+        one = run(failed.checks, replaced=[*faulty, *partners])
+        one.note = failed.note
+        mended = [c for c in failed.outcome.checks if c.status != "passed" and c.name in one.passed]
+        if partners and mended:
+            self._charge(one, partners, failed, mended[0])
+        return one if mended else None
+
+    def _charge(self, one: Try, partners: list[str], failed: Try, check: CheckResult) -> None:
+        """Take one point from `one`, in a check that failed with the student's own `partners`."""
+        outcome, names = one.outcome, listed(partners)
+        together = (
+            f"{outcome.name} and your {names} fail together, although {outcome.name} works with "
+            f"a correct {names}. Look at the types and shapes that they pass to each other."
+        )
+        if self._paid_for.issuperset(partners):
+            outcome.remarks.append(f"{together} This has cost a point in an earlier task.")
+            return
+        if has_passed([one]):
+            one.trial = failed.trial  # the search for the line needs the run that failed
+        cause = f"{together} This costs one point. {check.cause}".strip()
+        check = replace(check, cause=cause, credit=1)
+        check = replace(check, score=check.score_out_of(check.max_score), message=message(check))
+        checks = [check if other.name == check.name else other for other in outcome.checks]
+        one.outcome, one.fails_with = outcome.with_checks(checks), partners
+
+    def _full_marks(self, task: Task, failed: Try, replaced: list[str]) -> Try | None:
         """A try with these stand-ins, if it passes every check. The likeliest to fail run first."""
         if not replaced:
             return None
         checks = sorted(failed.checks, key=lambda check: check in failed.passed)
         one = self._runner.run(
-            task, failed.version, checks, quick=True, replaced=replaced, imitate=imitate
+            task, failed.version, checks, explain=False, until_failure=True, replaced=replaced
         )
-        return one if one.outcome.status == "passed" else None
+        return one if has_passed([one]) else None
+
+    def _is_never_graded(self, helper: str, task: Task, version: Version) -> bool:
+        """Whether the student wrote a helper whose own points this course has switched off."""
+        course = self._runner.course
+        is_off = task.name in course.assigned and helper not in (*course.assigned, *course.chosen)
+        return is_off and version.program.findings[helper].state == "found"
 
     def _helpers(self, task: Task, version: Version) -> list[str]:
         """The tasks that this one uses, and that may stand in for it."""
@@ -115,15 +167,8 @@ class FollowThrough:
             self._is_faulty[name] = version.program.findings[name].state != "found"
             if not self._is_faulty[name]:
                 task = self._tasks[name]
-                one = self._runner.run(task, version, list(task.points), quick=True)
+                one = self._runner.run(
+                    task, version, list(task.points), explain=False, until_failure=True
+                )
                 self._is_faulty[name] = len(one.passed) < len(one.outcome.checks)
         return [name for name in names if self._is_faulty[name]]
-
-
-def _on_own_helpers(failed: Try, names: list[str]) -> str:
-    """The student loses no point, but still has a mistake to find."""
-    check = next(check for check in failed.outcome.checks if check.status != "passed")
-    return (
-        f"It works with the model solution's {listed(names)}, but not with yours, although yours "
-        f"passes its own checks. With yours: {check.cause or check.seen}"
-    )

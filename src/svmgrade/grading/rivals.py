@@ -20,7 +20,15 @@ def with_rivals(task: Task, first: Try, versions: Versions, runner: Tries) -> li
         # After full marks, it only matters whether another copy scores the same.
         is_settled = has_passed(tries)
         if rival.is_copy or not is_settled:
-            tries.append(runner.run(task, rival.version, first.checks, quick=is_settled))
+            tries.append(
+                runner.run(
+                    task,
+                    rival.version,
+                    first.checks,
+                    explain=not is_settled,
+                    until_failure=is_settled,
+                )
+            )
             tries[-1].note = rival.note
     if len(copies) >= limits.COPIES and not has_passed(tries):
         raise UnreadableSubmission(

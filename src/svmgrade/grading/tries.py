@@ -40,6 +40,8 @@ class Try:
     replaced: Collection[str] = ()
     # What to tell the student if this try counts.
     note: str = ""
+    # The student's helpers with which it fails, although they lose no point themselves.
+    fails_with: Collection[str] = ()
 
     @property
     def version(self) -> Version:
@@ -79,19 +81,20 @@ class Tries:
         version: Version,
         checks: Sequence[str],
         *,
-        quick: bool,
+        explain: bool = True,
+        until_failure: bool = False,
         replaced: Collection[str] = (),
         imitate: bool = True,
     ) -> Try:
-        """Try a task. A `quick` try only finds out whether it passes, and ends at a failure."""
+        """Try a task, with stand-ins for the helpers in `replaced`."""
         self.stop()
         stand_ins = (
             self.start_stand_ins(task, replaced) if self.start_stand_ins and replaced else None
         )
         if stand_ins and imitate:
             stand_ins.imitate()
-        trial = self.start(version, explain=not quick, stand_ins=stand_ins)
-        self.run_checks(trial, task, checks, until_failure=quick)
+        trial = self.start(version, explain=explain, stand_ins=stand_ins)
+        self.run_checks(trial, task, checks, until_failure=until_failure)
         called = [name for name in task.stand_ins if stand_ins and name in stand_ins.called]
         return Try(trial, replace(trial.outcome(task), stand_ins=called), checks, replaced)
 
