@@ -28,7 +28,7 @@ _IMPORTS = re.compile(r"^\s*(?:from|import)\s.*", re.MULTILINE)
 
 def start() -> None:
     """Find the assignment's folder, and let the notebook import from it."""
-    if (folder := _course().folder) not in sys.path:
+    if (folder := course_here().folder) not in sys.path:
         sys.path.append(folder)
 
 
@@ -36,7 +36,7 @@ def check(*stages_or_tasks: str) -> None:
     """Run the checks of these stages or tasks, or all of them, and show the feedback."""
     try:
         with TemporaryDirectory() as folder:
-            _write_session(Path(folder), _shell())
+            write_session(Path(folder))
             result = _judge().grade(Path(folder), PUBLIC_SEED, stages_or_tasks, in_notebook=True)
     except SvmgradeError as error:
         print(error, file=sys.stderr)
@@ -48,7 +48,7 @@ def check(*stages_or_tasks: str) -> None:
 
 
 @cache
-def _course() -> Course:
+def course_here() -> Course:
     """Find the course: above the notebook, where its install cell put it, or built in."""
     here = Path.cwd()
     unpacked = [path.parent for path in here.glob(f"assignment/**/{SETTINGS_FILE}")]
@@ -63,20 +63,24 @@ def _course() -> Course:
 
 @cache
 def _judge() -> Judge:
-    judge = Judge(_course(), at_home=True)
+    judge = Judge(course_here(), at_home=True)
     atexit.register(judge.close)
     return judge
 
 
+def is_running() -> bool:
+    return "IPython" in sys.modules and sys.modules["IPython"].get_ipython() is not None
+
+
 def _shell() -> Any:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell is None:
+    if not is_running():
         raise SvmgradeError("check() works in a notebook. In a terminal, run `pytest graders`.")
-    return shell
+    return sys.modules["IPython"].get_ipython()
 
 
-def _write_session(folder: Path, shell: Any) -> None:
+def write_session(folder: Path) -> None:
     """Write all that the kernel has run as a notebook. Cell n is the run that is shown as [n]."""
+    shell = _shell()
     runs: list[str] = shell.history_manager.input_hist_raw[1:]
     notebook = as_notebook(("code", run) for run in _without_mended_cells(runs, shell))
     (folder / _SESSION).write_text(notebook, encoding="utf-8", errors="replace")

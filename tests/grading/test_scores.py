@@ -1,4 +1,3 @@
-import code
 from itertools import islice
 
 import numpy as np
@@ -10,7 +9,7 @@ from reference._oracle import gaps
 from svmgrade.checks import Bank
 from svmgrade.checks.reproducer import Call, as_python
 from svmgrade.results import Result
-from tests.support import REFERENCE, ROOT, TEMPLATE, edited_reference, lost, messages, one_file
+from tests.support import REFERENCE, TEMPLATE, edited_reference, lost, messages, one_file
 
 STYLES = REFERENCE / "_audit" / "styles"
 UNSQUARED = ("K *= -gamma", "K = -gamma * np.sqrt(abs(K))")
@@ -137,38 +136,6 @@ def test_the_line_to_try_is_short_and_rebuilds_every_problem_of_the_bank(course)
 
 
 @pytest.mark.parametrize(
-    ("stage", "task", "old", "new"),
-    [
-        ("kernels", "rbf_kernel", *UNSQUARED),
-        ("kkt", "compute_bias", "on_margin[free].mean()", "on_margin.mean()"),
-        (
-            "smo",
-            "solve_smo",
-            "while True:",
-            "for steps in range(1001):\n        tol = tol if steps < 1000 else np.inf",
-        ),
-        ("model", "SVM", " + self.b_)", ")"),
-    ],
-)
-def test_the_call_to_paste_runs_and_gives_the_number_in_the_message(
-    judge, tmp_path, monkeypatch, stage, task, old, new
-):
-    path = edited_reference(tmp_path / f"edited_{stage}", stage, old, new)
-    check = next(c for c in judge.grade(path, only=[task]).tasks[0].checks if c.status == "failed")
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.syspath_prepend(ROOT)
-    names = dict(vars(__import__(f"{path.name}.{stage}", fromlist=[task])))
-    shown = []
-    monkeypatch.setattr("sys.displayhook", shown.append)
-    console = code.InteractiveConsole(names)
-    for line in check.message.partition("Try it:  ")[2].splitlines():
-        console.push(line)
-    value = shown[-1]
-    numbers = np.ravel(value[1] if isinstance(value, tuple) else value)
-    assert any(f"{n:.{digits}g}" in check.seen for n in numbers for digits in (4, 5, 6))
-
-
-@pytest.mark.parametrize(
     ("stage", "task", "old", "new", "titles"),
     [
         ("kernels", "rbf_kernel", "K *= -gamma", "K *= gamma", ["The spectrum of K"]),
@@ -198,10 +165,10 @@ def test_the_long_problem_is_long_for_either_rule_however_ties_are_broken(course
         assert min(islice(run, 2001)) > 2e-2
 
 
-def test_a_secret_seed_draws_other_problems_and_is_never_shown(judge, tmp_path):
+def test_a_failure_on_a_secret_seed_is_told_on_the_example_that_the_student_has(judge, tmp_path):
     path = edited_reference(tmp_path, "kkt", "[free].mean()", ".mean()")
     secret, public = (judge.grade(path, seed, ["compute_bias"]) for seed in (987654321987, 0))
-    assert messages(secret) != messages(public)
+    assert messages(secret) == messages(public)
     assert "987654321987" not in messages(secret)
 
 

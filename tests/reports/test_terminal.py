@@ -43,9 +43,8 @@ def test_what_was_changed_can_still_be_read():
     assert harmless("\x1b[2J\r\n  ::error::x ##[group]") == "\\x1b[2J\n  : :error::x ## [group]"
 
 
-def test_a_result_reads_from_the_notes_to_the_next_step():
+def test_a_result_reads_from_the_failures_to_the_next_step():
     assert [line for line in words(render(midway())) if line] == [
-        "Note: smo.py, line 40: skipped a call at the top level.",
         "smo / pair_step: the move is the best one 0/2",
         "ZeroDivisionError: division by zero",
         "Where: smo.py, line 12",
@@ -57,12 +56,14 @@ def test_a_result_reads_from_the_notes_to_the_next_step():
         "Likely cause: H is C here.",
         "Read: handout/smo.md#the-interval",
         "Try it: pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0)",
-        "Failed for the same reason:",
+        "Also failed:",
         "equal labels stay in the box 0/2",
+        "Other numbers.",
         "smo / pair_bounds: the ends are in order 0/2",
         "L is above H.",
         "smo / solve_smo: not started 0/2",
         "Did you mean solve_SMO?",
+        "Note: smo.py, line 40: skipped a call at the top level.",
         "kernels 4/4 done",
         "smo 0/12 to fix: pair_step, pair_bounds; to write: solve_smo, simplified_smo",
         "model 0/2 not started",
@@ -95,7 +96,7 @@ def test_the_same_message_and_the_same_prints_are_shown_once():
 def test_a_task_that_fails_through_another_is_explained_once():
     checks = [check(name, seen=f"Saw {name}.", cause="Fix u first.") for name in "abc"]
     text = render(result(task("s", "t", *checks, fix_first=["u"])))
-    assert [text.count(part) for part in ("Saw", "Fix u first.", "0/2")] == [1, 1, 3]
+    assert [text.count(part) for part in ("Saw", "Fix u first.", "0/2")] == [3, 1, 3]
 
 
 @pytest.mark.parametrize(

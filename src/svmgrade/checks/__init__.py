@@ -1,8 +1,19 @@
 """All that a check needs from the engine. See docs/adding-a-task.md."""
 
-from svmgrade.checks.answers import array, boolean, instance, matrix, parts, scalar, vector
+from svmgrade.checks.answers import (
+    array,
+    boolean,
+    expect,
+    expect_close,
+    expect_error,
+    instance,
+    matrix,
+    parts,
+    scalar,
+    show,
+    vector,
+)
 from svmgrade.checks.bank import Bank, shared, stored
-from svmgrade.checks.expectations import expect, expect_close, expect_error, show
 from svmgrade.checks.failures import (
     Banned,
     Failure,
@@ -12,12 +23,12 @@ from svmgrade.checks.failures import (
     StudentError,
     TimedOut,
     Unanswered,
+    Undecided,
 )
 from svmgrade.checks.flow import Flow, Origin, ancestors
 from svmgrade.checks.properties import given
 from svmgrade.checks.recording import Moment, Recording
 from svmgrade.checks.student import Student
-from svmgrade.checks.undecided import Undecided
 from svmgrade.worker.protocol import ErrorSite, RecordedCall, SourceLine, ValueSketch, Watch
 
 __all__ = [

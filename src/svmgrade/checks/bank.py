@@ -24,11 +24,21 @@ _ENTRIES: dict[str, "StoredEntry[Any]"] = {}  # all that the loaded checks defin
 
 
 class Bank:
-    """Makes the data of one seed, and keeps it for all submissions."""
+    """Makes the data of one seed, and keeps it for all submissions.
+
+    X = bank.rng("points").normal(size=(5, 2))
+    """
 
     def __init__(self, course: Course, seed: int) -> None:
-        self._course, self.seed = course, seed
+        self.course, self.seed = course, seed
         self._kept: dict[Hashable, Any] = {}
+
+    @property
+    def public(self) -> "Bank":
+        """The bank that students have at home. A copy with no `reference/` has only its own."""
+        if self.seed == PUBLIC_SEED or not self.course.reference.is_dir():
+            return self
+        return self.keep("public", lambda: Bank(self.course, PUBLIC_SEED))
 
     def number(self, purpose: str) -> int:
         """Return a seed for one purpose. It is safe to show, as it does not reveal the bank's."""
@@ -50,8 +60,8 @@ class Bank:
 
     def fetch(self, entry: "StoredEntry[Any]") -> Any:
         """Build an entry with the reference, or read it from the file that a release carries."""
-        if not self._course.reference.is_dir():
-            found = self._read(self._course.root / BANK_FOLDER / entry.file)
+        if not self.course.reference.is_dir():
+            found = self._read(self.course.root / BANK_FOLDER / entry.file)
             if found is None:
                 raise CourseError(
                     f"graders/bank/ has no {entry.file} for this seed. Without reference/, only "
@@ -69,7 +79,7 @@ class Bank:
         return self._unpack(packed)
 
     def _cache(self) -> Path:
-        fingerprint = self.keep("fingerprint", self._course.fingerprint)
+        fingerprint = self.keep("fingerprint", self.course.fingerprint)
         return platformdirs.user_cache_path("svmgrade") / fingerprint
 
     def _read(self, path: Path) -> Any:
@@ -110,7 +120,12 @@ def stored(build: Builder[T], /) -> StoredEntry[T]: ...
 def stored(given: str | Builder[T], /) -> object:
     """Mark `build(rng)` as needing `reference/`. A check then calls it as `build(bank)`.
 
-    Write `@stored("name")`. The name chooses the file and the random numbers, so the problems
+        @stored("optima")
+        def optima(rng):
+            X = rng.normal(size=(5, 2))
+            return {"X": X, "w": import_module("reference.linear").solve(X)}
+
+    The name chooses the file and the random numbers, so the problems
     stay the same when the function moves. Plain `@stored` uses the module's and function's names.
 
     The function returns lists, dicts, numbers, text and arrays. Tuples come back as lists.
@@ -121,5 +136,10 @@ def stored(given: str | Builder[T], /) -> object:
 
 
 def shared(make: Callable[[Bank], T]) -> Callable[[Bank], T]:
-    """Make `make(bank)` run once for a whole class. Do not change what it returns."""
+    """Make `make(bank)` run once for a whole class. Do not change what it returns.
+
+    @shared
+    def point_sets(bank):
+        return bank.rng("points").normal(size=(10, 5, 2))
+    """
     return functools.wraps(make)(lambda bank: bank.keep(make, lambda: make(bank)))

@@ -1,5 +1,7 @@
 """Puts into words why a call gave no answer: an exception, a time-out or a crash."""
 
+from collections.abc import Iterable
+
 from svmgrade.checks.failures import (
     CHANGES_ARGUMENT,
     MOST_SUSPECTS,
@@ -12,6 +14,7 @@ from svmgrade.checks.failures import (
     Unanswered,
 )
 from svmgrade.checks.reproducer import Call
+from svmgrade.course.model import Course
 from svmgrade.results import Location, encodable
 from svmgrade.worker.host.client import WorkerLost
 from svmgrade.worker.protocol import EndlessLoop, Raised, Reply, SourceLine
@@ -19,6 +22,9 @@ from svmgrade.worker.wire import MAX_REPLY_ARRAYS
 
 _LINE_SHOWN = 120
 _NUMBERS_SHOWN = 6
+_COURSE_MODULES = {"graders", "reference", "svmgrade", "student_template", "handout"}
+_MOST_MODULES = 5
+_LONGEST_NAME = 80
 
 
 def in_reply(reply: Reply, call: Call, about: str, stage: str, memory_mb: int) -> Failure | None:
@@ -81,6 +87,17 @@ def lost(loss: WorkerLost, name: str, about: str, limit: str, memory_mb: int) ->
             "loading": "Your code crashes or hangs while it is being loaded.",
         }[loss.reason]
     )
+
+
+def installable(names: Iterable[str], course: Course, stage: str) -> tuple[str, ...]:
+    """Keep the failed imports that are this machine's lack, and not the student's mistake.
+
+    A name with a dot is dropped: its package is installed, so the rest is misspelt.
+    """
+    never = _COURSE_MODULES | set(course.forbidden) | {each.name for each in course.all_stages}
+    never |= {ban for each in course.all_stages if each.name == stage for ban in each.forbidden}
+    kept = {name for name in names if name.isidentifier() and name not in never}
+    return tuple(name[:_LONGEST_NAME] for name in sorted(kept)[:_MOST_MODULES])
 
 
 def location_of(line: SourceLine) -> Location:

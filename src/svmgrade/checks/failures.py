@@ -1,7 +1,9 @@
 """The ways in which a check fails. Any other exception in a check is the grader's fault."""
 
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
+from svmgrade.checks.reproducer import Call
 from svmgrade.results import Location
 from svmgrade.worker.protocol import ErrorSite, SourceLine
 
@@ -14,20 +16,36 @@ class Mistake:
 
     `cause` gives the idea, never the solution. `reading` is a place in the handout. `suspects`
     are lines of the student's code to look at, the likeliest first.
+
+        Mistake("loss-is-mean", "That is the mean. The loss is a sum.", "handout/loss.md#the-sum")
+
+    `holds` says where the sentence stays true in an assignment with another notation: "always", or
+    "of the answer" if it only relates the student's numbers to the right ones.
     """
 
     name: str
     cause: str
     reading: str = ""
     suspects: tuple[SourceLine, ...] = field(default=(), compare=False)
+    holds: Literal["in our notation", "of the answer", "always"] = "in our notation"
+    example: "Failure | None" = field(default=None, compare=False)
 
     def at(self, *suspects: SourceLine) -> "Mistake":
         """Return the same mistake with these suspect lines."""
         return replace(self, suspects=tuple(dict.fromkeys(suspects))[:MOST_SUSPECTS])
 
+    def shown_by(self, example: "Failure") -> "Mistake":
+        """Return the same mistake with the failure that its sentence is about.
+
+        The student is then shown that failure's symptom, picture and "Try it", not the check's.
+        """
+        return replace(self, example=example)
+
 
 class Failure(Exception):
     """The answer is wrong. `seen` says how, with the numbers.
+
+        raise Failure(f"The loss is {loss:.4g}, but it is never negative.")
 
     The engine fills in the other attributes.
     """
@@ -39,10 +57,14 @@ class Failure(Exception):
         self.seen, self.mistake, self.location = seen, mistake, location
         # The share of its points that the check still earns. A check may set it.
         self.credit = 0.0
-        # The example that failed, the code that repeats its calls, and what they printed.
+        # The example that failed, its calls, and what they printed.
         self.subject: object = None
-        self.call: str | None = None
+        self.calls: list[Call] | None = None
         self.printed = ""
+        # How many tries it took to shrink the example to this one.
+        self.shrink_tries = 0
+        # A check may set its own "Try it". Otherwise the engine writes one from `calls`.
+        self.call: str | None = None
         # The lines that raised or hung. The suspects of the mistake, if it has any, are likelier.
         self.suspects: tuple[SourceLine, ...] = ()
         # Modules that are not installed here, if that is why the check failed.
@@ -90,21 +112,39 @@ class Banned(Unanswered):
         self.name = name
 
 
+class Undecided(Exception):
+    """A check cannot tell whether the submission is right, so its mark waits for a person.
+
+    raise Undecided("Two functions could be the solver.")
+    """
+
+    def __init__(self, reason: str, missing_modules: tuple[str, ...] = ()) -> None:
+        super().__init__(reason)
+        self.missing_modules = missing_modules
+
+
 CHANGES_ARGUMENT = Mistake(
     "changes-argument",
     "NumPy passes arrays by reference, so `+=` or an assignment to an entry changes the "
     "caller's array. Work on a copy.",
     "handout/README.md#rules",
+    holds="always",
 )
 FORBIDDEN = Mistake(
     "ready-made-solver",
     "The task is to write this yourself. A comparison with a library belongs outside the "
     "functions that are graded.",
     "handout/README.md#rules",
+    holds="always",
 )
 NEVER_ENDS = Mistake(
     "never-ends",
     "A loop repeats the same work, so its end condition can never become true.",
+    holds="always",
 )
-NOTHING_RETURNED = Mistake("returns-nothing", "A path through the function has no `return`.")
-TRANSPOSED = Mistake("transposed", "The rows and columns of the answer are swapped.")
+NOTHING_RETURNED = Mistake(
+    "returns-nothing", "A path through the function has no `return`.", holds="always"
+)
+TRANSPOSED = Mistake(
+    "transposed", "The rows and columns of the answer are swapped.", holds="of the answer"
+)

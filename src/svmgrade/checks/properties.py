@@ -36,6 +36,10 @@ def given(
 ) -> Callable[[Check], Check]:
     """Run the check on each example, which is its last argument.
 
+        @given(st.floats(-9, 9))
+        def test_loss_positive(student, m):
+            expect(scalar(student.loss(m)) >= 0, "The loss is negative.")
+
     Checks that name the same strategy object and count share their examples. Hypothesis
     draws small ones, so `also` adds larger or rarer examples, which are not shrunk.
     """
@@ -112,10 +116,10 @@ class _Shrinking:
     ) -> None:
         self._student, self._attempt, self._best = student, attempt, failure
         self._to_replay = position
-        self._tries = min(_TRIES_A_FAILURE, student.shrink_tries)
+        self._tries, self._most_tries = 0, min(_TRIES_A_FAILURE, student.shrink_tries)
 
     def smallest(self, strategy: SearchStrategy[Any], count: int, seed: int) -> Failure:
-        if self._to_replay and self._tries:  # Hypothesis begins with the simplest example
+        if self._to_replay and self._most_tries:  # Hypothesis begins with the simplest example
             try:
                 with self._student.probing():
                     _search(strategy, count, seed, self._visit)
@@ -129,9 +133,9 @@ class _Shrinking:
         if self._to_replay:
             self._to_replay -= 1
             return
-        if not self._tries or not self._student.time.may_shrink:
+        if self._tries == self._most_tries or not self._student.time.may_shrink:
             raise _Enough
-        self._tries -= 1
+        self._tries += 1
         self._student.shrink_tries -= 1
         try:
             self._attempt(example)
@@ -140,6 +144,7 @@ class _Shrinking:
         except Failure as failure:
             if type(failure) is type(self._best):
                 self._best = self._student.explain(failure)
+                self._best.shrink_tries = self._tries
                 raise _StillFails from None
         except AssertionError:
             pass  # a plain `assert` of the check: another kind of failure than the first

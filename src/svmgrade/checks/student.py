@@ -12,9 +12,8 @@ from typing import Any, TypeVar
 from svmgrade.checks import error_text
 from svmgrade.checks.bank import Bank
 from svmgrade.checks.failures import Failure, OutOfMemory, TimedOut, Unanswered
-from svmgrade.checks.missing_modules import installable
 from svmgrade.checks.recording import Recording
-from svmgrade.checks.reproducer import Call, as_python
+from svmgrade.checks.reproducer import Call
 from svmgrade.checks.time_budget import TaskTime
 from svmgrade.course.model import Course, Task
 from svmgrade.results import Figure
@@ -151,17 +150,17 @@ class Student:
     @contextlib.contextmanager
     def probing(self) -> Iterator[None]:
         """Mark the calls in the block as a search for the cause. They have time of their own."""
-        self._is_probing = True
+        before, self._is_probing = self._is_probing, True
         try:
             yield
         finally:
-            self._is_probing = False
+            self._is_probing = before
 
     def explain(self, failure: Failure) -> Failure:
         """Attach the current example, unless the failure has its own already."""
-        if failure.call is None:
+        if failure.call is None and failure.calls is None:
             failure.subject, failure.printed = self._subject, self._printed
-            failure.call = as_python(self._calls, self._subject)
+            failure.calls = list(self._calls)
         return failure
 
     def not_a_method(self, error: TypeError) -> Failure | None:
@@ -177,6 +176,7 @@ class Student:
         self._calls.append(call)
         reply = self._exchange(call, helper)
         self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
+        call.answer, call.printed, call.is_watched = reply.value, reply.printed, bool(self._watch)
         self._printed = (self._printed + reply.printed)[-_PRINTED_LIMIT:]
         if self._watch is not None:
             self._watch[1].add(reply)
@@ -241,7 +241,7 @@ class Student:
         return f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""
 
     def _installable(self, modules: list[str]) -> tuple[str, ...]:
-        return installable(modules, self._course, self._task.stage)
+        return error_text.installable(modules, self._course, self._task.stage)
 
     def _remote(self, value: Any) -> Any:
         if not isinstance(value, Handle):

@@ -1,18 +1,152 @@
-"""Turns a failure into what the student reads: its cause, and pictures."""
+"""Turns a failure into what the student reads: its cause, its picture and a way to see it again.
 
+All of these are about one example. Nothing here changes a verdict.
+"""
+
+import re
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from svmgrade.checks import Failure, Student
-from svmgrade.checks.failures import NEVER_ENDS
-from svmgrade.course.layout import DIAGNOSES_PACKAGE
+from svmgrade.checks import Failure, Mistake, SourceLine, Student, StudentError, Unanswered
+from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED
+from svmgrade.checks.reproducer import as_python, shows
+from svmgrade.course.layout import DIAGNOSES_PACKAGE, HANDOUT_FOLDER, handout_page
 from svmgrade.course.model import Task
-from svmgrade.results import CheckResult
+from svmgrade.results import CheckResult, Figure, Suspect, encodable
+
+LONGEST_TRY_IT = 200
+NEEDS_PYTEST = "needs_pytest"  # marks a check with fixtures of its own, which `again` cannot run
+
+
+class Explainer:
+    """Describes the failures of one trial. Unless it `is_on`, it makes no call of its own.
+
+    A crash in the course's diagnoses must not cost a score, so it is only added to `errors`.
+    """
+
+    def __init__(self, student: Student, errors: list[str], *, is_on: bool) -> None:
+        self._student, self._errors, self._is_on = student, errors, is_on
+        self.figures: dict[str, list[Figure]] = {}
+        self._named: dict[str, list[str]] = defaultdict(list)  # each task's mistakes so far
+        self._suspects: dict[str, list[Suspect]] = defaultdict(list)
+
+    def describe(
+        self,
+        task: Task,
+        failure: Failure,
+        verdict: CheckResult,
+        marks: Collection[str],
+        check: Callable[[Student], object],
+    ) -> None:
+        """Fill in the texts of a failed check's verdict."""
+        may_replay = NEEDS_PYTEST not in marks and not isinstance(failure, Unanswered)
+        shown = failure
+        if may_replay and not _plain_call(failure):
+            at_home = self._as_at_home(task, failure, check)
+            shown, may_replay = at_home or failure, at_home is not None
+        mistake = failure.mistake = self._mistake(task, shown)
+        named = self._named[task.name]
+        is_new = mistake is not None and mistake.name not in named
+        if mistake and mistake.example and is_new:
+            shown, may_replay = mistake.example, False
+        # Reports lead with the first failure that has a cause, so that is the one to draw.
+        if not named and (mistake or task.name not in self.figures):
+            may_draw = shown is not failure or not isinstance(failure, Unanswered)
+            drawn = self._consult("PICTURES", task, shown) if may_draw else None
+            self.figures[task.name] = drawn or []
+        verdict.seen, verdict.printed = encodable(shown.seen), encodable(shown.printed)
+        verdict.location = failure.location
+        _add_try_it(verdict, shown, f"{task.name}.{verdict.name}" if may_replay else "")
+        verdict.suspects = self._suspects_of(task, failure)
+        verdict.reading = self._reading(task, mistake)
+        if mistake is not None:
+            named.append(mistake.name)
+            verdict.mistake = mistake.name
+            verdict.cause = encodable(mistake.cause) if is_new or not mistake.example else ""
+
+    def _as_at_home(
+        self, task: Task, failure: Failure, check: Callable[[Student], object]
+    ) -> Failure | None:
+        """Return the check's failure on the public seed, whose examples the student has too."""
+        bank = self._student.bank
+        if bank.public is bank:
+            return failure
+
+        def on_public_seed() -> Failure | None:
+            self._student.about(None)
+            try:
+                check(self._student)
+            except Failure as found:
+                return self._student.explain(found) if type(found) is type(failure) else None
+            except AssertionError:
+                pass
+            return None
+
+        self._student.bank = bank.public
+        try:
+            found: Failure | None = self._guarded(f"{task.name}, public seed", on_public_seed)
+            return found
+        finally:
+            self._student.bank = bank
+
+    def _mistake(self, task: Task, failure: Failure) -> Mistake | None:
+        """A check may prove a mistake itself. Otherwise the course is asked."""
+        proved = failure.mistake
+        if proved is NEVER_ENDS:
+            proved = look_up("WHEN_STUCK", task) or NEVER_ENDS
+        found: Mistake | None = None
+        if isinstance(failure, Unanswered):
+            found = self._consult("UNANSWERED", task, failure)
+        elif proved is None or proved is TRANSPOSED:
+            found = self._consult("DIAGNOSES", task, failure)
+        return found or proved
+
+    def _reading(self, task: Task, mistake: Mistake | None) -> str:
+        """Return the mistake's section of the handout, or else the task's, or else the page."""
+        places = [mistake.reading if mistake else ""]
+        if self._is_on and not places[0]:
+            diagnosis = self._guarded(task.stage, lambda: look_up("DIAGNOSES", task))
+            places = [getattr(diagnosis, "reading", ""), handout_page(task.stage)]
+        for place in filter(None, places):
+            page = self._student.bank.course.root / place.partition("#")[0]
+            if not place.startswith(f"{HANDOUT_FOLDER}/") or page.is_file():
+                return place
+        return ""
+
+    def _suspects_of(self, task: Task, failure: Failure) -> list[Suspect]:
+        """The failure's suspect lines, as far as they are among the first three of its task."""
+        lines = (failure.mistake.suspects if failure.mistake else ()) or failure.suspects
+        own = [as_suspect(line) for line in lines]
+        named = self._suspects[task.name]
+        named[:] = list(dict.fromkeys(named + own))[:MOST_SUSPECTS]
+        return [suspect for suspect in own if suspect in named]
+
+    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
+        def ask() -> Any:
+            explain = look_up(table, task)
+            return explain and explain(self._student, failure)
+
+        return self._guarded(f"{table}[{task.name!r}]", ask)
+
+    def _guarded(self, what: str, find: Callable[[], Any]) -> Any:
+        """Return what `find` returns, or None if it crashes or the student's code fails in it."""
+        try:
+            with self._student.probing(), np.errstate(all="ignore"), suppress(Failure):
+                return find() if self._is_on else None
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = f"{Path(frame.filename).name}, line {frame.lineno}"
+            self._errors.append(encodable(f"{what}: {error!r} ({place})"))
+        return None
 
 
 def diagnoses_of(stage: str) -> object:
@@ -25,25 +159,12 @@ def look_up(table: str, task: Task) -> Any:
     return getattr(diagnoses_of(task.stage), table, {}).get(task.name)
 
 
-def consult(table: str, task: Task, student: Student, failure: Failure) -> Any:
-    """Ask the course to explain a failure. None if it cannot, or if the student's code fails."""
-    if (explain := look_up(table, task)) is not None:
-        with student.probing(), np.errstate(all="ignore"), suppress(Failure):
-            return explain(student, failure)
-    return None
-
-
-def with_one_cause(checks: list[CheckResult]) -> list[CheckResult]:
-    """Keep a task's first cause, and drop the others. That a loop never ends says the least."""
-    explained = [check for check in checks if check.cause]
-    first = min(explained, key=lambda check: check.mistake == NEVER_ENDS.name, default=None)
-    kept = []
-    for check in checks:
-        if first and check.cause not in ("", first.cause):
-            check = replace(check, cause="", reading="")
-            check.message = message(check)
-        kept.append(check)
-    return kept
+def with_best_causes(checks: list[CheckResult]) -> list[CheckResult]:
+    """That a loop never ends says the least, so it is left out beside any other cause."""
+    if all(check.mistake in (None, NEVER_ENDS.name) for check in checks):
+        return checks
+    kept = [replace(c, cause="") if c.mistake == NEVER_ENDS.name else c for c in checks]
+    return [replace(check, message=message(check)) for check in kept]
 
 
 def message(verdict: CheckResult) -> str:
@@ -57,3 +178,32 @@ def message(verdict: CheckResult) -> str:
         # On one line, because Python refuses a pasted line that is indented.
         lines.append("Try it:  " + verdict.call.replace("\n", "; "))
     return "\n".join(lines)
+
+
+def as_suspect(line: SourceLine) -> Suspect:
+    return Suspect(encodable(line.file[:200]), line.line, line.cell, encodable(line.text[:120]))
+
+
+def _add_try_it(verdict: CheckResult, failure: Failure, check: str) -> None:
+    """Give the calls themselves if they will do, or else a line that replays the named check."""
+    if failure.call is not None:
+        verdict.call = encodable(failure.call)
+    elif plain := _plain_call(failure):
+        verdict.call = encodable(plain)
+    elif check and failure.calls:
+        tries = f", {failure.shrink_tries}" if failure.shrink_tries else ""
+        verdict.call = f'from svmgrade.again import again; again("{check}"{tries})'
+    elif len(code := encodable(as_python(failure.calls or [], failure.subject))) <= LONGEST_TRY_IT:
+        verdict.call = code
+    else:  # the student has no other way to this example
+        verdict.seen += f"\nThe call was: {code}"
+
+
+def _plain_call(failure: Failure) -> str:
+    """Return the example's calls if they are short, and show what the message complains of."""
+    if failure.call is not None or not failure.calls:
+        return failure.call or ""
+    code, last = as_python(failure.calls, failure.subject), failure.calls[-1]
+    complaint = re.split(r", but |\. (?=[A-Z])", failure.seen)[0]
+    is_plain = isinstance(failure, StudentError | Unanswered) or shows(last, complaint)
+    return code if is_plain and not last.is_watched and len(code) <= LONGEST_TRY_IT else ""

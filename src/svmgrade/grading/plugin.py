@@ -17,6 +17,7 @@ from svmgrade.checks import Bank, Student
 from svmgrade.course.layout import GRADERS_FOLDER, checks_file
 from svmgrade.course.model import Course, Task
 from svmgrade.errors import CourseError
+from svmgrade.grading.diagnose import NEEDS_PYTEST
 from svmgrade.grading.scorer import Grading
 from svmgrade.grading.trial import Trial
 from svmgrade.results import CheckResult
@@ -126,9 +127,12 @@ class ChecksPlugin:
         fixtures = {name: item.funcargs[name] for name in inspect.signature(function).parameters}
         title = (inspect.getdoc(function) or check).partition("\n")[0].rstrip(".")
         marks = {mark.name for mark in item.iter_markers()}
+        if fixtures.keys() - {"student", "bank"}:
+            marks.add(NEEDS_PYTEST)
 
         def body(student: Student) -> object:
-            return function(**{k: student if k == "student" else v for k, v in fixtures.items()})
+            own = {"student": student, "bank": student.bank}
+            return function(**{name: own.get(name, value) for name, value in fixtures.items()})
 
         item.stash[VERDICT] = self.trial.run(task, check, title, marks, body)
 

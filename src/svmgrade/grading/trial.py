@@ -7,17 +7,16 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
-from typing import Any
 
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, SourceLine, Student, StudentError, Unanswered, Undecided
-from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED, TimedOut
+from svmgrade.checks import Failure, Student, StudentError, Unanswered, Undecided
+from svmgrade.checks.failures import TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
-from svmgrade.grading.diagnose import consult, look_up, message, with_one_cause
-from svmgrade.results import CheckResult, Figure, Suspect, TaskResult, encodable
+from svmgrade.grading.diagnose import Explainer, message, with_best_causes
+from svmgrade.results import CheckResult, TaskResult, encodable
 from svmgrade.submission import Version
 from svmgrade.worker.host.client import Worker
 
@@ -48,10 +47,8 @@ class Trial:
         self.explaining: dict[str, float] = defaultdict(float)
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
-        self._explains = explain
+        self._explainer = Explainer(student, self.diagnosis_errors, is_on=explain)
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
-        self._figures: dict[str, list[Figure]] = {}
-        self._suspects: dict[str, list[Suspect]] = defaultdict(list)
 
     def run(
         self,
@@ -75,7 +72,8 @@ class Trial:
             if isinstance(failure, TimedOut):
                 self.timed_out.add(task.name)
                 self.student.time.has_hung, before = True, self._cpu()
-            self._describe(task, failure, verdict)
+            self.last_traceback = (self.worker.last_error or failure).__traceback__
+            self._explainer.describe(task, failure, verdict, marks, body)
             self.explaining[task.name] += self._cpu() - before
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
@@ -89,8 +87,8 @@ class Trial:
     def outcome(self, task: Task) -> TaskResult:
         """The verdicts of the task's checks that have run."""
         keys = [(task.name, check) for check in task.points]
-        checks = with_one_cause([self._verdicts[key] for key in keys if key in self._verdicts])
-        figures = self._figures.get(task.name) or self.student.figures[task.name]
+        checks = with_best_causes([self._verdicts[key] for key in keys if key in self._verdicts])
+        figures = self._explainer.figures.get(task.name) or self.student.figures[task.name]
         figures = [] if task.hidden else figures  # they may show a hidden problem
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
@@ -133,51 +131,9 @@ class Trial:
             return self.student.explain(Failure(str(error) or f"This does not hold: {frame.line}"))
         return None
 
-    def _describe(self, task: Task, failure: Failure, verdict: CheckResult) -> None:
-        self.last_traceback = (self.worker.last_error or failure).__traceback__
-        if failure.mistake is NEVER_ENDS:
-            failure.mistake = look_up("WHEN_STUCK", task) or NEVER_ENDS
-        if isinstance(failure, Unanswered):
-            failure.mistake = self._consult("UNANSWERED", task, failure) or failure.mistake
-        else:
-            if failure.mistake is None or failure.mistake is TRANSPOSED:
-                failure.mistake = self._consult("DIAGNOSES", task, failure) or failure.mistake
-            if not self._figures.get(task.name):
-                self._figures[task.name] = self._consult("PICTURES", task, failure) or []
-        verdict.seen, verdict.printed = encodable(failure.seen), encodable(failure.printed)
-        verdict.call, verdict.location = encodable(failure.call or ""), failure.location
-        if failure.mistake is not None:
-            verdict.mistake = failure.mistake.name
-            verdict.cause, verdict.reading = failure.mistake.cause, failure.mistake.reading
-        elif self.student.time.search_ran_out:
-            verdict.seen += "\nThe search for the cause ran out of time."
-        verdict.suspects = self._suspects_of(task, failure)
-
-    def _suspects_of(self, task: Task, failure: Failure) -> list[Suspect]:
-        """The failure's suspect lines, as far as they are among the first three of its task."""
-        lines = (failure.mistake.suspects if failure.mistake else ()) or failure.suspects
-        own = [as_suspect(line) for line in lines]
-        named = self._suspects[task.name]
-        named[:] = list(dict.fromkeys(named + own))[:MOST_SUSPECTS]
-        return [suspect for suspect in own if suspect in named]
-
-    def _consult(self, table: str, task: Task, failure: Failure) -> Any:
-        """A crash in an explanation must not cost a score. It is recorded, for the audit."""
-        try:
-            return consult(table, task, self.student, failure) if self._explains else None
-        except Exception as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = f"{Path(frame.filename).name}, line {frame.lineno}"
-            self.diagnosis_errors.append(encodable(f"{table}[{task.name!r}]: {error!r} ({place})"))
-            return None
-
 
 def _ending(failure: Failure) -> str:
     """Say how a hidden check's call ended. An exception's own text could show the problem."""
     if isinstance(failure, StudentError) and failure.kinds:
         return f" Your code raised {encodable(failure.kinds[0][:60])}."
     return " Your code did not finish in time." if isinstance(failure, TimedOut) else ""
-
-
-def as_suspect(line: SourceLine) -> Suspect:
-    return Suspect(encodable(line.file[:200]), line.line, line.cell, encodable(line.text[:120]))

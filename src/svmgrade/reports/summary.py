@@ -74,13 +74,17 @@ def stages(result: Result) -> list[StageSummary]:
 
 
 def failures(task: TaskResult) -> list[list[CheckResult]]:
-    """The checks that did not pass, grouped by their mistake or their message."""
+    """The checks that did not pass, in groups. A report tells the first of a group in full.
+
+    Each new cause begins a group. The checks with no cause make one more, which comes last.
+    """
     groups: dict[str, list[CheckResult]] = {}
     for check in task.checks:
         if check.status != "passed":
-            key = check.mistake or check.cause or check.seen or check.message
-            groups.setdefault(key, []).append(check)
-    return list(groups.values())
+            key = check.mistake or check.cause
+            told = (other for other in groups if {*key.split("+")} <= {*other.split("+")})
+            groups.setdefault(next(told, key), []).append(check)
+    return sorted(groups.values(), key=lambda group: not group[0].cause)
 
 
 def next_task(result: Result) -> str | None:

@@ -12,14 +12,13 @@ WIDTH = 88
 
 def render(result: Result, command: Callable[[str], str] = summary.command) -> str:
     """`command` gives what the student should type to check one task."""
-    blocks = ["\n".join(f"Note: {note}" for note in summary.remarks(result))]
+    notes = "\n".join(f"Note: {note}" for note in summary.remarks(result))
     if result.status == "ungraded":
-        blocks.append(f"Not graded: {result.reason}")
+        blocks = [f"Not graded: {result.reason}", notes]
     else:
-        for stage in summary.stages(result):
-            if stage.started:
-                blocks += [block for task in stage.tasks for block in _task(task)]
-        blocks += [_table(result), _next_step(result, command)]
+        started = [stage for stage in summary.stages(result) if stage.started]
+        blocks = [block for stage in started for task in stage.tasks for block in _task(task)]
+        blocks += [notes, _table(result), _next_step(result, command)]
     return harmless("\n\n".join(filter(None, blocks)))
 
 
@@ -32,7 +31,7 @@ def _task(task: TaskResult) -> list[str]:
     blocks = [summary.helpers_line(task)]
     blocks += [f"Remark on {task.name}: {remark}" for remark in task.remarks]
     shown = {""}
-    for first, *alike in summary.failures(task):
+    for first, *others in summary.failures(task):
         lines = [
             _scored(f"{task.stage} / {task.name}: {first.title}", first),
             indent(first.message.rstrip(), "  "),
@@ -42,9 +41,12 @@ def _task(task: TaskResult) -> list[str]:
         if (printed := first.printed.rstrip()) not in shown:
             shown.add(printed)
             lines += ["  Your code printed:", *(f"  | {line}" for line in printed.splitlines())]
-        if alike:
-            lines.append("  Failed for the same reason:")
-            lines += [_scored(f"    {check.title}", check) for check in alike]
+        if others:
+            lines.append("  Also failed:")
+        for check in others:
+            lines.append(_scored(f"    {check.title}", check))
+            if check.seen != first.seen:
+                lines.append("      " + check.seen.partition("\n")[0])
         blocks.append("\n".join(filter(None, lines)))
     return blocks
 

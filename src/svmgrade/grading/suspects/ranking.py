@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from svmgrade.checks import Failure, NotFinite
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS
+from svmgrade.grading.diagnose import as_suspect
 from svmgrade.grading.suspects.search import Line
-from svmgrade.grading.trial import as_suspect
 from svmgrade.results import Suspect
 
 _FEW = 5

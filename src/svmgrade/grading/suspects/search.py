@@ -6,9 +6,10 @@ from itertools import takewhile
 
 from svmgrade.checks import Failure, StudentError
 from svmgrade.checks.failures import MOST_SUSPECTS
+from svmgrade.grading.diagnose import as_suspect
 from svmgrade.grading.suspects.reruns import Case, Outcome, OutOfTime, Reruns
 from svmgrade.grading.suspects.samples import LONGEST_CALL, LONGEST_HANG, take_samples
-from svmgrade.grading.trial import CheckRun, as_suspect
+from svmgrade.grading.trial import CheckRun
 from svmgrade.results import Suspect
 from svmgrade.worker.protocol import Edit, EditableLine
 
