@@ -124,10 +124,27 @@ def test_what_a_visible_check_needs_stays():
         b"DATA = 'both'\n",
         "data/both.csv": b"1",
     }
-    cut = without(files, {"g.test_a.test_hidden"})
+    cut = without(files, "g.test_a.test_hidden".__eq__)
     assert cut.keys() == files.keys()
     assert cut["g/cases.py"] == b"shared = 1\nunused = 4\n"
     assert cut["g/named.py"] == files["g/named.py"]
     assert cut["g/other.py"] == files["g/other.py"]
     assert cut["g/test_a.py"].startswith(b"from .cases import shared\n")
     assert (b"test_called" in cut["g/test_a.py"], b"hidden" in cut["g/test_a.py"]) == (True, False)
+
+
+def test_a_table_loses_an_entry_and_a_module_that_is_left_empty_goes():
+    files = {
+        "g/causes.py": b"from g.more.one import solve\nTABLE = {'kept': len, 'other': solve}\n",
+        "g/more/__init__.py": b"",
+        "g/more/one.py": b'"""Helpers."""\nimport os\ndef solve(): return os\n',
+    }
+    assert without(files, "g.causes.TABLE[other]".__eq__) == {
+        "g/causes.py": b"TABLE = {'kept': len}\n"
+    }
+
+
+def test_a_question_about_an_experiment_that_is_left_out_is_refused(tmp_path):
+    settings = "[questions.mercer]\n[stages.kernels.tasks]\nsigmoid_kernel = 0"
+    with pytest.raises(CourseError, match="question mercer is about the experiment spectra"):
+        build_release(extending(tmp_path / "own", settings), tmp_path / "built", "github")

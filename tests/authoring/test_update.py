@@ -2,11 +2,13 @@
 
 import shutil
 
+import nbformat
 import pytest
 
 from svmgrade.authoring.release import publish
 from svmgrade.support.files import read_tree, write_tree
-from tests.hosted.support import run
+from svmgrade.support.ipynb import as_notebook
+from tests.hosted.support import run, served
 from tests.support import python
 
 FIRST = {
@@ -84,3 +86,67 @@ def test_a_faulty_update_changes_nothing(clone, spoil, said):
     done = update(clone, clone.parent / "fix")
     assert (done.returncode, said in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert read_tree(clone, ".") == before
+
+
+def test_an_update_finds_the_release_at_the_courses_address(clone):
+    assert "Name the new version" in without_source(clone, b"").stderr
+    as_zip(clone.parent / "fix")
+    with served(clone.parent) as site:
+        done = without_source(clone, f'release_url = "{site}/fix.zip"'.encode())
+    assert "You have revision two." in done.stdout, done.stderr
+
+
+def without_source(clone, settings):
+    (clone / "assignment.toml").write_bytes(settings)
+    return python("-m", "svmgrade.update", cwd=clone, env={"NO_PROXY": "127.0.0.1"})
+
+
+def stub(name, docstring="old"):
+    return "code", f'def {name}():\n    """{docstring}"""\n    raise NotImplementedError'
+
+
+IMPORTS, CLOSING = ("code", "import numpy as np"), ("markdown", "# Before you submit")
+QUESTION = ("markdown", "## Question why\n\nWrite here.")
+RELEASED = [
+    ("markdown", "# Kernels\n\nA tpyo."),
+    IMPORTS,
+    *map(stub, ["solved", "untouched", "withdrawn", "deleted"]),
+    QUESTION,
+    CLOSING,
+]
+SOLVED, OWN_ANSWER = ("code", "def solved():\n    return 1"), ("markdown", "My answer.")
+WORKED = [RELEASED[0], IMPORTS, SOLVED, *RELEASED[3:5], QUESTION, OWN_ANSWER, CLOSING]
+FIXED = [
+    ("markdown", "# Kernels\n\nA typo."),
+    stub("solved", "fixed"),
+    stub("untouched", "fixed"),
+    stub("deleted"),
+    QUESTION,
+    stub("next_milestone"),
+    CLOSING,
+]
+
+
+@pytest.mark.parametrize("minor", [0, 5])
+def test_a_notebook_gets_new_and_fixed_cells_and_keeps_the_students(tmp_path, minor):
+    publish(tmp_path / "clone", "github", {"a.ipynb": as_notebook(RELEASED).encode()}, "one")
+    publish(tmp_path / "fix", "github", {"a.ipynb": as_notebook(FIXED).encode()}, "two")
+    path, manifest = tmp_path / "clone/a.ipynb", tmp_path / "clone/.svmgrade-release.json"
+    worked = nbformat.reads(as_notebook(WORKED), 4)
+    worked.cells[2].execution_count, worked.nbformat_minor = 7, minor
+    for cell in worked.cells if minor == 0 else []:  # as Colab saves it
+        cell.metadata.id = cell.pop("id")
+    nbformat.write(worked, path)
+    before, old_manifest = path.read_bytes(), manifest.read_bytes()
+    for _ in range(2):  # the second time as if the first had been cut off
+        manifest.write_bytes(old_manifest)
+        done = update(tmp_path / "clone", tmp_path / "fix")
+        assert "You changed the cell `solved`" in done.stdout, done.stderr
+        updated = nbformat.read(path, 4)
+        nbformat.validate(updated)
+        cells = [(cell.cell_type, cell.source) for cell in updated.cells]
+        kind, note = cells.pop(2)
+        assert (kind, FIXED[1][1] in note) == ("markdown", True)
+        assert cells == [FIXED[0], IMPORTS, SOLVED, FIXED[2], QUESTION, OWN_ANSWER, *FIXED[-2:]]
+        assert updated.cells[3].execution_count == 7
+    assert before in read_tree(tmp_path / "clone/.updated/backups", ".").values()

@@ -1,6 +1,10 @@
 import os
 import re
 import subprocess
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 from svmgrade.authoring.leaks import unpacked
 from svmgrade.support.files import write_tree
@@ -34,6 +38,16 @@ def run(*command, cwd, env=None):
         encoding="utf-8",
         check=False,
     )
+
+
+@contextmanager
+def served(folder):
+    """The address of a web server on this machine that serves a folder."""
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 def add_stray_modules(checkout):

@@ -8,24 +8,31 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import venv
 from importlib import metadata
+from pathlib import Path
 
-import nbformat
 import pytest
+import uv
 import yaml
+from msgspec.structs import replace
 
 from svmgrade.authoring.audit.catalogue import mistakes
 from svmgrade.authoring.release import build_release, publish
+from svmgrade.authoring.template import notebook_cells
 from svmgrade.results import Result
-from svmgrade.support.files import read_tree
+from svmgrade.support.files import read_tree, write_tree
 from tests.authoring.courses import solve
-from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, run
+from tests.authoring.test_update import as_git_url
+from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, run, served
 from tests.support import ROOT, linux_only
 
 WORKFLOW = ".github/workflows/classroom.yml"
+
+
+def install_cell(course):
+    return next(source for kind, source in notebook_cells(course, {}) if kind == "code")
 
 
 @pytest.fixture(scope="module")
@@ -36,23 +43,17 @@ def release(course, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def student_bin(release, tmp_path_factory):
-    """A new virtual environment, filled as on Colab: by the notebook's cell, from a zip."""
+def student_bin(release, course, tmp_path_factory):
+    """A new virtual environment, filled as on Colab: by the notebook's cell, from the address."""
     home = tmp_path_factory.mktemp("colab")
     venv.create(home / "venv", with_pip=True, symlinks=sys.platform != "win32")
     programs = home / "venv" / ("Scripts" if sys.platform == "win32" else "bin")
-    shutil.make_archive(home / "assignment-main", "zip", release.parent, release.name)
-    notebook = nbformat.read(release / "student_template" / "assignment.ipynb", as_version=4)
-    install = next(cell.source for cell in notebook.cells if cell.cell_type == "code")
+    shutil.make_archive(home / "site" / "main", "zip", release.parent, release.name)
     start = "import svmgrade.notebook; svmgrade.notebook.start(); import handout.experiments"
-    done = subprocess.run(
-        [programs / "python", "-I", "-c", f"{install}\n{start}"],
-        cwd=home,
-        env=os.environ | {"PIP_COMPILE": "0"},
-        capture_output=True,
-        encoding="utf-8",
-        check=False,
-    )
+    with served(home / "site") as site:
+        install = install_cell(replace(course, release_url=f"{site}/main.zip"))
+        options = {"cwd": home, "env": {"PIP_COMPILE": "0", "no_proxy": "127.0.0.1"}}
+        done = run(programs / "python", "-I", "-c", f"{install}\n{start}", **options)
     assert done.stdout.strip() == "Installed.", done.stdout + done.stderr
     assert done.returncode == 0, done.stderr
     return programs
@@ -99,12 +100,49 @@ def test_the_environment_has_the_students_engine_and_our_hypothesis(student_bin,
     assert "tox" not in listed
 
 
-def test_an_update_installs_a_mended_engine(student_bin, clone, tmp_path):
+def test_an_update_installs_a_mended_engine_even_without_pip(student_bin, clone, tmp_path):
+    """Such an environment is what uv makes. The first try finds neither pip nor uv."""
     mended = read_tree(clone, ".") | {"engine/svmgrade/mended.py": b""}
     publish(tmp_path / "fix", "github", mended, "next")
-    done = run(student_bin / "python", "-m", "svmgrade.update", tmp_path / "fix", cwd=clone)
+    update = [student_bin / "python", "-m", "svmgrade.update", tmp_path / "fix"]
+    (pip,) = student_bin.parent.glob("**/site-packages/pip")
+    aside = pip.rename(tmp_path / "pip")
+    try:
+        for _ in range(2):
+            done = run(*update, cwd=clone, env={"PATH": tmp_path})
+            assert (done.returncode, "uv pip install" in done.stderr) == (1, True)
+        done = run(*update, cwd=clone, env={"PATH": Path(uv.find_uv_bin()).parent})
+    finally:
+        aside.rename(pip)
     assert done.returncode == 0, done.stderr
     assert run(student_bin / "python", "-c", "import svmgrade.mended", cwd=clone).returncode == 0
+
+
+@pytest.mark.parametrize("form", ["zip", "git"])
+def test_the_notebook_finds_an_uploaded_zip_or_clones_the_address(course, tmp_path, form):
+    write_tree(tmp_path / "source", {"engine/svmgrade/a.py": b"", "requirements.txt": b""})
+    (tmp_path / "colab").mkdir()
+    if form == "zip":
+        shutil.make_archive(tmp_path / "colab" / "main", "zip", tmp_path, "source")
+    else:
+        course = replace(course, release_url=as_git_url(tmp_path / "source"))
+    fetching = install_cell(course).partition("    pip = ")[0]
+    done = run(sys.executable, "-S", "-c", fetching, cwd=tmp_path / "colab")
+    assert done.returncode == 0, done.stderr
+    assert list(tmp_path.glob("colab/assignment/*/engine/svmgrade/a.py"))
+
+
+def test_it_holds_no_code_of_the_stages_that_are_left_out(release, course):
+    code = b"".join(file for name, file in read_tree(release, "graders").items() if ".py" in name)
+    electives = [task.name for task in course.all_tasks if task.name not in course.chosen]
+    assert len(electives) > 20
+    assert [name for name in electives if re.search(rf"\b{name}\b".encode(), code)] == []
+    modules = [
+        path.relative_to(release).with_suffix("") for path in release.glob("graders/**/*.py")
+    ]
+    imports = ", ".join(".".join(module.parts) for module in modules)
+    done = run(sys.executable, "-B", "-c", f"import {imports}", cwd=release)
+    assert done.returncode == 0, done.stderr
 
 
 def test_no_file_holds_a_solver(release):

@@ -10,7 +10,7 @@ import pytest
 from svmgrade.course.config import load_course
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
-from svmgrade.update.manifest import Manifest
+from svmgrade.update import Manifest
 from tests.batch.classes import RIGHT, Teacher, scores
 from tests.support import ROOT
 

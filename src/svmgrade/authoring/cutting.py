@@ -1,25 +1,27 @@
-"""Cuts functions out of a course's Python files, with everything that only they use.
+"""Cuts definitions out of a course's Python files, with everything that only they use.
 
-A name is written in full here, such as `graders.theory.samples.moons`.
+A name is written in full here, such as `graders.theory.samples.moons`. An entry of a table, which
+is a top-level dictionary, has a name of its own, such as `graders.theory.CAUSES[my_task]`.
 """
 
 import ast
 import copy
 import re
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from importlib.util import resolve_name
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 from svmgrade.course.python_source import bound_names, line_span
 from svmgrade.support.files import Files
 
 
 class _Piece(NamedTuple):
-    """A top-level statement, or one name of an import."""
+    """A top-level statement, one name of an import, or the key of one entry of a table."""
 
     file: str
-    node: ast.stmt | ast.alias
+    node: ast.AST
     defines: set[str]
     uses: set[str]  # full names
 
@@ -28,20 +30,18 @@ def module_name(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def without(files: Files, unwanted: Collection[str]) -> Files:
-    """Remove these definitions, and the code and data files that nothing else uses."""
-    if not unwanted:
-        return files
+def without(files: Files, is_unwanted: Callable[[str], bool]) -> Files:
+    """Remove the unwanted definitions and all that they use, except what other code needs."""
     sources = {n: c.decode("utf-8-sig") for n, c in files.items() if n.endswith(".py")}
     trees = {name: ast.parse(source) for name, source in sources.items()}
     pieces = [piece for name, tree in trees.items() for piece in _pieces(name, tree)]
-    cut = [piece for piece in pieces if not piece.defines.isdisjoint(unwanted)]
+    unwanted = {piece.node for piece in pieces if any(map(is_unwanted, piece.defines))}
     # pytest finds a check by its name, so a check is needed although nothing uses it.
     helpers = [p for p in pieces if not getattr(p.node, "name", "").startswith("test_")]
-    suspects = _reach(cut, helpers)
-    others = [piece for piece in pieces if piece not in suspects]
-    needed = _reach(others, [piece for piece in suspects if piece not in cut])
-    cut = [piece for piece in suspects if piece not in needed]
+    doubtful = {p.node for p in _reach([p for p in pieces if p.node in unwanted], helpers)}
+    needed = _reach([piece for piece in pieces if piece.node not in doubtful], pieces)
+    kept_nodes = {piece.node for piece in needed}
+    cut = [piece for piece in pieces if piece.node not in kept_nodes]
     unused = _file_names(cut) - _file_names(needed)
     kept = {
         name: content
@@ -49,9 +49,15 @@ def without(files: Files, unwanted: Collection[str]) -> Files:
         if name in sources
         or unused.isdisjoint({*PurePosixPath(name).parts[1:], PurePosixPath(name).stem})
     }
+    in_use = {piece.file for piece in needed if piece.defines}
+    imported = {name for piece in needed for name in piece.uses}
     for name in {piece.file for piece in cut}:
-        kept[name] = _rewritten(sources[name], trees[name], [p.node for p in cut]).encode()
-    return kept
+        kept[name] = _rewritten(sources[name], trees[name], {p.node for p in cut}).encode()
+        if name not in in_use and module_name(name) not in imported:
+            del kept[name]
+    folders = Counter(parent for name in kept for parent in PurePosixPath(name).parents)
+    emptied = {f"{folder}/__init__.py" for folder, count in folders.items() if count == 1} - in_use
+    return {name: content for name, content in kept.items() if name not in emptied}
 
 
 def _reach(start: list[_Piece], pieces: list[_Piece]) -> list[_Piece]:
@@ -84,19 +90,44 @@ def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
     module = module_name(file)
     imported = dict(pair for node in ast.walk(tree) for pair in _imports(file, node).values())
     own = {name for statement in tree.body for name in bound_names(statement)}
+
+    def uses(code: ast.AST) -> set[str]:
+        found = {target for node in ast.walk(code) for _, target in _imports(file, node).values()}
+        for name in _mentions(code):
+            first, dot, rest = name.partition(".")
+            found |= {f"{module}.{first}", imported.get(first, first) + dot + rest}
+        return found
+
     for statement in tree.body:
         if aliases := _imports(file, statement):
             for alias, (bound, target) in aliases.items():
                 yield _Piece(file, alias, {f"{module}.{bound}"}, {target})
             continue
-        uses = {
-            target for node in ast.walk(statement) for _, target in _imports(file, node).values()
-        }
-        for name in _mentions(statement):
-            first, dot, rest = name.partition(".")
-            uses |= {f"{module}.{first}", imported.get(first, first) + dot + rest}
         names = bound_names(statement) or own.intersection(_changed_names(statement))
-        yield _Piece(file, statement, {f"{module}.{name}" for name in names}, uses)
+        defines = {f"{module}.{name}" for name in names}
+        if not (entries := _entries(statement)):
+            yield _Piece(file, statement, defines, uses(statement))
+            continue
+        yield _Piece(file, statement, defines, uses(_with_entries(statement, {})))
+        for key, value in entries.items():
+            own_names = {f"{table}[{key.value!s}]" for table in defines}
+            yield _Piece(file, key, defines | own_names, uses(value))
+
+
+def _entries(statement: ast.stmt) -> dict[ast.Constant, ast.expr]:
+    """Return the entries of a statement that sets a table, and nothing for any other."""
+    match statement:
+        case ast.Assign(value=ast.Dict() as table) | ast.AnnAssign(value=ast.Dict() as table):
+            pairs = zip(table.keys, table.values, strict=True)
+            entries = {key: value for key, value in pairs if isinstance(key, ast.Constant)}
+            return entries if len(entries) == len(table.keys) else {}
+    return {}
+
+
+def _with_entries(statement: ast.stmt, entries: dict[ast.Constant, ast.expr]) -> ast.stmt:
+    changed: Any = copy.copy(statement)
+    changed.value = ast.Dict(list(entries), list(entries.values()))
+    return cast(ast.stmt, changed)
 
 
 def _changed_names(statement: ast.stmt) -> Iterator[str]:
@@ -112,7 +143,7 @@ def _changed_names(statement: ast.stmt) -> Iterator[str]:
                 yield re.split(r"\W", ast.unparse(changed))[0]
 
 
-def _mentions(statement: ast.stmt) -> Iterator[str]:
+def _mentions(statement: ast.AST) -> Iterator[str]:
     """Yield the dotted names that a statement may use. `module.*` stands for any in a module."""
     nodes = list(ast.walk(statement))
     local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
@@ -141,7 +172,7 @@ def _imports(file: str, node: ast.AST) -> dict[ast.alias, tuple[str, str]]:
     return {}
 
 
-def _rewritten(source: str, tree: ast.Module, cut: list[ast.stmt | ast.alias]) -> str:
+def _rewritten(source: str, tree: ast.Module, cut: set[ast.AST]) -> str:
     lines = re.split(r"\r\n|\r|\n", source)
     for statement in reversed(tree.body):
         start, end = line_span(statement, lines)
@@ -154,4 +185,7 @@ def _rewritten(source: str, tree: ast.Module, cut: list[ast.stmt | ast.alias]) -
             shorter.names = [alias for alias in statement.names if alias not in cut]
             if shorter.names != statement.names:
                 lines[start:end] = [ast.unparse(shorter)] if shorter.names else []
+        elif cut & (entries := _entries(statement)).keys():
+            left = {key: value for key, value in entries.items() if key not in cut}
+            lines[start:end] = [ast.unparse(_with_entries(statement, left))]
     return "\n".join(lines).rstrip() + "\n"

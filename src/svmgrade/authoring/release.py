@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 import svmgrade
 from svmgrade.authoring.cutting import module_name, without
-from svmgrade.authoring.handout import fitted_page, left_out_plots, points_sentence
+from svmgrade.authoring.handout import fitted_page, left_out_plots, left_out_tasks, points_sentence
 from svmgrade.authoring.leaks import leaks
 from svmgrade.authoring.shipped_files import rendered, shipped
 from svmgrade.authoring.template import EXTRAS, Template
@@ -24,6 +24,7 @@ from svmgrade.course.layout import (
     BANK_FOLDER,
     COURSE_PARTS,
     DATASETS_FOLDER,
+    DIAGNOSES_PACKAGE,
     ENGINE,
     ENGINE_FOLDER,
     GRADERS_FOLDER,
@@ -43,7 +44,7 @@ from svmgrade.hosted.gradescope import COURSE_FOLDER, SEED_FILE, fallback
 from svmgrade.judge.client import Judge
 from svmgrade.results import Result
 from svmgrade.support.files import Files, read_tree, under, write_atomically, write_tree
-from svmgrade.update.manifest import Manifest, digest
+from svmgrade.update import Manifest, cell_digests, digest
 
 # A backup, or a Python file that nothing can import, such as "test_smo copy.py".
 _BACKUP = re.compile(r"(~|\.(bak|old|orig|rej|save|swp|tmp)|\.py\.\w+|[^\w/][^/]*\.py)$")
@@ -55,13 +56,12 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
     require_outside(course, folder)
     earlier_release(folder, platform)
     is_private = platform == "gradescope"
+    _require_experiments(course)
     seed = secret_seed(folder) if is_private else PUBLIC_SEED
     template = under(TEMPLATE_FOLDER, Template(course).for_students())
     files = repository_files(course) if platform == "github" else {}
-    if is_private:
-        checks = _checks(course, course.sources(), seed)
-    else:
-        checks = _checks(without_hidden_checks(course), _public_sources(course, files), seed)
+    released = course if is_private else without_hidden_checks(course)
+    checks = _checks(released, _reached_sources(released, course, files), seed)
     files |= checks | template if platform == "github" else under(COURSE_FOLDER, checks)
     files |= engine_files(course, plots=platform == "github")
     if found := leaks(files, course.reference):
@@ -75,22 +75,45 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
     publish(folder, platform, files, course.revision)
 
 
-def _public_sources(course: Course, handout: Files) -> Files:
-    """Cut out the hidden checks. What the handout's scripts use must stay."""
-    hidden = {
-        f"{module_name(checks_file(task.stage))}.{task.function_name(check)}"
-        for task in course.all_tasks
-        for check in task.hidden
-    }
+def _require_experiments(course: Course) -> None:
+    """Refuse a question about an experiment that needs a task which is left out."""
+    left_out = {function for plots in left_out_plots(course).values() for function in plots}
+    for name, question in course.questions.items():
+        if missing := left_out.intersection(re.findall(r"`(?:\w+\.)?(\w+)", question.text)):
+            raise CourseError(
+                f"Not released, because the question {name} is about the experiment "
+                f"{min(missing)}, which needs a task that this release leaves out. "
+                "Give that task points, or switch the question off."
+            )
+
+
+def _reached_sources(released: Course, course: Course, handout: Files) -> Files:
+    """Return the course's sources without the code that neither a check nor the handout needs.
+
+    Every other check and diagnosis goes, since its code could be pasted as a solution.
+    """
+    wanted = {task.function_name(check) for task in released.tasks for check in task.points}
+    other_stages = stages_left_out(course)
+    other_modules = {module_name(checks_file(stage)) for stage in other_stages}
+    other_modules |= {f"{DIAGNOSES_PACKAGE}.{stage}" for stage in other_stages}
+    other_entries = tuple(f"[{task}]" for task in left_out_tasks(released))
+
+    def is_unwanted(full_name: str) -> bool:
+        module, _, name = full_name.rpartition(".")
+        if module.startswith(f"{GRADERS_FOLDER}.test_") and name.startswith("test_"):
+            return name not in wanted
+        return module in other_modules or (
+            module.startswith(DIAGNOSES_PACKAGE) and name.endswith(other_entries)
+        )
+
     sources = course.sources()
     public = {name: file for name, file in sources.items() if _is_public(name)}
     scripts = {name: file for name, file in handout.items() if name.endswith(".py")}
-    private = {name: file for name, file in sources.items() if name not in public}
-    cut = without(public | scripts, hidden)
-    for function in (name.rpartition(".")[2] for name in hidden):
+    cut = without(public | scripts, is_unwanted)
+    for function in {t.function_name(c) for t in course.all_tasks for c in t.hidden} - wanted:
         if holders := [name for name, file in cut.items() if f"def {function}(".encode() in file]:
             raise CourseError(f"Not released, because {holders[0]} holds the hidden {function}.")
-    return cut | private
+    return cut | {name: file for name, file in sources.items() if name not in public}
 
 
 def _is_public(name: str) -> bool:
@@ -100,8 +123,7 @@ def _is_public(name: str) -> bool:
 
 def _checks(course: Course, sources: Files, seed: int) -> Files:
     """Return the course without its solution. The bank for this seed takes its place."""
-    left_out = set(map(checks_file, stages_left_out(course)))
-    files = {n: file for n, file in sources.items() if _is_public(n) and n not in left_out}
+    files = {name: file for name, file in sources.items() if _is_public(name)}
     with TemporaryDirectory() as scratch:
         root, built = Path(scratch, "course").resolve(), Path(scratch, "built")
         write_tree(root, sources)
@@ -153,7 +175,7 @@ def _handout(course: Course) -> Files:
         for path, functions in left_out_plots(course).items()
         for function in functions
     }
-    return without(files, plots)
+    return without(files, plots.__contains__)
 
 
 def _figures(files: Files) -> set[str]:
@@ -198,6 +220,7 @@ def released_settings(course: Course) -> bytes:
     absent = {task.name: task.absent_points for task in course.all_tasks if task.absent_points}
     settings = Settings(
         title=course.title,
+        release_url=course.release_url,
         forbidden=course.forbidden,
         follow_through=course.follow_through,
         extra_credit=course.extra_credit,
@@ -215,17 +238,12 @@ def released_settings(course: Course) -> bytes:
 
 # What only an instructor's commands use.
 _INSTRUCTOR_PARTS = {"__main__.py", "_course", "api.py", "authoring", "batch", "canvas", "cli"}
-_INSTRUCTOR_LIBRARIES = {
-    "cloudpickle",
-    "dateparser",
-    "dulwich",
-    "filelock",
-    "matplotlib",
-    "pyyaml",
-    "rich",
-    "tomli-w",
-    "tox",
-    "typer",
+# What the students' engine imports, and what their own code may use.
+_STUDENT_LIBRARIES = {
+    *("contourpy", "hypothesis", "jinja2", "landlockpy", "latex2mathml", "markdown-it-py"),
+    *("mdit-py-plugins", "msgspec", "nbformat", "pathvalidate", "platformdirs", "psutil"),
+    *("pytest", "tzdata"),
+    *("cvxopt", "numpy", "scipy", "tqdm"),
 }
 _STARTUP_FILE = "svmgrade-pytest.pth"
 
@@ -269,7 +287,7 @@ def engine_files(course: Course, *, plots: bool) -> Files:
     installed = metadata.distribution("svmgrade")
     lines = [line for line in installed.requires or [] if "extra ==" not in line]
     libraries = {re.split(r"[^\w.-]", line)[0].lower(): line for line in lines}
-    needed = [line for name, line in libraries.items() if name not in _INSTRUCTOR_LIBRARIES]
+    needed = [line for name, line in libraries.items() if name in _STUDENT_LIBRARIES]
     pyproject = _PYPROJECT.format(
         startup_file=_STARTUP_FILE,
         version=svmgrade.__version__,
@@ -378,6 +396,7 @@ def publish(folder: Path, platform: str, files: Files, revision: str = "") -> No
     """Write a release. If this is interrupted, it can be run again."""
     old = earlier_release(folder, platform)
     new = {name: [digest(content)] for name, content in files.items()}
+    cells = {name: cell_digests(file) for name, file in files.items() if name.endswith(".ipynb")}
     known = {name: old.get(name, []) + new.get(name, []) for name in sorted(old | new)}
     for name, digests in known.items():
         if (folder / name).exists() and digest((folder / name).read_bytes()) not in digests:
@@ -390,4 +409,4 @@ def publish(folder: Path, platform: str, files: Files, revision: str = "") -> No
         write_atomically(folder / name, content)
     for name in old.keys() - new.keys():
         (folder / name).unlink(missing_ok=True)
-    Manifest(platform, new, revision).write(folder)
+    Manifest(platform, new, revision, cells).write(folder)

@@ -1,6 +1,7 @@
 """The files of `student_template/`: generated from `reference/`, with the instructor's edits."""
 
 import base64
+import json
 import mimetypes
 import re
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from svmgrade.authoring.handout import (
     points_sentence,
     read_text,
 )
-from svmgrade.authoring.shipped_files import shipped
+from svmgrade.authoring.shipped_files import rendered
 from svmgrade.authoring.stubs import (
     RECORD_FILE,
     Stubs,
@@ -193,8 +194,12 @@ def read_cells(path: Path) -> list[Cell]:
 
 def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
     extras = _extras(course.root / EXTRAS)
-    yield "markdown", f"# {course.title}\n\n{shipped('notebook_opening.md').decode()}"
-    yield "code", shipped("notebook_install.txt").decode()
+    opening = rendered("notebook_opening.md.jinja", course=course)
+    yield "markdown", f"# {course.title}\n\n{opening.decode()}"
+    yield (
+        "code",
+        rendered("notebook_install.txt.jinja", url=json.dumps(course.release_url)).decode(),
+    )
     yield "code", "import svmgrade.notebook\n\nsvmgrade.notebook.start()"
     if extras.setup:
         yield "code", extras.setup
