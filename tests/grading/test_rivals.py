@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from svmgrade.hosted.task_text import task_feedback
 from svmgrade.reports.html.feedback import feedback_page
-from svmgrade.reports.platforms.common import task_feedback
 from svmgrade.reports.terminal import render
 from svmgrade.results import Result
 from tests.submission.support import notebook, write

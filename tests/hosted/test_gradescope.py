@@ -11,11 +11,11 @@ import pytest
 
 from svmgrade.authoring.release import build_release, secret_seed
 from svmgrade.hosted import gradescope
-from svmgrade.reports.platforms.gradescope import render
+from svmgrade.hosted.gradescope import render
 from svmgrade.results import Result
-from tests.authoring.courses import solve
+from tests.authoring.courses import extending, solve
 from tests.hosted.support import LOUD, NEEDS_A_MODULE, assert_no_solver, run
-from tests.support import linux_only
+from tests.support import linux_only, one_file
 
 pytestmark = linux_only
 
@@ -56,11 +56,10 @@ def results(image):
     assert (image / "source" / "seed").read_text(encoding="utf-8") not in text
     found = json.loads(text)
     assert (found["output_format"], found["test_output_format"]) == ("text", "text")
-    if found["extra_data"]["status"] == "graded":
-        assert found["score"] == sum(test["score"] for test in found["tests"])
-    else:
-        assert not [part for part in [found, *found["tests"]] if "score" in part]
-        assert "hidden" in [test["visibility"] for test in found["tests"]]
+    assert found["score"] == sum(test.get("score", 0) for test in found["tests"])
+    is_final = found["extra_data"]["status"] == "graded"
+    assert found["output"].startswith("THIS SCORE IS NOT FINAL") != is_final
+    assert ("hidden" in [test["visibility"] for test in found["tests"]]) != is_final
     assert all(test["status"] in ("passed", "failed") for test in found["tests"])
     return found
 
@@ -143,7 +142,6 @@ def test_an_unreadable_submission_is_told_apart_from_a_zero(image, submission):
     (submission / "report.pdf").write_bytes(b"%PDF-1.7")
     found = run_autograder(image)
     assert found["extra_data"]["status"] == "ungraded"
-    assert found["output"].startswith("NOT GRADED")
     assert "report.pdf is a document" in found["tests"][0]["output"]
 
 
@@ -163,13 +161,13 @@ def test_a_right_helper_stands_in_and_cannot_be_read(image, submission):
     assert "correct linear_kernel" in rbf["output"]
 
 
-def test_work_that_needs_a_missing_module_gets_no_score(image, submission):
+def test_work_that_needs_a_missing_module_gets_the_score_so_far(image, submission):
     solve(submission, "kkt")
     (submission / "kernels.py").write_text(NEEDS_A_MODULE, encoding="utf-8")
     gradescope.grade(image)
     found = results(image)
     assert found["extra_data"]["status"] == "ungraded"
-    assert "not_installed_here" in found["output"]
+    assert ("not_installed_here" in found["output"], found["score"]) == (True, 4)
 
 
 def test_there_is_a_result_even_without_a_python(image, tmp_path):
@@ -178,9 +176,7 @@ def test_there_is_a_result_even_without_a_python(image, tmp_path):
     assert run_autograder(tmp_path)["extra_data"]["status"] == "ungraded"
 
 
-def test_at_the_deadline_a_stuck_task_leaves_the_others_graded_and_gives_no_score(
-    image, submission, monkeypatch
-):
+def test_at_the_deadline_a_stuck_task_leaves_the_others_graded(image, submission, monkeypatch):
     solve(submission, "kkt")
     stuck = "import time\ndef linear_kernel(A, B):\n    time.sleep(999)\n"
     (submission / "kernels.py").write_text(stuck, encoding="utf-8")
@@ -197,10 +193,24 @@ def test_at_the_deadline_a_stuck_task_leaves_the_others_graded_and_gives_no_scor
     assert max(shares[:2]) <= gradescope.DEADLINE_SECONDS / 3
     found = results(image)
     assert found["extra_data"]["status"] == "incomplete"
-    assert "kkt / compute_bias: 4 of 4" in [test["name"] for test in found["tests"]]
-    assert found["output"].startswith("INCOMPLETE: linear_kernel could not be graded.")
+    assert ("linear_kernel could not be graded" in found["output"], found["score"]) == (True, 4)
 
 
 def test_a_fault_that_quotes_the_seed_does_not_show_it(small):
     seed = 2**62 + 12345
-    assert str(seed) not in render(Result.ungraded(small, seed, f"KeyError({seed})"))
+    assert str(seed) not in render(small, Result.ungraded(small, seed, f"KeyError({seed})"))
+
+
+def test_hidden_checks_show_only_after_the_due_date(tmp_path, judge):
+    course = extending(tmp_path / "own", 'hidden = ["linear_kernel.mercer", "rbf_kernel"]')
+    only = ["linear_kernel", "rbf_kernel"]
+    source = "def linear_kernel(A, B): return A @ B.T\ndef rbf_kernel(A, B, gamma): return A"
+    found = json.loads(
+        render(course.select(only), judge.grade(one_file(tmp_path, source), 0, only))
+    )
+    assert [(t["visibility"], t["score"], t["max_score"]) for t in found["tests"]] == [
+        ("visible", 1, 1),
+        ("after_due_date", 1, 1),
+        ("after_due_date", 0, 5),
+    ]
+    assert (found["score"], found["output"][:10]) == (2, "Score: 1/1")

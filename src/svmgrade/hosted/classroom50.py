@@ -4,21 +4,55 @@ import json
 import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
-from svmgrade.hosted.actions import append, grade_checkout
+from svmgrade.hosted.github import append, grade_checkout, markdown
+from svmgrade.hosted.task_text import task_feedback, task_name
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
-from svmgrade.reports.platforms import classroom50, github
+from svmgrade.results import Result
 from svmgrade.support.files import write_atomically
+
+# A result as Classroom 50's `result.json`.
+
+
+def render(
+    result: Result, environment: Mapping[str, str], committed: datetime
+) -> dict[str, object]:
+    """Report an ungraded submission as 0 out of 0, which is how the platform marks an error."""
+    is_graded = result.status == "graded"
+    return {
+        "schema": "classroom50/result/v1",
+        "classroom": environment["CLASSROOM"],
+        "assignment": environment["ASSIGNMENT"],
+        "submission": environment["SUBMISSION_TAG"],
+        "commit": environment["COMMIT_URL"],
+        "release": environment["RELEASE_URL"],
+        "review": environment.get("REVIEW_URL") or environment["COMMIT_URL"],
+        "datetime": f"{committed.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+        "score": min(result.score or 0, result.max_score),  # extra credit stops at the maximum
+        "max-score": result.max_score if is_graded else 0,
+        "tests": [
+            {
+                "test-name": task_name(task),
+                "passed": task.status == "passed",
+                "score": task.score,
+                "max-score": task.max_score,
+                "output": task_feedback(task),
+            }
+            for task in result.tasks
+            if is_graded
+        ],
+    }
 
 
 def main(course: Path, checkout: Path) -> int:
     result = grade_checkout(course, checkout)
-    payload = classroom50.render(result, os.environ, _commit_date(checkout))
+    payload = render(result, os.environ, _commit_date(checkout))
     write_atomically(checkout / "result.json", json.dumps(payload, indent=1))
-    write_atomically(checkout / "release-body.md", github.markdown(result))
+    write_atomically(checkout / "release-body.md", markdown(result))
     write_atomically(checkout / "feedback.html", feedback_page(result, Handout(checkout)))
     if result.is_grader_fault:
         return 1
