@@ -19,7 +19,7 @@ import pytest
 
 from svmgrade.errors import ConfinementError
 from svmgrade.judge.client import Judge, require_confinement
-from svmgrade.worker.sandbox.linux import NOBODY
+from svmgrade.worker.sandbox import NOBODY
 from tests.support import REFERENCE, ROOT, linux_only, lost, one_file, python, svmgrade
 
 pytestmark = linux_only
@@ -116,7 +116,7 @@ def test_an_installed_reference_is_carved_out_of_its_readable_folder(tmp_path):
     (tmp_path / "alias").symlink_to(course)
     code = f"""
 import os, pathlib
-from svmgrade.worker.sandbox.linux import Confinement
+from svmgrade.worker.sandbox import Confinement
 os.chdir({str(tmp_path)!r}); os.mkdir("scratch")
 print("files" in Confinement([], ["."]).apply(pathlib.Path("scratch")), open("library.py").read())
 for path in ("svmgrade/_course/smo.py", "alias/smo.py"):

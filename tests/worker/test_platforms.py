@@ -13,7 +13,7 @@ from tests.support import linux_only, python
 _LOSES_RULES = """
 import sys, tempfile, landlockpy
 from pathlib import Path
-from svmgrade.worker.sandbox.linux import Confinement
+from svmgrade.worker.sandbox import Confinement
 
 packages, lost = sys.argv[1:]
 allow = landlockpy.Ruleset.allow_path
@@ -43,7 +43,7 @@ def test_files_are_not_confined_where_the_rules_would_break_imports(judge):
 
 
 def test_a_job_that_never_ends_ends_the_judge():
-    code = "from svmgrade.judge.own_time import OwnTimeLimit as L\nL(0.1).restart()\nwhile True: 0"
+    code = "from svmgrade.judge.server import OwnTimeLimit as L\nL(0.1).restart()\nwhile True: 0"
     done = python("-c", code, timeout=120)
     assert (done.returncode != 0, done.stderr) == (True, "")
 

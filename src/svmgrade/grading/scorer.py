@@ -10,9 +10,17 @@ from svmgrade.course.model import Task
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.grading import holds
 from svmgrade.grading.follow_through import FollowThrough
-from svmgrade.grading.rivals import name_copies, with_rivals
 from svmgrade.grading.suspects.report import add_suspects
-from svmgrade.grading.tries import Tries, Try, best_of, counted, has_passed, missing_modules
+from svmgrade.grading.tries import (
+    Tries,
+    Try,
+    best_of,
+    counted,
+    has_passed,
+    missing_modules,
+    name_copies,
+    with_rivals,
+)
 from svmgrade.results import Result, Seconds, encodable
 from svmgrade.submission import Versions
 from svmgrade.submission.versions import unlisted_imports

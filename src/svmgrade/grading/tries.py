@@ -1,7 +1,7 @@
 """Tries a task with several programs, and lets the best try count.
 
-There are two reasons for another try: a rival copy of the student's code (`rivals`), and a correct
-helper in place of a faulty one (`follow_through`).
+There are two reasons for another try: a rival copy of the student's code, and a correct helper in
+place of a faulty one (`follow_through`).
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -12,12 +12,17 @@ from msgspec.structs import replace
 
 from svmgrade.checks import Bank, Student
 from svmgrade.course.model import Course, Task
+from svmgrade.errors import UnreadableSubmission
 from svmgrade.grading.excerpts import excerpts
 from svmgrade.grading.trial import Trial
 from svmgrade.results import TaskResult
-from svmgrade.submission import Program, Version
+from svmgrade.submission import Program, Version, Versions, limits
 from svmgrade.worker.host.client import Worker
 from svmgrade.worker.host.stand_ins import StandIns
+
+# Tries a task with several programs, and lets the best try count.
+#
+# helper in place of a faulty one (`follow_through`).
 
 
 class RunChecks(Protocol):
@@ -132,3 +137,53 @@ def counted(tries: Sequence[Try]) -> TaskResult:
     others = [one.outcome for one in tries if one.passed - best.passed]
     code = excerpts(best.outcome, best.version.program)
     return replace(best.outcome, other_tries=others, code=code)
+
+
+# Tries a task in each version of a submission, and says which copy counts.
+
+
+def with_rivals(task: Task, first: Try, versions: Versions, runner: Tries) -> list[Try]:
+    """The first try, and one for each other version that could change what is reported."""
+    rivals = list(versions.rivals(task.name))
+    copies = [rival for rival in rivals if rival.is_copy]
+    others = [rival for rival in rivals if not rival.is_copy]
+    if rivals:
+        runner.complete(task, first)
+    tries = [first]
+    for rival in copies[: limits.COPIES - 1] + others[: limits.COPIES]:
+        # After full marks, it only matters whether another copy scores the same.
+        is_settled = has_passed(tries)
+        if rival.is_copy or not is_settled:
+            tries.append(
+                runner.run(
+                    task,
+                    rival.version,
+                    first.checks,
+                    explain=not is_settled,
+                    until_failure=is_settled,
+                )
+            )
+            tries[-1].note = rival.note
+    if len(copies) >= limits.COPIES and not has_passed(tries):
+        raise UnreadableSubmission(
+            f"{task.name} has more than {limits.COPIES} different copies, and the first "
+            f"{limits.COPIES} are not right. Those that are not meant have to be removed."
+        )
+    if (best := best_of(tries)) is not first:
+        versions.prefer(best.version)
+    return tries
+
+
+def name_copies(tries: Sequence[Try]) -> None:
+    """Give each try the sentence to show if it counts, where other copies score differently."""
+    versions = dict.fromkeys(one.version for one in tries)
+    best = [best_of([one for one in tries if one.version is version]) for version in versions]
+    for one in tries if len(versions) > 1 else []:
+        task = one.outcome.name
+        own = one.version.origin(task)
+        differing = (other.version.origin(task) for other in best if other.passed != one.passed)
+        if others := [origin for origin in dict.fromkeys(differing) if origin != own]:
+            one.outcome.rival_copies = (
+                f"{task} has copies that score differently. The best one counts: {own}. "
+                f"Not counted: {'; '.join(others)}."
+            )

@@ -4,17 +4,50 @@ import contextlib
 import os
 import subprocess
 import tempfile
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Self
 
 import msgspec
+from msgspec import Struct
 
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import ConfinementError, CourseError
-from svmgrade.judge.protocol import Answer, Job, Setup
 from svmgrade.results import Result
 from svmgrade.support.processes import ONE_THREAD, python_command
+
+# What a `Judge` and its process say to each other, one JSON line each way.
+
+
+class Setup(Struct):
+    """The first message. It holds what stays the same for all submissions."""
+
+    course: Course
+    confine: bool
+    hidden: list[str]
+    at_home: bool
+
+
+class Job(Struct):
+    """Asks to grade the submission at `path` or, with `bank_folder`, to write the bank."""
+
+    seed: int
+    only: list[str] = []
+    fail_fast: bool = False
+    in_notebook: bool = False
+    path: bytes = b""
+    bank_folder: str = ""
+    adapters: str = ""  # the source of adapters for this submission alone
+
+
+class Answer(Struct):
+    """The reply to any message. `error` is about the course or the machine, not a submission."""
+
+    result: Result | None = None
+    sources: dict[str, str] = {}
+    confinement: list[str] = []
+    error: str | None = None
 
 
 class Judge:
@@ -140,3 +173,29 @@ def require_confinement(enforced: list[str]) -> None:
             "environment out of /mnt. To go on all the same, for example in a virtual machine "
             "that holds nothing else, add --no-confine."
         )
+
+
+# Keeps one warm judge for each thread that asks for one.
+
+
+class ThreadJudges:
+    """Lets many threads grade at once. The batch and the audit both use it."""
+
+    def __init__(
+        self, course: Course, *, confine: bool = True, hidden: Sequence[Path] = ()
+    ) -> None:
+        self._course, self._confine, self._hidden = course, confine, hidden
+        self._by_thread: dict[int, Judge] = {}
+
+    def mine(self) -> Judge:
+        """Return the calling thread's judge. Its process starts when it is first used."""
+        thread = threading.get_ident()
+        if thread not in self._by_thread:
+            self._by_thread[thread] = Judge(
+                self._course, confine=self._confine, hidden=self._hidden
+            )
+        return self._by_thread[thread]
+
+    def close(self) -> None:
+        while self._by_thread:
+            self._by_thread.popitem()[1].close()

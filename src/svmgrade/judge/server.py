@@ -2,6 +2,8 @@
 
 import os
 import queue
+import signal
+import sys
 import threading
 import time
 from collections.abc import Collection
@@ -21,14 +23,13 @@ from svmgrade.grading.diagnose import diagnoses_of
 from svmgrade.grading.plugin import ChecksPlugin
 from svmgrade.grading.scorer import Grading
 from svmgrade.grading.tries import Tries
-from svmgrade.judge.own_time import OwnTimeLimit
-from svmgrade.judge.protocol import Answer, Job, Setup
+from svmgrade.judge.client import Answer, Job, Setup
 from svmgrade.results import Result
 from svmgrade.submission import Program, read_submission
 from svmgrade.worker.host.client import ProcessWorker, greet
 from svmgrade.worker.host.launch import Launcher
 from svmgrade.worker.host.stand_ins import StandIns
-from svmgrade.worker.sandbox.windows import end_children_at_exit
+from svmgrade.worker.sandbox import end_children_at_exit
 
 _UNUSED_PLUGINS = (
     *("cacheprovider", "doctest", "faulthandler", "junitxml", "logging", "stepwise", "subtests"),
@@ -159,3 +160,25 @@ def _listen(requests: IO[bytes], jobs: "queue.Queue[bytes]") -> None:
     jobs.put(b"")
     time.sleep(0.5)
     os._exit(1)
+
+
+# Ends the judge when a check never ends, so that one check cannot stop a whole batch.
+
+
+class OwnTimeLimit:
+    """Limits the CPU time of this process for each job."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._started = seconds, time.process_time()
+        if sys.platform == "win32":  # it has no signal for CPU time
+            threading.Thread(target=self._watch, daemon=True).start()
+
+    def restart(self) -> None:
+        self._started = time.process_time()
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, self._seconds)
+
+    def _watch(self) -> None:
+        while time.process_time() - self._started < self._seconds:
+            time.sleep(1)
+        os._exit(1)

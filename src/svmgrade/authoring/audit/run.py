@@ -19,7 +19,7 @@ from svmgrade.authoring.audit.mutants import Mutant, mutants
 from svmgrade.course.layout import REFERENCE_FOLDER, solution_file
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
-from svmgrade.judge.pool import ThreadJudges
+from svmgrade.judge.client import ThreadJudges
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 

@@ -8,8 +8,7 @@ from typing import Protocol
 from svmgrade.batch.execution.snapshot import Snapshot
 from svmgrade.batch.records import Verdicts
 from svmgrade.course.model import Course
-from svmgrade.judge.client import require_confinement
-from svmgrade.judge.pool import ThreadJudges
+from svmgrade.judge.client import ThreadJudges, require_confinement
 
 
 class JudgePool(Protocol):

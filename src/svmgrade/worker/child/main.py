@@ -25,8 +25,7 @@ from svmgrade.worker.child.bans import NoCourse, TextProgressBars
 from svmgrade.worker.child.dispatch import Service
 from svmgrade.worker.child.hangs import FIRST_LOOK
 from svmgrade.worker.protocol import Greeting, Notice, Reply, StandInCall
-from svmgrade.worker.sandbox.linux import Confinement, limit_resources
-from svmgrade.worker.sandbox.windows import end_children_at_exit
+from svmgrade.worker.sandbox import Confinement, end_children_at_exit, limit_resources
 
 # The warm parent of the workers. It has NumPy loaded, and never holds a submission or a seed.
 #

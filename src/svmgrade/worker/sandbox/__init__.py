@@ -1,1 +1,0 @@
-"""Keeps student code away from files, the network and other processes."""
