@@ -1,5 +1,4 @@
 import io
-import json
 import struct
 
 import cvxopt
@@ -7,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec import msgpack
 
 from svmgrade.checks import Failure, boolean, matrix, parts, scalar, vector
 from svmgrade.worker import wire
@@ -15,17 +15,22 @@ from svmgrade.worker.protocol import parse_from_worker
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
 
-atoms = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
+atoms = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats() | st.text(max_size=5)
+atoms |= st.binary(max_size=3)
 dtypes = st.sampled_from(["<f8", "<i8", "|b1", "<U1", "|O", "<c16", "V8", "<U99999"]) | atoms
-sizes = st.integers(-1, 3) | st.sampled_from([2**24, 2**62, 10**30])
-arrays = st.tuples(dtypes, st.lists(sizes, max_size=3), sizes).map(lambda a: {"$array": a})
-handles = st.lists(atoms, max_size=3).map(lambda h: {"$handle": h})
+sizes = st.integers(-1, 3) | st.sampled_from([2**24, 2**62, 2**63])
+arrays = st.tuples(dtypes, st.lists(sizes, max_size=3), sizes).map(lambda a: array_entry(*a))
+handles = st.lists(atoms, max_size=3).map(lambda h: msgpack.Ext(2, msgpack.encode(h)))
 values = st.recursive(
     atoms | arrays | handles,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
     max_leaves=6,
 )
 fields = st.sampled_from(["value", "value", "error", "trace", "endless", "cpu", "printed", "x"])
+
+
+def array_entry(*parts):
+    return msgpack.Ext(1, msgpack.encode(parts))
 
 
 def there_and_back(value):
@@ -44,7 +49,7 @@ def test_any_bytes_are_a_reply_or_a_wire_error(data):
 @given(st.dictionaries(fields, values, max_size=2), st.binary(max_size=64))
 def test_any_reply_is_refused_or_read_or_fails_the_check(message, body):
     try:
-        value = parse_from_worker(json.dumps({"type": "Reply", **message}).encode(), body).value
+        value = parse_from_worker(msgpack.encode({"type": "Reply", **message}), body).value
     except wire.WireError:
         return
     readers = [scalar, boolean, lambda v: vector(v, 2), lambda v: matrix(v, (2, None))]
@@ -59,17 +64,22 @@ def test_any_reply_is_refused_or_read_or_fails_the_check(message, body):
 @pytest.mark.parametrize(
     "header",
     [
-        b"[" * 100_000,
-        json.dumps({"$array": ["<f8", [10**6, 10**6], 0]}).encode(),
-        json.dumps({"$array": ["<f8", [10**9, 0], 0]}).encode(),
-        json.dumps([{"$array": ["|u1", [8], start]} for start in range(3)]).encode(),
-        json.dumps({"$array": ["<U1", [1], 0]}).encode(),
+        b"\x91" * 100_000,
+        b"\xdd\xff\xff\xff\xff",
+        msgpack.encode(array_entry("<f8", [10**6, 10**6], 0)),
+        msgpack.encode(array_entry("<f8", [10**9, 0], 0)),
+        msgpack.encode([array_entry("|u1", [8], start) for start in range(3)]),
+        msgpack.encode(array_entry("<U1", [1], 0)),
     ],
-    ids=["deep", "huge", "huge and empty", "overlapping", "no code point"],
+    ids=["deep", "long", "huge", "huge and empty", "overlapping", "no code point"],
 )
 def test_a_small_reply_cannot_make_the_judge_allocate_much(header):
     with pytest.raises(wire.WireError):
         wire.decode(header, b"\xff" * 16)
+
+
+def test_what_messagepack_cannot_hold_still_crosses():
+    assert there_and_back(["a\udc80", 10**30, -(10**400), 7]) == ["a?", 1e30, -np.inf, 7]
 
 
 def test_a_length_past_the_limit_is_refused_before_reading():

@@ -1,18 +1,34 @@
 """Decides when a score would be a guess, so that the result has to wait for a person."""
 
-from collections.abc import Sequence
+import ast
+import contextlib
+import json
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
+import platformdirs
+
+from svmgrade.course.layout import GRADERS_FOLDER, TEMPLATE_FOLDER
+from svmgrade.course.model import Course
 from svmgrade.results import Result
 from svmgrade.submission.files.contents import Unread
+from svmgrade.submission.fingerprints import fingerprint, size
+from svmgrade.submission.source.syntax import syntax_tree
+from svmgrade.support.files import write_atomically
+from svmgrade.worker.protocol import Code
 
 _REASONS_SHOWN = 3
+# In nodes of the syntax tree, of which a line has about 10. Less is often alike without copying.
+_SHORTEST_BODY, _SHORTEST_PASSAGE = 40, 60
 
 
-def reason(result: Result, unread: Sequence[Unread], missing: list[str]) -> str:
-    """Why the lost points may not be the student's fault, or "" if the score can stand."""
+def reason(result: Result, unread: Sequence[Unread], missing: list[str], copied: list[str]) -> str:
+    """Why the score may not be what the student deserves, or "" if the score can stand."""
     reasons = [file.reason for file in unread if _could_matter(file, result)][:_REASONS_SHOWN]
     if missing:
         reasons.insert(0, f"{_needs(missing)}, which is not installed where it was graded.")
+    reasons += list(dict.fromkeys(copied))[:_REASONS_SHOWN]
     score = f"What could be graded scores {result.score}/{result.max_score}."
     return " ".join([*reasons, score]) if reasons else ""
 
@@ -39,3 +55,68 @@ def _could_matter(file: Unread, result: Result) -> bool:
 
 def _needs(missing: list[str]) -> str:
     return f"The code needs the module {' and the module '.join(map(repr, missing))}"
+
+
+# Students can read the checks, so they can paste from them. A person decides what that is worth.
+
+
+def copies(code: Code, known: dict[str, str]) -> Iterator[str]:
+    """Yield a sentence for each function of the program that holds code from `code_of_checks`."""
+    for file in code.files:
+        for step in file.steps:
+            for name, passage in _passages(textwrap.dedent(step.source)):
+                if passage in known:
+                    yield f"{name} in {file.file} has the same code as {known[passage]}."
+
+
+def code_of_checks(course: Course) -> dict[str, str]:
+    """Say where in graders/ each fingerprint comes from. Finding them is slow, so they are cached.
+
+    What the solution or the template has too is left out, since anyone may write that.
+    """
+    cached = platformdirs.user_cache_path("svmgrade") / course.fingerprint() / "passages.json"
+    with contextlib.suppress(OSError, ValueError):
+        return dict(json.loads(cached.read_bytes()))
+    known = {
+        passage: f"{name} in {path.relative_to(course.root).as_posix()}"
+        for path in sorted((course.root / GRADERS_FOLDER).rglob("*.py"))
+        for name, passage in _passages_in(path)
+    }
+    for folder in filter(None, [course.solution_folder, course.root / TEMPLATE_FOLDER]):
+        for _, passage in (found for path in folder.glob("*.py") for found in _passages_in(path)):
+            known.pop(passage, None)
+    with contextlib.suppress(OSError):
+        write_atomically(cached, json.dumps(known))
+    return known
+
+
+def _passages_in(path: Path) -> Iterator[tuple[str, str]]:
+    return _passages(path.read_text("utf-8-sig", errors="replace"))
+
+
+def _passages(source: str) -> Iterator[tuple[str, str]]:
+    """Yield the name of each function with the fingerprints of its body, and of runs of statements.
+
+    The runs show a body that was pasted into another function. One line never counts.
+    """
+    with contextlib.suppress(SyntaxError, RecursionError):
+        for function in ast.walk(syntax_tree(source)):
+            if not isinstance(function, ast.FunctionDef):
+                continue
+            body = function.body[ast.get_docstring(function) is not None :]
+            found = [body] if sum(map(size, body)) >= _SHORTEST_BODY else []
+            for passage in [*found, *_runs(body)]:
+                if len(passage) > 1 or hasattr(passage[0], "body"):
+                    yield function.name, fingerprint(*passage)
+
+
+def _runs(block: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
+    """Yield the shortest run that counts from each statement on, in inner blocks too."""
+    sizes = list(map(size, block))
+    for start, statement in enumerate(block):
+        ends = range(start + 1, len(block) + 1)
+        if end := next((end for end in ends if sum(sizes[start:end]) >= _SHORTEST_PASSAGE), None):
+            yield block[start:end]
+        if sizes[start] > _SHORTEST_PASSAGE and not isinstance(statement, ast.FunctionDef):
+            yield from _runs(getattr(statement, "body", []))
+            yield from _runs(getattr(statement, "orelse", []))

@@ -15,7 +15,7 @@ from svmgrade.grading.scorer import Grading
 from svmgrade.grading.tries import Tries
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.terminal import render
-from svmgrade.results import Result
+from svmgrade.results import CheckResult, Result
 from svmgrade.submission import Program
 from svmgrade.support.files import write_atomically
 from svmgrade.worker.host.client import ProcessWorker, Worker
@@ -31,6 +31,8 @@ class LocalRun(ChecksPlugin):
         self._options = options = config.option
         self._result: Result | None = None
         self._written: list[str] = []
+        self._chosen: set[tuple[str, str]] = set()  # by task and check, as are the verdicts
+        self._verdicts: dict[tuple[str, str], CheckResult] = {}
         self._is_reporting = False
         self._seed = PUBLIC_SEED if options.seed is None else options.seed
         self._is_whole = not any("::" in arg for arg in config.args)
@@ -57,39 +59,40 @@ class LocalRun(ChecksPlugin):
                 self.require_checks({item.stash[CHECK][0].stage for item in checks})
             except CourseError as error:
                 raise pytest.UsageError(str(error)) from None
-        self._grade_ahead(checks)
-        if self._result and self._result.status == "ungraded":
-            session.items = []
-            yield
-            session.testsfailed = 1
-            return True
-        self._is_reporting = True
-        try:
-            return (yield)
-        except (KeyboardInterrupt, pytest.exit.Exception):
-            self.grading.thorough = False
-            raise
-        finally:
-            self._is_reporting = False
-            self._result = self._result or self.grading.finish()
-
-    def _grade_ahead(self, checks: list[pytest.Item]) -> None:
-        """Read the submission. If it has rival copies, find the best before pytest reports any."""
         bank = Bank(self.course, self._seed)
         tries = Tries(self.course, bank, self.run_checks, self._worker, stop_at_time_out=True)
         # In a debugger, only the call that failed should reach a breakpoint.
         thorough = not self._options.in_process
         try:
             self.grading = Grading(self._path, tries, at_home=True, thorough=thorough)
-            self.trial = self.grading.first
-            if thorough and self.grading.versions.has_rivals:
-                chosen = {(item.stash[CHECK][0].name, item.stash[CHECK][1]) for item in checks}
-                for task in self.course.tasks:
-                    own = [check for check in task.points if (task.name, check) in chosen]
-                    self.grading.run_first(task, own)
-                self._result = self.grading.finish()
         except UnreadableSubmission as error:
             self._result = Result.ungraded(self.course, self._seed, str(error))
+            session.items = []
+        self._chosen = {(item.stash[CHECK][0].name, item.stash[CHECK][1]) for item in checks}
+        try:
+            return (yield)
+        except (KeyboardInterrupt, pytest.exit.Exception):
+            self.grading.thorough = False
+            raise
+        finally:
+            self._result = self._result or self.grading.finish()
+            if self._result.status == "ungraded":
+                session.testsfailed = session.testsfailed or 1
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> None:
+        """Grade a task as a judge does, when pytest comes to its first check."""
+        if CHECK not in item.stash:
+            return
+        task, check = item.stash[CHECK]
+        if (task.name, check) not in self._verdicts:
+            chosen = [name for name in task.points if (task.name, name) in self._chosen]
+            self._is_reporting = False
+            outcome = self.grading.run(
+                task, [n for n in chosen if (task.name, n) not in self._verdicts]
+            )
+            self._verdicts |= {(task.name, verdict.name): verdict for verdict in outcome.checks}
+            self._is_reporting = True
 
     def _worker(self, program: Program, stand_ins: object) -> Worker:
         if self._options.in_process:
@@ -99,14 +102,12 @@ class LocalRun(ChecksPlugin):
         return ProcessWorker(self._launcher, self.course, program.code)
 
     def call_check(self, item: pytest.Function) -> None:
-        """Run the check, or repeat its verdict if that is known, and tell pytest of a failure."""
-        if self._result is None:
-            super().call_check(item)
-        else:
-            task, check = item.stash[CHECK]
-            outcome = next(one for one in self._result.tasks if one.name == task.name)
-            item.stash[VERDICT] = next(one for one in outcome.checks if one.name == check)
-        if self._is_reporting and (verdict := item.stash[VERDICT]).status != "passed":
+        """Tell pytest the check's verdict. Without one, run it, so that a crash in it is shown."""
+        task, check = item.stash[CHECK]
+        if not self._is_reporting or (verdict := self._verdicts.get((task.name, check))) is None:
+            return super().call_check(item)
+        item.stash[VERDICT] = verdict
+        if verdict.status != "passed":
             failure = pytest.fail.Exception(harmless(verdict.message), pytrace=False)
             raise failure.with_traceback(_before_engine(self.trial.last_traceback))
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -21,13 +22,13 @@ from svmgrade.grading.tries import (
     name_copies,
     with_rivals,
 )
-from svmgrade.results import Result, Seconds, encodable
+from svmgrade.results import Result, Seconds, TaskResult, encodable
 from svmgrade.submission import Versions
 from svmgrade.submission.versions import unlisted_imports
 
 
 class Grading:
-    """Grades one submission. Call `run_first`, or run checks in `first`, and then call `finish`.
+    """Grades one submission. Call `run` for each task, and then `finish`.
 
     `at_home` means that a student is looking, and not an instructor. Without `thorough`, nothing
     is explained and no task gets a second try. Raises `UnreadableSubmission`.
@@ -39,24 +40,32 @@ class Grading:
         self._started = time.process_time()
         self._course, self._tries, self._at_home = tries.course, tries, at_home
         self._fault: str | None = None
-        self._checks: dict[str, Sequence[str]] = {}
+        self._unreadable = ""
+        # The tries of each task with the student's own helpers, one for each version.
+        self._as_written: dict[str, list[Try]] = {}
         self.thorough = thorough
         self.versions = Versions(path, self._course, is_session=in_notebook)
         self.first = tries.start(self.versions.first, explain=thorough)
 
-    def run_first(self, task: Task, checks: Sequence[str]) -> bool:
-        """Run a task's checks on the submission as it stands. Return whether they all pass.
+    def run(self, task: Task, checks: Sequence[str]) -> TaskResult:
+        """Run a task's checks on each version of the submission, and return the best outcome.
 
         A task that may get stand-ins is put off at its first failure. A faulty helper often makes
         every check time out, and those checks are not needed if the stand-ins help.
         """
-        self._checks[task.name] = checks
         uses = self.versions.first.program.findings[task.name].uses
         is_put_off = bool(self._tries.start_stand_ins and set(uses) & set(task.stand_ins))
         self._tries.run_checks(
             self.first, task, checks, until_failure=is_put_off or not self.thorough
         )
-        return self.first.outcome(task).status == "passed"
+        tries = [Try(self.first, self.first.outcome(task), checks)]
+        if self.thorough and not self._fault:
+            try:
+                tries = with_rivals(task, tries[0], self.versions, self._tries)
+            except UnreadableSubmission as error:
+                self._unreadable = self._unreadable or str(error)
+        self._as_written[task.name] = tries
+        return best_of(tries).outcome
 
     def blame_grader(self, where: str, error: BaseException) -> None:
         text = str(error) if isinstance(error, SvmgradeError) else repr(error)
@@ -67,10 +76,10 @@ class Grading:
         seed = self._tries.bank.seed
         try:
             tries = self._all_tries()
-        except UnreadableSubmission as error:
-            return Result.ungraded(self._course, seed, str(error))
         finally:
             self._tries.stop()
+        if self._unreadable:
+            return Result.ungraded(self._course, seed, self._unreadable)
         if self._fault:
             return Result.grader_fault(self._course, seed, self._fault)
         if doubt := next((t.undecided for t in self._tries.trials if t.undecided), None):
@@ -81,26 +90,19 @@ class Grading:
         missing = sorted({name for own in tries.values() for name in missing_modules(own)})
         if self._at_home:
             result.notes += unlisted_imports(self.versions.first, self._course)
-        elif reason := holds.reason(result, unread, missing):
-            return replace(Result.ungraded(self._course, seed, reason), missing_modules=missing)
+        elif reason := holds.reason(result, unread, missing, self._copied(tries)):
+            held = Result.ungraded(self._course, seed, reason)
+            return replace(held, tasks=result.tasks, missing_modules=missing)
         result.notes += holds.warnings(unread, missing)
         return result
 
     def _all_tries(self) -> dict[str, list[Try]]:
         """For each task whose checks ran, its tries with every version and with correct helpers."""
-        firsts = []
-        for task in self._course.tasks:
-            outcome = self.first.outcome(task)
-            if ran := [check.name for check in outcome.checks]:
-                firsts.append((task, Try(self.first, outcome, self._checks.get(task.name, ran))))
-        if self._fault or not self.thorough:
-            return {task.name: [first] for task, first in firsts}
-        as_written = {
-            task.name: with_rivals(task, first, self.versions, self._tries)
-            for task, first in firsts
-        }
-        follow_through = FollowThrough(self._tries, as_written)
-        tries = {task.name: follow_through.tries(task) for task, _ in firsts}
+        if self._fault or self._unreadable or not self.thorough:
+            return self._as_written
+        follow_through = FollowThrough(self._tries, self._as_written)
+        graded = [task for task in self._course.tasks if task.name in self._as_written]
+        tries = {task.name: follow_through.tries(task) for task in graded}
         passed = [name for name, own in tries.items() if has_passed(own)]
         for name, own in tries.items():
             name_copies(own)
@@ -110,6 +112,14 @@ class Grading:
         failed = [best_of(own) for name, own in tries.items() if name not in passed]
         add_suspects(self._course, failed, passed)
         return tries
+
+    def _copied(self, tries: dict[str, list[Try]]) -> list[str]:
+        """A sentence for each piece of the checks' own code that may have earned points."""
+        versions = dict.fromkeys(b.version for b in map(best_of, tries.values()) if b.outcome.score)
+        if not versions:
+            return []
+        known = self._tries.bank.keep("copies", partial(holds.code_of_checks, self._course))
+        return [line for one in versions for line in holds.copies(one.program.code, known)]
 
     def _result(self, tries: dict[str, list[Try]]) -> Result:
         best = {name: best_of(own) for name, own in tries.items()}

@@ -20,10 +20,6 @@ from svmgrade.submission import Program, Version, Versions, limits
 from svmgrade.worker.host.client import Worker
 from svmgrade.worker.host.stand_ins import StandIns
 
-# Tries a task with several programs, and lets the best try count.
-#
-# helper in place of a faulty one (`follow_through`).
-
 
 class RunChecks(Protocol):
     """Runs some checks of a task in a trial, without any report to pytest."""
@@ -164,6 +160,8 @@ def with_rivals(task: Task, first: Try, versions: Versions, runner: Tries) -> li
                 )
             )
             tries[-1].note = rival.note
+    if rivals:
+        runner.stop()  # the first trial goes on with the next task, and one worker runs at a time
     if len(copies) >= limits.COPIES and not has_passed(tries):
         raise UnreadableSubmission(
             f"{task.name} has more than {limits.COPIES} different copies, and the first "

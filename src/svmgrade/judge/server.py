@@ -113,7 +113,7 @@ class JudgeRun(ChecksPlugin):
         except UnreadableSubmission as error:
             return Answer(Result.ungraded(course, job.seed, str(error)))
         for task in course.tasks:
-            if not grading.run_first(task, list(task.points)) and job.fail_fast:
+            if grading.run(task, list(task.points)).status != "passed" and job.fail_fast:
                 break
         result = grading.finish()
         return Answer(result, grading.versions.first.program.sources)

@@ -4,6 +4,7 @@ The judge sends a request, and the worker sends one `Reply`. Before that reply i
 notices, so that the judge knows what went on if the reply never comes.
 """
 
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -298,19 +299,20 @@ class Progress(Struct, tag=True):
     line: SourceLine
     # "stuck" is a loop with no bound whose vectors have not changed since the last notice.
     pace: Literal["changing", "stuck", "unknown"]
-    # The CPU time that it took to find this out. It is not the student's.
-    cpu: float
+    # The CPU time that all looks at this call have taken so far. It is not the student's.
+    looking: float
     missing_modules: list[str]
 
 
-class Reply(Struct, tag=True, forbid_unknown_fields=True):
+class Reply(Struct, tag=True, omit_defaults=True, forbid_unknown_fields=True):
     """The worker's answer to a request."""
 
     value: Any = None
     is_method: bool = False
     cpu: float = 0
+    looking: float = 0  # as in `Progress`, and left out of `cpu`
     printed: str = ""
-    # What loading had to skip.
+    # What loading had to skip, or what a call did that confinement would refuse.
     notes: list[str] = []
     # The ways in which a call can go wrong.
     error: Raised | None = None
@@ -333,21 +335,6 @@ Notice = Announcement | Progress
 FromWorker = Greeting | Notice | StandInCall | Reply
 
 
-def _convert(data: object, usual: type[Struct], allowed: Any) -> Any:
-    """Nearly all messages are of the usual class, and converting to one class is quicker."""
-    is_usual = isinstance(data, dict) and data.get("type") == usual.__name__
-    return msgspec.convert(data, usual if is_usual else allowed)
-
-
-def parse_request(header: bytes, body: bytes) -> Request:
-    request: Request = _convert(wire.decode(header, body), CallRequest, Request)
-    return request
-
-
-def parse_from_worker(header: bytes, body: bytes) -> FromWorker:
-    """Read a message that student code may have forged. Raises `WireError` if it is not valid."""
-    try:
-        message: FromWorker = _convert(wire.decode(header, body), Reply, FromWorker)
-    except (msgspec.ValidationError, UnicodeError) as error:
-        raise wire.WireError(str(error)) from None
-    return message
+parse_request: Callable[[bytes, bytes], Request] = wire.Decoder(Request)
+# Student code may have forged such a message. This raises `WireError` if it is not valid.
+parse_from_worker: Callable[[bytes, bytes], FromWorker] = wire.Decoder(FromWorker)

@@ -11,8 +11,11 @@ import struct
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 # Confines a worker as far as this system can, and says what was enforced.
 
@@ -21,8 +24,13 @@ if sys.platform == "linux":
 
     from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 
+RULE = (
+    "Graded code may use threads, but it may not start a process, use the network, or use files "
+    "outside its working folder."
+)
 NOBODY = 65534
 FILE_LIMIT = 64 * 2**20
+_CORES_SHOWN = 2
 _THREAD_MB = 16  # the stack of the thread that keeps time
 
 _LIBRARIES = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib")
@@ -263,3 +271,47 @@ def end_children_at_exit() -> None:
         size = ctypes.sizeof(limits)
         kernel.SetInformationJobObject(job, _EXTENDED_LIMITS, ctypes.byref(limits), size)
         kernel.AssignProcessToJobObject(job, ctypes.c_void_p(kernel.GetCurrentProcess()))
+
+
+# What passes at home should pass in the grade. So threads work in a confined worker, and one that
+# is not confined tells the student what the grade will refuse.
+
+_PROCESS_EVENTS = ("os.fork", "os.exec", "os.posix_spawn", "os.spawn", "os.system")
+_REFUSED_EVENTS = {
+    **dict.fromkeys(
+        (*_PROCESS_EVENTS, "subprocess.Popen", "_winapi.CreateProcess"), "starts a process"
+    ),
+    "socket.connect": "uses the network",
+    "socket.bind": "uses the network",
+    "socket.sendto": "uses the network",
+}
+
+
+def report_refusable(scratch: Path, report: Callable[[str], None]) -> None:
+    """Call `report` with a few words whenever Python does what confinement would refuse."""
+    readable = (sys.prefix, sys.base_prefix, *filter(None, sys.path), *_LIBRARIES, *_SYSTEM_FILES)
+    may_write = tuple(map(os.path.realpath, (str(scratch), os.devnull)))
+    may_read = (*may_write, *map(os.path.realpath, readable))
+
+    def hook(event: str, arguments: tuple[Any, ...]) -> None:
+        if event in _REFUSED_EVENTS:
+            report(_REFUSED_EVENTS[event])
+        elif event == "open" and not isinstance(arguments[0], int):
+            path, _, flags = arguments
+            allowed = may_write if flags & (os.O_WRONLY | os.O_RDWR) else may_read
+            if not os.path.realpath(os.fsdecode(path)).startswith(allowed):
+                report("opens a file outside its working folder")
+
+    sys.addaudithook(hook)
+
+
+def allow_thread_pools() -> None:
+    """Give `multiprocessing` locks that need no file in /dev/shm, which all processes share.
+
+    Its `ThreadPool` makes such locks. With no second process, those of `threading` do as well.
+    """
+    locks = import_module("multiprocessing.synchronize")
+    for name in ("Lock", "RLock", "Semaphore", "BoundedSemaphore", "Condition", "Event"):
+        setattr(locks, name, lambda *args, ctx, name=name: getattr(threading, name)(*args))
+    # A pool has a thread for each core, and their stacks count against the limit on memory.
+    os.cpu_count = lambda: _CORES_SHOWN

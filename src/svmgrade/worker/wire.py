@@ -1,19 +1,19 @@
-"""Carries plain data on a pipe: two lengths, a JSON header, and the raw bytes of its arrays.
+"""Carries plain data on a pipe: two lengths, a MessagePack header, and the raw bytes of its arrays.
 
 The judge decodes what student code may have written, so nothing here trusts its input.
 """
 
 import functools
-import json
 import math
 import re
 import struct
 import threading
-from dataclasses import dataclass
+from decimal import Decimal
 from typing import IO, Any
 
 import msgspec
 import numpy as np
+from msgspec import msgpack
 
 MAX_REPLY_HEADER = 4 * 2**20
 MAX_REPLY_ARRAYS = 64 * 2**20
@@ -21,107 +21,128 @@ MAX_REPLY_ARRAYS = 64 * 2**20
 _LENGTHS = struct.Struct("<QQ")
 _DTYPE = re.compile(r"[<|](b1|[iu][1248]|f[248]|U[1-9]\d{0,3})")
 _MAX_ENTRIES = 2**24
+_ARRAY, _HANDLE = 1, 2  # our extension types of MessagePack
 
 
 class WireError(Exception):
     """The bytes are not a message."""
 
 
-@dataclass(frozen=True)
 class Handle:
-    """Refers to an object that stays in the worker. `kind` is the name of its class."""
+    """Refers to an object that stays in the worker. `kind` is the name of its class.
 
-    number: int
-    kind: str
+    It is no dataclass, because msgspec would send one as a dict.
+    """
+
+    def __init__(self, number: int, kind: str) -> None:
+        self.number, self.kind = number, kind
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Handle) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return self.number
 
 
-class _Codec(threading.local):
-    """Encodes and decodes messages. Each thread keeps one, because making one is slow."""
+class _Encoder(threading.local):
+    """Turns a message into its header and its body. An array that it holds twice is sent once."""
 
     def __init__(self) -> None:
-        self._encoder = json.JSONEncoder(default=self._describe, check_circular=False)
-        self._decoder = json.JSONDecoder(object_hook=self._restore)
+        self._encoder = msgpack.Encoder(enc_hook=self._describe)
 
-    def encode(self, message: object) -> tuple[bytes, bytes]:
+    def __call__(self, message: object) -> tuple[bytes, bytes]:
         self._chunks: list[bytes] = []
-        self._written: dict[int, dict[str, Any]] = {}
+        self._written: dict[int, msgpack.Ext] = {}
         self._size = 0
         try:
-            return self._encoder.encode(message).encode(), b"".join(self._chunks)
+            try:
+                header = self._encoder.encode(message)
+            except (UnicodeEncodeError, OverflowError):
+                header = self._encoder.encode(_within_range(message))
+            return header, b"".join(self._chunks)
         finally:
             del self._chunks  # it would count against a worker's memory
-
-    def decode(self, header: bytes, body: bytes) -> Any:
-        self._body, self._unclaimed = body, len(body)
-        self._arrays: dict[tuple[Any, ...], np.ndarray] = {}
-        try:
-            return self._decoder.raw_decode(header.decode())[0]
-        except (ValueError, TypeError, OverflowError, RecursionError) as error:
-            raise WireError(str(error)) from None
-        finally:
-            del self._body, self._arrays
 
     def _describe(self, value: object) -> object:
         if isinstance(value, np.ndarray):
             if id(value) not in self._written:
-                dtype = _dtype_name(value.dtype)
-                self._written[id(value)] = {"$array": [dtype, value.shape, self._size]}
+                self._written[id(value)] = _array_entry(value.dtype, value.shape, self._size)
                 self._chunks.append(value.tobytes())
                 self._size += value.nbytes
             return self._written[id(value)]
         if isinstance(value, np.generic):
             return value.item()
         if isinstance(value, Handle):
-            return {"$handle": [value.number, value.kind]}
-        if isinstance(value, msgspec.Struct):
-            config = value.__struct_config__
-            if config.array_like:
-                return msgspec.structs.astuple(value)
-            tag = {config.tag_field: config.tag} if config.tag_field else {}
-            return tag | msgspec.structs.asdict(value)
+            return msgpack.Ext(_HANDLE, msgpack.encode([value.number, ascii(value.kind)[1:-1]]))
+        for kind in (int, float, str):
+            if isinstance(value, kind):  # of a subclass
+                return kind(value)
         raise TypeError(f"only plain data crosses to the worker, not a {type(value).__name__}")
 
-    def _restore(self, item: dict[str, Any]) -> object:
-        if "$array" in item:
-            dtype, shape, start = item["$array"]
-            if (key := (dtype, start, *shape)) not in self._arrays:
-                kind, size = _layout(dtype, *shape)
-                self._unclaimed -= size
-                if self._unclaimed < 0 or start < 0:
-                    raise ValueError("arrays overlap")
-                array = self._arrays[key] = np.ndarray(shape, kind, self._body, start).copy()
-                if dtype[1] == "U" and (array.ravel().view("<u4") > 0x10FFFF).any():
-                    raise ValueError("not text")
-            return self._arrays[key]
-        if "$handle" in item:
-            number, kind = item["$handle"]
-            if type(number) is not int or type(kind) is not str:
-                raise ValueError("not a handle")
-            return Handle(number, kind[:80])
-        return item
+
+def _within_range(value: Any) -> Any:
+    """Replace what MessagePack cannot hold: lone surrogates, and integers beyond 64 bits."""
+    if isinstance(value, msgspec.Struct):
+        return msgspec.structs.replace(value, **_within_range(msgspec.structs.asdict(value)))
+    if isinstance(value, dict):
+        return {_within_range(key): _within_range(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return tuple(map(_within_range, value))
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        return float(Decimal(value))  # this gives infinity where float() alone would raise
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value
 
 
-@functools.lru_cache(maxsize=64)
-def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return dtype.str
+class Decoder(threading.local):
+    """Reads messages of one type. Raises `WireError` for any other bytes."""
+
+    def __init__(self, kind: Any = Any) -> None:
+        self._decoder = msgpack.Decoder(kind, ext_hook=self._restore)
+
+    def __call__(self, header: bytes, body: bytes) -> Any:
+        self._body, self._unclaimed = body, len(body)
+        self._arrays: dict[bytes, np.ndarray] = {}
+        try:
+            return self._decoder.decode(header)
+        except (msgspec.DecodeError, ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise WireError(str(error)) from None
+        finally:
+            del self._body, self._arrays
+
+    def _restore(self, code: int, data: memoryview) -> object:
+        if code == _HANDLE:
+            number, name = msgpack.decode(data, type=tuple[int, str])
+            return Handle(number, name[:80])
+        if (entry := bytes(data)) not in self._arrays:
+            kind, shape, start, size = _layout(entry)
+            self._unclaimed -= size
+            if self._unclaimed < 0:
+                raise ValueError("arrays overlap")
+            array = self._arrays[entry] = np.ndarray(shape, kind, self._body, start).copy()
+            if kind.kind == "U" and (array.ravel().view("<u4") > 0x10FFFF).any():
+                raise ValueError("not text")
+        return self._arrays[entry]
 
 
-@functools.lru_cache(maxsize=1024, typed=True)
-def _layout(dtype: str, *shape: int) -> tuple[np.dtype[Any], int]:
-    """Check an array's description. Return the type of its entries and its size in bytes."""
-    if not _DTYPE.fullmatch(dtype) or len(shape) > 8:
+@functools.lru_cache(maxsize=1024)
+def _array_entry(dtype: np.dtype[Any], shape: tuple[int, ...], start: int) -> msgpack.Ext:
+    return msgpack.Ext(_ARRAY, msgpack.encode([dtype.str, shape, start]))
+
+
+@functools.lru_cache(maxsize=1024)
+def _layout(entry: bytes) -> tuple[np.dtype[Any], list[int], int, int]:
+    """Check an array's entry. Return its type, its shape, and its start and size in bytes."""
+    dtype, shape, start = msgpack.decode(entry, type=tuple[str, list[int], int])
+    if not _DTYPE.fullmatch(dtype) or len(shape) > 8 or min([start, *shape]) < 0:
         raise ValueError("not a plain array")
-    if not all(type(size) is int and size >= 0 for size in shape):
-        raise ValueError("not a shape")
     if math.prod(max(size, 1) for size in shape) > _MAX_ENTRIES:
         raise ValueError("too many entries")
-    return np.dtype(dtype), np.dtype(dtype).itemsize * math.prod(shape)
+    return np.dtype(dtype), shape, start, np.dtype(dtype).itemsize * math.prod(shape)
 
 
-_CODEC = _Codec()
-encode, decode = _CODEC.encode, _CODEC.decode
+encode, decode = _Encoder(), Decoder()
 # A notice may be sent by a signal handler, in the middle of another message's encoding.
-encode_notice = _Codec().encode
+encode_notice = _Encoder()
 
 
 def write(pipe: IO[bytes], header: bytes, body: bytes) -> None:

@@ -4,13 +4,11 @@ import contextlib
 import re
 import time
 import traceback
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
@@ -31,10 +29,12 @@ from svmgrade.worker.protocol import (
     Reply,
     Rerun,
     RerunReport,
+    SourceLine,
     StandInCall,
     Watch,
     parse_request,
 )
+from svmgrade.worker.sandbox import RULE
 
 _UNREPEATABLE = re.compile(r" at 0x[0-9a-fA-F]+|[^\s'\"]*svmgrade-scratch-\w+[/\\]+\w+")
 _FRAMES_SHOWN = 4
@@ -54,6 +54,7 @@ class Service:
         self._tell, self._ask = tell, ask
         self._objects: dict[int, object] = {}
         self._numbers: dict[int, int] = {}
+        self._generators: list[object] = []  # those that the submission made while it was loaded
         self._editor: Editor | None = None
         self.hangs = HangFinder(tell)
         self.last_error: BaseException | None = None
@@ -68,18 +69,28 @@ class Service:
             return self._server.answer(request)
         if isinstance(request, OutlineRequest):
             return Reply(self._server.outline(request.task))
-        # The seed comes from the call alone, so earlier calls and watching change no draw.
-        if request.watch or request.rerun or request.may_give_up:
-            header, _ = wire.encode(replace(request, watch=None, rerun=None, may_give_up=False))
-        seeding.reseed(zlib.crc32(header, request.watch.random_stream if request.watch else 0))
+        stream = request.watch.random_stream if request.watch else 0
+        seed = seeding.seed_of([request.name, request.args, request.kwargs], stream)
+        seeding.reseed(seed, self._generators)
         return self._call(request)
+
+    def running_line(self) -> SourceLine | None:
+        """The student's line that is running now, unless it is only importing a library."""
+        for frame, lineno in traceback.walk_stack(None) if hasattr(self, "_loaded") else ():
+            if frame.f_code.co_filename.startswith("<frozen importlib"):
+                break
+            if line := self._loaded.locate(frame, lineno):
+                return line
+        return None
 
     def _load(self, request: LoadRequest) -> Reply:
         self._bans = Bans(request.forbidden, request.forbidden_by_stage)
         self._bans.install()
         start = time.process_time()
         proxies = Proxies(request.stand_ins, self._ask, self._bans) if self._ask else None
+        others = seeding.generators()
         self._loaded = Loaded(request.code, set(request.skip), self._tell, proxies)
+        self._generators = [found for found in seeding.generators() if found not in others]
         self._server = StandInServer(self._loaded.lookup)
         notes = [_repeatable(note) for note in self._loaded.notes]
         return Reply(notes=notes, cpu=time.process_time() - start)
@@ -104,7 +115,8 @@ class Service:
                 self.last_error, reply.error = error, self._describe(error)
         finally:
             reply.endless = self.hangs.end()
-        reply.cpu = time.process_time() - start
+        reply.looking = self.hangs.cpu
+        reply.cpu = max(time.process_time() - start - reply.looking, 0)
         reply.changed_argument = next((k for k, a, state in before if _state(a) != state), None)
         reply.banned = self._bans.used
         return reply
@@ -158,6 +170,8 @@ class Service:
             text = f"{kinds[0]}: {error}"
         elif isinstance(error, NameError) and (why := self._loaded.why_undefined(error.name or "")):
             text = f"{text}. {why.text}"
+        elif isinstance(error, PermissionError):
+            text = f"{text}. {RULE}"
         site = error_site(error, lambda frame: frame.f_code.co_filename in self._loaded.by_filename)
         return Raised(kinds, _repeatable(text), [f for f in frames if f][-_FRAMES_SHOWN:], site)
 

@@ -12,6 +12,7 @@ import dis
 import functools
 import hashlib
 import itertools
+import math
 import random
 import sys
 import threading
@@ -46,25 +47,32 @@ Loop = ast.For | ast.While
 
 # The first look comes after this many seconds, and the next whenever the time has doubled.
 FIRST_LOOK = 0.1
-_LOOK_SHARE = 0.04  # of the time so far
+_LOOK_SHARE = 0.04  # of the CPU time so far
 _PATIENCE = 0.6  # seconds of CPU time
 _LONGEST_VECTOR = 10_000
 _OWN_THREADS = 2
+_FRAMES_FOLLOWED = 12  # at each end of the stack, so that a deep recursion makes no look slow
 
 
 class HangFinder:
-    """Takes a short look at a running call from time to time."""
+    """Takes a short look at a running call from time to time.
+
+    `cpu` is what the looks at this call have cost. Neither that nor an error in a look is ever
+    the student's.
+    """
 
     def __init__(self, tell: Callable[[Progress], None]) -> None:
         self._tell = tell
         self._loaded: Loaded | None = None
         self._loops: list[_RunningLoop] = []
         self._is_looking = False
+        self.cpu = 0.0
 
     def begin(self, loaded: Loaded, *, may_give_up: bool) -> None:
         # For each state of the outermost loop, the CPU time at which it was first seen.
         self._first_seen: dict[object, float] | None = {} if may_give_up else None
-        self._began = time.perf_counter()
+        self._began, self._cpu_at_start = time.perf_counter(), time.process_time()
+        self.cpu = 0.0
         self._next_look = self._began + FIRST_LOOK
         self._endless: EndlessLoop | None = None
         # The loops that lasted through the last look, with the vectors that they held.
@@ -81,30 +89,41 @@ class HangFinder:
 
     def look(self, signal_number: int, frame: FrameType | None) -> None:
         """Begin to follow the loops around `frame`. This is a signal handler."""
-        loaded = self._loaded
-        if loaded is None or frame is None or not self.is_due():
-            return
-        if self._is_looking:  # not one line has ended since the last look began
-            self._cpu_before = time.process_time()
-            self._report()
-            self._stop_looking()
-        if sys.gettrace() is not None:
-            return
-        now = time.perf_counter()
-        self._next_look = now + (now - self._began)
-        self._deadline = now + (now - self._began) * _LOOK_SHARE
-        self._cpu_before = time.process_time()
         try:
-            stack = list(traceback.walk_stack(frame))[::-1]
-            self._lines = [line for place in stack if (line := loaded.locate(*place))]
-            self._missing = loaded.missing_at(stack)
-            self._loops = [loop for place in stack for loop in _loops_around(loaded, *place)]
-        except (MemoryError, RecursionError):  # the student's code has left no room to look
+            if self._loaded is not None and frame is not None and self.is_due():
+                self._begin_look(self._loaded, frame)
+        except Exception:  # the student's code may have left no memory or stack to look with
+            self._is_looking = False
+
+    def _begin_look(self, loaded: Loaded, frame: FrameType) -> None:
+        self._next_look = math.inf  # no signal may cut into this
+        if self._is_looking:  # no line has ended since the last look began, so that was free
+            self._look_began = time.process_time()
+            self._report()
+        if sys.gettrace() is not None:  # the call is being watched already
+            self._plan_next_look()
             return
+        self._look_began = time.process_time()
+        stack = list(traceback.walk_stack(frame))[::-1]
+        self._missing = loaded.missing_at(stack)
+        stack = [place for place in stack if place[0].f_code.co_filename in loaded.by_filename]
+        del stack[_FRAMES_FOLLOWED:-_FRAMES_FOLLOWED]
+        self._lines = [line for place in stack if (line := loaded.locate(*place))]
+        if threading.active_count() > _OWN_THREADS:
+            # Tracing writes a frame's variables back, which could undo another thread's change.
+            stack = [(f, n) for f, n in stack if not (f.f_code.co_cellvars or f.f_code.co_freevars)]
+        self._loops = [loop for place in stack for loop in _loops_around(loaded, *place)]
+        so_far = max(self._look_began - self._cpu_at_start - self.cpu, FIRST_LOOK)
+        self._deadline = time.process_time() + so_far * _LOOK_SHARE
         self._is_looking = True
+        self._plan_next_look()
         for loop in self._loops:
             loop.frame.f_trace = self._follow
         sys.settrace(self._follow)
+
+    def _plan_next_look(self) -> None:
+        now = time.perf_counter()
+        self._next_look = now + (now - self._began)
 
     def _follow(self, frame: FrameType, event: str, argument: object) -> Any:
         try:
@@ -113,10 +132,9 @@ class HangFinder:
                     self._endless = loop.proof()
                     self._stop_looking()
                     raise CutShort
-            if self._is_looking and time.perf_counter() > self._deadline:
+            if self._is_looking and time.process_time() > self._deadline:
                 self._report()
-                self._stop_looking()
-        except (MemoryError, RecursionError):
+        except Exception:
             self._stop_looking()
 
     def _only_draws(self, loop: "_RunningLoop") -> bool:
@@ -126,7 +144,7 @@ class HangFinder:
         return now - self._first_seen.setdefault((loop.key, loop.values), now) > _PATIENCE
 
     def _report(self) -> None:
-        """Name the innermost loop that has lasted through this look and the one before."""
+        """End a look. Name the innermost loop that has lasted through it and the one before."""
         lasting = [loop for loop in self._loops if not loop.was_left]
         before, self._lasted = self._lasted, {loop.key: loop.vectors() for loop in lasting}
         lasting = [loop for loop in lasting if loop.key in before] or lasting
@@ -139,9 +157,9 @@ class HangFinder:
                 pace = "changing"
             elif loop.has_no_bound:
                 pace = "stuck"
+        self._stop_looking()
         if line is not None:
-            cpu = time.process_time() - self._cpu_before
-            self._tell(Progress(line, pace, cpu, self._missing))
+            self._tell(Progress(line, pace, self.cpu, self._missing))
 
     def _stop_looking(self) -> None:
         if self._is_looking:
@@ -149,6 +167,7 @@ class HangFinder:
             for loop in self._loops:
                 loop.frame.f_trace = None
             self._is_looking, self._loops = False, []
+            self.cpu += time.process_time() - self._look_began
 
 
 class _RunningLoop:

@@ -25,7 +25,14 @@ from svmgrade.worker.child.bans import NoCourse, TextProgressBars
 from svmgrade.worker.child.dispatch import Service
 from svmgrade.worker.child.hangs import FIRST_LOOK
 from svmgrade.worker.protocol import Greeting, Notice, Reply, StandInCall
-from svmgrade.worker.sandbox import Confinement, end_children_at_exit, limit_resources
+from svmgrade.worker.sandbox import (
+    RULE,
+    Confinement,
+    allow_thread_pools,
+    end_children_at_exit,
+    limit_resources,
+    report_refusable,
+)
 
 # The warm parent of the workers. It has NumPy loaded, and never holds a submission or a seed.
 #
@@ -39,6 +46,8 @@ def main() -> None:
     del sys.argv[1:]
     _warm_up()
     walls = Confinement(settings["hidden"], settings["packages"]) if settings["confine"] else None
+    if walls:
+        allow_thread_pools()
     folder, memory_mb = Path(settings["folder"]), settings["memory_mb"]
     if settings["control"] is None:
         requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
@@ -113,6 +122,8 @@ def run_worker(
         end_children_at_exit()
         enforced = walls.apply(scratch) if walls else []
         worker = _Worker(requests, replies)
+        if not {"files", "network", "processes"} <= set(enforced):
+            report_refusable(scratch, worker.warn)
         worker.tell(Greeting(os.getpid(), enforced))
         while True:
             worker.answer(*wire.read(requests, trusted=True))
@@ -126,6 +137,7 @@ class _Worker:
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self._requests, self._replies = requests, replies
         self._is_asking = False
+        self._warning = ""
         self._pid = os.getpid()
         self._service = Service(self.tell, self._ask)
         self._printed = _Tail()
@@ -141,6 +153,12 @@ class _Worker:
         if not self._is_asking:  # a notice from the signal handler must not cut into that message
             wire.write(self._replies, *wire.encode_notice(message))
 
+    def warn(self, deed: str) -> None:
+        """Tell the student, with the next reply, that their code does what a grade refuses."""
+        if not self._warning and (line := self._service.running_line()):
+            where = f"{line.file} {deed}: {line.text[:120]}"
+            self._warning = f"{where}\n    That fails where the grade is confined. {RULE}"
+
     def _ask(self, call: StandInCall) -> tuple[bytes, bytes]:
         self._is_asking = True
         try:
@@ -154,6 +172,8 @@ class _Worker:
         reply = self._service.answer(header, body)
         if os.getpid() != self._pid:  # student code forked, and only one of the two may answer
             os._exit(0)
+        if self._warning:
+            reply.notes, self._warning = [*reply.notes, self._warning], ""
         with contextlib.suppress(ValueError):
             self._stream.flush()
         reply.printed, self._printed.tail = self._printed.tail.decode(errors="replace"), b""

@@ -33,6 +33,7 @@ Value = bool | int | float | list[bool | int | float]
 _NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 _LARGEST_NUMBER = 10**300
 _DEEPEST = 2
+_LIBRARIES = ("cvxopt", "numpy", "scipy")
 _MOST_ENTRIES = 32
 
 
@@ -84,8 +85,13 @@ def _parts(value: Any) -> Iterator[tuple[str, object]]:
         yield from ((f".{name}", part) for name, part in zip(value._fields, value, strict=True))
     elif isinstance(value, tuple | list) and len(value) <= 4:
         yield from ((f"[{position}]", part) for position, part in enumerate(value))
-    elif is_students(type(value)) or isinstance(value, SimpleNamespace):
+    elif isinstance(value, SimpleNamespace) or not _is_from_library(type(value)):
         yield from ((f".{name}", part) for name, part in attributes(value).items())
+
+
+def _is_from_library(kind: type) -> bool:
+    package = str(kind.__module__).partition(".")[0]
+    return package in _LIBRARIES or package in sys.stdlib_module_names
 
 
 def attributes(value: object) -> dict[str, object]:

@@ -26,6 +26,7 @@ from svmgrade.worker.protocol import (
 LARGE_FACTOR = 3
 _STATEMENT_SHARE = 0.4  # of a call's time, for a top-level statement that is not an import
 _MOST_SKIPS = 6
+_MOST_NOTES = 100
 
 
 @dataclass
@@ -109,7 +110,10 @@ class ProcessWorker:
     def request(self, request: Request, timer: CallTimer) -> Reply:
         if self._running is None:
             self._load()
-        return self._exchange(request, timer)
+        reply = self._exchange(request, timer)
+        if reply.notes:
+            self.notes = list(dict.fromkeys([*self.notes, reply.notes[0][:500]]))[:_MOST_NOTES]
+        return reply
 
     def stop(self) -> None:
         if self._stand_ins is not None:
@@ -135,7 +139,8 @@ class ProcessWorker:
                 outcome = why.get(lost.reason, "ended the process")
                 self._skipped[lost.step] = f"Skipped {self._steps[lost.step].about} (it {outcome})."
             else:
-                self.notes = [*self._skipped.values(), *(note[:500] for note in reply.notes[:100])]
+                notes = [*self._skipped.values(), *(note[:500] for note in reply.notes)]
+                self.notes = list(dict.fromkeys([*self.notes, *notes]))[:_MOST_NOTES]
                 return
         raise self._cannot_load
 
@@ -173,6 +178,7 @@ class ProcessWorker:
                 match message := parse_from_worker(*wire.read(process.replies)):
                     case Reply():
                         watchdog.watch(None)
+                        timer.refund(message.looking)
                         if not timer.exceeded:
                             return message
                     case StandInCall() if self._stand_ins is not None:
@@ -180,7 +186,7 @@ class ProcessWorker:
                         wire.write(process.requests, *wire.encode([answer.value, answer.error]))
                     case Progress():
                         lost.progress = message
-                        timer.refund(message.cpu)
+                        timer.refund(message.looking)
                     case Announcement(step, is_import) if step in steps:
                         lost.step = step
                         if step not in announced:

@@ -9,6 +9,7 @@ import os
 import sys
 import threading
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 import psutil
@@ -16,7 +17,6 @@ import psutil
 TICK = 0.1
 SCRATCH_MB, SCRATCH_FILES = 256, 1000
 _WALL_FACTOR = 40
-_REFUND_SHARE = 0.1
 _EXCUSED_SHARE = 3
 
 
@@ -35,9 +35,9 @@ class CallTimer:
     handovers: int = 0
 
     def refund(self, seconds: float) -> None:
-        """Give back time that the worker spent on our own work. Its claim is not fully trusted."""
+        """Give back all the time of the looks at this call. A false claim at most doubles it."""
         if seconds > 0:
-            self.refunded = min(self.refunded + seconds, self.seconds * _REFUND_SHARE)
+            self.refunded = min(seconds, self.seconds)
 
     def excuse(self, seconds: float) -> None:
         """Give back time that the worker spent on reaching a stand-in, again up to a bound."""
@@ -73,7 +73,7 @@ class Watchdog:
         self._stopped.set()
 
     def _run(self) -> None:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             while not self._stopped.wait(TICK):
                 with self._lock:
                     self._measure()
@@ -101,9 +101,17 @@ class Watchdog:
             self._process.kill()
 
     def _is_asleep(self, used: float) -> bool:
-        if sys.platform == "linux":
-            return self._process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
-        return used == 0  # elsewhere a sleeping process still reports that it is running
+        """Whether no thread wants a core. One may sleep while another waits for its turn."""
+        if sys.platform != "linux":
+            return used == 0  # there a sleeping process still reports that it is running
+        for thread in Path(f"/proc/{self._process.pid}/task").glob("*"):
+            try:
+                state = (thread / "stat").read_bytes().rpartition(b") ")[2][:1]
+            except OSError:  # it has just ended, so it was running
+                return False
+            if state in (b"R", b"D"):
+                return False
+        return True
 
 
 def _is_too_full(scratch: str) -> bool:
