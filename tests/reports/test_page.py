@@ -49,9 +49,9 @@ def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show)
     assert texts(page, ":target dd") == [
         "H is C here.",
         "handout/smo.md#the-interval",
-        "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0) Paste this into your notebook, "
-        "or into Python after python -i -m student_template.smo",
-        "equal labels stay in the box 0/2",
+        "pair_bounds(0.75, 0.25, 1.0, -1.0, 1.0) Paste this where your functions are defined: "
+        "into your notebook, or into python -i on your code. Start in the assignment's folder.",
+        "equal labels stay in the box 0/2 Other numbers.",
     ]
     assert str(SEED) not in page.content()
 

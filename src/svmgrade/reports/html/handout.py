@@ -9,16 +9,15 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from svmgrade.course.layout import HANDOUT_FOLDER
+from svmgrade.reports.html import markdown
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
 _REFERENCE = re.compile(rf"({HANDOUT_FOLDER}/[\w-]+\.md)(?:#([\w-]+))?")
-_TOP_LEVEL = 3  # a section's heading becomes an <h3> on the feedback page
 
 
 @dataclass(frozen=True)
@@ -44,26 +43,17 @@ class Handout:
         found = _REFERENCE.fullmatch(reference)
         if not found or not (page := self._file(found[1])):
             return None
-        tokens = _under_heading(_markdown().parse(self._read_page(page)), found[2])
+        tokens = _under_heading(markdown.parse_handout(self._read_page(page)), found[2])
         if not tokens:
             return None
-        shift = _TOP_LEVEL - _level(tokens[0])
-        for token in tokens:
-            if token.type.startswith("heading_"):
-                token.tag = f"h{min(6, _level(token) + shift)}"
-            token.children = [self._standing_alone(child) for child in token.children or ()]
-        html = _markdown().renderer.render(tokens, _markdown().options, {})
-        return Section("read-" + re.sub(r"\W", "-", reference), Markup(html))
+        anchor = "read-" + re.sub(r"\W", "-", reference)
+        return Section(anchor, markdown.rendered(tokens, self._picture))
 
-    def _standing_alone(self, token: "Token") -> "Token":
-        """Put a picture into the page. A link to a file loses its address, and keeps its text."""
-        if token.type == "image":
-            picture = self._file(f"{HANDOUT_FOLDER}/{token.attrs['src']}")
-            data = base64.b64encode(picture.read_bytes()).decode() if picture else ""
-            token.attrs["src"] = f"data:{mimetypes.guess_type(picture or '')[0]};base64,{data}"
-        elif token.type == "link_open" and not str(token.attrs["href"]).startswith("http"):
-            token.attrs = {}
-        return token
+    def _picture(self, name: str) -> str:
+        if not (picture := self._file(f"{HANDOUT_FOLDER}/{name}")):
+            return ""
+        data = base64.b64encode(picture.read_bytes()).decode()
+        return f"data:{mimetypes.guess_type(picture)[0]};base64,{data}"
 
     def _file(self, name: str) -> Path | None:
         path = (self._root / name).resolve()
@@ -79,29 +69,3 @@ def _under_heading(tokens: Sequence["Token"], anchor: str | None) -> Sequence["T
             later = (p for p in headings if p > start and tokens[p].tag <= tokens[start].tag)
             return tokens[start : next(later, None)]
     return []
-
-
-def _level(heading: "Token") -> int:
-    return int(heading.tag[1])
-
-
-@cache
-def _markdown() -> "MarkdownIt":
-    """The libraries are imported late, because a page with no mistake does not need them."""
-    from markdown_it import MarkdownIt
-    from mdit_py_plugins.dollarmath import dollarmath_plugin
-
-    markdown = MarkdownIt().enable("table")
-    markdown.use(dollarmath_plugin, renderer=lambda tex, how: _mathml(tex, how["display_mode"]))
-    for kind in ("html_block", "html_inline"):  # the handout's comments
-        markdown.add_render_rule(kind, lambda *_: "")
-    return markdown
-
-
-def _mathml(tex: str, is_block: bool) -> str:
-    from latex2mathml.converter import convert
-
-    try:
-        return convert(tex, display="block" if is_block else "inline")
-    except Exception:  # the library has no common class for LaTeX that it cannot read
-        return f"<code>{escape(tex)}</code>"

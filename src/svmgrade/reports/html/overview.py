@@ -32,6 +32,7 @@ def overview_page(
     stages = [task.stage for task in course.tasks]
     return render_page(
         "overview.html",
+        script="overview.js",
         course=course,
         rows=rows,
         by_name={row.student: row for row in rows},
