@@ -1,53 +1,58 @@
-"""Watches a solver to see how it works, where its answers alone cannot tell.
+"""Looks at how a solver works, where the quality of its answers cannot tell.
 
-A point is lost only on proof that the docstring is broken. A solver whose steps cannot be followed
-is judged by its answers.
+A point is lost only on proof that the docstring is broken. Every call here is watched, so its time
+and its errors cost nothing. A solver whose steps cannot be followed is judged by its answers.
+
+This module decides marks, so it uses none of the heuristics that explain a failure.
 """
 
 import functools
 import itertools
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 from graders.theory.cases import optima
-from graders.theory.certificates import TOL, is_balanced
-from graders.theory.core.smo import simplified
-from graders.theory.problems import Problem
-from graders.theory.solvers import GAP, QUIET_SWEEPS, STEP, sweeps
-from graders.theory.solvers.first_fault import changed_labels
-from graders.theory.solvers.measures import steepest_pair
+from graders.theory.certificates import TOL, is_balanced, shortfall
+from graders.theory.core.smo import read_alpha, simplified
+from graders.theory.problems import Problem, Solved
 from graders.theory.solvers.run import Run
 from svmgrade.checks import Failure, Mistake, Recording, SourceLine, Student, Watch
-from svmgrade.checks.failures import CHANGES_ARGUMENT
 
 Check = Callable[..., None]
 
 _OTHER = {"simplified_smo": "solve_smo", "solve_smo": "simplified_smo"}
-_PASSES, _SEEDS = 3, 10
+_PASSES, _MANY_PASSES, _SEEDS = 3, 20, 10
 _CLEAR_MOVE = 5e-3
+_NEAR_OPTIMUM = 0.02  # as a share of the optimal D(alpha)
 
 _TWO_POINTS = Problem([[1.0], [-1.0]], [1, -1], 1.0)
-# It is solved in a few steps, and its b is far from 0.
 _FOUR_POINTS = Problem([[0.0], [1.0], [1.5], [2.0]], [-1, -1, 1, 1], 1.0)
 # Few pairs can move here, so a quiet sweep is often followed by one that is not.
 _RARE_MOVES = Problem([[1.0], [-1], [-2], [-3], [-4], [5], [6]], [1, -1, -1, -1, -1, 1, 1], 5.0)
 
 CALLS_OTHER_SOLVER = Mistake(
-    "calls-other-solver", "Each of the two solvers must make its own steps.", GAP
+    "calls-other-solver",
+    "Each of the two solvers must make its own steps.",
+    "handout/smo.md#the-gap-for-solve_smo",
+)
+NO_RANDOM_SWEEPS = Mistake(
+    "no-random-sweeps",
+    "simplified_smo has to sweep over the points, draw each partner at random, and stop after "
+    "max_passes quiet sweeps. A better solver does not take its place.",
+    "handout/smo.md#quiet-sweeps-for-simplified_smo",
 )
 NOT_IN_PAIRS = Mistake(
-    "not-in-pairs", "This is another method than SMO, which moves two multipliers at a time.", STEP
+    "not-in-pairs",
+    "This is another method than SMO, which moves two multipliers at a time.",
+    "handout/smo.md#the-pair-step",
 )
-COUNT_NOT_RESET = Mistake(
-    "sweeps-counted-not-quiet",
-    "Count whole sweeps in a row in which no pair moved. A move at any point of a sweep starts the "
-    "count again.",
-    QUIET_SWEEPS,
-)
+
+
+def short_run(student: Student, task: str) -> Run:
+    return Run(_FOUR_POINTS, TOL, student.once(first_steps, task))
 
 
 def own_smo(task: str) -> Callable[[Check], Check]:
@@ -59,14 +64,16 @@ def own_smo(task: str) -> Callable[[Check], Check]:
             if failure := student.once(_proof_of_other_method, task):
                 raise failure
             check(student=student, **others)
+            if task == "simplified_smo" and (failure := student.once(_proof_of_one_solver)):
+                raise failure
 
         return run
 
     return decorate
 
 
-def short_run(student: Student, task: str) -> Run:
-    """Watch a solver on a tiny problem. Call it through `student.once`."""
+def first_steps(student: Student, task: str) -> Recording:
+    """Watch a solver begin on a tiny problem. Call it through `student.once`."""
     return _watch(student, task, _FOUR_POINTS, Watch((_OTHER[task],), statements=600))
 
 
@@ -84,10 +91,11 @@ def expect_quiet_sweeps_in_a_row(student: Student) -> None:
         if count < usual[loop]:
             seen = f"With max_passes = {_PASSES}, it stops before {_PASSES} quiet sweeps in a row."
             failure = student.explain(Failure(seen))
-            said, lines = sweeps.miscount(student.once(short_run, "simplified_smo"))
-            found = replace(COUNT_NOT_RESET, cause=said) if said else COUNT_NOT_RESET
-            failure.mistake = found.at(*lines, loop)
+            failure.suspects = (loop,)
             raise failure
+    if not loops and student.once(_ignores_max_passes) and _ignores_seed(student):
+        seen = "It gives the very same alpha, whatever max_passes and seed are."
+        raise Failure(seen, NO_RANDOM_SWEEPS)
 
 
 def _last_rounds(student: Student, p: Problem, max_passes: int, seed: int) -> dict[SourceLine, int]:
@@ -103,43 +111,114 @@ def _last_rounds(student: Student, p: Problem, max_passes: int, seed: int) -> di
     return counts
 
 
-def _watch(student: Student, task: str, p: Problem, watch: Watch, tol: float = TOL) -> Run:
-    options = (1, 0) if task == "simplified_smo" else ()
+def _watch(
+    student: Student,
+    task: str,
+    p: Problem,
+    watch: Watch,
+    tol: float = TOL,
+    max_passes: int = 1,
+    seed: int = 0,
+) -> Recording:
+    options = (max_passes, seed) if task == "simplified_smo" else ()
     student.about(p)
     with student.watching(watch) as recording:
         getattr(student, task)(p.K, p.y, p.C, tol, *options)
-    return Run(p, tol, recording)
+    return recording
+
+
+def _alpha_in(answer: object, p: Problem) -> np.ndarray | None:
+    try:
+        return read_alpha(answer, p)
+    except Failure:
+        return None
+
+
+def _are_same(answers: Iterable[object], p: Problem) -> bool:
+    first, second = (_alpha_in(answer, p) for answer in answers)
+    return first is not None and second is not None and np.allclose(first, second, 0, 1e-9)
+
+
+def _is_near_optimum(alpha: np.ndarray, p: Solved) -> bool:
+    return is_balanced(alpha, p) and abs(shortfall(alpha, p)) <= _NEAR_OPTIMUM * p.dual
+
+
+# One solver that serves as both.
+
+
+def _proof_of_one_solver(student: Student) -> Failure | None:
+    """Both tasks may call one private function. Then only one of the two has been written."""
+    if not student.once(_ignores_max_passes):
+        return None
+    own, other = (student.once(first_steps, task) for task in _OTHER)
+    if other.calls:  # solve_smo calls simplified_smo, and its own checks judge that
+        return None
+    loops, other_loops = (
+        {moment.line.source for moment in recording.moments if moment.kind == "round"}
+        for recording in (own, other)
+    )
+    if loops and loops <= other_loops:
+        seen = "It runs only loops that solve_smo runs too, and max_passes has no effect."
+        return Failure(seen, NO_RANDOM_SWEEPS.at(*sorted(loops, key=lambda loop: loop.line)))
+    if all(
+        _are_same((_watch(student, task, p, Watch()).answer for task in _OTHER), p)
+        for p in optima.medium(student.bank)
+    ):
+        seen = "simplified_smo gives the very same alpha as solve_smo, whatever max_passes is."
+        return Failure(seen, NO_RANDOM_SWEEPS)
+    return None
+
+
+def _ignores_max_passes(student: Student) -> bool:
+    """Whether it solves each problem, and one quiet sweep gives the same alpha as many.
+
+    With random partners, a first quiet sweep nearly always comes before the last move.
+    """
+    problems = [*optima.mixed(student.bank)[:3], *optima.medium(student.bank)]
+    for seed, p in enumerate(problems):
+        answers = [
+            _watch(student, "simplified_smo", p, Watch(), max_passes=passes, seed=seed).answer
+            for passes in (1, _MANY_PASSES)
+        ]
+        if not _are_same(answers, p) or not _is_near_optimum(read_alpha(answers[0], p), p):
+            return False
+    return True
+
+
+def _ignores_seed(student: Student) -> bool:
+    def answer(p: Problem, seed: int) -> object:
+        return _watch(student, "simplified_smo", p, Watch(), seed=seed).answer
+
+    return all(_are_same([answer(p, 0), answer(p, 1)], p) for p in optima.medium(student.bank))
+
+
+# A solver that calls the other, or that does not move pairs.
 
 
 def _proof_of_other_method(student: Student, task: str) -> Failure | None:
-    glance, problems = student.once(short_run, task), optima.mixed(student.bank)[:3]
-    failure = glance.recording.failure
-    if failure and failure.mistake is CHANGES_ARGUMENT and (lines := changed_labels(glance)):
-        # Every check would fail in this way. Here the lines are known too.
-        return student.explain(Failure(failure.seen, CHANGES_ARGUMENT.at(*lines)))
-    if calls := glance.recording.calls:
-        # With this tol, a solver that only starts from the other's answer has more to do.
-        runs = (_watch(student, task, p, Watch((_OTHER[task],)), 1e-6) for p in problems)
-        if not all(map(_returns_what_it_got, runs)):
+    glance, problems = student.once(first_steps, task), optima.mixed(student.bank)[:3]
+    if glance.calls:
+        if not all(_returns_what_it_got(student, task, p) for p in problems):
             return None
         seen = f"{task} only returns the alpha that it gets from {_OTHER[task]}."
-        return Failure(seen, CALLS_OTHER_SOLVER.at(*filter(None, [calls[0].caller])))
-    if any(len(move.moved) == 2 for move in glance.moves[:1]):
+        return Failure(seen, CALLS_OTHER_SOLVER.at(*filter(None, [glance.calls[0].caller])))
+    if any(_has_pair_move(history[:3]) for history in _vectors(glance).values()):
         return None
-    run = _watch(student, task, problems[0], Watch(statements=3000))
-    if _may_move_pairs(run) or (name := _approaches_answer(run)) is None:
+    p = problems[0]
+    run = _watch(student, task, p, Watch(statements=3000))
+    if _may_move_pairs(run, p) or (name := _approaches_answer(run, p)) is None:
         return None
     seen = f"`{name}` gets to the answer by steps that change many entries. No step moves one pair."
     return Failure(seen, NOT_IN_PAIRS)
 
 
-def _returns_what_it_got(run: Run) -> bool:
-    results = [Recording(answer=call.result) for call in run.recording.calls]
-    got = Run(run.problem, run.tol, results[-1]).answer if results else None
-    return got is not None and run.answer is not None and np.allclose(got, run.answer, 0, 1e-9)
+def _returns_what_it_got(student: Student, task: str, p: Problem) -> bool:
+    # With this tol, a solver that only starts from the other's answer has more to do.
+    run = _watch(student, task, p, Watch((_OTHER[task],)), 1e-6)
+    return bool(run.calls) and _are_same([run.calls[-1].result, run.answer], p)
 
 
-def _vectors(run: Run) -> dict[tuple[str, str], list[np.ndarray]]:
+def _vectors(run: Recording) -> dict[tuple[str, str], list[np.ndarray]]:
     """Return the values of each vector of floats, of any length, by its function and its name."""
     found = defaultdict(list)
     for moment in run.moments:
@@ -150,27 +229,27 @@ def _vectors(run: Run) -> dict[tuple[str, str], list[np.ndarray]]:
     return found
 
 
-def _may_move_pairs(run: Run) -> bool:
-    """Whether two entries of some vector change by the same amount, at once or one by one."""
-    for history in _vectors(run).values():
-        pairs = [*itertools.pairwise(history), *zip(history, history[2:], strict=False)]
-        for moves in (np.abs(new - old) for old, new in pairs if old.shape == new.shape):
-            sizes = moves[moves > 1e-7]
-            if len(sizes) == 2 and np.ptp(sizes) < 1e-5 * sizes[0]:
-                return True
+def _has_pair_move(history: list[np.ndarray]) -> bool:
+    """Whether two entries of a vector change by the same amount, at once or one by one."""
+    pairs = [*itertools.pairwise(history), *zip(history, history[2:], strict=False)]
+    for moves in (np.abs(new - old) for old, new in pairs if old.shape == new.shape):
+        sizes = moves[moves > 1e-7]
+        if len(sizes) == 2 and np.ptp(sizes) < 1e-5 * sizes[0]:
+            return True
+    return False
+
+
+def _may_move_pairs(run: Recording, p: Problem) -> bool:
     # Multipliers in a dict could make pair steps that no vector shows.
-    entries = tuple(f"[{k}]" for k in range(4, run.problem.n))
-    return any(name.endswith(entries) for moment in run.moments for name in moment.changed)
+    entries = tuple(f"[{k}]" for k in range(4, p.n))
+    has_dict = any(name.endswith(entries) for moment in run.moments for name in moment.changed)
+    return has_dict or any(map(_has_pair_move, _vectors(run).values()))
 
 
-def _approaches_answer(run: Run) -> str | None:
+def _approaches_answer(run: Recording, p: Solved) -> str | None:
     """Name a vector that reaches an optimal answer, mostly by changing more than two entries."""
-    p, answer = run.problem, run.answer
-    if answer is None or not is_balanced(answer, p):
-        return None
-    # Another method leaves multipliers near their bounds, not on them.
-    rounded = np.where(answer < 0.01 * p.C, 0, np.where(answer > 0.99 * p.C, p.C, answer))
-    if steepest_pair(p, rounded)[0] > 0.2:
+    answer = _alpha_in(run.answer, p)
+    if answer is None or not _is_near_optimum(answer, p):
         return None
     for (_, name), history in _vectors(run).items():
         parts = [np.abs(values[: p.n]) for values in history if len(values) >= p.n]
