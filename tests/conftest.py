@@ -1,5 +1,3 @@
-import shutil
-
 import pytest
 
 from svmgrade.course.config import load_course
@@ -25,8 +23,9 @@ def browser():
     """Not for the whole session: Playwright holds the thread's event loop while it is open."""
     from playwright.sync_api import sync_playwright
 
-    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
+    from tests.reports.browsing import chromium_path
+
+    program = chromium_path()
     if program is None:
         pytest.skip("needs Chromium or Chrome on PATH")
     with sync_playwright() as playwright:

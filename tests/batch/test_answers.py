@@ -6,7 +6,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from svmgrade.authoring.release import repository_files
+from svmgrade.authoring.release import released_files, repository_files
 from svmgrade.authoring.template import Template
 from svmgrade.batch.answers import AnswerReader
 from svmgrade.course.config import load_course
@@ -22,7 +22,7 @@ QUESTIONS = ("mercer", "support_vectors")
 
 @pytest.fixture(scope="module")
 def reader():
-    return AnswerReader(replace(load_course(), chosen_questions=QUESTIONS))
+    return AnswerReader(replace(load_course(), chosen_questions=QUESTIONS), released_files)
 
 
 @pytest.fixture(scope="module")
@@ -164,7 +164,7 @@ def test_the_version_follows_the_answer_and_nothing_else(read, notebook, reader,
     ):
         assert read(same)[0].version == version
     reworded = reader.course.all_questions | {"mercer": replace(asked, text=f"Now: {asked.text}")}
-    later = AnswerReader(replace(reader.course, all_questions=reworded))
+    later = AnswerReader(replace(reader.course, all_questions=reworded), released_files)
     assert read(work, reader=later)[0].version == version
     assert reader.answers({"answers/mercer": FIRST.encode()})["mercer"].version == version
     with_reports = {read(work | {"report.pdf": text})[0].version for text in ("one", "two")}
@@ -186,3 +186,8 @@ def test_a_picture_belongs_to_the_answer_in_each_way_that_it_can_be_added(read, 
     assert len(addresses) == 1
     assert addresses.pop().startswith("pictures/")
     assert read(ways[1])[0].version != read(ways[1] | {"figures/a.png": PNG + b"2"})[0].version
+
+
+def test_no_edit_of_the_release_changes_a_kept_answer(reader, release, tmp_path):
+    kept = reader.keep({"": DiskItem(write_folder(tmp_path, release | {"notes.txt": FIRST}))})
+    assert AnswerReader(reader.course, lambda _: []).answers(kept) == reader.answers(kept)

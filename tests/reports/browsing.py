@@ -64,6 +64,6 @@ def save_marks(page, marker, folder):
         return {row["student"]: row for row in csv.DictReader(file)}
 
 
-def chromium():
+def chromium_path():
     names = ("chromium", "chromium-browser", "google-chrome", "chrome")
     return next(filter(None, map(shutil.which, names)), None)

@@ -16,7 +16,7 @@ from svmgrade.submission.files.tree import DiskItem
 from tests.batch.classes import write_folder
 from tests.reports.browsing import (
     PHONE,
-    chromium,
+    chromium_path,
     press,
     save_marks,
     serious_violations,
@@ -34,7 +34,7 @@ class Screens:
         course = replace(
             load_course(), all_questions={"dual": question}, chosen_questions=("dual",)
         )
-        self.folder, self.reader, self.work = folder, AnswerReader(course), {}
+        self.folder, self.reader, self.work = folder, AnswerReader(course, lambda _: []), {}
 
     def hand_in(self, student, text, **more):
         files = {"answers.md": f"## Question dual\n\n{text}", **more}
@@ -160,7 +160,9 @@ def test_an_item_changes_in_other_markers_marks_too(show, screens, tmp_path):
 def test_work_survives_closing_the_browser(browser, screens, tmp_path):
     def start():
         program = browser.browser_type
-        return program.launch_persistent_context(tmp_path / "profile", executable_path=chromium())
+        return program.launch_persistent_context(
+            tmp_path / "profile", executable_path=chromium_path()
+        )
 
     with watched(start()) as show:
         press(show(screens.write()), "Enter", "1")

@@ -6,6 +6,7 @@ import json
 import re
 import secrets
 import zipfile
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -149,6 +150,17 @@ def repository_files(course: Course) -> Files:
         ".gitignore": shipped("gitignore"),
         ".github/workflows/classroom.yml": shipped("classroom.yml"),
     }
+
+
+def released_files(course: Course) -> list[tuple[str, bytes]]:
+    """Return the texts that students may have been given: for the chosen part, and for all."""
+    whole = replace(course, chosen=tuple({*course.assigned, *course.chosen}))
+    files: list[tuple[str, bytes]] = []
+    for part in [course] if course.is_whole else [course, whole]:
+        with suppress(SvmgradeError, OSError):  # a course need not have a template
+            part.require_template("release")
+            files += (Template(part).for_students() | repository_files(part)).items()
+    return files
 
 
 def stages_left_out(course: Course) -> set[str]:

@@ -10,8 +10,7 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -19,13 +18,10 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from msgspec import Struct, msgpack
-from msgspec.structs import replace
 
-from svmgrade.authoring.release import repository_files
-from svmgrade.authoring.template import Template
 from svmgrade.course.model import Course
 from svmgrade.course.questions import CLOSING_HEADING, PLACEHOLDER, Question
-from svmgrade.errors import SvmgradeError, UnreadableSubmission
+from svmgrade.errors import UnreadableSubmission
 from svmgrade.results import encodable
 from svmgrade.submission import limits
 from svmgrade.submission.files.archives import open_archive
@@ -55,8 +51,11 @@ _QUESTION_HEADING = re.compile(
 )
 _PLACEHOLDER = re.compile(rf"[*_]?{re.escape(PLACEHOLDER.strip('*'))}[*_]?")
 _REMARK = re.compile(r"^\s*#|\s#\s|(?:\b[^\W\d_]+[,.]? ){6}")  # a comment, or a sentence in code
+_DIGIT = re.compile(r"\d")
 _SHORT = 12  # words. A shorter answer may only point to another place
 _REWORDING = 3  # words by which an instructor's edit may shorten a question
+
+NamedFiles = Sequence[tuple[str, bytes]]
 
 
 class _Cell(Struct, array_like=True):
@@ -68,10 +67,16 @@ class _Cell(Struct, array_like=True):
 
 
 class _Texts(Struct):
-    """The cells of each file that differ from the release, and why a file could not be read."""
+    """The cells of each file that differ from the release."""
 
     cells: dict[str, list[_Cell]] = {}
-    unread: list[str] = []
+    given: list[str] = []  # the lines in them that the release has too
+    unread: list[str] = []  # why a file could not be read
+
+    def own_lines(self, lines: Iterable[str]) -> str:
+        given = set(self.given)
+        own = "\n".join(line for line in lines if line.strip() not in given)
+        return re.sub(r"\n{3,}", "\n\n", own).strip()
 
 
 class Passage(NamedTuple):
@@ -94,10 +99,13 @@ class Answer:
 
 
 class AnswerReader:
-    """Reads the written work of one course's submissions."""
+    """Reads the written work of a course's submissions. `released` lists what students were given.
 
-    def __init__(self, course: Course) -> None:
-        self.course = course
+    Only `keep` looks at the release, so a later edit of the course changes no kept answer.
+    """
+
+    def __init__(self, course: Course, released: Callable[[Course], NamedFiles]) -> None:
+        self.course, self._released = course, released
 
     def keep(self, items: Mapping[str, Item]) -> dict[str, bytes]:
         """Return all in a submission that can hold an answer, in a form that can be stored."""
@@ -105,7 +113,7 @@ class AnswerReader:
 
     def answers(self, files: Mapping[str, bytes]) -> dict[str, Answer]:
         """Return the answer to each question. `files` is what `keep` gave."""
-        writing = _Writing(self.course, self._release, self._texts(files), files)
+        writing = _Writing(self.course, self._texts(files), files)
         return {name: writing.answer(name) for name in self.course.questions}
 
     def as_typed(self, files: Mapping[str, bytes]) -> str:
@@ -127,20 +135,13 @@ class AnswerReader:
 
     @cached_property
     def _release(self) -> "_Release":
-        """Students may have been given the whole course, or only the part that is graded."""
-        files: list[tuple[str, bytes]] = []
-        whole = replace(self.course, chosen=tuple({*self.course.assigned, *self.course.chosen}))
-        for course in (self.course, whole)[: 1 if self.course.is_whole else 2]:
-            with suppress(SvmgradeError, OSError):  # a course need not have a template
-                course.require_template("release")
-                files += (Template(course).for_students() | repository_files(course)).items()
-        return _Release(files)
+        return _Release(self._released(self.course))
 
 
 class _Release:
     """Recognises the files, cells and lines that students were given."""
 
-    def __init__(self, files: Sequence[tuple[str, bytes]]) -> None:
+    def __init__(self, files: NamedFiles) -> None:
         self.files = {content for _, content in files}
         self.cells: set[str] = set()
         for name, content in files:
@@ -149,17 +150,17 @@ class _Release:
             elif name.endswith(".py") or _TEXT_FILE.search(name):
                 self.cells.add(_decoded(content).strip())
         lines = [line for cell in self.cells for line in cell.splitlines()]
-        self._lines = set(map(_without_numbers, [*lines, "# Your answers", CLOSING_HEADING]))
+        self._lines = set(map(_without_numbers, [*lines, "", "# Your answers"]))
 
-    def own_lines(self, lines: Iterable[str]) -> str:
-        own = "\n".join(x for x in lines if not x or _without_numbers(x) not in self._lines)
-        return re.sub(r"\n{3,}", "\n\n", own).strip()
+    def has_line(self, line: str) -> bool:
+        return _without_numbers(line) in self._lines
 
 
 def _without_numbers(line: str) -> str:
     """Points, dates and the revision may have changed since the release. A short line is exact."""
     words = line.split()
-    return " ".join(w for w in words if len(words) < 5 or not re.search(r"\d", w))
+    plain = [word for word in words if not _DIGIT.search(word)]
+    return " ".join(plain if len(plain) >= 4 else words)
 
 
 class _Keeper:
@@ -181,6 +182,9 @@ class _Keeper:
                 continue
             if name not in self._shown and not self._keep_text(name, files[name]):
                 self._kept[DOCUMENTS + safe_name(name.replace("/", "-"))] = files[name]
+        texts = (cell.text for cells in self._texts.cells.values() for cell in cells)
+        lines = {line.strip() for text in texts for line in text.splitlines()} - {""}
+        self._texts.given = sorted(filter(self._release.has_line, lines))
         return self._kept | {_TEXTS: msgpack.encode(self._texts)}
 
     def _read(
@@ -227,8 +231,9 @@ class _Keeper:
         elif _TEXT_FILE.search(name) or "." not in PurePosixPath(name).name:
             text = self._with_pictures(_decoded(content), {})
             self._texts.cells[name] = [_Cell(text)]
+            lines = text.splitlines()
             is_readme = PurePosixPath(name).name.lower().startswith("readme")
-            return is_readme or _has_place(text) or not self._release.own_lines(text.split("\n"))
+            return is_readme or _has_place(text) or all(map(self._release.has_line, lines))
         return name in self._texts.cells
 
     def _cell(self, cell: dict[str, Any]) -> _Cell | None:
@@ -373,9 +378,7 @@ def _words(line: str) -> tuple[str, ...]:
 class _Writing:
     """Sorts a submission's texts into the places of answers, other prose, and remarks in code."""
 
-    def __init__(
-        self, course: Course, release: _Release, texts: _Texts, files: Mapping[str, bytes]
-    ) -> None:
+    def __init__(self, course: Course, texts: _Texts, files: Mapping[str, bytes]) -> None:
         self._course, self._unread = course, texts.unread
         self._documents = [files[name] for name in sorted(files) if name.startswith(DOCUMENTS)]
         self._by_heading = {name.lower(): name for name in course.all_questions}
@@ -392,9 +395,9 @@ class _Writing:
         ]
         for place in self._places if self._lost else ():
             loose[place.file] += _cut_at_next_heading(place)
-        self._prose = _passages((name, release.own_lines(lines)) for name, lines in loose.items())
+        self._prose = _passages((name, texts.own_lines(lines)) for name, lines in loose.items())
         self._remarks = _passages(
-            (f"Comments in {name}", _fenced(release.own_lines(_remarks(cells))))
+            (f"Comments in {name}", _fenced(texts.own_lines(_remarks(cells))))
             for name, cells in texts.cells.items()
         )
 
