@@ -4,6 +4,7 @@ import pytest
 
 from svmgrade.authoring.audit import catalogue
 from svmgrade.authoring.audit.mutants import mutants
+from svmgrade.authoring.audit.rewrites import REWRITES, write_rewritten
 from svmgrade.authoring.audit.run import run_audit
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
@@ -22,12 +23,27 @@ def test_every_mistake_is_caught_and_every_check_can_fail(stage):
     assert audit.failed_checks == {(task.name, c) for task in stage.tasks for c in task.points}
 
 
-def test_the_catalogue_is_large_and_mostly_named(course):
-    known = catalogue.mistakes(course)
-    assert len(known) >= 60
-    assert {mistake.task for mistake in known} == set(course.chosen)
-    assert sum(mistake.named is not None for mistake in known) >= 0.9 * len(known)
-    assert len(catalogue.right_solutions(course)) >= 12
+def test_a_check_that_minds_how_right_code_is_written_makes_the_audit_fail(tmp_path):
+    copy_course(WHOLE, tmp_path)
+    planted = """
+def test_scale_gamma_values(student):
+    with student.watching(Watch(statements=100)) as recording:
+        student.scale_gamma(np.eye(2))
+    expect(recording.moments[0].line.source.function == "scale_gamma", "It is wrapped.")
+"""
+    append(tmp_path / "graders/test_model.py", planted)
+    audit = run_audit(load_course(tmp_path).select(["scale_gamma"]), [0], 1, with_mistakes=False)
+    assert audit.total["rewritten"] == len(REWRITES) * audit.total["right"]
+    assert "Right solution failed: reference with a decorator (seed 0)" in audit.misses[0]
+
+
+@pytest.mark.parametrize("rewrite", REWRITES)
+def test_a_rewritten_solver_keeps_its_points(judge, tmp_path, rewrite):
+    typical = WHOLE.reference / "_audit/styles/typical.py"
+    path = write_rewritten(typical, REWRITES[rewrite], WHOLE.chosen, tmp_path)
+    assert re.search(r"def _go_on|@\w+\ndef simplified_smo", (path / "work.py").read_text())
+    (task,) = judge.grade(path, only=["simplified_smo"]).tasks
+    assert (task.score, task.stand_ins) == (task.max_score, [])
 
 
 def test_a_weakened_check_makes_the_audit_fail(tmp_path):

@@ -15,6 +15,7 @@ _COLUMNS = {
     "grafts": "grafts",
     "lost_elsewhere": "lost elsewhere",
     "right": "right solutions",
+    "rewritten": "rewritten",
     "failed": "failed",
 }
 _MUTANT_COLUMNS = {"mutants": "mutants", "killed": "caught", "listed": "explained"}
@@ -27,7 +28,8 @@ def audit(
         bool, typer.Option("--mutants", help="Also grade mechanical mutants of the reference.")
     ] = False,
     quick: Annotated[
-        bool, typer.Option("--quick", help="Fewer right solutions, and no mistake that hangs.")
+        bool,
+        typer.Option("--quick", help="Fewer solutions and rewrites, and no mistake that hangs."),
     ] = False,
     solutions_only: Annotated[
         bool, typer.Option("--solutions-only", help="Grade the right solutions, and no mistakes.")

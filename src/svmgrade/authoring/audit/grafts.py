@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from svmgrade.authoring.audit import catalogue
 from svmgrade.course.model import Course, Task
-from svmgrade.course.python_source import bound_names, parse
+from svmgrade.course.python_source import parse
 from svmgrade.submission import read_submission
+from svmgrade.submission.analysis.statements import names_in
 
 _PREFIX = "_grafted_"
 
@@ -24,13 +25,13 @@ def hosts(course: Course, *, with_styles: bool) -> list[list[Host]]:
     """For each task, list its hosts: the reference, and then the styles with the most callers."""
     styles = catalogue.right_solutions(course) if with_styles else []
     # A task can be replaced only where one statement defines it, and nothing else.
-    statements = {path: list(map(bound_names, parse(path)[1].body)) for path in styles}
+    statements = {path: list(map(_defined, parse(path)[1].body)) for path in styles}
     findings = {
         path: read_submission(path, course).findings for path in [course.reference, *styles]
     }
     found = []
     for task in course.tasks:
-        paths = [course.reference, *(path for path in styles if [task.name] in statements[path])]
+        paths = [course.reference, *(path for path in styles if {task.name} in statements[path])]
         reference, *others = (
             Host(path, task, [n for n in course.chosen if task.name in findings[path][n].uses])
             for path in paths
@@ -59,17 +60,22 @@ def write_graft(course: Course, host: Host, source: str, folder: Path) -> Path:
 
 def _task_with_own_helpers(tree: ast.Module, task: str, tasks: set[str]) -> list[ast.stmt]:
     """Leave out the other tasks. Rename the private helpers, so that only this task uses them."""
-    private = {name for statement in tree.body for name in bound_names(statement)} - tasks
+    private = {name for statement in tree.body for name in _defined(statement)} - tasks
     for node in ast.walk(tree):
         if isinstance(node, ast.Name) and node.id in private:
             node.id = _PREFIX + node.id
         elif isinstance(node, ast.FunctionDef | ast.ClassDef) and node.name in private:
             node.name = _PREFIX + node.name if node in tree.body else node.name
     others = tasks - {task}
-    return [statement for statement in tree.body if others.isdisjoint(bound_names(statement))]
+    return [statement for statement in tree.body if others.isdisjoint(_defined(statement))]
 
 
 def _replaced(path: Path, task: str, graft: list[ast.stmt]) -> str:
     _, tree = parse(path)
-    tree.body = [new for old in tree.body for new in (graft if task in bound_names(old) else [old])]
+    tree.body = [new for old in tree.body for new in (graft if task in _defined(old) else [old])]
     return ast.unparse(tree)
+
+
+def _defined(statement: ast.stmt) -> set[str]:
+    is_import = isinstance(statement, ast.Import | ast.ImportFrom)
+    return set() if is_import else names_in([statement]).binds

@@ -1,5 +1,6 @@
 """Measures the checks: do they catch and name the known mistakes, and pass the right solutions?"""
 
+import itertools
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -16,6 +17,7 @@ from svmgrade.authoring.audit import catalogue
 from svmgrade.authoring.audit.catalogue import CataloguedMistake
 from svmgrade.authoring.audit.grafts import Host, hosts, write_graft
 from svmgrade.authoring.audit.mutants import Mutant, mutants
+from svmgrade.authoring.audit.rewrites import REWRITES, write_rewritten
 from svmgrade.course.layout import REFERENCE_FOLDER, solution_file
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
@@ -23,9 +25,10 @@ from svmgrade.judge.client import ThreadJudges
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 
-# Runs an audit's gradings, several at a time.
-
 Progress = Callable[[int, int], object]  # is told how many gradings are done, and of how many
+
+_MUTANT_SECONDS = 1.0  # the reference needs far less, and many mutants never end
+_HOSTS_FOR_A_TASK = 3
 
 
 class AuditCase(NamedTuple):
@@ -39,6 +42,8 @@ class AuditCase(NamedTuple):
 
 
 def run_cases(course: Course, cases: list[AuditCase], jobs: int, progress: Progress) -> None:
+    cases = sorted(cases, key=lambda case: case.seed)  # a judge keeps the bank of one seed
+
     def grade(case: AuditCase) -> Result:
         with tempfile.TemporaryDirectory() as folder:
             path = case.write(Path(folder))
@@ -54,9 +59,6 @@ def run_cases(course: Course, cases: list[AuditCase], jobs: int, progress: Progr
             threads.shutdown(cancel_futures=True)
 
 
-# What an audit found: the counts for its table, and a sentence for each miss.
-
-
 @dataclass
 class Audit:
     """Collects the results of an audit's gradings."""
@@ -65,6 +67,7 @@ class Audit:
     misses: list[str] = field(default_factory=list)  # any entry here fails the audit
     remarks: list[str] = field(default_factory=list)
     failed_checks: set[tuple[str, str]] = field(default_factory=set)
+    survivors: list[Mutant] = field(default_factory=list)
 
     @property
     def total(self) -> Counter[str]:
@@ -87,13 +90,16 @@ class Audit:
             counts["unnamed"] += 1
             self.remarks.append(f"Caught, but not named: {which}")
 
-    def add_solution(self, path: Path, result: Result) -> None:
+    def add_solution(self, path: Path, result: Result, rewrite: str = "") -> None:
         self._inspect(result)
+        name = f"{path.name} with {rewrite}" if rewrite else path.name
         for task in result.tasks:
-            self.counts[task.name].update(right=1, failed=task.score < task.max_score)
+            self.counts[task.name].update(
+                right=not rewrite, rewritten=bool(rewrite), failed=task.score < task.max_score
+            )
             for check in task.checks:
                 if check.status != "passed":
-                    which = f"{path.name} (seed {result.seed}), {task.name} / {check.name}"
+                    which = f"{name} (seed {result.seed}), {task.name} / {check.name}"
                     self.misses.append(f"Right solution failed: {which}: {check.seen}")
 
     def callers_that_fit(self, host: Host, result: Result) -> list[str]:
@@ -121,10 +127,21 @@ class Audit:
         is_caught = any(task.score < task.max_score for task in result.tasks)
         counts = self.counts[mutant.tasks[0]]
         counts.update(mutants=1, killed=is_caught, listed=not is_caught and bool(reason))
+        if not is_caught:
+            self.survivors.append(mutant)
         if not is_caught and reason:
             self.remarks.append(f"Survives: {mutant.name}\n    {reason}")
         elif not is_caught:
             self.misses.append(f"Survives with no reason in survivors.toml: {mutant.name}")
+
+    def add_whole_program(self, mutant: Mutant, result: Result) -> None:
+        """A mutant that passed its own checks was graded on the tasks that use it."""
+        self._inspect(result)
+        for task in result.tasks:
+            if task.score < task.max_score:
+                self.remarks.append(f"Caught only in {task.name}: {mutant.name}")
+        if result.score == result.max_score and any(task.stand_ins for task in result.tasks):
+            self.misses.append(f"Full marks, but it needs a stand-in to work: {mutant.name}")
 
     def _inspect(self, result: Result) -> None:
         """Report what went wrong in the grader itself."""
@@ -133,9 +150,6 @@ class Audit:
         for error in result.diagnosis_errors:
             if (miss := f"A diagnosis crashed: {error}") not in self.misses:
                 self.misses.append(miss)
-
-
-_MUTANT_SECONDS = 1.0  # the reference needs far less, and many mutants never end
 
 
 def run_audit(
@@ -155,12 +169,13 @@ def run_audit(
     # The audit does not judge the search for a faulty line, so it saves that time.
     course = replace(course, limits=replace(course.limits, search_seconds=0))
     audit = Audit()
-    cases = list(_solution_cases(audit, course, seeds, quick))
-    if with_mistakes:
-        cases += _mistake_cases(audit, course, seeds, quick)
-    # Each task is judged alone here, so that no stand-in can hide a fault.
+    # A right solution has to work with no stand-in, on real data too.
     alone = replace(course, follow_through=False)
-    run_cases(alone, sorted(cases, key=lambda case: case.seed), jobs, progress)
+    cases = list(_solution_cases(audit, course, seeds, quick))
+    mistakes = list(_mistake_cases(audit, course, seeds, quick)) if with_mistakes else []
+    run_cases(alone, cases + mistakes if quick else cases, jobs, progress)
+    # A mistake has to cost points even where stand-ins are tried. That takes longer.
+    run_cases(course, [] if quick else mistakes, jobs, progress)
     if with_mistakes:
         audit.remarks += [
             f"No catalogued mistake fails {task.name} / {check}"
@@ -176,6 +191,8 @@ def run_audit(
         seconds = min(_MUTANT_SECONDS, course.limits.call_seconds)
         hurried = replace(alone, limits=replace(course.limits, call_seconds=seconds))
         run_cases(hurried, list(_mutant_cases(audit, course, seeds[0])), jobs, progress)
+        whole = course.select([*course.assigned, *course.chosen])
+        run_cases(whole, list(_whole_program_cases(audit, whole, seeds[0])), jobs, progress)
     return audit
 
 
@@ -193,7 +210,10 @@ def _mistake_cases(
 def _solution_cases(
     audit: Audit, course: Course, seeds: Sequence[int], quick: bool
 ) -> Iterator[AuditCase]:
-    """Grade each right solution on the tasks that it solves."""
+    """Grade each right solution on the tasks that it solves, and again after each rewrite.
+
+    With `quick`, each solution gets only one of the rewrites.
+    """
     solutions = {course.reference: list(course.chosen)}
     alike: Counter[tuple[str, ...]] = Counter()
     for path in catalogue.right_solutions(course):
@@ -202,11 +222,17 @@ def _solution_cases(
         alike[tasks] += 1
         if tasks and (not quick or alike[tasks] % 4 == 1):
             solutions[path] = list(tasks)
+    names = [task.name for task in course.all_tasks]
+    in_turn = itertools.cycle(REWRITES)
     for path, solved in solutions.items():
         for seed in seeds:
             yield AuditCase(
                 partial(_as_it_is, path), solved, seed, partial(audit.add_solution, path)
             )
+        for rewrite in [next(in_turn)] if quick else REWRITES:
+            write = partial(write_rewritten, path, REWRITES[rewrite], names)
+            record = partial(audit.add_solution, path, rewrite=rewrite)
+            yield AuditCase(write, solved, seeds[0], record)
 
 
 def _as_it_is(path: Path, _folder: Path) -> Path:
@@ -221,9 +247,14 @@ def _mutant_cases(audit: Audit, course: Course, seed: int) -> Iterator[AuditCase
         yield AuditCase(write, mutant.tasks, seed, record, fail_fast=True)
 
 
-# Measures what a mistake costs outside its own task. With follow-through, that is nothing.
-
-_HOSTS_FOR_A_TASK = 3
+def _whole_program_cases(audit: Audit, course: Course, seed: int) -> Iterator[AuditCase]:
+    """Grade the tasks that use a surviving mutant. The last of them work on real data."""
+    findings = read_submission(course.reference, course).findings
+    for mutant in audit.survivors:
+        users = [t.name for t in course.tasks if set(findings[t.name].uses) & set(mutant.tasks)]
+        write = partial(catalogue.write_variant, course.reference, mutant.stage, mutant.source)
+        if users:
+            yield AuditCase(write, users, seed, partial(audit.add_whole_program, mutant))
 
 
 def audit_follow_through(

@@ -8,7 +8,7 @@ import itertools
 import sys
 import traceback
 from collections.abc import Iterator
-from types import CodeType, FrameType, SimpleNamespace
+from types import FrameType, FunctionType, SimpleNamespace
 from typing import Any, Literal
 
 import cvxopt
@@ -264,11 +264,12 @@ class CallRecorder:
 
     def __init__(self, loaded: Loaded, watch: Watch) -> None:
         self._loaded, self._watch = loaded, watch
-        self._tasks: dict[CodeType, str] = {}
+        self._functions: dict[str, FunctionType] = {}
         for task in watch.tasks:
-            with contextlib.suppress(Unavailable, AttributeError):
+            with contextlib.suppress(Unavailable):
                 function: Any = loaded.lookup(task)
-                self._tasks[inspect.unwrap(function).__code__] = task
+                if inspect.isfunction(function := inspect.unwrap(function)):
+                    self._functions[task] = function
         self._calls: list[RecordedCall] = []
         self._open: dict[FrameType, RecordedCall] = {}
 
@@ -281,8 +282,9 @@ class CallRecorder:
             sys.setprofile(None)
 
     def _note(self, frame: FrameType, event: str, result: object) -> None:
-        if event == "call" and frame.f_code in self._tasks:
-            self._begin(frame, self._tasks[frame.f_code])
+        if event == "call":
+            if task := next((t for t, f in self._functions.items() if _runs(frame, f)), None):
+                self._begin(frame, task)
         elif event == "return" and frame in self._open:
             self._open.pop(frame).result = _copy_as_data(result)
 
@@ -298,7 +300,15 @@ class CallRecorder:
         if self._watch.stop_at_first:
             raise CutShort
         if sum(call.task == task for call in self._calls) == _MOST_CALLS:
-            del self._tasks[frame.f_code]
+            del self._functions[task]
+
+
+def _runs(frame: FrameType, function: FunctionType) -> bool:
+    """All functions with one decorator share its code. They differ in what that has wrapped."""
+    if frame.f_code is not function.__code__:
+        return False
+    cells = zip(frame.f_code.co_freevars, function.__closure__ or (), strict=True)
+    return all(frame.f_locals.get(name) is cell.cell_contents for name, cell in cells)
 
 
 def _copy_as_data(value: object) -> object:
