@@ -12,7 +12,7 @@ import numpy as np
 import platformdirs
 
 from svmgrade.course.layout import BANK_FOLDER
-from svmgrade.course.model import PUBLIC_SEED, Course
+from svmgrade.course.model import PUBLIC_SEED, Course, Task
 from svmgrade.errors import CourseError
 from svmgrade.support.files import write_atomically
 from svmgrade.worker import wire
@@ -20,6 +20,7 @@ from svmgrade.worker import wire
 T = TypeVar("T")
 Builder = Callable[[np.random.Generator], T]
 
+_COMPARISONS = 24
 _ENTRIES: dict[str, "StoredEntry[Any]"] = {}  # all that the loaded checks define, by name
 
 
@@ -133,6 +134,20 @@ def stored(given: str | Builder[T], /) -> object:
     if isinstance(given, str):
         return lambda build: StoredEntry(build, given)
     return StoredEntry(given, f"{given.__module__.rpartition('.')[2]}.{given.__name__.strip('_')}")
+
+
+def compared(
+    task: Task, solve: Callable[[list[int]], list[object]] | None = None
+) -> StoredEntry[list[Any]]:
+    """The seeds of a comparison, each with the solution's answer. A release needs no `solve`."""
+
+    def build(rng: np.random.Generator) -> list[Any]:
+        assert solve is not None
+        seeds = rng.integers(10**9, size=_COMPARISONS).tolist()
+        return list(zip(seeds, solve(seeds), strict=True))
+
+    name = f"compared.{task.key}"
+    return _ENTRIES.get(name) or StoredEntry(build, name)
 
 
 def shared(make: Callable[[Bank], T]) -> Callable[[Bank], T]:

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from msgspec import Struct
+
 from svmgrade.checks.failures import Failure
 from svmgrade.worker.protocol import RecordedCall, RecordedLine, Reply
 
@@ -28,6 +30,17 @@ class Moment:
     # The same, before this event.
     before: dict[str, Value]
     changed: list[str]
+
+
+class Retelling(Struct, array_like=True):
+    """What an adapter made of a check's calls, in the terms of the student's own code."""
+
+    # Each call as code, and its result in words.
+    calls: list[tuple[str, str | None]] = []
+    # The numbers and arrays that the last call was given, by the student's names for them.
+    arguments: dict[str, Any] = {}
+    # Whether the adapter's answer has just the numbers that the student's code returned.
+    is_as_returned: bool = False
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """The `student` of a check. Call it as if it were the student's module."""
 
 import contextlib
+import dataclasses
 import functools
 import inspect
 import sys
@@ -9,17 +10,19 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+import msgspec
+
 from svmgrade.checks import error_text
-from svmgrade.checks.bank import Bank
+from svmgrade.checks.bank import Bank, compared
 from svmgrade.checks.failures import Failure, OutOfMemory, TimedOut, Unanswered
-from svmgrade.checks.recording import Recording
+from svmgrade.checks.recording import Recording, Retelling
 from svmgrade.checks.reproducer import Call
 from svmgrade.checks.time_budget import TaskTime
 from svmgrade.course.model import Course, Task
 from svmgrade.results import Figure
 from svmgrade.worker.host.client import Worker, WorkerLost
 from svmgrade.worker.host.watchdog import CallTimer
-from svmgrade.worker.protocol import CallRequest, Reply, Watch
+from svmgrade.worker.protocol import RETELL, CallRequest, Reply, Watch
 from svmgrade.worker.wire import Handle
 
 T = TypeVar("T")
@@ -58,7 +61,7 @@ class Student:
         self._watch: tuple[Watch, Recording] | None = None
         self._is_probing = self._arguments_may_change = self._may_retry = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
-        self.options = course.options
+        self.options, self.adapters = course.options, course.adapters
         self.cpu = 0.0
         self.figures: dict[str, list[Figure]] = defaultdict(list)
         self.remarks: dict[str, list[str]] = defaultdict(list)
@@ -67,7 +70,8 @@ class Student:
         self.about(None)
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self.__dict__.get("_names", ()):
+        is_adapted = self.__dict__.get("adapters") and not name.startswith("_")
+        if name not in self.__dict__.get("_names", ()) and not is_adapted:
             raise AttributeError(f"{name!r} is not a task in assignment.toml")
         return lambda *args, **kwargs: self._ask(Call(None, name, args, kwargs, is_call=True))
 
@@ -106,6 +110,27 @@ class Student:
         call = Call(None, function.__name__, args, {}, is_call=True)
         return self._ask(call, inspect.getsource(sys.modules[function.__module__]))
 
+    def comparisons(self) -> list[Any]:
+        """Return seeds for `student.function`, each with the instructor's solution's answer."""
+        return compared(self._task)(self.bank)
+
+    def retell(self, calls: list[Call] | None = None, *, stop_early: bool = False) -> Retelling:
+        """Make these calls again, or the example's, to see how the adapter passes them on.
+
+        With `stop_early`, the last one is ended as soon as it enters the student's code.
+        """
+        plain = [
+            [c.owner and c.owner.number, self._callee(c), c.is_call, c.args, c.kwargs, made]
+            for c in (self._calls if calls is None else calls)
+            for made in [c.made and c.made.number]
+        ]
+        call = Call(None, RETELL, (plain, stop_early), {}, is_call=True)
+        try:
+            with self.probing():
+                return msgspec.convert(self._exchange(call, "").value, Retelling)
+        except (Failure, msgspec.ValidationError):
+            return Retelling()
+
     def restart(self) -> None:
         """Go on in a new process and scratch folder. Every object made so far is lost."""
         self._worker.stop()
@@ -125,7 +150,9 @@ class Student:
             self._watch = None
 
     def begin_check(self, task: Task, *, is_large: bool, arguments_may_change: bool) -> None:
-        self._task, self._arguments_may_change = task, arguments_may_change
+        self._task = task
+        # That arguments must stay as they are is a rule of our assignment, and not of others.
+        self._arguments_may_change = arguments_may_change or task.adapter is not None
         self.time = self._times[task.name]
         self.time.is_large, self.time.check_spent = is_large, 0
         self.about(None)
@@ -183,7 +210,8 @@ class Student:
         if self._arguments_may_change:
             reply.changed_argument = None
         stage, memory_mb = self._task.stage, self._course.limits.memory_mb
-        if failure := error_text.in_reply(reply, call, self._on_subject(), stage, memory_mb):
+        named = self._as_named(call)
+        if failure := error_text.in_reply(reply, named, self._on_subject(), stage, memory_mb):
             failure.missing_modules = self._installable(reply.missing_modules)
             if isinstance(failure, OutOfMemory):
                 self._worker.stop()  # the memory that it still holds must not starve the next task
@@ -218,7 +246,7 @@ class Student:
             raise Unanswered("There is no time left to look for the cause.")
         owner = None if call.owner is None else call.owner.number
         request = CallRequest(
-            owner, call.name, call.is_call, list(call.args), call.kwargs, self._task.stage
+            owner, self._callee(call), call.is_call, list(call.args), call.kwargs, self._task.stage
         )
         request.helper = helper
         request.may_give_up = self.time.stop_at_time_out and not self.time.is_large
@@ -229,13 +257,26 @@ class Student:
             if loss.reason == "ended" and self._may_retry and not self._is_probing:
                 raise _WorkerEnded from None
             limit, memory_mb = self.time.binding_limit(), self._course.limits.memory_mb
-            failure = error_text.lost(loss, call.name, self._on_subject(), limit, memory_mb)
+            name = self._as_named(call).name
+            failure = error_text.lost(loss, name, self._on_subject(), limit, memory_mb)
             if isinstance(failure, TimedOut) and loss.progress and not self._is_probing:
                 failure.missing_modules = self._installable(loss.progress.missing_modules)
                 self.time.missing_modules = failure.missing_modules
             raise failure from None
         finally:
             self.time.charge(timer, is_probe=self._is_probing)
+
+    def _callee(self, call: Call) -> str:
+        """Return the adapter for a task. If there are several, the current task's own is meant."""
+        if call.owner or call.name == RETELL or not self._task.adapter:
+            return call.name
+        tasks = (self._task, *self._course.all_tasks)
+        return next((task.key for task in tasks if task.kind == call.name), "")
+
+    def _as_named(self, call: Call) -> Call:
+        """Return the call under the name that the student knows."""
+        task = self._task
+        return dataclasses.replace(call, name=", ".join(task.functions)) if task.adapter else call
 
     def _on_subject(self) -> str:
         return f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""

@@ -15,16 +15,23 @@ from pathlib import Path
 
 import msgspec
 
+from svmgrade.course.adapters import COMPARED_STAGE
 from svmgrade.course.layout import (
+    ADAPTERS_FILE,
+    COMPARISONS_FILE,
     COURSE_PARTS,
+    HANDOUT_FOLDER,
     MISTAKES_FOLDER,
+    SOLUTION_FOLDER,
+    STARTER_FOLDER,
     SURVIVORS_FILE,
     TEMPLATE_FOLDER,
+    checks_file,
     solution_file,
 )
 from svmgrade.course.python_source import Definition, line_span, parse
 from svmgrade.course.settings import SettingsFile, Table
-from svmgrade.support.files import Files, read_tree, write_tree
+from svmgrade.support.files import Files, read_tree, under, write_tree
 
 # Lays an instructor's settings over those of the built-in course that they extend.
 
@@ -60,9 +67,17 @@ def _merged(base: Table, own: Table) -> Table:
 # same name. A catalogue of the audit continues ours too. Any other file replaces ours, or is added.
 
 
-def assemble(base: Path, own: Path) -> Path:
+def assemble(base: Path, file: SettingsFile) -> Path:
     """Return a private folder with the whole course. It lasts as long as this process."""
-    files = read_tree(base, *COURSE_PARTS)
+    own, files = file.path.parent, read_tree(base, *COURSE_PARTS)
+    if "solution" in file.table:  # their assignment takes the place of our handout and stubs
+        ours = (f"{HANDOUT_FOLDER}/", f"{TEMPLATE_FOLDER}/")
+        files = {name: content for name, content in files.items() if not name.startswith(ours)}
+        files |= under(SOLUTION_FOLDER, _code_named(file, "solution"))
+        files |= under(STARTER_FOLDER, _code_named(file, "starter"))
+        files[checks_file(COMPARED_STAGE)] = files.pop(COMPARISONS_FILE)
+    if "adapters" in file.table:
+        files[ADAPTERS_FILE] = file.path_of("adapters").read_bytes()
     # Hints in stubs are no whole modules. They are applied when a release is made.
     added = read_tree(own, *(part for part in COURSE_PARTS if part != TEMPLATE_FOLDER))
     for name in added.keys() & files.keys():
@@ -73,6 +88,20 @@ def assemble(base: Path, own: Path) -> Path:
         if name.startswith((MISTAKES_FOLDER, SURVIVORS_FILE)):
             added[name] = files[name] + b"\n" + added[name].removeprefix(b"\xef\xbb\xbf")
     return _folder_with(frozenset((files | added).items()))
+
+
+def _code_named(file: SettingsFile, key: str) -> Files:
+    """Read the Python files and notebooks that a setting names."""
+    if key not in file.table:
+        return {}
+    found = read_file_or_folder(file.path_of(key))
+    if code := {name: text for name, text in found.items() if name.endswith((".py", ".ipynb"))}:
+        return code
+    raise file.error((key,), f"{file.table[key]} is no .py file or notebook, and holds none.")
+
+
+def read_file_or_folder(path: Path) -> Files:
+    return read_tree(path, ".") if path.is_dir() else {path.name: path.read_bytes()}
 
 
 @cache

@@ -5,11 +5,13 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from svmgrade.course.adapters import Adapter, read_adapters, with_only_adapted_tasks
 from svmgrade.course.assembly import assemble, extended
 from svmgrade.course.layout import DEFAULT_COURSE, SETTINGS_FILE, built_in_courses
 from svmgrade.course.milestones import check_questions, course_deadline, read_milestones
 from svmgrade.course.model import Course, Stage, Task
-from svmgrade.course.settings import Settings, SettingsFile
+from svmgrade.course.python_source import parse
+from svmgrade.course.settings import Settings, SettingsFile, Table
 from svmgrade.course.tasks import check_stages, hidden_checks, stand_ins, task_points, tasks_named
 
 
@@ -20,11 +22,19 @@ def load_course(source: Path | str | None = None) -> Course:
     folder = (built_in[str(source)] if source in built_in else Path(source)).resolve()
     file = SettingsFile(folder / SETTINGS_FILE)
     table, root, base = file.table, folder, None
+    adapters: list[Adapter] = []
     if name := table.get("extends"):
         file.require(("extends",), name, built_in, f"there is no built-in course {name}")
         base_table = SettingsFile(built_in[name] / SETTINGS_FILE).table
+        if adapters := _adapters(file, base_table):
+            base_table = with_only_adapted_tasks(base_table, adapters)
+            _in_adapters_names(file, base_table, adapters)
         base = msgspec.convert(base_table, Settings)
-        table, root = extended(base_table, file), assemble(built_in[name], folder)
+        table, root = extended(base_table, file), assemble(built_in[name], file)
+    elif "solution" in table or ("adapters" in table and "release" not in table):
+        raise file.error(("adapters",), f'adapters and solution need extends = "{DEFAULT_COURSE}".')
+    else:
+        adapters = _adapters(file, table)
     settings = file.settings(table)
     if "stand_ins" not in table and folder not in built_in.values():
         settings.stand_ins = _usual_stand_ins(settings)
@@ -59,7 +69,66 @@ def load_course(source: Path | str | None = None) -> Course:
         deadline=course_deadline(file, settings),
         milestones=read_milestones(file, settings, points),
     )
+    if settings.adapters:
+        course = _in_students_names(course, adapters, parse(file.path_of("adapters"))[0])
     return replace(course, revision=settings.release.revision or course.content_digest())
+
+
+def _adapters(file: SettingsFile, base: Table) -> list[Adapter]:
+    """Read the adapters that decide a course's tasks. A course with no template has none such."""
+    if base.get("whole_submission"):
+        for key in {"solution", "starter"} & file.table.keys():
+            raise file.error((key,), f"a course with no template has no use for {key}.")
+        return []
+    if not (keys := {"solution", "starter", "adapters"} & file.table.keys()):
+        return []
+    for needed in sorted({"solution", "adapters"} - keys) if "extends" in file.table else ():
+        raise file.error((min(keys),), f"{min(keys)} needs `{needed}` too.")
+    tasks = [task for stage in base["stages"].values() for task in stage.get("tasks", ())]
+    return read_adapters(file.path_of("adapters"), [task.partition("__")[0] for task in tasks])
+
+
+def _in_adapters_names(file: SettingsFile, base: Table, adapters: list[Adapter]) -> None:
+    """Let the settings name a task by the students' function, and refuse one with no adapter."""
+
+    def translated(names: list[str]) -> list[str]:
+        return [
+            key + dot + check
+            for name, dot, check in (name.partition(".") for name in names)
+            for key in [a.name for a in adapters if name in (a.label, *a.functions)] or [name]
+        ]
+
+    table = file.table
+    lists = [(table, "hidden"), (table, "extra_credit")]
+    for holder, key in [*lists, *((part, "only") for part in table.get("milestones", {}).values())]:
+        if key in holder:
+            holder[key] = translated(holder[key])
+    for name, stage in table.get("stages", {}).items():
+        allowed = base["stages"].get(name, {}).get("tasks", {})
+        for task in stage.get("tasks", {}):
+            problem = f"stage {name} has no adapter named {task}"
+            file.require(("stages", name, "tasks", task), task, allowed, problem)
+
+
+def _in_students_names(course: Course, adapters: list[Adapter], source: str) -> Course:
+    """Give each task its adapter, and the name under which the students know it."""
+    by_name = {adapter.name: adapter for adapter in adapters}
+
+    def labels(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(by_name[name].label if name in by_name else name for name in names)
+
+    def renamed(task: Task) -> Task:
+        (label,), helpers = labels((task.name,)), labels(task.stand_ins)
+        return replace(task, name=label, adapter=by_name.get(task.name), stand_ins=helpers)
+
+    return replace(
+        course,
+        adapters=source,
+        all_stages=tuple(replace(s, tasks=tuple(map(renamed, s.tasks))) for s in course.all_stages),
+        assigned=labels(course.assigned),
+        chosen=labels(course.chosen),
+        milestones={n: replace(m, tasks=labels(m.tasks)) for n, m in course.milestones.items()},
+    )
 
 
 def _usual_stand_ins(settings: Settings) -> dict[str, tuple[str, ...]]:

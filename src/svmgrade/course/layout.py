@@ -13,7 +13,14 @@ AUDIT_FOLDER = "_audit"  # inside the reference
 MISTAKES_FOLDER = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/mistakes"
 STYLES_FOLDER = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/styles"
 SURVIVORS_FILE = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/survivors.toml"
+CONVERSIONS_FILE = f"{REFERENCE_FOLDER}/{AUDIT_FOLDER}/conversions.py"  # for `init --from`
 DIAGNOSES_PACKAGE = f"{GRADERS_FOLDER}.theory.diagnoses"
+
+# Where an instructor's own assignment is kept, once it is laid over a built-in course.
+SOLUTION_FOLDER = "solution"
+ADAPTERS_FILE = f"{GRADERS_FOLDER}/adapters.py"
+STARTER_FOLDER = f"{GRADERS_FOLDER}/starter"
+COMPARISONS_FILE = f"{GRADERS_FOLDER}/comparisons.py"  # the checks of any other function
 
 # Only a release has these.
 BANK_FOLDER = f"{GRADERS_FOLDER}/bank"

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, json
 from msgspec.structs import astuple, replace
 
+from svmgrade.course.adapters import Adapter
 from svmgrade.course.deadline import Deadline
 from svmgrade.course.layout import (
     AUDIT_FOLDER,
@@ -19,6 +20,7 @@ from svmgrade.course.layout import (
     REFERENCE_FOLDER,
     REQUIREMENTS_FILE,
     SETTINGS_FILE,
+    SOLUTION_FOLDER,
     STAND_INS_FOLDER,
     TEMPLATE_FOLDER,
     built_in_courses,
@@ -45,6 +47,28 @@ class Task(Struct, frozen=True):
     is_extra_credit: bool = False
     hidden: tuple[str, ...] = ()  # the checks that students do not get
     absent_points: int = 0  # in a release: the points of the hidden checks, which it lacks
+    # With an adapter, `name` is made of the names in the instructor's own assignment.
+    adapter: Adapter | None = None
+
+    @property
+    def key(self) -> str:
+        """Its name in `assignment.toml`."""
+        return self.adapter.name if self.adapter else self.name
+
+    @property
+    def kind(self) -> str:
+        """The name under which its checks and diagnoses know it."""
+        return self.adapter.kind if self.adapter else self.name
+
+    @property
+    def functions(self) -> tuple[str, ...]:
+        """The names in the submission that it grades."""
+        return self.adapter.functions if self.adapter else (self.name,)
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        """Those names, and the helpers that its adapter uses."""
+        return self.adapter.reads if self.adapter else (self.name,)
 
     @property
     def max_score(self) -> int:
@@ -55,7 +79,7 @@ class Task(Struct, frozen=True):
         return sum(self.points[check] for check in self.hidden)
 
     def function_name(self, check: str) -> str:
-        return f"test_{self.name.lower()}_{check}"
+        return f"test_{self.kind.lower()}_{check}"
 
 
 class Stage(Struct, frozen=True):
@@ -122,7 +146,17 @@ class Course(Struct, frozen=True):
     @property
     def solution_folder(self) -> Path | None:
         """Where stand-ins come from. A release that students can read has no such folder."""
-        return next(filter(Path.is_dir, [self.reference, self.root / STAND_INS_FOLDER]), None)
+        return next(filter(Path.is_dir, [self.solution, self.root / STAND_INS_FOLDER]), None)
+
+    @property
+    def is_adapted(self) -> bool:
+        """Whether it is an instructor's own assignment, in which adapters stand for our tasks."""
+        return bool(self.adapters) and not self.whole_submission
+
+    @property
+    def solution(self) -> Path:
+        """The submission that must get full marks."""
+        return self.root / SOLUTION_FOLDER if self.is_adapted else self.reference
 
     @property
     def all_tasks(self) -> list[Task]:
@@ -181,7 +215,11 @@ class Course(Struct, frozen=True):
         return replace(self, chosen=tuple(chosen), chosen_questions=asked)
 
     def _named(self, name: str) -> list[str]:
-        tasks = [t for t in self.all_tasks if name.lower() in (t.name.lower(), t.stage.lower())]
+        tasks = [
+            task
+            for task in self.all_tasks
+            if name.lower() in map(str.lower, (task.name, task.stage, task.key, *task.functions))
+        ]
         if not tasks:
             known = [part.name for parts in (self.all_stages, self.all_tasks) for part in parts]
             raise CourseError(f"There is no stage or task {name!r}. {choices(name, known)}")
@@ -222,6 +260,7 @@ class Course(Struct, frozen=True):
     def sources(self) -> Files:
         """Return the checks, and every file that they may read."""
         parts = [f"{REFERENCE_FOLDER}/{name}" for name in self.solution_parts()]
+        parts += [SOLUTION_FOLDER] if self.is_adapted else []
         return read_tree(self.root, GRADERS_FOLDER, DATASETS_FOLDER, MISTAKES_FOLDER, *parts)
 
     def fingerprint(self) -> str:

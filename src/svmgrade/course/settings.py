@@ -63,6 +63,9 @@ class Settings(Struct, omit_defaults=True):
 
     format: Annotated[Literal[1], Meta(description="1")] = 1
     extends: Text = ""
+    solution: Text = ""
+    starter: Text = ""
+    adapters: Text = ""
     title: Text = "Assignment"
     release_url: Text = ""
     forbidden: Names = ()
@@ -115,6 +118,17 @@ class SettingsFile:
         """Refuse a name that is not among the allowed ones."""
         if name not in allowed:
             raise self.error(key, f"{problem}. {choices(name, allowed)}")
+
+    def path_of(self, key: str) -> Path:
+        """Return the file or folder that a setting names. It must lie in the course's folder."""
+        folder = self.path.parent
+        path = (folder / str(self.table[key])).resolve()
+        if not path.exists() or (key == "adapters" and path.is_dir()):
+            raise self.error((key,), f"there is no file {self.table[key]} in {folder}.")
+        if folder.is_relative_to(path) or not path.is_relative_to(folder):
+            problem = f"{key} must be inside {folder}, which student code is kept from reading."
+            raise self.error((key,), problem)
+        return path
 
     def settings(self, table: Table) -> Settings:
         """Convert this file's table, or one that it was merged into."""

@@ -18,10 +18,14 @@ from msgspec.structs import replace
 
 from svmgrade.checks import Failure, Mistake, SourceLine, Student, StudentError, Unanswered
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED
+from svmgrade.checks.recording import Retelling
 from svmgrade.checks.reproducer import as_python, shows
+from svmgrade.course.adapters import Adapter
 from svmgrade.course.layout import DIAGNOSES_PACKAGE, HANDOUT_FOLDER, handout_page
 from svmgrade.course.model import Task
+from svmgrade.grading import own_names
 from svmgrade.results import CheckResult, Figure, Suspect, encodable
+from svmgrade.submission import Program
 
 LONGEST_TRY_IT = 200
 NEEDS_PYTEST = "needs_pytest"  # marks a check with fixtures of its own, which `again` cannot run
@@ -33,7 +37,10 @@ class Explainer:
     A crash in the course's diagnoses must not cost a score, so it is only added to `errors`.
     """
 
-    def __init__(self, student: Student, errors: list[str], *, is_on: bool) -> None:
+    def __init__(
+        self, student: Student, program: Program, errors: list[str], *, is_on: bool
+    ) -> None:
+        self._program = program
         self._student, self._errors, self._is_on = student, errors, is_on
         self.figures: dict[str, list[Figure]] = {}
         self._named: dict[str, list[str]] = defaultdict(list)  # each task's mistakes so far
@@ -48,6 +55,9 @@ class Explainer:
         check: Callable[[Student], object],
     ) -> None:
         """Fill in the texts of a failed check's verdict."""
+        if task.adapter:
+            self._describe_in_own_names(task, task.adapter, failure, verdict)
+            return
         may_replay = NEEDS_PYTEST not in marks and not isinstance(failure, Unanswered)
         shown = failure
         if may_replay and not _plain_call(failure):
@@ -72,6 +82,24 @@ class Explainer:
             named.append(mistake.name)
             verdict.mistake = mistake.name
             verdict.cause = encodable(mistake.cause) if is_new or not mistake.example else ""
+
+    def _describe_in_own_names(
+        self, task: Task, adapter: Adapter, failure: Failure, verdict: CheckResult
+    ) -> None:
+        """The same for an instructor's own assignment. Our pictures and handout do not fit it."""
+        told = Retelling()
+        if self._is_on and failure.calls:
+            told = self._student.retell(failure.calls, stop_early=isinstance(failure, Unanswered))
+        found = self._mistake(task, failure)
+        mistake = own_names.true_mistake(found, failure, adapter, told, self._program)
+        # Lines that a diagnosis found are the student's own, whatever becomes of its sentence.
+        failure.mistake = found
+        verdict.suspects = self._suspects_of(task, failure)
+        verdict.seen = encodable(own_names.symptom(failure, adapter, told))
+        verdict.call = encodable(own_names.try_it(failure, told))
+        verdict.printed, verdict.location = encodable(failure.printed), failure.location
+        if mistake is not None:
+            verdict.mistake, verdict.cause = mistake.name, encodable(mistake.cause)
 
     def _as_at_home(
         self, task: Task, failure: Failure, check: Callable[[Student], object]
@@ -156,7 +184,7 @@ def diagnoses_of(stage: str) -> object:
 
 
 def look_up(table: str, task: Task) -> Any:
-    return getattr(diagnoses_of(task.stage), table, {}).get(task.name)
+    return getattr(diagnoses_of(task.stage), table, {}).get(task.kind)
 
 
 def with_best_causes(checks: list[CheckResult]) -> list[CheckResult]:

@@ -24,6 +24,11 @@ from svmgrade.results import CheckResult
 
 CHECK = pytest.StashKey[tuple[Task, str]]()
 VERDICT = pytest.StashKey[CheckResult]()
+_TASK = "adapted_task"
+
+
+def _is_for(item: pytest.Item, task: Task) -> bool:
+    return not task.adapter or getattr(item, "callspec").params[_TASK] == task.name  # noqa: B009
 
 
 class ChecksPlugin:
@@ -50,6 +55,14 @@ class ChecksPlugin:
         off = {s.name for s in self.course.all_stages if names.isdisjoint(t.name for t in s.tasks)}
         return True if is_stage and stage in off else None
 
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """With adapters, one check can serve several tasks. It is then collected once for each."""
+        function = metafunc.definition.originalname
+        tasks = [t for t in self.course.all_tasks if function in map(t.function_name, t.points)]
+        if names := [task.name for task in tasks if task.adapter]:
+            metafunc.fixturenames.append(_TASK)
+            metafunc.parametrize(_TASK, names)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         """Keep the checks that have points, in the order of `assignment.toml`."""
@@ -66,13 +79,14 @@ class ChecksPlugin:
         checks = []
         for task in self.course.all_tasks:
             for check in task.points:
-                own = self._items[task.name, check] = found.pop(
-                    (task.stage, task.function_name(check)), []
-                )
+                same = found.get((task.stage, task.function_name(check)), [])
+                own = self._items[task.name, check] = [i for i in same if _is_for(i, task)]
                 for item in own:
                     item.stash[CHECK] = task, check
                 checks += own if task.name in self.course.chosen else []
-        self.without_points = [name for _, name in found]
+        self.without_points = [
+            name for (_, name), same in found.items() if CHECK not in same[0].stash
+        ]
         items[:] = checks + others
 
     def pytest_collection_finish(self) -> None:

@@ -15,6 +15,7 @@ from svmgrade.checks import Failure, Student, StudentError, Unanswered, Undecide
 from svmgrade.checks.failures import TimedOut
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Task
+from svmgrade.grading import own_names
 from svmgrade.grading.diagnose import Explainer, message, with_best_causes
 from svmgrade.results import CheckResult, TaskResult, encodable
 from svmgrade.submission import Version
@@ -47,7 +48,7 @@ class Trial:
         self.explaining: dict[str, float] = defaultdict(float)
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
-        self._explainer = Explainer(student, self.diagnosis_errors, is_on=explain)
+        self._explainer = Explainer(student, version.program, self.diagnosis_errors, is_on=explain)
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
 
     def run(
@@ -60,6 +61,7 @@ class Trial:
     ) -> CheckResult:
         """Run one check. An exception that is not a `Failure` is the grader's, and is raised."""
         worth = task.points[check]
+        title = own_names.title_for(title, check) if task.adapter else title
         verdict = CheckResult(check, title, "passed", worth, worth)
         finding, before = self.version.program.findings[task.name], self._cpu()
         if finding.state != "found":
@@ -91,6 +93,8 @@ class Trial:
         figures = self._explainer.figures.get(task.name) or self.student.figures[task.name]
         figures = [] if task.hidden else figures  # they may show a hidden problem
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
+        if task.adapter:
+            remarks = [r for r in remarks if own_names.is_in_their_words(r, self.version.program)]
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
         return outcome.with_checks(checks)
 

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Collection
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -17,15 +17,16 @@ import pytest
 from svmgrade.activation import PLUGIN_NAME
 from svmgrade.checks import Bank
 from svmgrade.course.layout import GRADERS_FOLDER
-from svmgrade.course.model import Task
+from svmgrade.course.model import PUBLIC_SEED
 from svmgrade.errors import CourseError, SvmgradeError, UnreadableSubmission
 from svmgrade.grading.diagnose import diagnoses_of
 from svmgrade.grading.plugin import ChecksPlugin
 from svmgrade.grading.scorer import Grading
 from svmgrade.grading.tries import Tries
 from svmgrade.judge.client import Answer, Job, Setup
+from svmgrade.judge.solution import Solution, shortfall
 from svmgrade.results import Result
-from svmgrade.submission import Program, read_submission
+from svmgrade.submission import Program, with_stand_ins
 from svmgrade.worker.host.client import ProcessWorker, greet
 from svmgrade.worker.host.launch import Launcher
 from svmgrade.worker.host.stand_ins import StandIns
@@ -44,7 +45,7 @@ class JudgeRun(ChecksPlugin):
     __name__ = PLUGIN_NAME  # what pytest registers it as
 
     def __init__(self, setup: Setup, jobs: "queue.Queue[bytes]", answers: IO[bytes]) -> None:
-        super().__init__(setup.course)
+        super().__init__(with_stand_ins(setup.course))
         self._jobs, self._answers, self._at_home = jobs, answers, setup.at_home
         hidden = [*self.course.private_folders, *map(Path, setup.hidden)]
         launcher = partial(
@@ -53,6 +54,8 @@ class JudgeRun(ChecksPlugin):
         # Each runs one worker at a time. The second starts only when a stand-in is needed.
         self._launcher, self._solution_launcher = launcher(), launcher()
         self._launcher.warm_up()
+        self._solution = Solution(self.course, self._solution_launcher)
+        self._solved: dict[int, Result] = {}  # by seed
         self._confinement: list[str] = []
         self._bank: Bank | None = None
 
@@ -67,6 +70,8 @@ class JudgeRun(ChecksPlugin):
             process = self._launcher.start()
             _, self._confinement = greet(process)
             process.stop()
+            if problem := self._shortfall(Bank(self.course, PUBLIC_SEED), self.course.chosen):
+                raise CourseError(problem)
             self.answer(Answer(confinement=self._confinement))
             own_time = OwnTimeLimit(_OWN_CPU_SECONDS)
             while line := self._jobs.get():
@@ -91,7 +96,24 @@ class JudgeRun(ChecksPlugin):
                 diagnoses_of(stage.name)
             self._bank.write(Path(job.bank_folder))
             return Answer()
-        return self._grade(job, self._bank)
+        answer = self._grade(job, self._bank)
+        assert answer.result is not None
+        failed = [task.name for task in answer.result.tasks if task.status == "failed"]
+        if problem := self._shortfall(self._bank, failed):
+            return Answer(Result.grader_fault(self.course, job.seed, problem))
+        return answer
+
+    def _shortfall(self, bank: Bank, tasks: Collection[str]) -> str:
+        """Say what an instructor's own solution fails in these tasks. No student may pay for it."""
+        if not (tasks and self.course.is_adapted and self.course.solution.is_dir()):
+            return ""
+        if bank.seed not in self._solved:
+            solved = self._grade(
+                Job(bank.seed, path=os.fsencode(self.course.solution)), bank
+            ).result
+            assert solved is not None
+            self._solved[bank.seed] = solved
+        return shortfall(self._solved[bank.seed], self.course, tasks)
 
     def _grade(self, job: Job, bank: Bank) -> Answer:
         course = self.course.select(job.only)
@@ -101,7 +123,7 @@ class JudgeRun(ChecksPlugin):
             course = msgspec.structs.replace(course, adapters=job.adapters)
         tries = Tries(course, bank, self.run_checks, self._worker, stop_at_time_out=job.in_notebook)
         if course.follow_through and course.solution_folder and not self._at_home:
-            tries.start_stand_ins = self._stand_ins
+            tries.start_stand_ins = self._solution.stand_ins
         try:
             self.grading = grading = Grading(
                 Path(os.fsdecode(job.path)),
@@ -123,17 +145,6 @@ class JudgeRun(ChecksPlugin):
             self._launcher, self.course, program.code, self._confinement, stand_ins
         )
 
-    def _stand_ins(self, task: Task, names: Collection[str]) -> StandIns:
-        return StandIns(self._solution_launcher, self.course, self._solution.code, task, names)
-
-    @cached_property
-    def _solution(self) -> Program:
-        assert self.course.solution_folder is not None
-        try:
-            return read_submission(self.course.solution_folder, self.course)
-        except UnreadableSubmission as error:
-            raise CourseError(f"The solution cannot be read for stand-ins: {error}") from None
-
 
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
@@ -146,7 +157,12 @@ def main() -> None:
     setup = msgspec.json.decode(requests.readline(), type=Setup)
     jobs: queue.Queue[bytes] = queue.Queue()
     threading.Thread(target=_listen, args=[requests, jobs], daemon=True).start()
-    run = JudgeRun(setup, jobs, answers)
+    try:
+        run = JudgeRun(setup, jobs, answers)
+    except CourseError as error:
+        answers.write(msgspec.json.encode(Answer(error=str(error))) + b"\n")
+        answers.flush()
+        os._exit(1)
     root = setup.course.root
     options = ["-c", os.devnull, f"--rootdir={root}", f"--confcutdir={root / GRADERS_FOLDER}"]
     options += ["--assert=plain", "--capture=no", *(f"-pno:{name}" for name in _UNUSED_PLUGINS)]

@@ -2,42 +2,47 @@
 
 Students submit old copies beside new ones, and reuse names in later cells. Nothing in a file's
 name says which code is meant. So each reading becomes a version, and grading keeps the best.
-
 """
 
+import ast
 import builtins
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
-from svmgrade.course.layout import REQUIREMENTS_FILE
-from svmgrade.course.model import Course
-from svmgrade.errors import UnreadableSubmission
+from msgspec import structs
+
+from svmgrade.course.adapters import STUDENT_MODULE
+from svmgrade.course.layout import REQUIREMENTS_FILE, STARTER_FOLDER
+from svmgrade.course.model import Course, Task
+from svmgrade.errors import CourseError, UnreadableSubmission
 from svmgrade.submission import limits
-from svmgrade.submission.analysis.definitions import Chooser, protect
+from svmgrade.submission.analysis.definitions import Chooser, Definition, protect
 from svmgrade.submission.analysis.emitting import Emitter, not_run, syntax_errors
 from svmgrade.submission.analysis.imports import Choice, Project
 from svmgrade.submission.analysis.slicing import Slicer
 from svmgrade.submission.analysis.statements import PROVIDED, Statement
-from svmgrade.submission.analysis.task_status import findings
+from svmgrade.submission.analysis.task_status import Statuses
 from svmgrade.submission.files import filenames
 from svmgrade.submission.files.archives import DamagedFile
 from svmgrade.submission.files.contents import Contents, Unread
 from svmgrade.submission.files.filenames import folder
 from svmgrade.submission.program import Program
 from svmgrade.submission.source import documents
-from svmgrade.submission.source.documents import Document, plain_python
-from svmgrade.submission.source.syntax import is_stub, without_docstrings
+from svmgrade.submission.source.documents import Document, parse, plain_python
+from svmgrade.submission.source.syntax import DEFINITIONS, is_stub, without_docstrings
 
-# Reads a submission's files as documents, and gives their text back as plain Python.
+Code = tuple[tuple[str, ...], ...]
+_ADAPTER_FILES = ("adapter", "adapters")
+_IMPORTS_STUDENT = re.compile(rf"^\s*(import|from) {STUDENT_MODULE}\b", re.MULTILINE)
 
 
-def read_documents(contents: Contents, path: Path, course: Course) -> list[Document]:
+def read_documents(contents: Contents, path: Path, tasks: list[str]) -> list[Document]:
     """The submission's code. A damaged file is added to `contents.unread`."""
-    tasks = [task.name for task in course.all_tasks]
     found: list[Document] = []
     waiting = []
     for file, content in contents.files(path):
@@ -60,22 +65,22 @@ def read_documents(contents: Contents, path: Path, course: Course) -> list[Docum
 
 
 def require_work(
-    contents: Contents, found: list[Document], chooser: Chooser, course: Course
+    contents: Contents, found: list[Document], first: "Version", course: Course
 ) -> None:
     """Refuse a submission in which there is nothing to grade, rather than give it zero."""
     if course.whole_submission and found:
         return
     reasons = [file.reason for file in contents.unread if not file.is_document]
-    if reasons and not chooser.working:
+    states = {finding.state for finding in first.program.findings.values()}
+    if reasons and not first.chooser.working and "found" not in states:
         raise UnreadableSubmission(" ".join(reasons[:3]))
-    if chooser.chosen:
+    if first.chooser.chosen or states != {"missing"}:
         return
     if found:
         files = _some([document.file for document in found])
-        tasks = _some([task.name for task in course.tasks])
-        raise UnreadableSubmission(
-            f"None of the assignment's names ({tasks}) is defined at the top level of {files}."
-        )
+        tasks = _some(list(dict.fromkeys(n for task in course.tasks for n in task.functions)))
+        reason = f"None of the assignment's names ({tasks}) is defined at the top level of {files}."
+        raise UnreadableSubmission(" ".join([reason, *first.errors[:3]]))
     holds = f"It has only {_some(contents.others)}." if contents.others else "It is empty."
     raise UnreadableSubmission(
         "The submission has no Python file or notebook. "
@@ -109,12 +114,44 @@ def plain_sources(found: list[Document], project: Project, chooser: Chooser) -> 
     return sources
 
 
-# The different programs that one submission can be read as.
-#
-# Students submit old copies beside new ones, and reuse names in later cells. Nothing in a file's
-# name says which code is meant. So each reading becomes a version, and grading keeps the best.
+@cache
+def _starter(folder: Path) -> tuple[list[Document], frozenset[tuple[str, ...]]]:
+    """Return the files that an instructor hands out, and the definitions in them."""
+    found = read_documents(Contents(), folder, []) if folder.is_dir() else []
+    nodes = (node for one in found for node in parse(one, limits.Quotas().steps).body)
+    return found, frozenset(
+        tuple(without_docstrings(n)) for n in nodes if isinstance(n, DEFINITIONS)
+    )
 
-Code = tuple[tuple[str, ...], ...]
+
+def _supplied_modules(own: list[Document], course: Course) -> list[Document]:
+    """Return the starter's modules that hold no task, where the student has not sent them back."""
+    sent = {filenames.import_name(document.name) for document in own}
+    graded = "|".join(name for task in course.all_tasks for name in task.functions)
+    return [
+        document
+        for document in _starter(course.root / STARTER_FOLDER)[0]
+        if not document.cells and filenames.import_name(document.name) not in sent
+        if not re.search(rf"^(def |class |)({graded})\b", document.text, re.MULTILINE)
+    ]
+
+
+def _with_own_adapters(course: Course, found: list[Document]) -> tuple[Course, list[Document]]:
+    """In a course with no template, a student may send a file that says how to call their code."""
+    own = [
+        document
+        for document in found
+        if filenames.import_name(document.name) in _ADAPTER_FILES
+        if _IMPORTS_STUDENT.search(document.text)
+    ]
+    source = course.adapters or (own[0].text if own else "")
+    try:
+        ast.parse(source)
+    except SyntaxError as error:
+        raise UnreadableSubmission(
+            f"The adapter is not valid Python: {error.msg}, line {error.lineno}."
+        ) from None
+    return structs.replace(course, adapters=source), [d for d in found if d not in own]
 
 
 class Version:
@@ -122,20 +159,27 @@ class Version:
 
     def __init__(self, documents: list[Document], course: Course, choice: Choice) -> None:
         self.choice = choice
-        self._project = project = Project(documents, course, choice)
+        self._functions = {task.name: task.functions for task in course.all_tasks}
+        starter = _starter(course.root / STARTER_FOLDER)[1]
+        supplied = _supplied_modules(documents, course)
+        self._project = project = Project(documents + supplied, course, choice, starter)
         self.chooser = chooser = Chooser(project)
         sources = plain_sources(documents, project, chooser)
         protect(project, chooser.chosen)
         homes = {task: found.module for task, found in chooser.chosen.items() if not found.error}
         self._slicer = Slicer(project, homes)
         self.needed = self._slicer.needed()
-        states = findings(project, chooser.chosen, self._slicer)
-        emitter = Emitter(project, self.needed)
-        code = emitter.code(homes, {t: f.message for t, f in states.items() if t not in homes})
+        statuses = Statuses(project, chooser.chosen, self._slicer)
+        states = {task.name: statuses.of_task(task) for task in course.all_tasks}
+        lacking = {n: one.message for n, one in statuses.by_name.items() if n not in homes}
+        code = Emitter(project, self.needed).code(homes, {n: m for n, m in lacking.items() if m})
         used = {statement.module for statement in self.needed} | chooser.working
         modules = [module for module in project.modules if module in used]
         errors = [note for module in modules for note in syntax_errors(module)]
-        left_out = [note for m in modules for note in not_run(m, self.needed)]
+        graded = [name for task in course.tasks for name in task.functions]
+        errors += [statuses.hints[name] for name in graded if name in statuses.hints]
+        run = self.needed | self._slicer.reach(self._slicer.behind(project.variables))
+        left_out = [note for m in modules for note in not_run(m, run)]
         self.errors = list(dict.fromkeys(errors))
         notes = [*self.errors, *left_out]
         self.program = Program(code, states, notes, sources)
@@ -155,14 +199,14 @@ class Version:
 
     def origin(self, task: str) -> str:
         """Where this copy of the task stands, and which rival files it draws on."""
-        found = self.chooser.chosen[task]
+        found = self._definitions(task)[0]
         used = {statement.module.document for statement in self._reached(task, True)}
         others = [d.label for d in self.rival_files if d in used - {found.module.document}]
         return f"{found}{found.module.document.side}" + "".join(f", with {o}" for o in others)
 
     def overwriters(self, task: str) -> list[Statement]:
         """The statements after the task that give a new value to a name which it relies on."""
-        found = self.chooser.chosen[task]
+        found = self._definitions(task)[0]
         if found.statement is None:
             return []
         statements, end = found.module.statements, found.statement.position + 1
@@ -172,9 +216,17 @@ class Version:
         names = names & {*known, *vars(builtins), "*"} - self._project.tasks.keys()
         return [statement for statement in statements[end:] if names & statement.names.binds]
 
+    def has_copies_to_compare(self, task: str) -> bool:
+        """Only a written function or class can have rival copies. Plain cells have none."""
+        return self.program.findings[task].state == "found" and bool(self._definitions(task))
+
+    def _definitions(self, task: str) -> list[Definition]:
+        chosen = self.chooser.chosen
+        return [chosen[name] for name in self._functions[task] if name in chosen]
+
     def _reached(self, task: str, with_helpers: bool) -> set[Statement]:
-        others = set() if with_helpers else self._project.tasks.keys() - {task}
-        start = self._slicer.providers(self.chooser.chosen[task].module, task)
+        others = set() if with_helpers else self._project.tasks.keys() - self._functions[task]
+        start = self._slicer.behind(self._functions[task])
         return self._slicer.reach(start, lambda s: not others.isdisjoint(s.names.binds))
 
 
@@ -201,26 +253,25 @@ class Versions:
     def __init__(self, path: Path, course: Course, *, is_session: bool = False) -> None:
         self._is_session = is_session
         contents = Contents()
-        self._course, self._winner = course, Choice()
+        self._winner = Choice()
         self._built: dict[Choice, Version] = {}
         with _within_reach():
-            self._documents = read_documents(contents, path, course)
+            names = [name for task in course.all_tasks for name in task.functions]
+            self._documents = read_documents(contents, path, names)
+            if course.whole_submission:
+                course, self._documents = _with_own_adapters(course, self._documents)
+        self._course = course
         self.first = self._version(Choice())
-        require_work(contents, self._documents, self.first.chooser, course)
+        require_work(contents, self._documents, self.first, course)
         self.unread = contents.unread
         self.notes = self.first.errors if is_session else self.first.program.notes
         distinct = {(folder(d.name), d.text): d for d in self.first.rival_files}
         self._rival_files = list(distinct.values())
         limits.Quota(limits.RIVAL_FILES, "files that are copies of others").spend(len(distinct))
 
-    @property
-    def has_rivals(self) -> bool:
-        """Whether any task can be read in more than one way."""
-        return any(any(self.rivals(task.name)) for task in self._course.tasks)
-
     def rivals(self, task: str) -> Iterator[Rival]:
         """Every version in which the task runs other code than in the first, each once."""
-        if self._course.whole_submission or self.first.program.findings[task].state != "found":
+        if not self.first.has_copies_to_compare(task):
             return
         if not self._rival_files and not self.first.overwriters(task):
             return
@@ -264,6 +315,25 @@ def read_submission(path: Path, course: Course) -> Program:
     return Versions(path, course).first.program
 
 
+def with_stand_ins(course: Course) -> Course:
+    """Let a function of an instructor's own assignment stand in wherever their solution uses it."""
+    if not (course.is_adapted and course.solution.is_dir()):
+        return course
+    try:
+        findings = read_submission(course.solution, course).findings
+    except UnreadableSubmission as error:
+        raise CourseError(f"The solution cannot be read. {error}") from None
+    tasks = course.all_tasks
+
+    def completed(task: Task) -> Task:
+        named = {*task.stand_ins, *findings[task.name].uses}
+        others = [t for t in tasks if set(t.functions).isdisjoint(task.functions)]
+        return structs.replace(task, stand_ins=tuple(t.name for t in others if t.name in named))
+
+    stages = (structs.replace(s, tasks=tuple(map(completed, s.tasks))) for s in course.all_stages)
+    return structs.replace(course, all_stages=tuple(stages))
+
+
 @contextmanager
 def _within_reach() -> Iterator[None]:
     """Turns the errors of code that is too deep or too large into a reason for a person."""
@@ -275,9 +345,7 @@ def _within_reach() -> Iterator[None]:
         raise UnreadableSubmission("The submission is too large for this machine.") from None
 
 
-# Warns a student who imports a package that may be missing where the work is graded.
-
-ALLOWED = PROVIDED | {"scipy", "tqdm"}
+ALLOWED = PROVIDED | {"scipy", "tqdm", STUDENT_MODULE}
 
 
 def unlisted_imports(version: Version, course: Course) -> list[str]:

@@ -13,6 +13,8 @@ from msgspec import Struct
 from svmgrade.worker import wire
 
 _Position = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
+# Called like a task, this makes a check's calls again and says how the adapters passed them on.
+RETELL = "<retell>"
 
 
 class Step(Struct, kw_only=True):

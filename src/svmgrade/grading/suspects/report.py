@@ -35,7 +35,9 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
         share = max(seconds * _FOR_A_TASK - spent[position], seconds * _AT_LEAST)
         share = min(share, seconds, left / (len(failed) - position))
         # With nothing to fix first, every task that this one uses is right.
-        right = {*passed, *one.version.program.findings[name].uses} - {name}
+        right = {*passed, *one.version.program.findings[name].uses}
+        right = {f for task in course.all_tasks if task.name in right for f in task.functions}
+        right -= set(tasks[name].functions)
         reruns = Reruns(course, one.trial, tasks[name], sorted(right), share)
         hints = [suspect for check in one.outcome.checks for suspect in check.suspects]
         search = LineSearch(reruns, one.trial.runs[name], hints)

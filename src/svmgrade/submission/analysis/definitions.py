@@ -8,7 +8,7 @@ from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.statements import Link, Module, Names, Statement
 from svmgrade.submission.files import filenames
 from svmgrade.submission.source.documents import Broken
-from svmgrade.submission.source.syntax import is_stub, root_name
+from svmgrade.submission.source.syntax import root_name
 
 # Finds what each module defines under a task's name, and keeps stubs from replacing it.
 
@@ -73,7 +73,7 @@ def _standing(project: Project, statement: Statement, name: str) -> Standing | N
     if statement.kind == "import":
         return Standing.FORBIDDEN if project.is_forbidden(statement) else Standing.IMPORTED
     if statement.kind == "definition":
-        if not is_stub(node):
+        if not project.is_unwritten(node):
             return Standing.WRITTEN
         project.effort.spend(len(statement.module.statements))
         filled_later = isinstance(node, ast.ClassDef) and any(
@@ -157,7 +157,7 @@ class Chooser:
 
     def _best(self, task: str, claims: list[Definition]) -> Definition:
         """Code that can run comes first, then the version's preferred file, then the stage's."""
-        stage = self._project.tasks[task].stage
+        stage = self._project.tasks[task]
         return max(
             claims,
             key=lambda claim: (

@@ -3,15 +3,18 @@
 import ast
 import builtins
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count, groupby
+from typing import Literal
 
 from msgspec.structs import replace
 
 from svmgrade.submission.analysis.imports import Project
-from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
+from svmgrade.submission.analysis.script_code import effects, own_names
+from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement, names_in
 from svmgrade.submission.source.documents import Document
 from svmgrade.submission.source.syntax import first_line, is_literal
-from svmgrade.worker.protocol import Code, SourceFile, Step
+from svmgrade.worker.protocol import Code, ScriptStep, SourceFile, Step
 
 # Turns the statements that the tasks need into the steps that a worker runs.
 
@@ -28,8 +31,10 @@ class Emitter:
         self._step_numbers = count()
 
     def code(self, homes: dict[str, Module], unavailable: dict[str, str]) -> Code:
+        course, numbers = self._project.course, self._numbers
         files = [self._file(module) for module in self._project.modules]
-        return Code(files, {task: self._numbers[home] for task, home in homes.items()}, unavailable)
+        adapters = course.adapters if course.adapters or course.whole_submission else None
+        return Code(files, {n: numbers[home] for n, home in homes.items()}, unavailable, adapters)
 
     def _file(self, module: Module) -> SourceFile:
         steps = []
@@ -44,14 +49,37 @@ class Emitter:
             else:
                 steps += map(self._single, needed)
         document = module.document
+        script = list(self._script(module)) if self._project.runs_script else []
         return SourceFile(
             file=document.file,
-            text=document.text if steps else "",
+            text=document.text if steps or script else "",
             cells=list(document.cells),
             origins=document.origins,
             steps=steps,
             broken={name: b.message for b in module.parsed.broken for name in b.names},
+            script=script,
         )
+
+    def _script(self, module: Module) -> Iterator[ScriptStep]:
+        """Yield all the statements. An `if`, `try` or `with` is one."""
+        for block, group in groupby(module.statements, lambda s: s.block or s):
+            first, *_ = members = list(group)
+            if isinstance(block, ast.stmt):
+                step, names = self._block(block, members, members), names_in([block])
+            else:
+                step, names = self._single(first), own_names(first)
+            reads, changes = effects(module, names)
+            self._project.effort.spend(len(reads))
+            step.binds, step.risk, step.fills = sorted(names.binds), "none", None
+            kind: Literal["once", "loop", "other"] = "other"
+            if all(member.kind in ("definition", "import", "link") for member in members):
+                kind, changes = "once", set()
+            elif any(isinstance(member.node, ast.For | ast.While) for member in members):
+                kind = "loop"
+            is_certain = kind == "once" or (kind == "other" and block is first)
+            sets = names.binds if kind == "once" else names.binds - names.now
+            changes |= names.binds - sets if is_certain else names.binds
+            yield ScriptStep(step, kind, sorted(reads), sorted(changes), sorted(sets))
 
     def _step(self, module: Module, node: ast.stmt, source: str, binds: set[str]) -> Step:
         self._project.effort.spend(len(module.parsed.lines[node.lineno - 1]) // 100)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 
+from svmgrade.course.adapters import STUDENT_MODULE
 from svmgrade.course.layout import TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.submission import limits
@@ -20,6 +21,7 @@ from svmgrade.submission.analysis.statements import (
 )
 from svmgrade.submission.files import filenames
 from svmgrade.submission.source.documents import Document, parse
+from svmgrade.submission.source.syntax import is_stub, returns_a_placeholder, without_docstrings
 
 _FUNCTION = re.compile(r"(?:def|class|lambda)[\s:]")
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)", re.MULTILINE)
@@ -49,24 +51,43 @@ class Project:
     `rivals` collects the files between which a choice had to be made.
     """
 
-    def __init__(self, documents: list[Document], course: Course, choice: Choice) -> None:
+    def __init__(
+        self,
+        documents: list[Document],
+        course: Course,
+        choice: Choice,
+        starter: frozenset[tuple[str, ...]] = frozenset(),
+    ) -> None:
         left = limits.Quotas()
         self.course, self.choice = course, choice
         self.rivals: set[Document] = set()
-        # The tasks that are names in the code.
-        self.tasks = {} if course.whole_submission else {t.name: t for t in course.all_tasks}
+        self.starter = starter  # its definitions, without their docstrings
+        tasks = [] if course.whole_submission else course.all_tasks
+        stages = {name: task.stage for task in tasks for name in task.reads}
+        adapters = [task.adapter for task in tasks if task.adapter]
+        # The names that adapters read but never call, and that no file defines as a function.
+        self.variables = {name for adapter in adapters for name in adapter.reads}
+        self.variables -= {name for adapter in adapters for name in adapter.calls}
+        named = {document: _TOP_LEVEL_NAME.findall(document.text) for document in documents}
+        # For each file, its top-level functions and classes, and those with its variables.
+        self.functions = {d: {name for name, _ in found if name} for d, found in named.items()}
+        self.defines = {d: {a or b for a, b in found} for d, found in named.items()}
+        self.variables.difference_update(*self.functions.values())
+        # The functions and classes that are looked for, with the stage of each.
+        self.tasks = {name: stage for name, stage in stages.items() if name not in self.variables}
+        # Whether an adapter may have top-level statements run.
+        self.runs_script = course.whole_submission or bool(self.variables)
+        self.runs_script |= any(adapter.gives_values for adapter in adapters)
         self.effort = left.steps
         self.modules: list[Module] = []
         self._left = left
-        self._stages = {stage.name: stage for stage in course.all_stages}
+        self._stages = {stage.name for stage in course.all_stages}
         self._opened: dict[Document, Module] = {}
         self._folders = {part for d in documents for part in d.name.split("/")[:-1]}
         self._named: dict[str, list[Document]] = defaultdict(list)
-        self.defines: dict[Document, set[str]] = {}
         for document in documents:
             self._named[filenames.import_name(document.name)].append(document)
-            self.defines[document] = {a or b for a, b in _TOP_LEVEL_NAME.findall(document.text)}
-            if course.whole_submission or any(task in document.text for task in self.tasks):
+            if course.whole_submission or any(task in document.text for task in stages):
                 self._open(document)
         for module in self.modules:  # the list grows as imports are followed
             for statement in module.statements:
@@ -83,6 +104,12 @@ class Project:
     def is_forbidden(self, statement: Statement) -> bool:
         return statement.kind == "import" and statement.package in self.course.forbidden
 
+    def is_unwritten(self, node: ast.stmt) -> bool:
+        """Whether a definition is a stub. Those of an instructor's own starter may be any code."""
+        if is_stub(node) or not self.course.is_adapted:
+            return is_stub(node)
+        return returns_a_placeholder(node) or tuple(without_docstrings(node)) in self.starter
+
     def _open(self, document: Document) -> Module:
         if document not in self._opened:
             self._left.parsed.spend(len(document.text))
@@ -97,7 +124,7 @@ class Project:
         assert statement.alias
         steps = [step for step in statement.imported.split(".") if step]
         package, importer = statement.package, statement.module.document
-        if package in PROVIDED:
+        if package in PROVIDED or (package == STUDENT_MODULE and package not in self._named):
             return
         own = not package or package == TEMPLATE_FOLDER or package.lower() in self._named
         if (
@@ -138,7 +165,7 @@ class Project:
         candidates = self._named.get(steps[-1].lower(), [])
         modules = [d for d in candidates if filenames.kind_of(d.name) == "py"]
         if not modules and steps[-1] in self._stages:
-            tasks = {task.name for task in self._stages[steps[-1]].tasks}
+            tasks = {name for name, stage in self.tasks.items() if stage == steps[-1]}
             self.effort.spend(len(self.defines))
             held = {document: len(tasks & names) for document, names in self.defines.items()}
             most = max(1, *held.values())

@@ -53,6 +53,16 @@ class Slicer:
                 return [s for s in history[:index] if s.kind == "literal"] + history[index:]
         return history
 
+    def behind(self, names: Iterable[str]) -> list[Statement]:
+        """The statements that give these graded functions, or variables, their last value."""
+        return [
+            statement
+            for name in names
+            for module in self._project.modules
+            if self._homes.get(name) is module or name in self._project.variables
+            for statement in self.providers(module, name)
+        ]
+
     def reach(
         self, start: Iterable[Statement], stop: Callable[[Statement], bool] | None = None
     ) -> set[Statement]:
@@ -72,8 +82,9 @@ class Slicer:
         needed: set[Statement] = set()
         more = {s for task, home in self._homes.items() for s in self.providers(home, task)}
         stop = None
-        if self._project.course.whole_submission:
-            more, stop = definitions(self._project), is_script
+        if self._project.runs_script:  # script code then runs only when an adapter asks for it
+            needed = self.reach(more)
+            more, stop = more | definitions(self._project), is_script
         while more:
             needed |= self.reach(more, stop)
             active = {statement.module for statement in needed}

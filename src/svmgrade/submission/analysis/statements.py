@@ -208,6 +208,13 @@ class Module:
         """Whether merely defining a subclass may register it."""
         return any(word in self.document.text for word in ("_subclass", "metaclass"))
 
+    @cached_property
+    def changing_methods(self) -> set[str]:
+        """The names of the methods that set an attribute, as `fit` does."""
+        classes = [s.node for s in self.statements if isinstance(s.node, ast.ClassDef)]
+        methods = [m for node in classes for m in node.body if isinstance(m, ast.FunctionDef)]
+        return {method.name for method in methods if "self" in names_in(method.body).changes}
+
     def index(self) -> None:
         self.binders.clear()
         for position, statement in enumerate(self.statements):

@@ -67,6 +67,18 @@ def is_stub(node: ast.stmt) -> bool:
     return isinstance(node, ast.FunctionDef) and all(map(_is_filler, node.body))
 
 
+def returns_a_placeholder(node: ast.stmt) -> bool:
+    """A function that uses no parameter and no other name, as in `w = None; return w`."""
+    if isinstance(node, ast.ClassDef):
+        methods = [member for member in node.body if not _is_filler(member)]
+        return bool(methods) and all(map(returns_a_placeholder, methods))
+    if not isinstance(node, ast.FunctionDef) or not node.args.args:
+        return False
+    names = [n for part in node.body for n in ast.walk(part) if isinstance(n, ast.Name)]
+    own = {name.id for name in names if isinstance(name.ctx, ast.Store)} | {"NotImplementedError"}
+    return {name.id for name in names} <= own - {parameter.arg for parameter in node.args.args}
+
+
 def _is_filler(node: ast.stmt) -> bool:
     match node:
         case ast.Pass() | ast.Expr(ast.Constant()) | ast.AnnAssign(value=None):

@@ -12,6 +12,7 @@ import numpy as np
 
 from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
+from svmgrade.worker.child.adapters import Adapted
 from svmgrade.worker.child.bans import Bans
 from svmgrade.worker.child.editing.editor import Editor
 from svmgrade.worker.child.error_site import error_site
@@ -89,7 +90,7 @@ class Service:
         start = time.process_time()
         proxies = Proxies(request.stand_ins, self._ask, self._bans) if self._ask else None
         others = seeding.generators()
-        self._loaded = Loaded(request.code, set(request.skip), self._tell, proxies)
+        self._loaded = Adapted(request.code, set(request.skip), self._tell, proxies)
         self._generators = [found for found in seeding.generators() if found not in others]
         self._server = StandInServer(self._loaded.lookup)
         notes = [_repeatable(note) for note in self._loaded.notes]

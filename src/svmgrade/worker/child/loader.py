@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 import traceback
 import warnings
 from collections.abc import Callable, Container, Iterable
@@ -74,6 +75,9 @@ class Loaded:
             file.names["__submission__"] = imports
             file.names["__getattr__"] = lambda name, file=file: self._attribute(file, name)
             self._put_proxies(file)
+        self._load()
+
+    def _load(self) -> None:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             for file in self._files:
@@ -216,7 +220,7 @@ class Loaded:
         elif earlier:
             text = f"{step.about}\n    This needs {earlier.text}"[:1000]
         else:
-            text = f"{step.about}\n    This failed: {_in_words(error)}"
+            text = f"{step.about}\n    This failed: {in_words(error)}"
             if step.fills is None and text not in self.notes and len(self.notes) < _MOST_NOTES:
                 self.notes.append(text)
         for name in step.fills or step.binds:
@@ -256,7 +260,7 @@ class Loaded:
 @functools.cache
 def helper_module(source: str) -> ModuleType:
     """Load a module of the course that works beside the student's code."""
-    module = ModuleType("helper")
+    module = sys.modules["_helper"] = ModuleType("_helper")  # dataclasses look for it there
     exec(compiled(source, "<helper>"), vars(module))
     return module
 
@@ -266,7 +270,7 @@ def public_kinds(error: BaseException) -> list[str]:
     return [kind.__name__ for kind in type(error).__mro__ if kind.__module__ != __name__]
 
 
-def _in_words(error: BaseException) -> str:
+def in_words(error: BaseException) -> str:
     try:
         text = str(error)
     except BaseException:  # the student's own __str__ may fail

@@ -42,7 +42,8 @@ class StudentModule:
     @cached_property
     def tree(self) -> ast.Module:
         """The syntax tree of all its steps."""
-        return ast.Module([node for step in self.source.steps for node in tree_of(step).body], [])
+        steps = [one.step for one in self.source.script] or self.source.steps
+        return ast.Module([node for step in steps for node in tree_of(step).body], [])
 
     @cached_property
     def loops(self) -> list[ast.For | ast.While]:

@@ -36,9 +36,18 @@ class StandIns:
         names: Collection[str],
     ) -> None:
         # No request can reach a task that may not stand in, least of all the task itself.
-        allowed = {name: file for name, file in solution.tasks.items() if name in task.stand_ins}
-        self._worker = ProcessWorker(launcher, course, replace(solution, tasks=allowed))
-        self.outlines = {name: self._outline(name, course) for name in names if name in allowed}
+        tasks = course.all_tasks
+        barred = {name for t in tasks if t.name not in task.stand_ins for name in t.functions}
+        barred -= {name for t in tasks if t.name in task.stand_ins for name in t.functions}
+        allowed = {name: file for name, file in solution.tasks.items() if name not in barred}
+        code = replace(solution, tasks=allowed, adapters=None)
+        self._worker = ProcessWorker(launcher, course, code)
+        # For each function that is replaced, the tasks that it stands in for.
+        self._tasks = {
+            name: [t.name for t in tasks if t.name in names and name in t.functions]
+            for name in allowed
+        }
+        self.outlines = {n: self._outline(n, course) for n, own in self._tasks.items() if own}
         self.called: set[str] = set()
 
     def imitate(self) -> None:
@@ -50,7 +59,7 @@ class StandIns:
         """The student is charged for the helper's work, but not for the trip to it."""
         if call.task not in self.outlines:
             raise wire.WireError("no such stand-in")
-        self.called.add(call.task)
+        self.called.update(self._tasks[call.task])
         is_free = timer.handovers < 2 * _FREE_TRIPS
         trip = max(0, min(call.overhead, _TRIP_SECONDS)) if is_free else 0
         timer.spent -= trip

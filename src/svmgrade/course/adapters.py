@@ -1,0 +1,167 @@
+"""Reads a course's adapters, which say how to call an assignment with names of its own.
+
+The file is only parsed here. It runs in the worker, beside the student's code.
+"""
+
+import ast
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from svmgrade.course.python_source import Definition, parse
+from svmgrade.course.settings import Table, choices
+from svmgrade.errors import CourseError
+
+STUDENT_MODULE = "student"
+# A function that is none of our tasks is compared with the solution, by the checks of this task.
+COMPARED, COMPARED_STAGE = "function", "other"
+_COMPARED_POINTS = {"shape": 1, "half": 1, "values": 2}
+
+
+class Adapter(Struct, frozen=True):
+    """One adapter, and the names in the submission that it uses."""
+
+    name: str
+    kind: str  # the task whose checks it gets
+    reads: tuple[str, ...]
+    calls: tuple[str, ...]
+    gives_values: bool
+    # Its parameters that do not reach the student's code as they are.
+    converted: tuple[str, ...]
+    is_class: bool
+    # The names that it grades. It uses the rest of `reads` as helpers.
+    functions: tuple[str, ...] = ()
+    label: str = ""  # what students see
+
+
+def read_adapters(path: Path, tasks: Collection[str]) -> list[Adapter]:
+    """Return the adapters in a file. `tasks` are the names that an adapter may have."""
+    body = parse(path)[1].body
+    defined: dict[str, ast.stmt] = {}
+    for statement in body:
+        match statement:
+            case ast.ImportFrom(module=module) if module == STUDENT_MODULE:
+                raise _error(path, statement, "write `import student`, and then `student.NAME`.")
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Assign([ast.Name(name)]):
+                if name in defined:
+                    advice = f"For a second adapter of one task, write {name}__other."
+                    raise _error(path, statement, f"{name} is defined twice. {advice}")
+                defined[name] = statement
+    used = {node.id for statement in body for node in _names_read(statement)}
+    adapters = []
+    for name, statement in defined.items():
+        kind = COMPARED if _parameters(statement) == ["rng"] else name.partition("__")[0]
+        if name.startswith("_") or (kind == COMPARED and name in used):
+            continue
+        if kind == COMPARED or kind in tasks:
+            adapters.append(_adapter(name, kind, statement, defined))
+            if not adapters[-1].reads:
+                raise _error(path, statement, f"{name} uses nothing like `student.NAME`.")
+        elif isinstance(statement, Definition) and name not in used:
+            raise _error(
+                path,
+                statement,
+                f"{name} is not one of the tasks. To compare a function with the solution, write "
+                f"`def {name}(rng):`. {choices(name, tasks)}",
+            )
+    if not adapters:
+        raise CourseError(f"{path} has no adapter yet, so there is nothing to grade.")
+    return _labelled(_with_own_functions(adapters))
+
+
+def with_only_adapted_tasks(base: Table, adapters: list[Adapter]) -> Table:
+    """Return a course's settings with one task for each adapter, named as the adapter is."""
+    stages = base["stages"] | {COMPARED_STAGE: {"tasks": {COMPARED: _COMPARED_POINTS}}}
+    for name, stage in stages.items():
+        tasks = {a.name: p for t, p in stage["tasks"].items() for a in adapters if a.kind == t}
+        stages[name] = stage | {"tasks": tasks, "enabled": bool(tasks)}
+    helpers = base.get("stand_ins", {})
+    stand_ins = {
+        one.name: [other.name for other in adapters if other.kind in helpers.get(one.kind, ())]
+        for one in adapters
+    }
+    return base | {"stages": stages, "stand_ins": stand_ins}
+
+
+def _error(path: Path, statement: ast.stmt, problem: str) -> CourseError:
+    return CourseError(f"{path}, line {statement.lineno}: {problem}")
+
+
+def _parameters(statement: ast.stmt) -> list[str]:
+    return [a.arg for a in statement.args.args] if isinstance(statement, ast.FunctionDef) else []
+
+
+def _names_read(statement: ast.AST) -> list[ast.Name]:
+    nodes = ast.walk(statement)
+    return [node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)]
+
+
+def _students_name(node: ast.AST) -> str:
+    """Return NAME for `student.NAME`, and "" for anything else."""
+    match node:
+        case ast.Attribute(ast.Name(module), name) if module == STUDENT_MODULE:
+            return name
+    return ""
+
+
+def _adapter(name: str, kind: str, statement: ast.stmt, defined: dict[str, ast.stmt]) -> Adapter:
+    parts = [statement]
+    for part in parts:  # the list grows by the helpers in the same file
+        helpers = dict.fromkeys(defined[n.id] for n in _names_read(part) if n.id in defined)
+        parts += [helper for helper in helpers if helper not in parts]
+    nodes = [node for part in parts for node in ast.walk(part)]
+    uses = [node for node in nodes if isinstance(node, ast.Attribute) and _students_name(node)]
+    uses.sort(key=lambda node: (node.lineno, node.col_offset))
+    given = {node.attr for node in uses if isinstance(node.ctx, ast.Store)}
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    calls = [c for c in calls if _students_name(c.func) or ast.unparse(c.func) == STUDENT_MODULE]
+    passed = {value for call in calls for value in (*call.args, *(k.value for k in call.keywords))}
+    unchanged = {node.id for node in _names_read(statement) if node in passed}
+    unchanged -= {node.id for node in _names_read(statement) if node not in passed}
+    return Adapter(
+        name,
+        kind,
+        reads=tuple(dict.fromkeys(node.attr for node in uses if isinstance(node.ctx, ast.Load))),
+        calls=tuple(name for call in calls if (name := _students_name(call.func))),
+        gives_values=bool(given) or any(isinstance(call.func, ast.Name) for call in calls),
+        converted=tuple(name for name in _parameters(statement) if name not in unchanged),
+        is_class=isinstance(statement, ast.ClassDef),
+    )
+
+
+def _with_own_functions(adapters: list[Adapter]) -> list[Adapter]:
+    """Where an adapter uses several names, tell those that it grades from its helpers."""
+    users = Counter(name for adapter in adapters for name in adapter.reads)
+    graded_alone = {adapter.reads[0] for adapter in adapters if len(adapter.reads) == 1}
+
+    def own(adapter: Adapter) -> tuple[str, ...]:
+        names = set(adapter.reads)
+        for likelier in (
+            {adapter.name.partition("__")[0]},
+            names - graded_alone,
+            {name for name in names if users[name] == 1},
+            set(adapter.calls),
+        ):
+            names = names & likelier or names
+        return tuple(name for name in adapter.reads if name in names)
+
+    return [replace(adapter, functions=own(adapter)) for adapter in adapters]
+
+
+def _labelled(adapters: list[Adapter]) -> list[Adapter]:
+    """Adapters of one function are told apart by the words in which their own names differ."""
+
+    def label(adapter: Adapter) -> str:
+        alike = [
+            other.name.split("_") for other in adapters if other.functions == adapter.functions
+        ]
+        words = [w for w in adapter.name.split("_") if w and not all(w in other for other in alike)]
+        return ", ".join(adapter.functions) + (f" ({' '.join(words)})" if words else "")
+
+    labelled = [replace(adapter, label=label(adapter)) for adapter in adapters]
+    if len({adapter.label for adapter in labelled}) < len(labelled):
+        raise CourseError("Two adapters of one function have the same words in their names.")
+    return labelled

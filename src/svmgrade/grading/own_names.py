@@ -1,0 +1,82 @@
+"""Words a verdict for the students of an instructor's own assignment, who never saw ours.
+
+Checks and diagnoses speak our notation. So a sentence is kept only where the adapter leaves it
+true, and "Try it" is the call that the adapter made.
+"""
+
+import re
+
+from svmgrade.checks import Failure, Mistake, StudentError
+from svmgrade.checks.failures import NOTHING_RETURNED
+from svmgrade.checks.recording import Retelling
+from svmgrade.course.adapters import COMPARED, Adapter
+from svmgrade.submission import Program
+
+_CALLS_SHOWN = 4
+_LONGEST_CALL = 4000
+_OUR_MATERIAL = re.compile(r"\b(stub|handout|docstring|template)s?\b", re.IGNORECASE)
+_CODE_NAME = re.compile(r"\b[A-Za-z]\w*_\w*")
+_FORMULA = re.compile(r"[=(\[_]|\b(self|fit|predict|gamma|tol|C)\b")
+
+
+def title_for(title: str, check: str) -> str:
+    """A title that states our formula gives way to the name of its check."""
+    return check.replace("_", " ").capitalize() if _FORMULA.search(title) else title
+
+
+def is_in_their_words(text: str, program: Program) -> bool:
+    """Whether a text names nothing of our assignment, such as a task that the student lacks."""
+    code = "\n".join(file.text for file in program.code.files)
+    return not _OUR_MATERIAL.search(text) and all(n in code for n in _CODE_NAME.findall(text))
+
+
+def true_mistake(
+    mistake: Mistake | None, failure: Failure, adapter: Adapter, told: Retelling, program: Program
+) -> Mistake | None:
+    """Return the mistake if its sentence is true in the assignment's notation."""
+    if told.calls and told.calls[-1][1] == "None" and not failure.suspects and _is_unread(failure):
+        return NOTHING_RETURNED
+    if mistake is None or not is_in_their_words(mistake.cause, program):
+        return None
+    is_direct = not (adapter.converted or adapter.is_class or adapter.gives_values)
+    holds = {
+        "always": True,
+        "of the answer": told.is_as_returned,
+        "in our notation": told.is_as_returned and is_direct and len(told.calls) == 1,
+    }
+    return mistake if holds[mistake.holds] else None
+
+
+def symptom(failure: Failure, adapter: Adapter, told: Retelling) -> str:
+    """Say what was seen. Numbers that the adapter converted are marked as such."""
+    name, seen = ", ".join(adapter.functions), failure.seen
+    returned = told.calls[-1][1] if told.calls else None
+    if _is_unread(failure) and not failure.suspects:
+        error = seen.removeprefix("Your code raised ")
+        if returned:
+            return f"{name} returns {returned}, which is not in the form that is asked ({error})."
+        return f"{name} cannot be used in the way that the assignment describes ({error})."
+    if isinstance(failure, StudentError) or adapter.kind == COMPARED or not told.calls:
+        return seen
+    seen = re.sub(rf"\b{adapter.kind}\b", lambda _: name, seen)
+    is_converted = not set(adapter.converted).isdisjoint(re.findall(r"\w+", seen))
+    if returned is None or (told.is_as_returned and not is_converted):
+        return seen
+    return f"Converted to the grader's own notation: {seen}"
+
+
+def try_it(failure: Failure, told: Retelling) -> str:
+    """Return the student's own calls. Of many, take one that returned a number in the message."""
+    calls = told.calls
+    if len(calls) > _CALLS_SHOWN:
+        numbers = re.findall(r"is (-?[\d.]+(?:e[-+]\d+)?),", failure.seen)[:1]
+        setting_up = [call for call in calls if re.match(r"\w+ = ", call[0]) or call[1] == "None"]
+        others = [call for call in calls if call not in setting_up]
+        telling = [call for call in others if call[1] in numbers][:1] or others[-1:]
+        calls = [call for call in calls if call in setting_up or call in telling]
+    code = "; ".join(dict.fromkeys(text for text, _ in calls))
+    return code if len(code) <= _LONGEST_CALL else ""
+
+
+def _is_unread(failure: Failure) -> bool:
+    return isinstance(failure, StudentError) and "MemoryError" not in failure.kinds

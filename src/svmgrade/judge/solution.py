@@ -1,0 +1,85 @@
+"""The course's solution in the judge: it supplies stand-ins, and the answers to compare with."""
+
+from collections.abc import Collection
+from functools import cached_property, partial
+
+from svmgrade.checks import Bank, Failure, Student
+from svmgrade.checks.bank import compared
+from svmgrade.checks.failures import FORBIDDEN
+from svmgrade.course.adapters import COMPARED
+from svmgrade.course.model import Course, Task
+from svmgrade.errors import CourseError, UnreadableSubmission
+from svmgrade.results import Result
+from svmgrade.submission import Program, read_submission
+from svmgrade.worker.host.client import ProcessWorker
+from svmgrade.worker.host.launch import Launcher
+from svmgrade.worker.host.stand_ins import StandIns
+
+
+class Solution:
+    """Runs the solution in workers of its own. `launcher` must start no student's worker."""
+
+    def __init__(self, course: Course, launcher: Launcher) -> None:
+        self._course, self._launcher = course, launcher
+        for task in course.all_tasks:
+            if task.kind == COMPARED and task.adapter and task.points:
+                compared(task, partial(self._answers, task))
+
+    def stand_ins(self, task: Task, names: Collection[str]) -> StandIns:
+        return StandIns(self._launcher, self._course, self._program.code, task, names)
+
+    @cached_property
+    def _program(self) -> Program:
+        assert self._course.solution_folder is not None
+        try:
+            return read_submission(self._course.solution_folder, self._course)
+        except UnreadableSubmission as error:
+            raise CourseError(f"The solution cannot be read: {error}") from None
+
+    def _answers(self, task: Task, seeds: list[int]) -> list[object]:
+        worker = ProcessWorker(self._launcher, self._course, self._program.code)
+        solution = Student(self._course, worker, Bank(self._course, 0), shrink=False)
+        solution.begin_check(task, is_large=False, arguments_may_change=True)
+        opening = f"The adapter {task.key} fails on the solution."
+        try:
+            answers = [solution.function(seed) for seed in seeds]
+        except Failure as failure:
+            raise CourseError(f"{opening} {failure.seen}") from None
+        finally:
+            worker.stop()
+        if all(answer is None for answer in answers) or not all(map(_is_data, answers)):
+            raise CourseError(f"{opening} It must return numbers, arrays or text.")
+        return answers
+
+
+def _is_data(answer: object) -> bool:
+    if isinstance(answer, list):
+        return all(map(_is_data, answer))
+    return answer is None or isinstance(answer, int | float | str) or "shape" in dir(answer)
+
+
+def shortfall(result: Result, course: Course, names: Collection[str]) -> str:
+    """List each check of these tasks that the solution fails. Return "" if it passes them all."""
+    if result.status != "graded":
+        return f"The solution cannot be graded. {result.reason}"
+    tasks = {task.name: task for task in course.all_tasks}
+    lines = []
+    for outcome in (outcome for outcome in result.tasks if outcome.name in names):
+        task = tasks[outcome.name]
+        for check in (check for check in outcome.checks if check.status != "passed"):
+            text = check.message.partition("\nTry it:")[0].replace("\n", "\n    ")
+            lines.append(f"  {task.name}: [stages.{task.stage}.tasks] {task.key}.{check.name}")
+            lines.append(f"    {text}")
+            if check.mistake == FORBIDDEN.name:
+                lines.append('    If students may use it, lift the ban: allowed = ["PACKAGE"].')
+    if not lines:
+        return ""
+    return "\n".join(
+        [
+            f"The solution scores {result.score}/{result.max_score}, so right code would lose "
+            "points. It fails these checks:",
+            *lines,
+            "For each, mend the solution or the adapter. If the assignment never asks for it, give "
+            "it 0 points in assignment.toml: under its [table], write NAME.CHECK = 0.",
+        ]
+    )
