@@ -7,30 +7,20 @@ from PIL import Image, ImageColor
 
 from svmgrade.reports.class_rows import Mark, MarkStep
 from svmgrade.reports.html.feedback import feedback_page
+from svmgrade.reports.html.handout import Handout
 from svmgrade.results import Figure, Layer, Location, Result
-from tests.reports.samples import SEED, check, midway, result, task
+from tests.reports.browsing import SMALL_PHONE, texts
+from tests.reports.samples import GRID, SEED, boundary, check, midway, result, task
+from tests.support import ROOT
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Opens a page from a file, and holds that it fetches nothing and logs nothing."""
-    page, noise, file = browser.new_page(), [], tmp_path / "feedback.html"
-    page.on("request", lambda request: request.url == file.as_uri() or noise.append(request.url))
-    page.on("console", lambda message: noise.append(message.text))
-
+def show(show, tmp_path):
     def open_page(graded, width=1000, **options):
-        file.write_text(feedback_page(graded, **options), encoding="utf-8")
-        page.set_viewport_size({"width": width, "height": 800})
-        page.goto(file.as_uri())
-        return page
+        (tmp_path / "feedback.html").write_text(feedback_page(graded, **options), encoding="utf-8")
+        return show(tmp_path / "feedback.html", width)
 
-    yield open_page
-    page.close()
-    assert not noise
-
-
-def texts(page, selector):
-    return [" ".join(text.split()) for text in page.locator(selector).all_inner_texts()]
+    return open_page
 
 
 def test_the_page_gives_the_score_the_next_step_and_each_part_of_a_failure(show):
@@ -121,3 +111,25 @@ def test_a_line_is_cut_off_at_the_frame(show):
     frame = page.locator(".plot > g > rect").bounding_box()  # a few pixels more, for its stroke
     assert left == pytest.approx(frame["x"] - plot.bounding_box()["x"], abs=3)
     assert right - left == pytest.approx(frame["width"], abs=6)
+
+
+def test_yours_and_the_optimum_stay_together_after_another_figure(show):
+    figures = [GRID, boundary("Yours", 0.4), boundary("The optimum", 0)]
+    page = show(result(task("s", "t", check("x"), figures=figures)))
+    yours, optimum = (page.get_by_label(one.title).bounding_box() for one in figures[1:])
+    assert yours["y"] == optimum["y"]
+
+
+def test_every_formula_and_table_of_the_handout_is_whole_on_a_small_phone(show):
+    pages = [f"handout/{path.name}" for path in (ROOT / "handout").glob("*.md")]
+    failed = task("s", "t", *(check(name, seen=name, reading=name) for name in pages))
+    page = show(result(failed), width=SMALL_PHONE, handout=Handout(ROOT))
+    assert page.locator(".reading").count() == len(pages)
+    source = "".join((ROOT / name).read_text(encoding="utf-8") for name in pages)
+    assert page.locator(".formula").count() == source.count("$$") // 2
+    assert [text for text in texts(page, ".reading") if "\\" in text or "$" in text] == []
+    cut = page.locator(".reading, .scrolls").evaluate_all(
+        "all => all.filter(x => x.scrollWidth > x.clientWidth + 1).map(x => x.textContent)"
+    )
+    assert cut == []
+    assert page.evaluate("document.documentElement.scrollWidth") == SMALL_PHONE

@@ -47,7 +47,7 @@ _IMAGE = re.compile(
 _DATA_ADDRESS = re.compile(r"data:image/(png|jpeg|gif|webp);base64,(.*)", re.DOTALL)
 _HEADING = re.compile(r" {0,3}(#{1,6})(?!#)")
 _QUESTION_HEADING = re.compile(
-    r" {0,3}#{1,6} *Question:? +`?([\w-]+)`? *(?:\(\d+ points?\))?(.*)", re.IGNORECASE
+    r"##{0,5} *Question:? +`?([\w-]+)`? *(?:\(\d+ points?\))?(.*)", re.IGNORECASE
 )
 _PLACEHOLDER = re.compile(rf"[*_]?{re.escape(PLACEHOLDER.strip('*'))}[*_]?")
 _REMARK = re.compile(r"^\s*#|\s#\s|(?:\b[^\W\d_]+[,.]? ){6}")  # a comment, or a sentence in code
@@ -508,7 +508,7 @@ class _Writing:
         }
 
     def _at_heading(self, file: str, line: str) -> _Place | None:
-        heading = _QUESTION_HEADING.match(line)
+        heading = _QUESTION_HEADING.match(line.lstrip())
         if not heading or not (name := self._by_heading.get(heading[1].lower())):
             return None
         added = heading[2].strip() if _words(heading[2]) else ""

@@ -17,7 +17,7 @@ from svmgrade.submission.source.syntax import is_stub, syntax_tree
 
 # In nodes of the syntax tree, of which a line has about 10. Shorter code is often the same without
 # any copying. One function out of many has more chances of that than a whole submission has.
-_SHORTEST_FUNCTION, _SHORTEST_SUBMISSION = 200, 70
+_SHORTEST_FUNCTION, _SHORTEST_SUBMISSION = 200, 45
 _LARGEST_FILE = 200_000
 _WHOLE = "whole "  # starts the fingerprint of a whole submission
 
@@ -32,7 +32,7 @@ def fingerprints(sources: Mapping[str, str], course: Course) -> dict[str, str]:
     for node in _used(definitions, [task.name for task in course.tasks]) or statements:
         with suppress(RecursionError):
             if (digest := fingerprint(node)) not in _given(course.root):
-                own.append((digest, getattr(node, "name", ""), size(node)))
+                own.append((digest, getattr(node, "name", ""), _weight(node)))
     own.sort()  # so that the order of the definitions does not matter
     found = {digest: name for digest, name, nodes in own if name and nodes >= _SHORTEST_FUNCTION}
     if sum(nodes for _, _, nodes in own) >= _SHORTEST_SUBMISSION:
@@ -60,6 +60,14 @@ def find_copies(rows: Sequence[GradeRow]) -> list[Copies]:
         ]
         found.append(Copies(list(students), "all code" if whole else ", ".join(names[0]), names))
     return found
+
+
+def _weight(node: ast.stmt) -> int:
+    """A function that only returns a formula counts half: there are few ways to write it."""
+    is_formula = isinstance(node, ast.FunctionDef) and all(
+        isinstance(line, ast.Return | ast.Expr) for line in node.body
+    )
+    return size(node) // 2 if is_formula else size(node)
 
 
 def _statements(sources: Iterable[str]) -> Iterator[ast.stmt]:

@@ -7,6 +7,7 @@ import html
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
@@ -27,8 +28,8 @@ _MATHML_ATTRIBUTES = {
     *("lspace", "mathvariant", "maxsize", "minsize", "movablelimits", "rspace", "stretchy"),
     "width",
 }
-_BREAK_BEFORE = set("=<>+\N{MINUS SIGN}≤≥≠≈⇒⟹")
-_OPENING, _CLOSING = set("([{"), set(")]}")
+_JOINING = set("=<>+\N{MINUS SIGN}≤≥≠≈⇒⟹")
+_OPENING = set("([{,")
 
 
 def to_html(text: str, picture: PictureAddress = lambda _: "") -> Markup:
@@ -38,7 +39,17 @@ def to_html(text: str, picture: PictureAddress = lambda _: "") -> Markup:
 
 def parse_handout(text: str) -> list["Token"]:
     """The course's own text may have links, and its comments are left out."""
-    return _parser(is_trusted=True).parse(text)
+    tokens = _parser(is_trusted=True).parse(text)
+    headings: list[Token] = []
+    for token, content in pairwise(tokens):
+        if token.type == "table_open":
+            headings, token.meta["class"] = [], "stacks"
+        elif token.type == "th_open":
+            headings.append(content)
+        elif token.type == "td_open":
+            token.meta["heading"] = headings[0]
+            headings.append(headings.pop(0))
+    return tokens
 
 
 def rendered(tokens: Sequence["Token"], picture: PictureAddress) -> Markup:
@@ -73,10 +84,11 @@ def _parser(*, is_trusted: bool) -> "MarkdownIt":
         parser.add_render_rule(kind, _formula)
     parser.add_render_rule("image", _picture)
     parser.add_render_rule("link_open", _link)
+    parser.add_render_rule("table_open", _table)
+    parser.add_render_rule("td_open", _cell)
     for kind, markup in {
         "html_block": "",
         "html_inline": "",
-        "table_open": '<div class="scrolls" tabindex="0"><table>',
         "table_close": "</table></div>",
     }.items():
         parser.add_render_rule(kind, lambda *_, markup=markup: markup)
@@ -94,6 +106,17 @@ def _link(_: object, tokens: Sequence["Token"], place: int, *__: object) -> str:
     """A link to one of the course's files would lead nowhere, so only its text stays."""
     address = str(tokens[place].attrs["href"])
     return Markup('<a href="{}">').format(address) if address.startswith("http") else "<a>"
+
+
+def _table(_: object, tokens: Sequence["Token"], place: int, *__: object) -> str:
+    return f'<div class="scrolls {tokens[place].meta.get("class", "")}" tabindex="0"><table>'
+
+
+def _cell(renderer: Any, tokens: Sequence["Token"], place: int, options: object, env: Any) -> str:
+    """On a phone the cells of the handout's tables stand one below another, each with a label."""
+    heading = tokens[place].meta.get("heading")
+    label = renderer.render([heading], options, env) if heading else ""
+    return f'<td><span class="label">{label}</span>' if label else "<td>"
 
 
 def _formula(_: object, tokens: Sequence["Token"], place: int, *__: object) -> str:
@@ -135,20 +158,19 @@ def _clauses(row: Element) -> Iterator[list[Element]]:
 
 
 def _pieces(clause: Sequence[Element]) -> Iterator[list[Element]]:
-    """Cut before each sign that joins two terms outside brackets, and after each comma."""
+    """Cut before each sign that joins two terms, and after each comma."""
     piece: list[Element] = []
-    depth, last = 0, ""
+    last = ""
     for part in clause:
         sign = _text(part) if part.tag == "mo" else ""
-        joins_terms = sign in _BREAK_BEFORE and not depth and last not in _BREAK_BEFORE
-        if piece and (joins_terms or last == ","):
-            if joins_terms:
-                part.set("form", "infix")  # keeps the space around it
+        follows_term = bool(piece) and last not in _JOINING | _OPENING
+        if sign in _JOINING:  # at the start of a piece, a sign would lose the space around it
+            is_unary = sign in "+\N{MINUS SIGN}" and not follows_term
+            part.set("form", "prefix" if is_unary else "infix")
+        if last == "," or (sign in _JOINING and follows_term):
             yield piece
             piece = []
         piece.append(part)
-        bracket = _text(part[0]) if len(part) else sign  # a bracket can carry an exponent
-        depth = max(0, depth + (sign in _OPENING) - (bracket in _CLOSING))
         last = sign
     yield piece
 

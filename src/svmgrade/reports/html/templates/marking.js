@@ -279,7 +279,8 @@ function showMark() {
   const by = state === "marked" && !isMine(shown) ? ` in ${shown.file}` : "";
   $("state").textContent = `${STATES[state]}${by}${why ? `. ${why}` : ""}`;
   $("state").className = {marked: "passed", conflict: "failed", changed: "failed"}[state] ?? "";
-  $("total").textContent = `${isMarked ? shown.points : state === "untouched" ? 0 : "\u2013"}\u00a0/\u00a0${data.most}`;
+  const total = {marked: shown?.points, untouched: 0}[state] ?? "?";
+  $("total").textContent = `${total}\u00a0/\u00a0${data.most}`;
   $("jump").options[position].text = jumpText(answer);
   const firstOfEach = [...grouped(offered, nameOf).values()].map(lines => lines[0]);
   $("lines").replaceChildren(...firstOfEach.map(line => {
