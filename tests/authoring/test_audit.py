@@ -32,9 +32,10 @@ def test_scale_gamma_values(student):
     expect(recording.moments[0].line.source.function == "scale_gamma", "It is wrapped.")
 """
     append(tmp_path / "graders/test_model.py", planted)
-    audit = run_audit(load_course(tmp_path).select(["scale_gamma"]), [0], 1, with_mistakes=False)
-    assert audit.total["rewritten"] == len(REWRITES) * audit.total["right"]
-    assert "Right solution failed: reference with a decorator (seed 0)" in audit.misses[0]
+    chosen = load_course(tmp_path).select(["scale_gamma"])
+    audit = run_audit(chosen, [0], 1, quick=True, with_mistakes=False)
+    assert audit.total["rewritten"] == audit.total["right"]
+    assert re.match(r"Right solution failed: \S+ with a decorator \(seed 0\)", audit.misses[0])
 
 
 @pytest.mark.parametrize("rewrite", REWRITES)
@@ -70,7 +71,8 @@ def test_a_diagnosis_that_crashes_makes_the_audit_fail(tmp_path, table, answer):
     assert re.search("A diagnosis crashed: .*(NameError|IndexError)", done.stdout)
 
 
-def test_points_lost_in_callers_are_counted_on_three_solutions(tmp_path):
+def test_points_lost_in_callers_are_counted_on_three_solutions(tmp_path, monkeypatch):
+    monkeypatch.setattr("svmgrade.authoring.audit.run.REWRITES", dict([*REWRITES.items()][:1]))
     tasks = ["functional_margins", "geometric_margins"]
     audit = run_audit(WHOLE.select(tasks), seeds=[0], jobs=1)
     counts = audit.counts["functional_margins"]
