@@ -1,7 +1,12 @@
 """Work that was not read, or that could not run here, never gets a low score."""
 
+import ast
+import inspect
+
 import pytest
 
+from graders.theory import formulas
+from graders.theory.core import mercer
 from svmgrade.judge.client import Judge
 from tests.grading.test_rivals import RIGHT, WRONG, linear
 from tests.submission.support import notebook, stub, write
@@ -76,3 +81,28 @@ def test_at_home_an_unlisted_package_gets_a_warning_even_if_it_is_installed(judg
     assert (lost(result), len(warnings)) == (set(), 1)
     assert warnings[0].startswith("a.py, line 1 imports jinja2")
     assert not any("allows" in note for note in judge.grade(tmp_path, only=ONLY).notes)
+
+
+def pasted(function, *, renamed):
+    """A right kernel that also calls a function of the checks, with other names for its own."""
+    tree = ast.parse(inspect.getsource(function))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in renamed:
+            node.id += "_mine"
+    tree.body[0].name = "helper"
+    return linear("A @ B.T if helper else None") + ast.unparse(tree)
+
+
+def test_code_pasted_from_the_checks_makes_the_mark_wait(judge, home, tmp_path):
+    source = pasted(mercer.expect_mercer, renamed={"K", "np"})
+    held = judge.grade(write(tmp_path, {"a.py": source}), only=ONLY)
+    assert (held.status, held.score, held.is_grader_fault) == ("ungraded", None, False)
+    assert "helper in a.py has the same code as expect_mercer in graders/theory" in held.reason
+    assert lost(home.grade(tmp_path)) == set()
+    unused = source.replace(" if helper else None", "")
+    assert lost(judge.grade(write(tmp_path, {"a.py": unused}), only=ONLY)) == set()
+
+
+def test_a_formula_of_one_line_is_never_a_copy(judge, tmp_path):
+    source = pasted(formulas.dual, renamed=set())
+    assert lost(judge.grade(write(tmp_path, {"a.py": source}), only=ONLY)) == set()

@@ -94,3 +94,20 @@ def test_a_slip_that_changes_no_score_gets_a_remark(smo_judge, tmp_path, task, w
 def test_a_right_solver_gets_no_remark(smo_judge, tmp_path, task):
     outcome = graded(smo_judge, tmp_path, task, SOLUTION)
     assert (outcome.score, outcome.remarks) == (outcome.max_score, [])
+
+
+@pytest.mark.parametrize(
+    ("body", "score"),
+    [
+        ("return _smo(K, y, C, tol)", 0),
+        ("return _smo(K, y, C, tol / 2)", 0),
+        ("for _ in range(max_passes): pass\n    return _smo(K, y, C, tol)", 0),
+        ("for _ in range(1): pass\n    return _smo(K, y, C, tol / 100)", 5),
+    ],
+)
+def test_one_private_solver_does_not_earn_the_points_of_both(smo_judge, tmp_path, body, score):
+    both = "def solve_smo(K, y, C, tol):\n    return _smo(K, y, C, tol)\n\n\ndef _smo("
+    edits = SIMPLIFIED_START, f"    {body}\n", "def solve_smo(", both
+    outcome = graded(smo_judge, tmp_path, "simplified_smo", SOLUTION, *edits)
+    assert outcome.score == score
+    assert {check.mistake for check in outcome.checks} - {None} == {"no-random-sweeps"}
