@@ -45,8 +45,8 @@ from graders.theory.core.smo import (
     untidy_bounds,
 )
 from graders.theory.core.smo_method import expect_quiet_sweeps_in_a_row, own_smo
-from graders.theory.core.smo_remarks import remark_on_simplified, remark_on_solve
 from graders.theory.problems import Pair, Problem, State
+from graders.theory.solvers.remarks import remark_on_simplified, remark_on_solve
 from svmgrade.checks import Bank, Student, expect, expect_close, given
 
 on_any_problem = given(problems(), examples=30, also=sampled_problems)

@@ -18,7 +18,6 @@ from graders.theory.cases import optima
 from graders.theory.certificates import TOL, is_balanced, shortfall
 from graders.theory.core.smo import read_alpha, simplified
 from graders.theory.problems import Problem, Solved
-from graders.theory.solvers.run import Run
 from svmgrade.checks import Failure, Mistake, Recording, SourceLine, Student, Watch
 
 Check = Callable[..., None]
@@ -29,7 +28,7 @@ _CLEAR_MOVE = 5e-3
 _NEAR_OPTIMUM = 0.02  # as a share of the optimal D(alpha)
 
 _TWO_POINTS = Problem([[1.0], [-1.0]], [1, -1], 1.0)
-_FOUR_POINTS = Problem([[0.0], [1.0], [1.5], [2.0]], [-1, -1, 1, 1], 1.0)
+FOUR_POINTS = Problem([[0.0], [1.0], [1.5], [2.0]], [-1, -1, 1, 1], 1.0)
 # Few pairs can move here, so a quiet sweep is often followed by one that is not.
 _RARE_MOVES = Problem([[1.0], [-1], [-2], [-3], [-4], [5], [6]], [1, -1, -1, -1, -1, 1, 1], 5.0)
 
@@ -51,10 +50,6 @@ NOT_IN_PAIRS = Mistake(
 )
 
 
-def short_run(student: Student, task: str) -> Run:
-    return Run(_FOUR_POINTS, TOL, student.once(first_steps, task))
-
-
 def own_smo(task: str) -> Callable[[Check], Check]:
     """Make a check fail if the task is not an SMO solver of its own, however good its answers."""
 
@@ -74,7 +69,7 @@ def own_smo(task: str) -> Callable[[Check], Check]:
 
 def first_steps(student: Student, task: str) -> Recording:
     """Watch a solver begin on a tiny problem. Call it through `student.once`."""
-    return _watch(student, task, _FOUR_POINTS, Watch((_OTHER[task],), statements=600))
+    return _watch(student, task, FOUR_POINTS, Watch((_OTHER[task],), statements=600))
 
 
 def expect_quiet_sweeps_in_a_row(student: Student) -> None:

@@ -1,8 +1,76 @@
 """Mistakes in stage `smo`."""
 
+from dataclasses import asdict
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.seeded import all_pairs, draw_steps, untidy_states
+from graders.theory.core.smo import free_of_pair
+from graders.theory.problems import State
+from graders.theory.slips.comparison import Arguments, joined
 from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.solvers.solver_diagnosis import EXACT, SIMPLIFIED
-from graders.theory.solvers.step_diagnosis import BOUNDS, diagnose_step
+from graders.theory.slips.probes import Probes
+from graders.theory.solvers.explain import EXACT, SIMPLIFIED, watch_step
+from graders.theory.solvers.step_rules import INTERVAL, NEW_BIAS, STEP
+from svmgrade.checks import Failure, Mistake, Student, StudentError, array
+
+
+def draw_pairs(rng: Rng) -> list[Arguments]:
+    return [asdict(p) for product in (1.0, -1.0) for p in all_pairs(product)[1::3]]
+
+
+@cache
+def _steps() -> list[tuple[State, np.ndarray]]:
+    return draw_steps(np.random.default_rng(0), copies=1)
+
+
+def _arguments(p: State) -> Arguments:
+    return {"K": p.K, "y": p.y, "alpha": p.alpha, "b": p.b, "i": p.i, "j": p.j, "C": p.C}
+
+
+def ask_move(solution: Any, **arguments: Any) -> np.ndarray:
+    """Clip the answer, because many solutions put a stray multiplier back into the box."""
+    return array(solution.pair_step(*arguments.values())[0]).clip(0, arguments["C"])
+
+
+BOUNDS = Probes("smo.pair_bounds", INTERVAL, draw_pairs)
+MOVE = Probes(
+    "smo.pair_step.alpha",
+    STEP,
+    lambda rng: [_arguments(p) for p, _ in _steps()],
+    ask=ask_move,
+    subject="new_alpha",
+)
+# With one free multiplier, right solutions all take b from the same point of the pair.
+BIAS = Probes(
+    "smo.pair_step.b",
+    NEW_BIAS,
+    lambda rng: [_arguments(p) for p, best in _steps() if len(free_of_pair(best, p)) == 1],
+    ask=lambda solution, **arguments: solution.pair_step(*arguments.values())[1],
+    subject="new_b",
+)
+
+
+def diagnose_step(student: Student, failure: Failure) -> Mistake | None:
+    """Take the words from a known wrong answer if there is one, and the lines from watching."""
+    watched = watch_step(student, failure.subject) if isinstance(failure.subject, State) else None
+    if isinstance(failure, StudentError) or not (known := student.once(_known_mistake)):
+        return watched
+    # On an untidy state no two values are equal by chance, so it shows the lines best.
+    states = sorted(untidy_states(student.bank)[:8], key=lambda p: -np.count_nonzero(p.alpha))
+    watched = next(filter(None, (watch_step(student, p) for p in states)), watched)
+    return known.at(*watched.suspects) if watched else known
+
+
+def _known_mistake(student: Student) -> Mistake | None:
+    for probes in (MOVE, BIAS):
+        if not (case := probes.compare(student)[0]).is_right:
+            return joined([case.known_slip(most=2)], probes.reading)
+    return None
+
 
 UNANSWERED = {"simplified_smo": SIMPLIFIED.diagnose, "solve_smo": EXACT.diagnose}
 DIAGNOSES = with_exceptions(

@@ -1,16 +1,8 @@
 """Follows the student's own SMO step by step, to find the first thing that goes wrong.
 
-Start at `solver_diagnosis` or `step_diagnosis`. `run` and `multipliers` find the steps in a
-recording. `quantities` recognises the values that a right step works with. `first_fault` goes
-through the steps, and most other modules each explain one kind of fault.
+Start at `explain`. `run` finds the steps in a recording, and `step` knows which values belong in
+one. The rules are in `step_rules` and `loop_rules`. A rule returns a sentence and the value that
+it saw go wrong, and `Finding.lines` follows that value back to a line.
 
-The names below are the sections of the handout that the messages point to.
+Students get this folder, so steps are judged by the certificates and never computed.
 """
-
-INTERVAL = "handout/smo.md#the-interval"
-STEP = "handout/smo.md#the-pair-step"
-NEW_BIAS = "handout/smo.md#the-new-bias"
-EQUAL_POINTS = "handout/smo.md#duplicate-points"
-QUIET_SWEEPS = "handout/smo.md#quiet-sweeps-for-simplified_smo"
-GAP = "handout/smo.md#the-gap-for-solve_smo"
-CACHE = "handout/smo.md#the-error-cache"

@@ -1,7 +1,7 @@
-"""A watched call of a solver, in the terms of SMO: its steps, its pairs and its b."""
+"""A watched call of a solver, in the terms of SMO: its multipliers, its steps and its pairs."""
 
-import itertools
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +9,32 @@ from typing import Any
 import numpy as np
 
 from graders.theory.problems import Problem
-from graders.theory.solvers.multipliers import Key, Move, Multipliers, main_variable
-from svmgrade.checks import Flow, Moment, Origin, Recording, SourceLine
+from svmgrade.checks import Flow, Moment, Origin, Recording
 
+Variable = tuple[str, str]  # the names of a function and of one of its variables
+
+ROUND_OFF = 1e-9
 _BIAS_NAMES = ("b", "bias", "threshold", "intercept")
+_PAIR_LOOP = 8  # a loop over just the two points takes at most this many moments a round
+
+
+@dataclass
+class Move:
+    """One change of the multipliers. `start` and `end` are the moments of its writes."""
+
+    number: int
+    before: np.ndarray
+    after: np.ndarray
+    start: int
+    end: int
+
+    @property
+    def moved(self) -> list[int]:
+        return np.flatnonzero(~(np.abs(self.after - self.before) <= ROUND_OFF)).tolist()
+
+    @property
+    def size(self) -> float:
+        return float(np.abs(self.after - self.before).max())
 
 
 @dataclass
@@ -26,32 +48,26 @@ class Attempt:
 
 
 class Run:
-    """One watched call of a solver on one problem. Its variables are found by their values."""
+    """One watched call on one problem. The solver's variables are found by their values."""
 
     def __init__(self, problem: Problem, tol: float, recording: Recording) -> None:
         self.problem, self.tol, self.recording = problem, tol, recording
-        self.moments = recording.moments
+        self.moments, self.end = recording.moments, len(recording.moments)
+        self.alpha = self._returned(0, problem.n)
+        self.b = None if (b := self._returned(1, 1)) is None else float(b[0])
 
     @cached_property
     def flow(self) -> Flow:
         return Flow(self.moments)
 
     @cached_property
-    def answer(self) -> np.ndarray | None:
-        """The alpha that was returned, if it is a vector of the right length."""
-        answer: Any = self.recording.answer if self.recording.is_complete else None
-        try:
-            return np.asarray(answer[0], dtype=float).reshape(self.problem.n)
-        except (TypeError, ValueError, LookupError):
-            return None
+    def first_round(self) -> int:
+        """The moment at which the set-up is over and the first loop begins."""
+        return min(self.rounds, default=-1)
 
     @cached_property
-    def returned_bias(self) -> float | None:
-        """The b that was returned, if it is one number."""
-        try:
-            return float(np.asarray(self.recording.answer[1], dtype=float).item())
-        except (TypeError, ValueError, LookupError):
-            return None
+    def rounds(self) -> list[int]:
+        return [time for time, moment in enumerate(self.moments) if moment.kind == "round"]
 
     def is_vector(self, value: Any) -> bool:
         """Whether a value has a number for each point. A mask of True and False has not."""
@@ -61,45 +77,102 @@ class Run:
     def is_index(self, value: Any) -> bool:
         return type(value) is int and 0 <= value < self.problem.n
 
+    def made(self, start: int = 0, end: int | None = None) -> list[Origin]:
+        """Return the values that were made between two moments."""
+        return [origin for made in self.flow.made[start:end] for origin in made]
+
+    def statements(self, start: int, *kinds: str, end: int | None = None) -> list[Origin]:
+        """Return the statements (of these kinds) that ran, each with the values that it read."""
+        return [
+            Origin("", True, time, moment.line.source, self.flow.read[time])
+            for time, moment in enumerate(self.moments[start:end], start)
+            if moment.kind == "ran" and (moment.line.kind in kinds or not kinds)
+        ]
+
+    def reads_tol(self, statement: Origin) -> bool:
+        return any(origin.value == self.tol for origin in statement.inputs)
+
     @cached_property
-    def histories(self) -> dict[Key, list[Any]]:
-        """The values of each vector, by the names of its function and its variable."""
-        found: dict[Key, list[Any]] = defaultdict(list)
+    def histories(self) -> dict[Variable, list[Any]]:
+        """The values of each vector."""
+        found: dict[Variable, list[Any]] = defaultdict(list)
         for moment in self.moments:
             for name in moment.changed:
                 if self.is_vector(value := moment.values[name]) and not name.startswith("return"):
                     history = found[moment.line.source.function, name]
-                    history += [value] if history[-1:] != [value] else []
+                    if history[-1:] != [value]:
+                        history.append(value)
         return dict(found)
 
     @cached_property
-    def multipliers(self) -> Multipliers | None:
-        """None means that the solver's steps cannot be followed."""
-        main = main_variable(self.histories, self.answer)
-        return main and Multipliers(self.problem.y, self.histories, main)
+    def multipliers(self) -> Variable | None:
+        """The variable that holds alpha. None means that the steps cannot be followed.
+
+        Its entries start equal. It ends as the answer or, if there is none, it changes in pairs.
+        In a solver that never makes a step, it stays at 0.
+        """
+
+        def evidence(variable: Variable) -> tuple[bool, bool, int, bool]:
+            history = np.abs(np.array(self.histories[variable], dtype=float))
+            answer = self.alpha
+            is_answer = answer is not None and np.allclose(history[-1], np.abs(answer), atol=1e-4)
+            changes = np.count_nonzero(np.diff(history, axis=0), axis=1)
+            pair_changes = 0 if history[0].any() else int(np.sum(changes <= 2))
+            is_idle = not history.any() and (answer is None or is_answer)
+            is_named = "alph" in variable[1].lower()
+            return is_answer and bool(history.any()), is_named, pair_changes, is_idle
+
+        flat = [variable for variable, held in self.histories.items() if len(set(held[0])) == 1]
+        best = max(flat, key=evidence, default=None)
+        return best if best and any(evidence(best)) else None
+
+    def is_alpha(self, origin: Origin) -> bool:
+        return origin.line is not None and (origin.line.function, origin.name) in self._aliases
+
+    @cached_property
+    def start(self) -> np.ndarray:
+        """The multipliers before the first step."""
+        return np.asarray(self._signs * self._history[0])
+
+    def alpha_at(self, time: int) -> np.ndarray:
+        """Return the multipliers after the last step that began before this moment."""
+        return next((move.after for move in self.moves[::-1] if move.start < time), self.start)
 
     @cached_property
     def moves(self) -> list[Move]:
-        new_pairs = [attempt.start for attempt in self.attempts]
-        return self.multipliers.moves(self.moments, new_pairs) if self.multipliers else []
+        """The writes of the multipliers, grouped into steps."""
+        moves: list[Move] = []
+        lines: set[object] = set()
+        for time, before, after in self._writes():
+            line = self.moments[time].line.source
+            if moves and self._continues(moves[-1], time, after, line in lines):
+                moves[-1].after, moves[-1].end = after, time
+                lines.add(line)
+            else:
+                moves.append(Move(len(moves) + 1, before, after, time, time))
+                lines = {line}
+        return moves
 
-    def is_alpha(self, origin: Origin) -> bool:
-        names = self.multipliers.names if self.multipliers else set()
-        return origin.line is not None and (origin.line.function, origin.name) in names
+    @cached_property
+    def finished_moves(self) -> list[Move]:
+        """The steps, without the last one if the run was ended in the middle of it."""
+        if self.recording.is_complete:
+            return self.moves
+        end = max(self.rounds if self.recording.failure else self.rounds[:-2], default=0)
+        return [move for move in self.moves if move.end < end]
+
+    def last_move(self, size: float) -> int:
+        """Return the moment at which a multiplier last changed by more than `size`."""
+        return max((move.end for move in self.moves if move.size > size), default=0)
+
+    def pair_of(self, move: Move) -> list[int]:
+        """Return the points of a step. One of them may have stayed where it was."""
+        chosen = [attempt.pair for attempt in self.attempts if attempt.start <= move.start]
+        return list(chosen[-1]) if chosen and set(move.moved) <= set(chosen[-1]) else move.moved
 
     def beginning_of(self, move: Move) -> int:
         """Return the moment at which the pair of a step was chosen."""
         return max((a.start for a in self.attempts if a.start <= move.start), default=move.start)
-
-    @cached_property
-    def first_round(self) -> int:
-        """The moment at which the set-up is over and the first loop begins."""
-        return next((time for time, m in enumerate(self.moments) if m.kind == "round"), -1)
-
-    def alpha_at(self, time: int) -> np.ndarray:
-        """Return the multipliers after the last step that began before this moment."""
-        start = self.multipliers.start if self.multipliers else np.zeros(self.problem.n)
-        return next((move.after for move in self.moves[::-1] if move.start < time), start)
 
     @cached_property
     def attempts(self) -> list[Attempt]:
@@ -114,8 +187,8 @@ class Run:
             if indices and (round_in <= moment.frame or sorted(pair) != sorted(found[-1].pair)):
                 if found:
                     found[-1].end = time
-                found.append(Attempt((pair[0], pair[1]), time, len(self.moments), indices))
-                round_in = len(self.moments)
+                found.append(Attempt((pair[0], pair[1]), time, self.end, indices))
+                round_in = self.end
         return found
 
     def bias_at(self, time: int) -> Origin | None:
@@ -124,8 +197,7 @@ class Run:
 
     @cached_property
     def _biases(self) -> list[Origin]:
-        made = self.made_between(0, len(self.moments))
-        named = [o for o in made if o.name.rpartition(".")[2].strip("_") in _BIAS_NAMES]
+        named = [one for one in self.made() if short_name(one.name).strip("_") in _BIAS_NAMES]
         # f subtracts the threshold of Platt's paper, so that is -b.
         return [
             replace(origin, value=-origin.number) if "threshold" in origin.name else origin
@@ -133,41 +205,72 @@ class Run:
             if not isinstance(origin.value, list)
         ]
 
-    def reads_tol(self, time: int) -> bool:
-        return any(origin.value == self.tol for origin in self.flow.read[time])
+    def _returned(self, part: int, size: int) -> np.ndarray | None:
+        answer: Any = self.recording.answer if self.recording.is_complete else None
+        try:
+            return np.asarray(answer[part], dtype=float).reshape(size)
+        except (TypeError, ValueError, LookupError):
+            return None
 
-    def last_move(self, size: float) -> int:
-        """Return the moment at which a multiplier last changed by more than `size`."""
-        return max((m.end for m in self.moves if m.size > size), default=0)
+    @cached_property
+    def _history(self) -> list[Any]:
+        return self.histories[self.multipliers] if self.multipliers else [[0.0] * self.problem.n]
 
-    def statements(self, since: int, *kinds: str) -> list[int]:
-        """Return the moments from `since` on at which a statement (of these kinds) has run."""
-        later = enumerate(self.moments[since:], since)
-        return [t for t, m in later if m.kind == "ran" and (m.line.kind in kinds or not kinds)]
+    @cached_property
+    def _signs(self) -> np.ndarray:
+        """Some solvers keep alpha * y in place of alpha. These factors undo that."""
+        values, y = np.array(self._history, dtype=float), self.problem.y
+        is_signed = (values < -ROUND_OFF).any() and (values * y > -ROUND_OFF).all()
+        is_named = self.multipliers is not None and "alph" in self.multipliers[1].lower()
+        return y if is_signed and not is_named else np.abs(y)
 
-    def line_at(self, time: int) -> SourceLine:
-        return self.moments[time].line.source
+    @cached_property
+    def _aliases(self) -> set[Variable]:
+        """Every variable that holds the multipliers at some time, and never the labels."""
+        values = {tuple(value) for value in self._history[1:] if any(value)}
+        labels = [self.problem.y.tolist(), (-self.problem.y).tolist()]
+        return {
+            variable
+            for variable, held in self.histories.items()
+            if variable == self.multipliers
+            or (
+                values & set(map(tuple, held))
+                and float in map(type, held[-1])
+                and not any(value in labels for value in held)
+            )
+        }
 
-    def test_at(self, time: int) -> Origin:
-        """Return a statement that makes no value, such as an `if`, with the values that it read."""
-        return Origin("", True, time, self.line_at(time), self.flow.read[time])
+    def _writes(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Yield each change of the multipliers once, although several names may show it."""
+        current = self._history[0]
+        earlier = {tuple(current)}
+        for time, moment in enumerate(self.moments):
+            for name in moment.changed if moment.kind in ("ran", "round") else ():
+                new: Any = moment.values[name]
+                old: Any = moment.before.get(name)
+                is_alpha = (moment.line.source.function, name) in self._aliases
+                if not is_alpha or not self.is_vector(new) or str(new) == str(current):
+                    continue
+                if tuple(new) in earlier and old != current:
+                    continue  # a copy of an earlier state
+                # If the last change was only a trial, this one starts from where that did.
+                is_retry = isinstance(old, list) and tuple(old) in earlier
+                before = old if is_retry and name in moment.line.reads else current
+                yield time, self._signs * before, self._signs * new
+                earlier.add(tuple(current := new))
 
-    def last_decision(self) -> list[SourceLine]:
-        """Return the `if` or the loop's head that made the solver leave its loop."""
-        own = [time for time, moment in enumerate(self.moments) if moment.frame == 0]
-        start = max((time for time in own if self.moments[time].kind == "round"), default=0)
-        ran = [self.moments[time].line for time in own if time > start]
-        for line, following in itertools.pairwise(ran):
-            if line.kind == "if" and following.source.text.startswith(("break", "return")):
-                return [line.source]
-        return [line.source for line in ran[:1] if line.reads]
-
-    def writes(self, move: Move) -> list[Origin]:
-        """Return the values that alpha takes during a step."""
-        return list(filter(self.is_alpha, self.made_between(move.start, move.end + 1)))
-
-    def made_between(self, start: int, end: int) -> list[Origin]:
-        return [origin for made in self.flow.made[start:end] for origin in made]
+    def _continues(self, move: Move, time: int, after: np.ndarray, is_same_line: bool) -> bool:
+        """Whether a write belongs to the step before it."""
+        between = self.moments[move.end : time + 1]
+        if not any(moment.kind == "round" for moment in between):
+            if not is_same_line:
+                return True
+        elif any(move.end < attempt.start <= time for attempt in self.attempts):
+            return False
+        # It may be the second round of a loop over the pair, or only remove round-off.
+        is_soon = sum(moment.frame == between[-1].frame for moment in between) <= _PAIR_LOOP
+        is_tiny = bool(np.abs(after - move.after).max() <= ROUND_OFF)
+        return is_soon and (len(move.moved) < 2 or is_tiny)
 
     def _pair_in(self, time: int, moment: Moment) -> list[Origin]:
         """Return the two indices of a statement that can only be about the chosen pair."""
@@ -183,5 +286,22 @@ class Run:
         )
         if not is_about_pair and not any("pair_" in name for name in moment.line.reads):
             return []
-        found = [o for o in self.flow.read[time] if self.is_index(o.value) and o.time < time]
+        found = [one for one in self.flow.read[time] if self.is_index(one.value)]
         return sorted(found[:2], key=lambda origin: origin.time) if len(found) >= 2 else []
+
+
+def short_name(name: str) -> str:
+    """Drop the owner, since `self.errors` and `solver.errors` are one array."""
+    return name.rpartition(".")[2]
+
+
+def spoken(origin: Origin) -> str:
+    """Name a variable for a message."""
+    if origin.name.startswith("return") and origin.line:
+        return f"result of `{origin.line.function}`"
+    return f"`{origin.name}`"
+
+
+def floats(origins: list[Origin]) -> list[Origin]:
+    """Drop the vectors, the indices and the flags."""
+    return [origin for origin in origins if isinstance(origin.value, float)]

@@ -25,9 +25,9 @@ from svmgrade.checks.failures import (
     Unanswered,
     Undecided,
 )
-from svmgrade.checks.flow import Flow, Origin, ancestors
+from svmgrade.checks.flow import Flow, Origin, ancestors, lines_behind
 from svmgrade.checks.properties import given
-from svmgrade.checks.recording import Moment, Recording
+from svmgrade.checks.recording import Moment, Recording, watch_here
 from svmgrade.checks.student import Student
 from svmgrade.worker.protocol import ErrorSite, RecordedCall, SourceLine, ValueSketch, Watch
 
@@ -60,6 +60,7 @@ __all__ = [
     "expect_error",
     "given",
     "instance",
+    "lines_behind",
     "matrix",
     "parts",
     "scalar",
@@ -67,4 +68,5 @@ __all__ = [
     "show",
     "stored",
     "vector",
+    "watch_here",
 ]

@@ -22,6 +22,8 @@ class Origin:
     inputs: list["Origin"] = field(default_factory=list, repr=False)
     # The `if` that its function passed last, in the same round of its loop. It has no name.
     test: "Origin | None" = field(default=None, repr=False)
+    # Whether the statement is the head of a `for` loop.
+    is_loop_head: bool = False
 
     @property
     def number(self) -> float:
@@ -29,13 +31,16 @@ class Origin:
         return math.nan if isinstance(self.value, list) else float(self.value)
 
     @property
-    def is_copy(self) -> bool:
-        """Whether the statement only passed one of its inputs on."""
-        return any(map(self.equals, self.inputs))
+    def entries(self) -> set[tuple[type, float]]:
+        """Its numbers with their types, because the index 0 is not the number 0.0."""
+        numbers = self.value if isinstance(self.value, list) else [self.value]
+        return {(type(number), number) for number in numbers}
 
-    def equals(self, other: "Origin") -> bool:
-        """Whether both hold the same value. The index 0 is not the number 0.0."""
-        return other.value == self.value and type(other.value) is type(self.value)
+    @property
+    def is_copy(self) -> bool:
+        """Whether the statement made no new number, and only passed its inputs on."""
+        given = {entry for origin in self.inputs for entry in origin.entries}
+        return bool(self.name and self.entries) and self.entries <= given
 
 
 class Flow:
@@ -46,7 +51,9 @@ class Flow:
         self.read: list[list[Origin]] = []
         self.made: list[list[Origin]] = []
         self._current: dict[int, dict[str, Origin]] = defaultdict(dict)
+        # The statement that last made a vector of this content, or set an attribute of this name.
         self._vectors: dict[tuple[float, ...], Origin] = {}
+        self._attributes: dict[str, Origin] = {}
         self._tests: dict[int, Origin | None] = {}
         self._stack: list[int] = []
         # For each frame, what the calls in its running statement have returned.
@@ -78,16 +85,19 @@ class Flow:
         self.read[time] = inputs
         for name, value in moment.values.items():
             is_written = _is_among(name, line.writes)
-            if is_written and (name in line.writes or name in moment.changed):
-                origin = Origin(
-                    name, value, time, line.source, inputs, self._tests.get(moment.frame)
-                )
-                self.made[time].append(origin)
-                current[name] = origin
-                if isinstance(value, list):
-                    self._vectors[tuple(value)] = origin
-            elif name in moment.changed:  # by a function that the statement called
-                current[name] = self._seen_before(name, value, time)
+            if not (name in moment.changed or name in line.writes):
+                continue
+            if not is_written and (earlier := self._seen_before(name, value, time)).line:
+                current[name] = earlier  # a method or a helper has changed it
+                continue
+            test = self._tests.get(moment.frame)
+            origin = Origin(name, value, time, line.source, inputs, test, line.kind == "for")
+            self.made[time].append(origin)
+            current[name] = origin
+            if isinstance(value, list):
+                self._vectors[tuple(value)] = origin
+            if "." in name:
+                self._attributes[name.rpartition(".")[2]] = origin
         if line.kind == "if":
             self._tests[moment.frame] = Origin("", True, time, line.source, inputs)
 
@@ -104,7 +114,36 @@ class Flow:
 
     def _seen_before(self, name: str, value: Value, time: int) -> Origin:
         made = self._vectors.get(tuple(value)) if isinstance(value, list) and value else None
+        attribute = self._attributes.get(name.rpartition(".")[2]) if "." in name else None
+        if attribute and attribute.value == value:
+            return attribute
         return made or Origin(name, value, time)
+
+
+def lines_behind(wrong: Origin, is_right: Callable[[Origin], bool]) -> list[SourceLine]:
+    """Follow a wrong value back through its wrong inputs, also into methods and helpers.
+
+    The first line that is returned made a wrong value from right ones. The lines on the way there
+    follow, without the heads of loops and the lines that only copy a value.
+    """
+    chain = [wrong]
+    while True:
+        behind = [one for one in chain[0].inputs if one.line and not is_right(one)]
+        if (earlier := min(behind, key=lambda one: one.time, default=_passed_on(chain[0]))) is None:
+            break
+        chain.insert(0, earlier)
+    working = [chain[0], *(one for one in chain[1:] if not one.is_copy and not one.is_loop_head)]
+    return list(dict.fromkeys(origin.line for origin in working if origin.line))
+
+
+def _passed_on(copy: Origin) -> Origin | None:
+    """Return the value that a statement only gives another name, or takes from a helper."""
+    shared = {entry for entry in copy.entries if entry[1]}  # a 0 is too common to tell
+    sources = [one for one in copy.inputs if one.line and one.entries & shared]
+    source = max(sources, key=lambda one: one.time, default=None)
+    if not copy.is_copy or copy.line is None or source is None:
+        return None
+    return source if source.name.startswith("return") or "(" not in copy.line.text else None
 
 
 def ancestors(

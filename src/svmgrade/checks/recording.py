@@ -1,13 +1,13 @@
 """What a check learns by watching student code run."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec import Struct
 
 from svmgrade.checks.failures import Failure
-from svmgrade.worker.protocol import RecordedCall, RecordedLine, Reply
+from svmgrade.worker.protocol import RecordedCall, RecordedLine, Reply, Watch
 
 # A matrix, or a vector that is too long to record, is an empty list.
 Value = bool | int | float | list[bool | int | float]
@@ -64,6 +64,17 @@ class Recording:
         self.calls += reply.calls
         self.moments += _moments(reply)
         self.answer, self.is_cut_short = reply.value, reply.is_cut_short
+
+
+def watch_here(statements: int, function: Callable[..., object], *args: object) -> Recording:
+    """Record a call in this very process, as a "Try it" does that a student has pasted."""
+    from svmgrade.worker.host.in_process import traced_call
+
+    reply, error = traced_call(Watch(statements=statements), lambda: function(*args))
+    recording = Recording()
+    recording.add(reply)
+    recording.failure = Failure(f"Your code raised {error!r}.") if error else None
+    return recording
 
 
 def _moments(reply: Reply) -> Iterator[Moment]:

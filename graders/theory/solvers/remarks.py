@@ -1,11 +1,13 @@
-"""Remarks on slips in a solver that leave its answers right. They cost nothing."""
+"""Remarks on mistakes in a solver that leave its answers right. They cost nothing."""
 
 import numpy as np
 
 from graders.theory.cases import optima
+from graders.theory.certificates import TOL
 from graders.theory.core.smo import simplified
-from graders.theory.core.smo_method import short_run
-from graders.theory.solvers import endings, stale_cache, sweeps
+from graders.theory.core.smo_method import FOUR_POINTS, first_steps
+from graders.theory.solvers import loop_rules
+from graders.theory.solvers.run import Run
 from svmgrade.checks import Student, Watch
 
 
@@ -26,7 +28,7 @@ def remark_on_simplified(student: Student) -> None:
         and all(answer(seed) == first for seed in (1, 2, 3))
     ):
         student.remark("Every seed gives the very same answer. Draw the partners with `seed`.")
-    if sweeps.tries_satisfied_points(student.once(short_run, "simplified_smo")):
+    if loop_rules.tries_satisfied_points(_first_steps(student, "simplified_smo")):
         student.remark(
             "It tries steps for points that meet their KKT condition. That only wastes time here, "
             "but look again at your KKT test and at the error in it."
@@ -34,14 +36,18 @@ def remark_on_simplified(student: Student) -> None:
 
 
 def remark_on_solve(student: Student) -> None:
-    run = student.once(short_run, "solve_smo")
-    for line in endings.step_limit(run)[:1]:
+    run = _first_steps(student, "solve_smo")
+    for line in loop_rules.step_limit(run)[:1]:
         student.remark(
             f"`{line.text[:80]}` ends your loop after a fixed number of steps. That was enough "
             "here, but a harder problem would come back unsolved."
         )
-    if stale_cache.recomputes_errors(run):
+    if loop_rules.recomputes_errors(run):
         student.remark(
             "All errors are computed afresh after each step, which takes n * n operations. "
             "Updating them with two rows of K takes about n."
         )
+
+
+def _first_steps(student: Student, task: str) -> Run:
+    return Run(FOUR_POINTS, TOL, student.once(first_steps, task))
