@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
 import platformdirs
 
 from svmgrade.course.layout import GRADERS_FOLDER, TEMPLATE_FOLDER
@@ -103,11 +104,25 @@ def _passages(source: str) -> Iterator[tuple[str, str]]:
         for function in ast.walk(syntax_tree(source)):
             if not isinstance(function, ast.FunctionDef):
                 continue
+            _WithoutHolders(function).generic_visit(function)
             body = function.body[ast.get_docstring(function) is not None :]
             found = [body] if sum(map(size, body)) >= _SHORTEST_BODY else []
             for passage in [*found, *_runs(body)]:
                 if len(passage) > 1 or hasattr(passage[0], "body"):
                     yield function.name, fingerprint(*passage)
+
+
+class _WithoutHolders(ast.NodeTransformer):
+    """Reads `self.K` or `problem.K` as a plain variable, as pasted code often has it."""
+
+    def __init__(self, function: ast.FunctionDef) -> None:
+        self._parameters = {parameter.arg for parameter in function.args.args}
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        holder = getattr(node.value, "id", "")
+        if holder in self._parameters and not hasattr(np.ndarray, node.attr):
+            return ast.Name(f"{holder}.{node.attr}")
+        return self.generic_visit(node)
 
 
 def _runs(block: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
