@@ -161,6 +161,7 @@ def test_the_version_follows_the_answer_and_nothing_else(read, notebook, reader,
         work | {"README.md": "My notes", "svm.py": "# a comment"},
         notebook(answered(FIRST), answered("Another")),
         {"work.zip": zipped.read_bytes()},
+        {"answers.txt": as_file.encode("utf-16")},
     ):
         assert read(same)[0].version == version
     reworded = reader.course.all_questions | {"mercer": replace(asked, text=f"Now: {asked.text}")}

@@ -5,78 +5,34 @@ text marks the place of its answer. If that place is empty or in doubt, the mark
 student's writing. An answer's version follows what the marker gets.
 """
 
-import base64
 import hashlib
-import io
-import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
-from typing import Any, NamedTuple
-from urllib.parse import unquote
+from typing import NamedTuple
 
-from msgspec import Struct, msgpack
-
+from svmgrade.batch.written_work import (
+    DOCUMENTS,
+    HEADING,
+    QUESTION_HEADING,
+    Cell,
+    NamedFiles,
+    Release,
+    Texts,
+    fenced,
+    has_place,
+    keep_written_work,
+    kept_texts,
+)
 from svmgrade.course.model import Course
 from svmgrade.course.questions import CLOSING_HEADING, PLACEHOLDER, Question
-from svmgrade.errors import UnreadableSubmission
-from svmgrade.results import encodable
-from svmgrade.submission import limits
-from svmgrade.submission.files.archives import open_archive
-from svmgrade.submission.files.filenames import kind_of
-from svmgrade.submission.files.select import Selected, select
 from svmgrade.submission.files.tree import Item
-from svmgrade.support.file_names import safe_name
 
-# The kept form of a submission has its texts in one entry, and its other files in two folders.
-_TEXTS, PICTURES, DOCUMENTS = "texts", "pictures/", "reports/"
-_ANSWERS_OF_0_2 = "answers/"
-
-_TEXT_FILE = re.compile(r"\.(md|markdown|[rq]md|tex|txt|rst)( ?\(\d+\))?$", re.IGNORECASE)
-_PICTURE_FILE = re.compile(r"\.(png|jpe?g|gif|webp)$", re.IGNORECASE)
-_DOCUMENT_FILE = re.compile(r"\.(pdf|docx?|odt|xlsx?|hei[cf]|tiff?|bmp|svg|one)$", re.IGNORECASE)
-_NO_WRITING = re.compile(r"requirements|licen[cs]e", re.IGNORECASE)
-_LARGEST_TEXT, _LARGEST_DOCUMENT, _LONGEST_OUTPUT = 5 * limits.MB, 50 * limits.MB, 2000
-
-_IMAGE = re.compile(
-    r"!\[(?P<label>[^\]\n]{0,300})\]\(<?(?P<source>[^()<>\n]+?)>?(?: \"[^\"\n]*\")?\)"
-    r"|<img\s[^<>]{0,300}?src=[\"']?(?P<tag_source>[^\"'<>\s]+)[^<>]*>"
-)
-_DATA_ADDRESS = re.compile(r"data:image/(png|jpeg|gif|webp);base64,(.*)", re.DOTALL)
-_HEADING = re.compile(r" {0,3}(#{1,6})(?!#)")
-_QUESTION_HEADING = re.compile(
-    r"##{0,5} *Question:? +`?([\w-]+)`? *(?:\(\d+ points?\))?(.*)", re.IGNORECASE
-)
 _PLACEHOLDER = re.compile(rf"[*_]?{re.escape(PLACEHOLDER.strip('*'))}[*_]?")
 _REMARK = re.compile(r"^\s*#|\s#\s|(?:\b[^\W\d_]+[,.]? ){6}")  # a comment, or a sentence in code
-_DIGIT = re.compile(r"\d")
 _SHORT = 12  # words. A shorter answer may only point to another place
 _REWORDING = 3  # words by which an instructor's edit may shorten a question
-
-NamedFiles = Sequence[tuple[str, bytes]]
-
-
-class _Cell(Struct, array_like=True):
-    """A cell of a notebook, or a whole file of another kind."""
-
-    text: str
-    is_code: bool = False
-    output: str = ""  # as Markdown
-
-
-class _Texts(Struct):
-    """The cells of each file that differ from the release."""
-
-    cells: dict[str, list[_Cell]] = {}
-    given: list[str] = []  # the lines in them that the release has too
-    unread: list[str] = []  # why a file could not be read
-
-    def own_lines(self, lines: Iterable[str]) -> str:
-        given = set(self.given)
-        own = "\n".join(line for line in lines if line.strip() not in given)
-        return re.sub(r"\n{3,}", "\n\n", own).strip()
 
 
 class Passage(NamedTuple):
@@ -109,213 +65,23 @@ class AnswerReader:
 
     def keep(self, items: Mapping[str, Item]) -> dict[str, bytes]:
         """Return all in a submission that can hold an answer, in a form that can be stored."""
-        return _Keeper(self._release).keep(items)
+        return keep_written_work(items, self._release)
 
     def answers(self, files: Mapping[str, bytes]) -> dict[str, Answer]:
         """Return the answer to each question. `files` is what `keep` gave."""
-        writing = _Writing(self.course, self._texts(files), files)
+        writing = _Writing(self.course, kept_texts(files), files)
         return {name: writing.answer(name) for name in self.course.questions}
 
     def as_typed(self, files: Mapping[str, bytes]) -> str:
         """Return each file and cell that the student wrote or changed, as one plain text."""
         return "\n\n".join(
             "\n\n".join([f"===== {name} =====", *(cell.text for cell in cells if cell.text)])
-            for name, cells in self._texts(files).cells.items()
+            for name, cells in kept_texts(files).cells.items()
         )
 
-    def _texts(self, files: Mapping[str, bytes]) -> _Texts:
-        if _TEXTS in files:
-            return msgpack.decode(files[_TEXTS], type=_Texts)
-        cells = [
-            _Cell(f"## Question {name.removeprefix(_ANSWERS_OF_0_2)}\n\n{content.decode()}")
-            for name, content in files.items()
-            if name.startswith(_ANSWERS_OF_0_2)
-        ]
-        return _Texts({"the submission": cells} if cells else {})
-
     @cached_property
-    def _release(self) -> "_Release":
-        return _Release(self._released(self.course))
-
-
-class _Release:
-    """Recognises the files, cells and lines that students were given."""
-
-    def __init__(self, files: NamedFiles) -> None:
-        self.files = {content for _, content in files}
-        self.cells: set[str] = set()
-        for name, content in files:
-            if name.endswith(".ipynb"):
-                self.cells.update("".join(c["source"]) for c in json.loads(content)["cells"])
-            elif name.endswith(".py") or _TEXT_FILE.search(name):
-                self.cells.add(_decoded(content).strip())
-        lines = [line for cell in self.cells for line in cell.splitlines()]
-        self._lines = set(map(_without_numbers, [*lines, "", "# Your answers"]))
-
-    def has_line(self, line: str) -> bool:
-        return _without_numbers(line) in self._lines
-
-
-def _without_numbers(line: str) -> str:
-    """Points, dates and the revision may have changed since the release. A short line is exact."""
-    words = line.split()
-    plain = [word for word in words if not _DIGIT.search(word)]
-    return " ".join(plain if len(plain) >= 4 else words)
-
-
-class _Keeper:
-    """Collects the texts, pictures and documents of one submission."""
-
-    def __init__(self, release: _Release) -> None:
-        self._release = release
-        self._texts = _Texts()
-        self._kept: dict[str, bytes] = {}
-        self._pictures: dict[str, bytes] = {}
-        self._shown: set[str] = set()  # the picture files that a text shows
-
-    def keep(self, items: Mapping[str, Item]) -> dict[str, bytes]:
-        files = dict(self._read(items, limits.Quotas(), limits.ARCHIVE_DEPTH))
-        self._pictures = {name: files[name] for name in files if _PICTURE_FILE.search(name)}
-        for name in sorted(files, key=lambda name: (name in self._pictures, name)):
-            is_given = files[name] in self._release.files
-            if is_given and not _has_place(_decoded(files[name])):
-                continue
-            if name not in self._shown and not self._keep_text(name, files[name]):
-                self._kept[DOCUMENTS + safe_name(name.replace("/", "-"))] = files[name]
-        texts = (cell.text for cells in self._texts.cells.values() for cell in cells)
-        lines = {line.strip() for text in texts for line in text.splitlines()} - {""}
-        self._texts.given = sorted(filter(self._release.has_line, lines))
-        return self._kept | {_TEXTS: msgpack.encode(self._texts)}
-
-    def _read(
-        self, items: Mapping[str, Item], left: limits.Quotas, depth: int, prefix: str = ""
-    ) -> Iterator[tuple[str, bytes]]:
-        files: list[Selected] = []
-        try:
-            files = select(items, left)
-        except UnreadableSubmission as error:
-            self._texts.unread.append(str(error))
-        for file in filter(_may_hold_writing, files):
-            name = prefix + file.name
-            try:  # one damaged file must not hide the others
-                if file.kind == "archive" and depth:
-                    with open_archive(name, io.BytesIO(file.read(left)), left) as root:
-                        yield from self._read({"": root}, left, depth - 1, f"{name}/")
-                else:
-                    yield self._content(name, file, left)
-            except UnreadableSubmission as error:
-                self._texts.unread.append(str(error))
-
-    def _content(self, name: str, file: Selected, left: limits.Quotas) -> tuple[str, bytes]:
-        """Return a file's content, under a name that ends as its kind says."""
-        if file.is_readable:
-            is_text = file.kind == "py" and _TEXT_FILE.search(name) and not kind_of(name)
-            ending = "" if is_text or name.endswith(f".{file.kind}") else f".{file.kind}"
-            return name + ending, file.read(left)
-        most = _LARGEST_TEXT if _TEXT_FILE.search(name) else _LARGEST_DOCUMENT
-        if file.item.size is None or file.item.size > most:
-            raise UnreadableSubmission(f"{name} is a link, or has more than {most:,} bytes.")
-        left.unpacked.spend(file.item.size)
-        return name, file.item.read(most)
-
-    def _keep_text(self, name: str, content: bytes) -> bool:
-        """Return False if the file also has to be kept as a document of its own."""
-        if name.endswith(".py"):
-            self._texts.cells[name] = [_Cell(_decoded(content), is_code=True)]
-        elif name.endswith(".ipynb"):
-            try:
-                cells = [self._cell(cell) for cell in json.loads(_decoded(content))["cells"]]
-            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-                return False
-            self._texts.cells[name] = list(filter(None, cells))
-        elif _TEXT_FILE.search(name) or "." not in PurePosixPath(name).name:
-            text = self._with_pictures(_decoded(content), {})
-            self._texts.cells[name] = [_Cell(text)]
-            lines = text.splitlines()
-            is_readme = PurePosixPath(name).name.lower().startswith("readme")
-            return is_readme or _has_place(text) or all(map(self._release.has_line, lines))
-        return name in self._texts.cells
-
-    def _cell(self, cell: dict[str, Any]) -> _Cell | None:
-        """A heading of the release is kept as an empty cell, which ends an answer's place."""
-        text, is_code = encodable("".join(cell["source"])).strip(), cell["cell_type"] == "code"
-        if not text or (text in self._release.cells and not _has_place(text)):
-            return _Cell("") if not is_code and _HEADING.match(text) else None
-        if not is_code:
-            return _Cell(self._with_pictures(text, cell.get("attachments") or {}))
-        outputs = filter(None, map(self._output, cell.get("outputs") or ()))
-        return _Cell(text, is_code=True, output="\n\n".join(outputs))
-
-    def _output(self, output: dict[str, Any]) -> str:
-        data = output.get("data") or {}
-        if address := self._picture(_as_address(data)):
-            return f"![The cell's output]({address})"
-        if markdown := data.get("text/markdown") or data.get("text/latex"):
-            return encodable("".join(markdown))
-        text = encodable("".join(output.get("text") or data.get("text/plain") or ""))
-        return _fenced(text[:_LONGEST_OUTPUT] + (" ..." if text[_LONGEST_OUTPUT:] else ""))
-
-    def _with_pictures(self, text: str, attachments: dict[str, dict[str, Any]]) -> str:
-        """Keep each picture under its digest, so that an answer changes when its picture does."""
-
-        def kept(image: re.Match[str]) -> str:
-            source = image["source"] or image["tag_source"]
-            if attached := attachments.get(unquote(source).removeprefix("attachment:")):
-                source = _as_address(attached)
-            address = self._picture(source)
-            return f"![{image['label'] or ''}]({address})" if address else image[0]
-
-        return _IMAGE.sub(kept, text)
-
-    def _picture(self, source: str) -> str:
-        if data := _DATA_ADDRESS.match(source):
-            try:
-                kind, content = data[1], base64.b64decode(data[2])
-            except ValueError:
-                return ""
-        else:
-            path = PurePosixPath(unquote(source).replace("\\", "/").lstrip("./"))
-            names = [name for name in self._pictures if path.name and _ends_with(name, path)]
-            if not names:
-                return ""
-            name = min(names, key=len)
-            self._shown.add(name)
-            kind, content = name.rpartition(".")[2].lower(), self._pictures[name]
-        address = f"{PICTURES}{hashlib.sha256(content).hexdigest()[:20]}.{kind}"
-        self._kept[address] = content
-        return address
-
-
-def _may_hold_writing(file: Selected) -> bool:
-    name = file.parts[-1]
-    if file.item.size == 0 or _NO_WRITING.match(name):
-        return False
-    kinds = (_TEXT_FILE, _PICTURE_FILE, _DOCUMENT_FILE)
-    return file.kind != "other" or "." not in name or any(kind.search(name) for kind in kinds)
-
-
-def _ends_with(name: str, path: PurePosixPath) -> bool:
-    """An LMS may have put its own prefix before the file's name, and dropped its folder."""
-    return name.endswith(str(path)) or ("/" not in name and name.endswith(path.name))
-
-
-def _as_address(data: dict[str, Any]) -> str:
-    kind = next((kind for kind in data if _DATA_ADDRESS.match(f"data:{kind};base64,")), None)
-    return f"data:{kind};base64,{''.join(data[kind])}" if kind else ""
-
-
-def _decoded(content: bytes) -> str:
-    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="replace")
-    return text.read()
-
-
-def _has_place(text: str) -> bool:
-    return bool(_QUESTION_HEADING.search(text))
-
-
-def _fenced(code: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", code))])
-    return f"{fence}\n{code.strip()}\n{fence}" if code.strip() else ""
+    def _release(self) -> Release:
+        return Release(self._released(self.course))
 
 
 @dataclass
@@ -378,7 +144,7 @@ def _words(line: str) -> tuple[str, ...]:
 class _Writing:
     """Sorts a submission's texts into the places of answers, other prose, and remarks in code."""
 
-    def __init__(self, course: Course, texts: _Texts, files: Mapping[str, bytes]) -> None:
+    def __init__(self, course: Course, texts: Texts, files: Mapping[str, bytes]) -> None:
         self._course, self._unread = course, texts.unread
         self._documents = [files[name] for name in sorted(files) if name.startswith(DOCUMENTS)]
         self._by_heading = {name.lower(): name for name in course.all_questions}
@@ -397,7 +163,7 @@ class _Writing:
             loose[place.file] += _cut_at_next_heading(place)
         self._prose = _passages((name, texts.own_lines(lines)) for name, lines in loose.items())
         self._remarks = _passages(
-            (f"Comments in {name}", _fenced(texts.own_lines(_remarks(cells))))
+            (f"Comments in {name}", fenced(texts.own_lines(_remarks(cells))))
             for name, cells in texts.cells.items()
         )
 
@@ -470,7 +236,7 @@ class _Writing:
             re.IGNORECASE | re.MULTILINE,
         )
 
-    def _sort(self, file: str, cells: list[_Cell]) -> list[str]:
+    def _sort(self, file: str, cells: list[Cell]) -> list[str]:
         """Add the file's places, and return its prose that lies outside them."""
         loose: list[str] = []
         place: _Place | None = None
@@ -478,10 +244,10 @@ class _Writing:
         for cell in cells:
             if not cell.text:
                 place = None
-            elif cell.is_code and not (file.endswith(".ipynb") and _has_place(cell.text)):
+            elif cell.is_code and not (file.endswith(".ipynb") and has_place(cell.text)):
                 if place:
                     place.code.add(len(place.lines))
-                    place.lines.append(f"{_fenced(cell.text)}\n\n{cell.output}\n")
+                    place.lines.append(f"{fenced(cell.text)}\n\n{cell.output}\n")
                 continue
             for line in [*cell.text.splitlines(), ""]:
                 above = place.lines if place else loose
@@ -496,9 +262,9 @@ class _Writing:
                     above.append(line)
         return loose
 
-    def _openings(self, cells: list[_Cell]) -> dict[str, tuple[str, ...]]:
+    def _openings(self, cells: list[Cell]) -> dict[str, tuple[str, ...]]:
         """Return the first line of each question whose heading the file lacks, if it is unique."""
-        headed = {x[1].lower() for cell in cells for x in _QUESTION_HEADING.finditer(cell.text)}
+        headed = {x[1].lower() for cell in cells for x in QUESTION_HEADING.finditer(cell.text)}
         questions = self._course.questions
         first = {name: _words(q.text.strip().split("\n")[0]) for name, q in questions.items()}
         return {
@@ -508,7 +274,7 @@ class _Writing:
         }
 
     def _at_heading(self, file: str, line: str) -> _Place | None:
-        heading = _QUESTION_HEADING.match(line.lstrip())
+        heading = QUESTION_HEADING.match(line.lstrip())
         if not heading or not (name := self._by_heading.get(heading[1].lower())):
             return None
         added = heading[2].strip() if _words(heading[2]) else ""
@@ -530,7 +296,7 @@ class _Writing:
 
 
 def _level(line: str) -> int:
-    heading = _HEADING.match(line)
+    heading = HEADING.match(line)
     return len(heading[1]) if heading else 0
 
 
@@ -545,7 +311,7 @@ def _cut_at_next_heading(place: _Place) -> list[str]:
     return []
 
 
-def _remarks(cells: list[_Cell]) -> Iterator[str]:
+def _remarks(cells: list[Cell]) -> Iterator[str]:
     for cell in cells:
         if cell.is_code:
             yield from (line.strip() for line in cell.text.splitlines() if _REMARK.search(line))

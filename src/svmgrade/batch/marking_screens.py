@@ -4,14 +4,13 @@ import base64
 import hashlib
 import mimetypes
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from markupsafe import Markup
-
-from svmgrade.batch.answers import DOCUMENTS, PICTURES, Answer, AnswerReader, Passage
+from svmgrade.batch.answers import Answer, AnswerReader, Passage
+from svmgrade.batch.written_work import DOCUMENTS, PICTURES
 from svmgrade.reports.grades_csv import as_text
 from svmgrade.reports.html import markdown
 from svmgrade.reports.html.pages import render_page, showable
@@ -19,7 +18,8 @@ from svmgrade.support.files import write_atomically
 
 _FILES = "files"  # the folder beside the screens, for what is too large to be inside them
 _MOST_INSIDE = 15_000_000  # bytes of files in one screen, so that it still fits an email
-_LONGEST_PASSAGE = 30_000
+_MOST_IN_SIGHT, _MOST_FOLDED = 60_000, 3000  # characters of one student's Markdown
+_CUT_SHORT = '\n\n**The rest is under "All as typed".**'
 # A browser runs no script in these. Any other file is shown as text or in a sandbox.
 _HARMLESS = {
     *("pdf", "doc", "docx", "odt", "rtf", "pages", "ppt", "pptx", "xls", "xlsx", "one", "hwp"),
@@ -82,6 +82,7 @@ def write_marking_screens(
                 for item in question.rubric_items
             ],
             "answers": screens[name].answers(),
+            "passages": screens[name].passages,
             "lines": by_question[name],
             "files": inside,
         }
@@ -141,6 +142,8 @@ class _Screen:
     def __init__(self, shelf: _Shelf) -> None:
         self._shelf = shelf
         self._answers: dict[tuple[str, str], dict[str, Any]] = {}
+        self._places: dict[Passage, int] = {}
+        self.passages: list[dict[str, object]] = []  # each once, however many students have it
         self.files: set[str] = set()
 
     def add(self, work: WorkToMark, answer: Answer, documents: list[tuple[str, str]]) -> None:
@@ -148,12 +151,13 @@ class _Screen:
         context = [text.split() for _, text in answer.elsewhere] if answer.may_be_elsewhere else []
         key = answer.version, hashlib.sha256(ascii([context, answer.notes]).encode()).hexdigest()
         if key not in self._answers:
+            room = _MOST_IN_SIGHT if answer.may_be_elsewhere else _MOST_FOLDED
             self._answers[key] = {
                 "version": answer.version,
                 "isUntouched": answer.is_untouched,
                 "notes": list(map(showable, answer.notes)),
-                "passages": [self._html(passage, work) for passage in answer.passages],
-                "elsewhere": [self._html(passage, work) for passage in answer.elsewhere],
+                "passages": list(self._shown(answer.passages, work, _MOST_IN_SIGHT)),
+                "elsewhere": list(self._shown(answer.elsewhere, work, room)),
                 "mayBeElsewhere": answer.may_be_elsewhere,
                 "students": [],
             }
@@ -172,6 +176,17 @@ class _Screen:
         """The order is that of the versions, which says nothing about the names."""
         return [self._answers[key] for key in sorted(self._answers)]
 
+    def _shown(self, passages: list[Passage], work: WorkToMark, room: int) -> Iterator[int]:
+        """Yield each passage's place in `passages`, until there is no more room."""
+        for where, text in passages:
+            shown = Passage(where, text[:room] + (_CUT_SHORT if len(text) >= room else ""))
+            if shown not in self._places:
+                self._places[shown] = len(self.passages)
+                self.passages.append(self._html(shown, work))
+            yield self._places[shown]
+            if (room := room - len(text)) <= 0:
+                return
+
     def _html(self, passage: Passage, work: WorkToMark) -> dict[str, object]:
         def picture(source: str) -> str:
             if source.startswith(PICTURES) and source in work.files:
@@ -179,7 +194,5 @@ class _Screen:
                 return address
             return source if source.startswith("data:image/") else ""
 
-        html = markdown.to_html(passage.text[:_LONGEST_PASSAGE], picture)
-        if passage.text[_LONGEST_PASSAGE:]:
-            html += Markup('<p class="callout">The rest is under "All as typed".</p>')
+        html = markdown.to_html(passage.text, picture)
         return {"where": showable(passage.where), "html": showable(html)}

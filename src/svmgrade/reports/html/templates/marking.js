@@ -221,7 +221,8 @@ function addressOf(file) {
   return addresses.get(file);
 }
 
-function passage({where, html}) {
+function passage(place) {
+  const {where, html} = data.passages[place];
   const parsed = element("template", {innerHTML: html}).content;  // made safe by markdown.py
   for (const picture of parsed.querySelectorAll("img")) {
     picture.src = addressOf(picture.getAttribute("src"));
@@ -307,13 +308,14 @@ function showRubric(ticked) {
     box.ariaLabel = `${place + 1}: ${item.text}`;
     if (row.shown !== itemLine(item)) [points.value, text.value] = [item.points, item.text];
     row.shown = itemLine(item);
+    if (text.scrollHeight > text.clientHeight) text.style.height = `${text.scrollHeight + 2}px`;
   });
 }
 
 function rubricRow(place) {
   const box = element("input", {type: "checkbox", onchange: () => toggle(rubric[place])});
   const points = element("input", {type: "number", step: "any", ariaLabel: `Points of item ${place + 1}`});
-  const text = element("textarea", {rows: 2, ariaLabel: `Text of item ${place + 1}`});
+  const text = element("textarea", {rows: 1, ariaLabel: `Text of item ${place + 1}`});
   const row = element("li", {}, element("label", {}, element("kbd", {}, place + 1), " ", box), points, text);
   points.onchange = text.onchange = () => {
     const old = rubric[place], item = typedItem(points, text);
