@@ -3,9 +3,7 @@
 import nbformat
 import pytest
 
-from svmgrade.grading.diagnose import with_one_cause
 from svmgrade.judge.client import Judge
-from svmgrade.results import CheckResult
 from tests.support import edited_reference, messages, one_file, with_limits
 
 RBF = """
@@ -19,7 +17,7 @@ def rbf_kernel(A, B, gamma):
     d2 = distances(A, B)
     return np.exp(-gamma * d2)
 """
-SLIPS = {
+MISTAKES = {
     "a sign in a helper": ("rbf_kernel", RBF),
     "an axis that makes a later line crash": (
         "rbf_kernel",
@@ -74,8 +72,7 @@ def primal_objective(X, y, w, b, C):
 
 @pytest.fixture(scope="module")
 def searching(course):
-    """With time to spare, so that a slow machine finds the same."""
-    with Judge(with_limits(course, search_seconds=20), at_home=True) as warm:
+    with Judge(with_limits(course, search_seconds=1.5), at_home=True) as warm:
         yield warm
 
 
@@ -84,7 +81,7 @@ def suspects(result):
     return list(dict.fromkeys(one for check in result.tasks[-1].checks for one in check.suspects))
 
 
-@pytest.mark.parametrize(("task", "source"), SLIPS.values(), ids=SLIPS)
+@pytest.mark.parametrize(("task", "source"), MISTAKES.values(), ids=MISTAKES)
 def test_the_faulty_line_comes_first(searching, tmp_path, task, source):
     path = one_file(tmp_path, source)
     found = suspects(searching.grade(path, only=[task]))
@@ -127,27 +124,16 @@ def test_a_task_with_full_marks_is_not_blamed(searching, tmp_path):
     assert [one.text[-6:] for one in suspects(result)] == ["# here"]
 
 
-def test_it_says_when_it_ran_out_of_time(course, tmp_path):
-    with Judge(with_limits(course, search_seconds=1e-9)) as hurried:
-        result = hurried.grade(one_file(tmp_path, RBF), only=["rbf_kernel"])
-    assert not suspects(result)
-    assert "The search for the faulty line ran out of time." in messages(result)
+def test_a_repair_is_put_into_words(searching, tmp_path):
+    result = searching.grade(one_file(tmp_path, RBF), only=["rbf_kernel"])
+    assert len(suspects(result)) == 1
+    assert "In line 7, a `+` is wrong." in messages(result)
 
 
 def test_without_a_repair_the_line_that_gives_the_answer_comes_first(searching, tmp_path):
     folder = edited_reference(tmp_path, "smo", "min(C, C + alpha_j - alpha_i)", "C")
     found = suspects(searching.grade(folder, only=["pair_bounds"]))
     assert found[0].text == "return max(0.0, alpha_j - alpha_i), C"
-
-
-def test_a_task_has_one_cause():
-    checks = [
-        CheckResult(name, name, "failed", 0, 1, mistake=name, seen="Wrong.", cause=f"It is {name}.")
-        for name in ("never-ends", "sign", "factor")
-    ]
-    kept = with_one_cause(checks)
-    assert [check.cause for check in kept] == ["", "It is sign.", ""]
-    assert kept[2].message == "Wrong."
 
 
 def test_a_condition_that_sends_the_example_the_wrong_way_is_named(searching, tmp_path):

@@ -11,7 +11,7 @@ from svmgrade.course.model import Task
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.grading import holds
 from svmgrade.grading.follow_through import FollowThrough
-from svmgrade.grading.suspects.report import add_suspects
+from svmgrade.grading.suspects import add_suspects
 from svmgrade.grading.tries import (
     Tries,
     Try,

@@ -1,6 +1,5 @@
 """Runs checks on one version of a submission, and gives a verdict for each."""
 
-import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -44,8 +43,6 @@ class Trial:
         self.missing_modules: dict[str, set[str]] = defaultdict(set)  # by task
         self.runs: dict[str, list[CheckRun]] = defaultdict(list)  # by task
         self.diagnosis_errors: list[str] = []
-        # For each task, the CPU time of its failed checks, with shrinking and diagnoses.
-        self.explaining: dict[str, float] = defaultdict(float)
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
         self._explainer = Explainer(student, version.program, self.diagnosis_errors, is_on=explain)
@@ -63,7 +60,7 @@ class Trial:
         worth = task.points[check]
         title = own_names.title_for(title, check) if task.adapter else title
         verdict = CheckResult(check, title, "passed", worth, worth)
-        finding, before = self.version.program.findings[task.name], self._cpu()
+        finding = self.version.program.findings[task.name]
         if finding.state != "found":
             verdict.status = "failed" if finding.state == "broken" else "not_started"
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
@@ -73,10 +70,9 @@ class Trial:
             self.missing_modules[task.name].update(failure.missing_modules)
             if isinstance(failure, TimedOut):
                 self.timed_out.add(task.name)
-                self.student.time.has_hung, before = True, self._cpu()
+                self.student.time.has_hung = True
             self.last_traceback = (self.worker.last_error or failure).__traceback__
             self._explainer.describe(task, failure, verdict, marks, body)
-            self.explaining[task.name] += self._cpu() - before
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
                 verdict.seen, verdict.call, verdict.printed = _HIDDEN + _ending(failure), "", ""
@@ -97,9 +93,6 @@ class Trial:
             remarks = [r for r in remarks if own_names.is_in_their_words(r, self.version.program)]
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
         return outcome.with_checks(checks)
-
-    def _cpu(self) -> float:
-        return time.process_time() + self.student.cpu
 
     def _attempt_and_keep(self, task: Task, run: CheckRun) -> Failure | None:
         run.failure = self._attempt(task, run.marks, lambda: run.body(self.student))

@@ -137,8 +137,10 @@ class Edit(Struct, frozen=True, array_like=True):
     start: int
     end: int
     text: str
-    # It grows as the slip that this would undo gets less usual.
-    rarity: float
+    # Lower numbers are tried first.
+    rank: float
+    # What is wrong with the code if this edit mends it.
+    says: str
 
 
 class Rerun(Struct):
@@ -209,13 +211,17 @@ class EditableLine(Struct):
 
     source: SourceLine
     edits: list[Edit]
-    # Whether it made the first NaN or infinity.
-    makes_bad_number: bool
-    # Whether it is the condition of an `if`.
-    is_condition: bool
-    # The variables that it sets and reads. An attribute is written as `self.name`.
+    # Whether it is the head of a loop, or only copies a value.
+    role: Literal["loop", "copy", "other"]
+    # The variables that it sets and reads. An attribute or a function is written as `.name`.
     sets: list[str]
     reads: list[str]
+    # The number of its expressions.
+    size: _Position
+    # Whether a trusted task uses its function too.
+    is_shared: bool
+    # Whether it made the first NaN or infinity.
+    makes_bad_number: bool
 
 
 class RerunReport(Struct):
@@ -224,6 +230,8 @@ class RerunReport(Struct):
     lines_run: int = 0
     # All the CPU time that the worker has used since its last report.
     cpu: Annotated[float, msgspec.Meta(ge=0)] = 0
+    # Without an edit: the lines that ran outside the trusted tasks.
+    ran: list[SourceLine] = []
     editable: list[EditableLine] = []
 
 

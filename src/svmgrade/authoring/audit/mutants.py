@@ -1,41 +1,13 @@
 """Mechanical mutants of the reference: one changed operator, constant, comparison or name each."""
 
 import ast
-import copy
 from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from svmgrade.course.model import Course
-
-_SWAPS: dict[type[ast.AST], tuple[type[ast.AST], ...]] = {
-    ast.Add: (ast.Sub,),
-    ast.Sub: (ast.Add,),
-    ast.Mult: (ast.Div,),
-    ast.Div: (ast.Mult,),
-    ast.Pow: (ast.Mult,),
-    ast.BitAnd: (ast.BitOr,),
-    ast.BitOr: (ast.BitAnd,),
-    ast.And: (ast.Or,),
-    ast.Or: (ast.And,),
-    ast.Lt: (ast.LtE, ast.Gt),
-    ast.LtE: (ast.Lt, ast.GtE),
-    ast.Gt: (ast.GtE, ast.Lt),
-    ast.GtE: (ast.Gt, ast.LtE),
-    ast.Eq: (ast.NotEq,),
-    ast.NotEq: (ast.Eq,),
-}
-_OPPOSITES = [
-    ("min", "max"),
-    ("minimum", "maximum"),
-    ("argmin", "argmax"),
-    ("sum", "mean"),
-    ("any", "all"),
-    ("ones", "zeros"),
-    ("std", "var"),
-]
-_OPPOSITE = {one: other for pair in _OPPOSITES for one, other in (pair, pair[::-1])}
+from svmgrade.worker.edits import token_changes
 
 
 class Mutant(Struct):
@@ -82,7 +54,7 @@ def _mutations(definition: ast.AST) -> Iterator[str]:
     """Make each change to the tree in turn, yield its description, and undo it."""
     names = {node.id for node in ast.walk(definition) if isinstance(node, ast.Name)}
     for parent, field, position, node in list(_places(definition)):
-        for replacement in _variants(node, names):
+        for replacement, _ in token_changes(node, names):
             context = parent if isinstance(node, ast.Name | ast.Constant) else node
             before = _shown(context)
             _put(parent, field, position, replacement)
@@ -104,42 +76,6 @@ def _places(parent: ast.AST) -> Iterator[tuple[ast.AST, str, int | None, ast.AST
 def _is_guard(node: ast.AST) -> bool:
     is_check = isinstance(node, ast.Call) and ast.unparse(node.func).startswith("_arguments.")
     return is_check or isinstance(node, ast.Raise)
-
-
-def _variants(node: ast.AST, names: set[str]) -> Iterator[ast.AST]:
-    def changed(**fields: object) -> ast.AST:
-        variant = copy.copy(node)
-        vars(variant).update(fields)
-        return variant
-
-    match node:
-        case ast.BinOp(op=op) | ast.BoolOp(op=op) | ast.AugAssign(op=op):
-            yield from (changed(op=other()) for other in _SWAPS.get(type(op), ()))
-        case ast.Compare(ops=ops):
-            for k, comparison in enumerate(ops):
-                for other in _SWAPS.get(type(comparison), ()):
-                    yield changed(ops=[*ops[:k], other(), *ops[k + 1 :]])
-        case ast.UnaryOp(op=ast.USub() | ast.Not() | ast.Invert(), operand=operand):
-            yield operand
-        case ast.Constant(value=bool(value)):
-            yield ast.Constant(not value)
-        case ast.Constant(value=int(value) | float(value)):
-            yield ast.Constant(0 if value == 1 else value + 1)
-        case ast.Attribute(attr=attribute) if attribute in _OPPOSITE:
-            yield changed(attr=_OPPOSITE[attribute])
-        case ast.Name(id=name, ctx=ast.Load()):
-            if name in _OPPOSITE:
-                yield changed(id=_OPPOSITE[name])
-            elif (twin := _twin(name)) in names:
-                yield changed(id=twin)
-
-
-def _twin(name: str) -> str | None:
-    """Return the name that is easily typed instead: j for i, `E_j` for `E_i`, B for A."""
-    stem, separator, last = name.rpartition("_")
-    twins = {"i": "j", "A": "B", "low": "high", "lowest": "highest"}
-    other = (twins | {second: first for first, second in twins.items()}).get(last)
-    return f"{stem}{separator}{other}" if other else None
 
 
 def _put(parent: ast.AST, field: str, position: int | None, node: ast.AST) -> None:

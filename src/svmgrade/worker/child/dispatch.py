@@ -14,7 +14,7 @@ from svmgrade.worker import wire
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.adapters import Adapted
 from svmgrade.worker.child.bans import Bans
-from svmgrade.worker.child.editing.editor import Editor
+from svmgrade.worker.child.editing import Editor
 from svmgrade.worker.child.error_site import error_site
 from svmgrade.worker.child.hangs import HangFinder
 from svmgrade.worker.child.loader import Loaded, NotLoaded, Unavailable, helper_module, public_kinds

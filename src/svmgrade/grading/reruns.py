@@ -1,5 +1,6 @@
 """Runs a task's checks again, or single examples of them, with an edit in the student's code."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, Student, Undecided
+from svmgrade.checks import Failure, SourceLine, Student, Undecided
 from svmgrade.course.model import Course, Task
 from svmgrade.grading.trial import CheckRun, Trial
 from svmgrade.worker.host.client import WorkerLost
@@ -16,16 +17,21 @@ from svmgrade.worker.host.watchdog import CallTimer
 from svmgrade.worker.protocol import CallRequest, Edit, EditableLine, Reply, Rerun, RerunReport
 
 T = TypeVar("T")
-_CALL_SECONDS = 0.5
-_WALL_FACTOR = 5  # code that sleeps uses no CPU time, so the clock ends its search
-_LINES_A_CALL = 100  # the trip to the worker takes about as long as this many lines
+Place = tuple[str, int | None, int]  # a file, a cell and a line
+
+# Work is counted in lines of the student's code, so that the machine's load changes nothing.
+WORK_A_SECOND = 500_000
+_WORK_OF_A_CALL = 200
+_WORTH_REUSING = 1000
+# Only for code whose lines take far longer than usual, or that sleeps.
+_CALL_SECONDS, _WALL_FACTOR = 1.0, 40
 
 
-class OutOfTime(BaseException):
+class OutOfWork(BaseException):
     """Ends the search. It is no `Exception`, so that no check catches it."""
 
 
-class _Stop(BaseException):
+class _LeaveCheck(BaseException):
     """Leaves a check early."""
 
 
@@ -37,7 +43,7 @@ class Case:
     example: int | None = None
 
 
-@dataclass
+@dataclass(eq=False)
 class Outcome:
     """What came of one run of a case."""
 
@@ -47,58 +53,84 @@ class Outcome:
     # Whether a call was ended because it ran too many lines.
     is_cut_short: bool = False
     work: int = 0
-    longest_call: int = 0
-    # The attribute that the check read last, such as `self.b`, unless it has made a call since.
-    attribute: str = ""
+    # The replies to the calls of that example, and for each the lines that ran.
+    replies: list[Reply] = field(default_factory=list)
+    ran: list[set[Place]] = field(default_factory=list)
     editable: list[EditableLine] = field(default_factory=list)
+    # The attribute that the check read last, as `.name`, unless it has made a call since.
+    attribute: str = ""
 
     @property
     def has_passed(self) -> bool:
         return self.failure is None and not self.is_cut_short
 
+    @property
+    def longest_call(self) -> int:
+        return max((reply.rerun.lines_run for reply in self.replies if reply.rerun), default=0)
+
+    def replies_before(self, place: Place) -> list[Reply]:
+        """Return the replies that an edit of this line cannot change, if they were dear to get.
+
+        So a model is not trained again for each edit of its `predict`.
+        """
+        count = next((k for k, ran in enumerate(self.ran) if place in ran), 0)
+        work = sum(reply.rerun.lines_run for reply in self.replies[:count] if reply.rerun)
+        return self.replies[:count] if work > _WORTH_REUSING else []
+
+
+def place_of(line: SourceLine) -> Place:
+    return line.file, line.cell, line.line
+
 
 class Reruns:
     """Stands between the checks and the trial's worker, and adds the edit to each call.
 
-    It raises `OutOfTime` when the judge and the worker together have used `seconds` of CPU time.
+    It raises `OutOfWork` when it has done the work that is usual for `seconds` of CPU time.
     """
 
     def __init__(
         self, course: Course, trial: Trial, task: Task, trusted: list[str], seconds: float
     ) -> None:
         self._course, self._trial, self._task, self._trusted = course, trial, task, trusted
-        self._end = time.process_time() + seconds
-        self._wall_end = time.monotonic() + seconds * _WALL_FACTOR
+        self.budget = self.work_left = seconds * WORK_A_SECOND
+        self._cpu_end = time.process_time() + max(seconds, course.limits.search_seconds / 4)
+        self._wall_end = time.monotonic() + course.limits.search_seconds * _WALL_FACTOR
+        self._has_restarted = False
         self.notes: list[str] = []
         self.confinement: list[str] = []
         self.cpu = 0.0
         self.last_error: BaseException | None = None
 
-    @property
-    def seconds_left(self) -> float:
-        return self._end - time.process_time() - self.cpu
-
     def run(
         self,
         case: Case,
         edit: Edit | None,
-        most_lines: int,
+        most_lines: float,
         *,
-        enough_work: float = np.inf,
+        enough_work: float = math.inf,
         is_survey: bool = False,
+        reuse: Iterable[Reply] = (),
     ) -> Outcome:
-        """Run a case. After `enough_work` lines without a failure, it counts as passed."""
-        self._rerun = Rerun(edit, most_lines, self._trusted, is_survey)
+        """Run a case. After `enough_work` without a failure, it counts as passed.
+
+        The first calls are answered from `reuse`.
+        """
+        self._rerun = Rerun(edit, int(most_lines), self._trusted, is_survey)
         self._outcome = outcome = Outcome(case)
-        self._enough_work = enough_work
+        self._enough_work, self._reuse = enough_work, iter(() if self._has_restarted else reuse)
         student = _Selective(self._course, self, self._trial.student.bank, shrink=False)
-        student.wanted, student.original = case.example, self._trial.student
+        student.wanted, student.original, student.outcome = (
+            case.example,
+            self._trial.student,
+            outcome,
+        )
         changes = "arguments_may_change" in case.check.marks
         student.begin_check(self._task, is_large=False, arguments_may_change=changes)
+        self.work_left -= _WORK_OF_A_CALL
         try:
             with np.errstate(all="ignore"):
                 case.check.body(student)
-        except _Stop:
+        except _LeaveCheck:
             pass
         except (Exception, Undecided, pytest.fail.Exception) as error:
             outcome.failure = error  # an edit may give answers that the check never expected
@@ -107,34 +139,46 @@ class Reruns:
 
     def request(self, request: CallRequest, timer: CallTimer) -> Reply:
         outcome = self._outcome
-        if self.seconds_left <= 0 or time.monotonic() > self._wall_end:
-            raise OutOfTime
+        is_late = (
+            time.process_time() + self.cpu > self._cpu_end or time.monotonic() > self._wall_end
+        )
+        if self.work_left <= 0 or is_late:
+            raise OutOfWork
         if outcome.work > self._enough_work:
-            raise _Stop
+            raise _LeaveCheck
+        outcome.attribute = "" if request.is_call else f".{request.name}"
+        if reply := next(self._reuse, None):
+            outcome.replies.append(reply)
+            return reply
         request.rerun = self._rerun
-        outcome.attribute = "" if request.is_call else f"self.{request.name}"
         try:
             reply = self._trial.worker.request(request, CallTimer(_CALL_SECONDS))
         except WorkerLost as lost:
             reply = Reply(rerun=RerunReport(self._rerun.most_lines, lost.timer.spent))
+            self._has_restarted = True
         report = reply.rerun or RerunReport()
         self.cpu += report.cpu
-        outcome.work += report.lines_run + _LINES_A_CALL
-        outcome.longest_call = max(outcome.longest_call, report.lines_run)
+        self.work_left -= report.lines_run + _WORK_OF_A_CALL
+        outcome.work += report.lines_run + _WORK_OF_A_CALL
+        outcome.replies.append(reply)
+        outcome.ran.append(set(map(place_of, report.ran)))
         outcome.editable += report.editable
         if report.lines_run >= self._rerun.most_lines:
             outcome.is_cut_short = True
-            raise _Stop
+            raise _LeaveCheck
         return reply
 
     def stop(self) -> None:
         self._trial.worker.stop()
+        self._has_restarted = True
+        self.work_left -= WORK_A_SECOND // 50
 
 
 class _Selective(Student):
     """Counts the examples of a check, and skips all but the `wanted` one if that is given."""
 
     original: Student
+    outcome: Outcome
     wanted: int | None = None
     current: int | None = None
     _count = 0
@@ -150,7 +194,7 @@ class _Selective(Student):
                 self.about(subject)
                 yield subject
                 if self.wanted is not None:
-                    raise _Stop
+                    raise _LeaveCheck
                 self.current = None
 
     def once(self, find: Callable[..., T], *args: str) -> T:

@@ -1,0 +1,346 @@
+"""Finds the line at fault in a failed task, mostly by trying small edits of the student's own code.
+
+Each line that a failing example runs collects evidence: see `WEIGHTS`. The edits of the likeliest
+lines are tried first, and the lines that stand out at the end are the suspects.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from msgspec.structs import replace
+
+from svmgrade.checks import Failure, NotFinite, SourceLine, StudentError, Unanswered
+from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS
+from svmgrade.course.model import Course
+from svmgrade.grading.diagnose import as_suspect, message
+from svmgrade.grading.reruns import WORK_A_SECOND, Case, Outcome, OutOfWork, Place, Reruns, place_of
+from svmgrade.grading.trial import CheckRun
+from svmgrade.grading.tries import Try
+from svmgrade.results import CheckResult, encodable
+from svmgrade.worker.protocol import Edit, EditableLine
+
+# A line's score is the sum of its evidence times these. One more point makes it e times as likely.
+WEIGHTS = {
+    "repair": 7.0,  # an edit of it makes every check pass
+    "rank of the repair": -1.0,
+    "mends": 3.0,  # the share of the failing examples that an edit mends, without doing harm
+    "helps": 0.5,  # an edit mends the smallest failing example
+    "advances": 0.5,  # with an edit, that example fails only at a later test
+    "diagnosed": 4.0,  # a diagnosis saw it make the first wrong value
+    "on the way": 2.0,  # a diagnosis saw a wrong value pass through it
+    "raised": 2.0,  # it raised the exception, hung, or made the first NaN
+    "sets the answer": 3.0,  # it sets the attribute that the check found wrong
+    "feeds": 1.0,  # a line that was diagnosed or that raised reads its result
+    "named": 1.0,  # it shares rare words with the failure's message
+    "only failing": 1.5,  # no passing example runs it
+    "last call": 0.5,  # only the call whose answer was wrong runs it
+    "size": 0.7,
+    "shared": -2.0,  # a task with full marks uses it too
+    "copy": -2.0,
+    "loop": -2.0,
+    "idle": -1.5,  # its edits do not change the failure
+    "guarded": -1.0,  # its edits break the examples that pass
+}
+_ENOUGH, _LEAST_CHANCE, _LEAST_TOGETHER = 0.8, 0.1, 0.4
+_FOR_A_SUBMISSION = 2.4  # times `search_seconds`
+_SPREAD = (3, 7, 0, 11, 5, 1, 13, 9)  # the first examples of a check are often trivial
+_MOST_FAILING, _MOST_PASSING = 6, 4
+_LONGEST_HANG = 1500  # lines
+_TESTS_FOR_HARM = 3
+_COMMON_WORDS = {"a", "and", "as", "else", "for", "if", "in", "is", "not", "or", "retur", "self"}
+
+
+def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> None:
+    """Call this after the last verdict, so that no edit can change one.
+
+    `failed` has the try that counts for each failed task. The tasks in `passed` are never blamed.
+    """
+    seconds = course.limits.search_seconds
+    tasks = {task.name: task for task in course.tasks}
+    failed = [
+        one
+        for one in failed
+        if seconds and not one.outcome.fix_first and not one.trial.undecided
+        if any(run.failure for run in one.trial.runs[one.outcome.name])
+    ]
+    left = seconds * _FOR_A_SUBMISSION
+    for position, one in enumerate(failed):
+        name, share = one.outcome.name, min(seconds, left / (len(failed) - position))
+        # With nothing to fix first, every task that this one uses is right.
+        right = {*passed, *one.version.program.findings[name].uses}
+        right = {f for task in course.all_tasks if task.name in right for f in task.functions}
+        right -= set(tasks[name].functions)
+        reruns = Reruns(course, one.trial, tasks[name], sorted(right), share)
+        search = Search(reruns, one.trial.runs[name], right)
+        try:
+            search.run()
+        except OutOfWork:
+            pass
+        except Exception as error:  # it must not cost a score
+            one.trial.diagnosis_errors.append(encodable(f"The search in {name}: {error!r}"))
+        finally:
+            left -= share - max(reruns.work_left, 0) / WORK_A_SECOND
+            reruns.stop()
+        _write(one.outcome.checks, search.suspects())
+
+
+@dataclass(eq=False)
+class Line:
+    """A line that may be at fault, with the evidence so far and the edits that are left to try."""
+
+    source: SourceLine
+    evidence: dict[str, float] = field(default_factory=dict)
+    edits: list[Edit] = field(default_factory=list)
+    repair: Edit | None = None
+    tried: int = 0
+    # How many edits gave the same failure, and how many gave another wrong answer.
+    same: int = 0
+    different: int = 0
+
+    @property
+    def score(self) -> float:
+        return sum(WEIGHTS[name] * amount for name, amount in self.evidence.items())
+
+    def note(self, name: str, amount: float = 1) -> None:
+        self.evidence[name] = max(amount, self.evidence.get(name, 0))
+
+
+class Search:
+    """One search for one task. No line of the tasks in `right` is blamed."""
+
+    def __init__(self, reruns: Reruns, checks: Sequence[CheckRun], right: set[str]) -> None:
+        self._reruns = reruns
+        self._failures = [check.failure for check in checks if check.failure]
+        quick = [check for check in checks if "large" not in check.marks]
+        self._checks = sorted(quick, key=lambda check: check.failure is None)
+        self._lines: dict[Place, Line] = {}
+        # Outcomes without any edit, the quickest first.
+        self._failing: list[Outcome] = []
+        self._passing: list[Outcome] = []
+        mistakes = [f.mistake for f in self._failures if f.mistake and f.mistake is not NEVER_ENDS]
+        for position, line in ((k, s) for one in mistakes for k, s in enumerate(one.suspects)):
+            if line.function not in right:
+                self._line(line).note("on the way" if position else "diagnosed")
+        for failure in self._failures:
+            own = [line for line in failure.suspects if line.function not in right]
+            for position, line in enumerate(own):
+                self._line(line).note("raised", 0.5**position)
+
+    def run(self) -> None:
+        self._take_samples()
+        if not self._failing:
+            return
+        survey = self._again(self._failing[0], None, is_survey=True)
+        # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
+        if survey.has_passed:
+            return
+        self._list_lines(survey)
+        while line := self._next_line():
+            self._try_next_edit(line, survey)
+
+    def suspects(self) -> list[Line]:
+        """Return the fewest lines that probably hold the mistake. None may stand out."""
+        lines = sorted(self._lines.values(), key=lambda line: -line.score)
+        odds = [math.exp(line.score - lines[0].score) for line in lines]
+        chosen, together = [], 0.0
+        for line, chance in zip(
+            lines[:MOST_SUSPECTS], (one / sum(odds) for one in odds), strict=False
+        ):
+            if together < _ENOUGH and chance >= _LEAST_CHANCE:
+                chosen.append(line)
+                together += chance
+        return chosen if together >= _LEAST_TOGETHER else []
+
+    def _line(self, source: SourceLine) -> Line:
+        return self._lines.setdefault(place_of(source), Line(source))
+
+    def _take_samples(self) -> None:
+        """Find a few quick examples that the student's code fails, and a few that it passes."""
+        reruns, outcomes = self._reruns, dict[Case, Outcome]()
+
+        def run(case: Case) -> Outcome:
+            hangs = isinstance(case.check.failure, Unanswered)
+            most = _LONGEST_HANG if hangs else reruns.budget / 5
+            return reruns.run(case, None, most, enough_work=reruns.budget / 10)
+
+        def has_time(share: float) -> bool:
+            return reruns.work_left > reruns.budget * (1 - share)
+
+        for check in self._checks:
+            is_wanted = check.failure and (not outcomes or has_time(0.15))
+            if is_wanted and not (first := run(Case(check))).has_passed:
+                outcomes[first.case] = run(first.case) if first.case.example else first
+        for example in _SPREAD if outcomes else ():
+            for case in (Case(check, example) for check in self._checks[::-1]):
+                is_first_pass = not any(one.has_passed for one in outcomes.values())
+                if case not in outcomes and has_time(0.25 if is_first_pass else 0.1):
+                    outcome = run(case)
+                    outcomes.setdefault(outcome.case, outcome)
+        # A run that was cut short cannot show whether an edit helps, unless it would never end.
+        quickest = sorted(outcomes.values(), key=lambda outcome: outcome.work)
+        failing = [one for one in quickest if not one.has_passed and one.case.check.failure]
+        self._failing = failing[:_MOST_FAILING]
+        self._passing = [one for one in quickest if one.has_passed and any(one.ran)]
+
+    def _list_lines(self, survey: Outcome) -> None:
+        """Note for each line what is known before any edit is tried."""
+        passing = {place for one in self._passing for ran in one.ran for place in ran}
+        calls = [ran for ran in survey.ran if ran]
+        earlier = {place for ran in calls[:-1] for place in ran}
+        is_nan = any(isinstance(failure, NotFinite) for failure in self._failures)
+        told = _words(
+            " ".join(f"{f.seen} {f.mistake.cause if f.mistake else ''}" for f in self._failures)
+        )
+        words = {place_of(one.source): _words_of(one) & told for one in survey.editable}
+        counts = Counter(word for shared in words.values() for word in shared)
+        marked = [
+            one for one in survey.editable if self._line(one.source).score >= WEIGHTS["raised"]
+        ]
+        for found in survey.editable:
+            line, place = self._line(found.source), place_of(found.source)
+            line.edits = sorted(line.edits + found.edits, key=lambda edit: edit.rank)
+            line.note("named", min(sum(counts[word] ** -0.5 for word in words[place]), 2))
+            line.note("size", math.log(1 + found.size))
+            line.note("only failing", bool(passing) and place not in passing)
+            line.note("last call", bool(earlier) and place not in earlier)
+            line.note("raised", is_nan and found.makes_bad_number)
+            line.note("feeds", any(_feeds(found, other) for other in marked))
+            line.note("sets the answer", survey.attribute in found.sets)
+            line.note("shared", found.is_shared)
+            if found.role != "other":
+                line.note(found.role)
+        self._passing = (
+            self._passing[-_MOST_PASSING:]
+            if self._passing and self._passing[-1].work < 3000
+            else self._passing[:_MOST_PASSING]
+        )
+
+    def _next_line(self) -> Line | None:
+        """After a repair, only edits that are about as usual are still tried."""
+        repairs = [line.repair.rank for line in self._lines.values() if line.repair]
+        left = [
+            line
+            for line in self._lines.values()
+            if not line.repair and line.tried < len(line.edits)
+            if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 0.5
+        ]
+        if len(repairs) > MOST_SUSPECTS or not left:
+            return None
+        return min(
+            left, key=lambda one: one.edits[one.tried].rank + one.tried / 60 - min(one.score, 6) / 3
+        )
+
+    def _try_next_edit(self, line: Line, sample: Outcome) -> None:
+        edit = line.edits[line.tried]
+        line.tried += 1
+        outcome = self._again(sample, edit, line)
+        if outcome.has_passed:
+            line.note("helps")
+            line.different += 1
+            self._weigh(line, edit)
+        elif str(outcome.failure) == str(sample.failure):
+            line.same += 1
+        elif isinstance(outcome.failure, Failure) and not isinstance(outcome.failure, StudentError):
+            line.different += 1
+            line.note("advances", _progress(outcome) > _progress(sample))
+            if (
+                line.different <= _TESTS_FOR_HARM
+                and self._passing
+                and line.evidence.get("guarded", 1)
+            ):
+                line.evidence["guarded"] = self._does_harm(line, edit)
+        line.evidence["idle"] = line.same >= 5 and not line.different
+
+    def _weigh(self, line: Line, edit: Edit) -> None:
+        """Find out how much an edit is worth that mends the smallest failing example."""
+        if self._does_harm(line, edit):
+            return
+        others = self._failing[:0:-1]
+        mended = list(takewhile(lambda one: self._again(one, edit, line).has_passed, others))
+        share, before = (len(mended) + 0.5) / (len(others) + 1), line.evidence.get("mends", 0)
+        line.note("mends", share)
+        line.evidence["guarded"] = 0
+        if len(mended) < len(others):
+            return
+        if (refuting := self._refutation(edit)) is None:
+            line.repair = edit
+            line.evidence |= {"repair": 1, "rank of the repair": edit.rank, "mends": 1}
+        elif (sample := self._reruns.run(refuting, None, self._reruns.budget / 5)).has_passed:
+            self._passing.insert(0, sample)
+            line.evidence["mends"] = before
+        else:
+            self._failing.append(sample)
+
+    def _does_harm(self, line: Line, edit: Edit) -> bool:
+        """An example that one edit breaks is often broken by the next, so it moves to the front."""
+        reached = [one for one in self._passing if any(place_of(line.source) in r for r in one.ran)]
+        broken = next((one for one in reached if not self._again(one, edit, line).has_passed), None)
+        self._passing.sort(key=lambda one: one is not broken)
+        return broken is not None
+
+    def _refutation(self, edit: Edit) -> Case | None:
+        """Run the start of every check with an edit, and return the first example that fails."""
+        budget = self._reruns.budget
+        for check in self._checks:
+            enough = budget / 12 / len(self._checks)
+            outcome = self._reruns.run(Case(check), edit, budget / 5, enough_work=enough)
+            if not outcome.has_passed:
+                return outcome.case
+        return None
+
+    def _again(
+        self,
+        sample: Outcome,
+        edit: Edit | None,
+        line: Line | None = None,
+        *,
+        is_survey: bool = False,
+    ) -> Outcome:
+        most: float = _LONGEST_HANG + (0 if sample.is_cut_short else 2 * sample.longest_call)
+        if isinstance(sample.failure, StudentError):  # without the exception it goes on for longer
+            most += self._reruns.budget // 100
+        reuse = sample.replies_before(place_of(line.source)) if line else []
+        return self._reruns.run(sample.case, edit, most, is_survey=is_survey, reuse=reuse)
+
+
+def _feeds(line: EditableLine, other: EditableLine) -> bool:
+    """Whether one line sets or returns a value that the other reads."""
+    is_local = line.source.function == other.source.function and line.source != other.source
+    return any(is_local or name.startswith(".") for name in set(line.sets) & set(other.reads))
+
+
+def _progress(outcome: Outcome) -> list[int]:
+    """Say how far a failing example got: its calls, and then the lines of the check that raised."""
+    lines, trace = [], outcome.failure.__traceback__ if outcome.failure else None
+    while trace:
+        lines.append(trace.tb_lineno)
+        trace = trace.tb_next
+    return [len(outcome.replies), *lines]
+
+
+def _words(text: str) -> set[str]:
+    """Split a text or code into words. Only their starts count, so that plurals match."""
+    found = re.findall(r"[A-Za-z][a-z]*", text)
+    return {word[:5].lower() if len(word) > 1 else word for word in found} - _COMMON_WORDS
+
+
+def _words_of(line: EditableLine) -> set[str]:
+    return _words(f"{line.source.function} {line.source.text.partition('#')[0]}")
+
+
+def _write(checks: list[CheckResult], lines: list[Line]) -> None:
+    """Give every failed check the lines. Only one message names them, beside the first cause."""
+    suspects = [as_suspect(line.source) for line in lines]
+    failed = [position for position, check in enumerate(checks) if check.status == "failed"]
+    leading = min(failed, key=lambda position: not checks[position].cause, default=None)
+    for position in failed:
+        check = checks[position]
+        if position == leading and len(lines) == 1 and (repair := lines[0].repair):
+            said = f"In line {suspects[0].line}, {encodable(repair.says[:200])}."
+            check = replace(check, cause=f"{check.cause} {said}".strip())
+        text = message(replace(check, suspects=suspects if position == leading else []))
+        checks[position] = replace(check, suspects=suspects, message=text)

@@ -1,1 +1,0 @@
-"""Finds the line at fault in a failed task, by trying small edits of the student's own code."""
