@@ -9,7 +9,7 @@ import itertools
 import json
 import re
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlencode, urlsplit
@@ -40,6 +40,11 @@ class Enrolled:
     score: float | None = None
     grader: int | None = None
     comments: list = field(default_factory=list)
+    earlier: list = field(default_factory=list)  # the student as they were at each earlier attempt
+
+    @property
+    def attempt(self):
+        return len(self.earlier) + 1 if self.submitted else None
 
     @property
     def seconds_late(self):
@@ -91,7 +96,14 @@ class FakeCanvas:
 
     def submit(self, user, files, at=None):
         names = {self._keep(name, text.encode()): name for name, text in files.items()}
+        self.submit_again(user, names, at)
+
+    def submit_again(self, user, names, at=None):
+        """Hand in files that Canvas already holds. They keep their ids."""
         for member in self._team(self.students[user]):
+            if member.files or member.text:
+                member.earlier = [*member.earlier, replace(member)]
+                member.status = None
             member.files, member.submitted_with = names, member.group
             member.submitted = at or DUE - timedelta(hours=1)
 
@@ -116,7 +128,8 @@ class FakeCanvas:
 
     def _team(self, student):
         group = student.group
-        return [s for s in self.students.values() if s is student or (group and s.group == group)]
+        team = [s for s in self.students.values() if s is student or (group and s.group == group)]
+        return sorted(team, key=lambda member: member.id)
 
     def _api(self, method, url, headers, body):
         self.requests.append(line := f"{method} {url.path}")
@@ -150,7 +163,7 @@ class FakeCanvas:
         if found := re.fullmatch(rf"(GET|PUT) {_ASSIGNMENT}/submissions/(\d+)", line):
             student = self.students[int(found[2])]
             if found[1] == "PUT":
-                self._update(student, form)
+                student = self._update(student, form)
             return 200, self._submission(student, form)
         if re.fullmatch(rf"POST {_ASSIGNMENT}/submissions/\d+/comments/files", line):
             params = {"filename": form["name"][0], "key": "signed"}
@@ -200,6 +213,7 @@ class FakeCanvas:
             "id": 70000 + one.id,
             "assignment_id": 42,
             "user_id": one.id,
+            "attempt": one.attempt,
             "submitted_at": _time(one.submitted),
             "cached_due_date": _time(one.due),
             "submission_type": "online_upload" if one.files else one.text and "online_text_entry",
@@ -215,19 +229,28 @@ class FakeCanvas:
         if one.files:
             row["attachments"] = [self._file(file) for file in one.files]
         extras = {"group": _group(one.submitted_with), "submission_comments": one.comments}
+        if "submission_history" in form.get("include[]", []):
+            versions = [*one.earlier, one]
+            extras["submission_history"] = [
+                self._submission(version, {"include[]": ["group"]}) for version in versions
+            ]
         return row | {name: extras[name] for name in form.get("include[]", [])}
 
     def _update(self, student, form):
+        """After a group's mark, Canvas goes on with the first submission that it has marked."""
         if grade := form.get("submission[posted_grade]"):
             self.gradings.append(student.id)
             alone = self.settings["grade_group_students_individually"]
-            for member in [student] if alone else self._team(student):
-                if member is student or not member.excused:
-                    member.score, member.grader, member.excused = float(grade[0]), TEACHER, False
+            team = [student] if alone else self._team(student)
+            marked = [member for member in team if member is student or not member.excused]
+            for member in marked:
+                member.score, member.grader, member.excused = float(grade[0]), TEACHER, False
+            student = marked[0]
         if any(key.startswith("comment[") for key in form):
             files = [self._file(int(file)) for file in form.get("comment[file_ids][]", [])]
-            number = len(self.requests)
-            student.comments.append({"id": number, "author_id": TEACHER, "attachments": files})
+            comment = {"id": len(self.requests), "author_id": TEACHER, "attachments": files}
+            student.comments.append(comment | {"attempt": int(*form.get("comment[attempt]", [1]))})
+        return student
 
 
 def _time(moment):

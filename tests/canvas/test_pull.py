@@ -4,10 +4,12 @@ import sys
 from datetime import timedelta
 from pathlib import Path
 
+import msgspec
 import pytest
 
-from svmgrade.canvas import transport
-from svmgrade.canvas.address import read_address
+from svmgrade.batch.pulled import Pull
+from svmgrade.canvas import api
+from svmgrade.canvas.records import read_address
 from svmgrade.errors import SvmgradeError
 from tests.canvas.server import DUE, TOKEN
 
@@ -17,6 +19,11 @@ DAY = timedelta(days=1)
 
 def table(name):
     return list(csv.reader((FOLDER / name).read_text(encoding="utf-8-sig").splitlines()))
+
+
+def pulled():
+    students = msgspec.json.decode((FOLDER / "canvas.json").read_bytes(), type=Pull).students
+    return {student.id: student for student in students}
 
 
 def work():
@@ -48,14 +55,14 @@ def test_a_class_comes_in_pages_with_its_export(pull, canvas, seven):
     assert export[0] == ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "SVM (42)"]
     assert [row[-1] for row in export[1:]] == ["10", "7.5", "EX", *[""] * 6, "N/A"]
     assert export[-2][0] == "'=Absent, Al"
-    assert [row[0] for row in table("roster.csv")[1:]] == [str(user) for user in range(101, 110)]
+    assert list(pulled()) == list(range(101, 110))
 
 
 @pytest.mark.parametrize(
     ("facts", "is_late", "due", "submitted"),
     [
-        ({"submitted": DUE}, False, None, DUE),
-        ({}, True, None, DUE + 2 * DAY),
+        ({"submitted": DUE}, False, DUE, DUE),
+        ({}, True, DUE, DUE + 2 * DAY),
         ({"due": DUE + DAY}, True, DUE + DAY, DUE + 2 * DAY),
         ({"due": DUE + 3 * DAY}, False, DUE + 3 * DAY, DUE + 2 * DAY),
         ({"due": None}, False, DUE + 2 * DAY, DUE + 2 * DAY),
@@ -68,15 +75,14 @@ def test_a_class_comes_in_pages_with_its_export(pull, canvas, seven):
             DUE - DAY,
             DUE,
         ),
-        ({"status": "late"}, True, None, None),
+        ({"status": "late"}, True, DUE, None),
     ],
 )
 def test_lateness_is_as_canvas_shows_it(pull, canvas, facts, is_late, due, submitted):
     canvas.enrol(101, "Lee, Ann", "", **{"submitted": DUE + 2 * DAY} | facts)
     pull()
-    assert list(work()) == [f"leeann{'_LATE' * is_late}_101_5001_svm.py"]
-    times = [time.isoformat() if time else "" for time in (due, submitted)]
-    assert table("roster.csv")[1] == ["101", "101", "", *times]
+    (attempt,) = pulled()[101].attempts
+    assert (attempt.late, attempt.due, attempt.submitted) == (is_late, due, submitted)
 
 
 def test_every_member_gets_the_groups_files_from_one_download(pull, canvas):
@@ -88,7 +94,7 @@ def test_every_member_gets_the_groups_files_from_one_download(pull, canvas):
     pull()
     names = ["a_101_5001", "b_102_5001", "joinedlater_103_5001"]
     assert work() == {f"{n}_svm.py": "ours" for n in names} | {"nogroup_105_5002_svm.py": "mine"}
-    assert [row[2] for row in table("roster.csv")[1:]] == [*["Team (61)"] * 3, "Team (62)", ""]
+    assert [student.group for student in pulled().values()] == [*["Team (61)"] * 3, "Team (62)", ""]
     assert canvas.count("download") == 2
 
 
@@ -98,33 +104,66 @@ def test_any_name_stays_in_the_folder_and_text_stays_text(pull, canvas, tmp_path
     canvas.enrol(102, "?", text="<script>", submitted=DUE)
     pull()
     assert sorted(work().values()) == ["&lt;script&gt;", "a", "b"]
-    assert "student_102_text.html" in work()
+    assert "student_102_attempt1_text.html" in work()
     assert [path.name for path in tmp_path.iterdir()] == [FOLDER.name]
 
 
-def test_a_second_pull_keeps_only_the_latest_attempt(pull, canvas, seven):
+def test_a_second_pull_keeps_every_attempt_and_what_a_person_added(pull, canvas, seven):
     pull()
     (FOLDER / "by_mail.py").write_text("mailed")
+    (FOLDER / "roster.csv").write_text("student,due\n102,2026-10-30")
+    first = canvas.students[101].files
     canvas.submit(101, {"new.py": "again"}, DUE + DAY)
+    canvas.submit_again(101, first, DUE + 3 * DAY)
+    canvas.students[101].due = DUE + DAY
     pull()
-    del seven["lee101ann_101_5001_svm.py"]
-    assert work() == seven | {"lee101ann_LATE_101_5008_new.py": "again", "by_mail.py": "mailed"}
+    assert work() == seven | {"lee101ann_101_5008_new.py": "again", "by_mail.py": "mailed"}
+    assert [(one.number, one.late, *one.files.values()) for one in pulled()[101].attempts] == [
+        (1, False, "svm.py"),
+        (2, False, "new.py"),
+        (3, True, "svm.py"),
+    ]
+    assert table("roster.csv")[1] == ["102", "2026-10-30"]
     assert canvas.count("download") == 8
 
 
-@pytest.mark.parametrize("answer", [None, (500, b""), (200, b"<p>Please log in</p>")])
+def test_the_roster_of_an_older_pull_keeps_only_what_a_person_typed(pull, canvas, seven):
+    FOLDER.mkdir()
+    older = {"address": canvas.address, "takes_late_penalty": False, "files": []}
+    (FOLDER / "canvas.json").write_text(json.dumps(older))
+    (FOLDER / "roster.csv").write_text(
+        "student,identifier,group,due,submitted\n"
+        f'101,101,"A, B (61)",{DUE.isoformat()},{DUE.isoformat()}\n'
+        f"102,102,Red,2026-10-30,{DUE.isoformat()}\n"
+    )
+    pull()
+    assert table("roster.csv")[1:] == [
+        ["101", "101", "", "", ""],
+        ["102", "102", "Red", "2026-10-30", ""],
+    ]
+
+
+@pytest.mark.parametrize("answer", [(404, b""), (500, b""), (200, b"<p>Please log in</p>")])
+def test_a_file_that_canvas_does_not_give_holds_up_nobody_else(pull, canvas, seven, answer):
+    canvas.fail("files/5003/download", answer)
+    assert "did not give svm.py of Lee103, Ann" in pull()
+    assert (len(work()), pulled()[103].attempts[0].missing) == (6, ["svm.py"])
+    pull()
+    assert (work(), pulled()[103].attempts[0].missing) == (seven, [])
+
+
 @pytest.mark.parametrize("is_second", [False, True])
-def test_a_failed_pull_leaves_no_folder_and_resumes(pull, canvas, seven, answer, is_second):
+def test_a_failed_pull_leaves_no_folder_and_resumes(pull, canvas, seven, is_second):
     if is_second:
         pull()
         for user in range(101, 108):
             canvas.submit(user, {"svm.py": f"# {user}"})
     canvas.requests.clear()
-    canvas.fail("download", answer, skip=4)
+    canvas.fail("download", None, skip=4)
     assert "Run the same command again" in pull(fails=True)
     assert not FOLDER.exists()
     pull()
-    assert sorted(work().values()) == sorted(seven.values())
+    assert sorted(work().values()) == sorted([*seven.values()] * (1 + is_second))
     assert canvas.count("download") == 8
 
 
@@ -145,7 +184,7 @@ def test_the_late_policy_is_recorded(pull, canvas, seven, percent, takes):
 
 def test_throttling_is_waited_out_but_not_for_ever(pull, canvas, seven, monkeypatch):
     pauses = []
-    monkeypatch.setattr(transport.time, "sleep", pauses.append)
+    monkeypatch.setattr(api.time, "sleep", pauses.append)
     canvas.fail("submissions", (403, b"403 Forbidden (Rate Limit Exceeded)"), skip=1, times=2)
     canvas.fail("download", (429, b""), skip=3)
     pull()

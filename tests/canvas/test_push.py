@@ -162,6 +162,35 @@ def test_a_group_gets_its_mark_once_and_each_member_a_page(canvas, grade, push):
     assert page_counts(canvas) == {101: 1, 102: 1}
 
 
+def test_each_member_gets_their_own_page_whatever_the_order_of_ids(canvas, grade, push):
+    canvas.enrol(102, "Abe, Al", group=61)
+    canvas.enrol(101, "Zu, Zoe", RIGHT, group=61)
+    grade("102,,For Al only", "101,,For Zoe only")
+    push()
+    (als,), (zoes,) = canvas.pages(102), canvas.pages(101)
+    assert (b"For Al only" in als, b"For Zoe only" in zoes) == (True, True)
+
+
+def test_a_page_is_shown_under_the_latest_attempt(canvas, grade, push):
+    student = canvas.enrol(101, "Lee, A", RIGHT)
+    first = student.files
+    canvas.submit(101, {"svm.py": WRONG}, DUE - timedelta(minutes=30))
+    grade()
+    canvas.submit_again(101, first, DUE)
+    assert "pull and grade again" in push(fails=True)
+    grade()
+    push()
+    assert (student.score, [comment["attempt"] for comment in student.comments]) == (10, [3])
+
+
+def test_an_assignment_that_is_worth_nothing_gets_no_marks(canvas, grade, push):
+    enrol(canvas, 1)
+    grade(options=[])
+    canvas.settings["points_possible"] = 0.0
+    assert "worth 0 points" in push(fails=True)
+    assert canvas.count("PUT|POST") == 0
+
+
 def test_a_groups_mark_is_not_copied_over_a_members_own(canvas, grade, push):
     enrol(canvas, 2, group=61)
     canvas.enrol(103, "Roy, Bo", group=62, score=2.0, grader=4)

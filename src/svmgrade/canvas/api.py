@@ -1,7 +1,12 @@
 """Every call to Canvas, made through canvasapi. A failure becomes a plain message."""
 
+import os
+import re
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,22 +16,24 @@ from canvasapi.course import Course
 from canvasapi.requester import Requester
 from canvasapi.submission import Submission
 from canvasapi.upload import Uploader
-from requests import RequestException
+from requests import PreparedRequest, RequestException, Response
+from requests.adapters import HTTPAdapter
 
-from svmgrade.canvas.address import CanvasAddress
 from svmgrade.canvas.records import (
+    CanvasAddress,
     CanvasAssignment,
     CanvasClass,
     CanvasFile,
     CanvasGroup,
     CanvasSubmission,
     CanvasUser,
+    require_encryption,
+    site_of,
 )
-from svmgrade.canvas.transport import TOKEN_VARIABLE, CanvasTransport
 from svmgrade.errors import SvmgradeError
 
 _Record = TypeVar("_Record")
-_INCLUDED = ["group", "submission_comments"]
+_INCLUDED = ["group", "submission_comments", "submission_history"]
 _CHUNK_BYTES = 1 << 20
 _REFUSALS = (
     exceptions.BadRequest,
@@ -78,17 +85,17 @@ class CanvasApi:
             found = self._assignment.get_submission(user, include=_INCLUDED)
             return _typed(found, CanvasSubmission)
 
-    def download(self, file: CanvasFile, path: Path) -> None:
-        """Stream the file, which canvasapi would hold in memory."""
+    def download(self, file: CanvasFile, path: Path) -> bool:
+        """Stream the file, which canvasapi would hold in memory. Say whether all of it came."""
+        if not file.url:  # Canvas gives no link to a file that is locked or still being processed
+            return False
         with (
             _asking(f"send {file.display_name} (file {file.id})"),
             self._session.get(file.url, stream=True) as response,
             path.open("wb") as copy,
         ):
-            response.raise_for_status()
             copy.writelines(response.iter_content(_CHUNK_BYTES))
-            if file.size not in (None, copy.tell()):
-                raise ValueError("this is not the whole file")
+            return response.ok and file.size in (None, copy.tell())
 
     def upload(self, user: int, page: Path) -> int:
         """Return the id of the uploaded file. Nobody sees it until a comment holds it."""
@@ -98,19 +105,25 @@ class CanvasApi:
             _, file = Uploader(self._requester, place, page).start()
             return int(file["id"])
 
-    def post(self, user: int, mark: str, comment: str, file_id: int | None) -> None:
-        """Post the mark unless it is empty, and the comment if it has a file."""
-        changes: dict[str, Any] = {}
-        if mark:
-            changes |= {"submission": {"posted_grade": mark}, "prefer_points_over_scheme": True}
-        if file_id:
-            changes["comment"] = {"text_comment": comment, "file_ids": [file_id]}
+    def post_mark(self, user: int, mark: str) -> None:
+        answer = self._edit(user, submission={"posted_grade": mark}, prefer_points_over_scheme=True)
+        if answer.mark != mark:
+            raise CanvasRefusal(f"Canvas was sent {mark}, but shows {answer.mark or 'no mark'}.")
+
+    def post_comment(self, user: int, text: str, file_id: int, attempt: int | None) -> None:
+        """Never send this together with a mark.
+
+        Canvas would then give the comment to the group's member with the lowest id. And without
+        `attempt`, it would show the comment under the first attempt.
+        """
+        comment = {"text_comment": text, "file_ids": [file_id]}
+        self._edit(user, comment=comment | ({"attempt": attempt} if attempt else {}))
+
+    def _edit(self, user: int, **changes: object) -> CanvasSubmission:
         ids = {"course_id": self._address.course, "assignment_id": self._address.assignment}
         with _asking(f"change the submission of student {user}"):
             answer = Submission(self._requester, {**ids, "user_id": user}).edit(**changes)
-            kept = _typed(answer, CanvasSubmission).mark
-        if mark and kept != mark:
-            raise CanvasRefusal(f"Canvas was sent {mark}, but shows {kept or 'no mark'}.")
+            return _typed(answer, CanvasSubmission)
 
     def _groups(self, category: int | None) -> dict[int, CanvasGroup]:
         found = self._course.get_groups(include=["users"]) if category else []
@@ -162,3 +175,46 @@ def _asking(action: str) -> Iterator[None]:
             f"Canvas failed to {action} ({type(e).__name__}). "
             "Run the same command again: it goes on where it stopped."
         ) from None
+
+
+# Carries every request: adds the token for Canvas alone, and waits when Canvas throttles.
+
+TOKEN_VARIABLE = "CANVAS_TOKEN"
+_TIMEOUT_SECONDS = 120
+_PAUSES = (0.5, 1, 2, 4, 8, 15, 30, 60, 60, 60, 60)  # in seconds, five minutes in all
+
+
+class CanvasTransport(HTTPAdapter):
+    """Sends requests, and adds the token. Each step of a redirect passes through `send`."""
+
+    def __init__(self, site: str) -> None:
+        super().__init__()
+        self._site, self._token = site, os.environ.get(TOKEN_VARIABLE, "").strip()
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise SvmgradeError(
+                f"Set the environment variable {TOKEN_VARIABLE} to your access token and nothing "
+                "else. Canvas makes one under Account, Settings, New Access Token."
+            )
+
+    def send(self, request: PreparedRequest, *args: Any, **options: Any) -> Response:
+        require_encryption(request.url or "")
+        request.headers.pop("Authorization", None)
+        if site_of(request.url or "") == self._site:
+            request = request.copy()
+            request.headers["Authorization"] = f"Bearer {self._token}"
+        options["timeout"] = _TIMEOUT_SECONDS
+        for pause in _PAUSES:
+            response = super().send(request, *args, **options)
+            if not _is_throttled(response):
+                return response
+            response.close()
+            print(f"Canvas limits our requests. Waiting {pause} s.", file=sys.stderr)
+            time.sleep(pause)
+        raise SvmgradeError("Canvas still limits our requests. Run the command again later.")
+
+
+def _is_throttled(response: Response) -> bool:
+    """Whether the rate limit is reached. Older Canvas says so with 403, not 429."""
+    if response.status_code == HTTPStatus.FORBIDDEN:
+        return b"Rate Limit Exceeded" in response.content
+    return response.status_code == HTTPStatus.TOO_MANY_REQUESTS

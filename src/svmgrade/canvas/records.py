@@ -1,14 +1,72 @@
-"""The parts of Canvas's answers that svmgrade uses. The fields have Canvas's own names."""
+"""The address of an assignment, and the parts of Canvas's answers that svmgrade uses.
 
+The fields of the answers have Canvas's own names.
+"""
+
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from urllib.parse import urlsplit
 
 from msgspec import UNSET, Struct, UnsetType
 
-from svmgrade.canvas.address import CanvasAddress
+from svmgrade.errors import SvmgradeError
 from svmgrade.reports.class_rows import written
+
+# Reads the web address of an assignment, and says where the token may go.
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_USUAL_PORTS = {"https": 443, "http": 80}
+# An assignment's own page, or SpeedGrader.
+_PAGE = re.compile(r"/courses/(\d+)/(?:assignments/|.*[?&]assignment_id=)(\d+)\b", re.ASCII)
+
+
+@dataclass(frozen=True)
+class CanvasAddress:
+    """Names one assignment of one course on one Canvas site."""
+
+    site: str
+    course: int
+    assignment: int
+
+    def __str__(self) -> str:
+        return f"{self.site}/courses/{self.course}/assignments/{self.assignment}"
+
+
+def read_address(text: str) -> CanvasAddress:
+    """The messages do not repeat `text`, which could be a token that was pasted by mistake."""
+    url = text.strip() if "://" in text else f"https://{text.strip()}"
+    try:
+        site, page = site_of(url), _PAGE.search(url)
+    except ValueError:
+        site, page = "", None
+    if not site or not page:
+        raise SvmgradeError(
+            "Give the assignment's address as the browser shows it, such as "
+            "https://canvas.example.edu/courses/123/assignments/456."
+        )
+    require_encryption(url)
+    return CanvasAddress(site, int(page[1]), int(page[2]))
+
+
+def site_of(url: str) -> str:
+    """Return the scheme, host and port in one spelling, or nothing if there is no host."""
+    parts = urlsplit(url)
+    if not (host := parts.hostname):
+        return ""
+    port = "" if parts.port in (None, _USUAL_PORTS.get(parts.scheme)) else f":{parts.port}"
+    return f"{parts.scheme}://{f'[{host}]' if ':' in host else host}{port}"
+
+
+def require_encryption(url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme != "https" and not (parts.scheme == "http" and parts.hostname in _LOOPBACK):
+        raise SvmgradeError(f"{site_of(url)} is not encrypted. svmgrade uses only https.")
+
+
+# The parts of Canvas's answers that svmgrade uses. The fields have Canvas's own names.
 
 
 class CanvasAssignment(Struct):
@@ -60,29 +118,42 @@ class CanvasComment(Struct):
     attachments: list[CanvasFile] = []
 
 
-class CanvasSubmission(Struct):
-    """A student's latest attempt and mark. A student who has submitted nothing has one too."""
+class CanvasAttempt(Struct, kw_only=True):
+    """What a student handed in at one time."""
 
-    user_id: int
-    cached_due_date: datetime | None  # the student's own, after every override
+    attempt: int | None = None
     submitted_at: datetime | None = None
     submission_type: str | None = None
     attachments: list[CanvasFile] = []
     body: str | None = None
     url: str | None = None
     group: CanvasGroup | None = None
-    late: bool = False
     late_policy_status: str | None = None  # a status that an instructor chose
     seconds_late: float = 0
-    excused: bool | None = None
-    entered_score: Decimal | None = None  # before Canvas's own late penalty
-    grader_id: int | UnsetType | None = UNSET
-    submission_comments: list[CanvasComment] = []
 
     @property
     def files(self) -> list[CanvasFile]:
         """Leave out the picture that Canvas itself attaches to a submitted link."""
         return self.attachments if self.submission_type == "online_upload" else []
+
+
+class CanvasSubmission(CanvasAttempt, kw_only=True):
+    """A student's latest attempt and mark. A student who has submitted nothing has one too."""
+
+    user_id: int
+    cached_due_date: datetime | None  # the student's own, after every override
+    late: bool = False
+    excused: bool | None = None
+    entered_score: Decimal | None = None  # before Canvas's own late penalty
+    grader_id: int | UnsetType | None = UNSET
+    submission_comments: list[CanvasComment] = []
+    submission_history: list[CanvasAttempt] = []
+
+    @property
+    def attempts(self) -> list[CanvasAttempt]:
+        """Return every attempt, the oldest first."""
+        by_number = {one.attempt or 0: one for one in [*self.submission_history, self]}
+        return [by_number[n] for n in sorted(by_number) if by_number[n].submitted_at]
 
     @property
     def mark(self) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from svmgrade.canvas.address import read_address
+from svmgrade.canvas.records import read_address
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.review import Review
@@ -30,15 +30,22 @@ def pull(
         Path | None, typer.Option(metavar="DIR", help="Default: canvas-ID, by the assignment's id.")
     ] = None,
 ) -> None:
-    """Download the submissions, with their times, groups and extensions."""
+    """Download every attempt, with its time, groups and extensions."""
     api, found = _connect(address)
     from svmgrade.canvas.pull import EXPORT, pull_class
     from svmgrade.cli.console import progress_bar
 
     folder = into or Path(f"canvas-{found.address.assignment}")
     with progress_bar("Downloading") as progress:
-        submitted = pull_class(api, found, folder.resolve(), progress)
-    _say(f"Students: {len(found.students)}. With a submission: {submitted}.")
+        students = pull_class(api, found, folder.resolve(), progress).students
+    submitted = sum(bool(student.attempts) for student in students)
+    _say(f"Students: {len(students)}. With a submission: {submitted}.")
+    for student in students:
+        for name in dict.fromkeys(name for one in student.attempts for name in one.missing):
+            _say(
+                f"Canvas did not give {name} of {found.students[student.id]}. "
+                "That mark waits. Pull again later, or ask the student for the file."
+            )
     if found.takes_late_penalty:
         _say("Canvas takes its own late penalty, so svmgrade will take none.")
     _say(f"Next: svmgrade batch {_quoted(folder)} --gradebook {_quoted(folder / EXPORT)}")
