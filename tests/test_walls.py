@@ -32,7 +32,7 @@ PARTS = {
     "api": {"judge", "reports", "results", "worker"},
     "hosted": {"judge", "reports", "results"},
     "authoring": {"hosted", "judge", "notebook", "results", "submission", "update", "worker"},
-    "batch": {"authoring", "judge", "reports", "results", "submission"},
+    "batch": {"judge", "reports", "results", "submission"},
     "canvas": {"batch", "reports"},
     "cli": {"authoring", "batch", "canvas", "judge", "reports", "update"},
     "__main__": {"cli"},

@@ -8,8 +8,8 @@ import zipfile
 
 import pytest
 
-from svmgrade.batch.plan import Batch
-from svmgrade.batch.run import run_batch
+from svmgrade.authoring import materials
+from svmgrade.batch.run import Batch, run_batch
 from svmgrade.cli.console import summary
 from svmgrade.errors import SvmgradeError
 
@@ -48,7 +48,7 @@ class Teacher:
 
     def run(self, name="class", **options):
         usual = {"only": [TASK], "out": self.out, "confine": sys.platform == "linux"}
-        batch = Batch(path=name and self.folder / name, **usual | options)
+        batch = Batch(path=name and self.folder / name, materials=materials, **usual | options)
         self.outcome = run_batch(batch)
         self.said = summary(batch, self.outcome)
         return scores(batch.out)
@@ -71,6 +71,19 @@ class Teacher:
         return [
             str(case) for heading in cases if heading.startswith(start) for case in cases[heading]
         ]
+
+    def waits(self, student):
+        return next(row.mark.waits for row in self.outcome.rows if row.student == student)
+
+    def kinds(self, student):
+        return [wait.kind.name for wait in self.waits(student)]
+
+    def settle(self, student, file, **blanks):
+        """Add the line that the student's first wait offers, with its blanks filled in."""
+        line = self.waits(student)[0].settle
+        for blank, value in blanks.items():
+            line = line.replace(blank, value)
+        self.write(file, (self.out / file).read_text("utf-8").rstrip("\n") + f"\n{line}\n")
 
     def uploaded(self, key="ID"):
         return marks_in((self.out / "gradebook.csv").read_bytes(), key)

@@ -1,48 +1,55 @@
 import sys
-import tempfile
 import threading
-from pathlib import Path
+from functools import cache
 
 import pytest
+from msgspec.structs import replace
 
 from svmgrade.batch import run
-from svmgrade.batch.records import Verdicts
+from svmgrade.batch.judging import grade_snapshot
 from svmgrade.judge.client import Judge
 from tests.batch.classes import Teacher
 
+_SEED = 7
+
 
 class WarmPool:
-    """Real judges that stay up from one run to the next, which saves a second on each."""
+    """Real judges that stay up for all tests, and that grade each piece of work only once."""
 
     capacity = 1
 
     def __init__(self):
-        self.judges, self.lock = {}, threading.Lock()
+        self.judges, self.verdicts, self.lock = {}, {}, threading.Lock()
 
     def open(self, batch, course, staging, hidden):
-        key = (course.source, course.fingerprint(), ascii(course.tasks))
-        if key not in self.judges:
-            self.judges[key] = Judge(course, confine=sys.platform == "linux")
-        self.judge = self.judges[key]
+        self.course = course
+        self.key = (course.title, course.fingerprint(), ascii(course.tasks))
         return self
 
     def grade(self, snapshot, seed):
-        with self.lock, tempfile.TemporaryDirectory() as folder:
-            path = snapshot.unpack(Path(folder, "work"))
-            return Verdicts(*self.judge.grade_with_sources(path, seed))
+        with self.lock:
+            if (key := (self.key, snapshot.digest(), snapshot.adapter)) not in self.verdicts:
+                if self.key not in self.judges:
+                    self.judges[self.key] = Judge(self.course, confine=sys.platform == "linux")
+                self.verdicts[key] = grade_snapshot(self.judges[self.key], snapshot, _SEED, None)
+        return replace(self.verdicts[key], result=replace(self.verdicts[key].result, seed=seed))
 
     def close(self):
         pass
 
 
-@pytest.fixture(scope="module")
-def warm_pool():
+@cache
+def shared_pool(config):
     pool = WarmPool()
+    config.add_cleanup(lambda: [judge.close() for judge in pool.judges.values()])
+    return pool
+
+
+@pytest.fixture(scope="module")
+def warm_pool(pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(run, "_pool", pool.open)
-        yield pool
-    for judge in pool.judges.values():
-        judge.close()
+        patch.setattr(run, "_pool", shared_pool(pytestconfig).open)
+        yield
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """A small gradebook export of each LMS, with `{}` where two students' marks go."""
 
-from svmgrade.batch.people.identity import Submitter
+from svmgrade.batch.ledger import StudentRecord
 
 CANVAS = """\
 Student,ID,SIS User ID,SIS Login ID,Section,Quiz (70),SVM (71),Current Score,Final Score (2026)
@@ -73,8 +73,8 @@ def canvas_export(cells, column="SVM (7)", points=2, first_id=101):
 def students(platform):
     """The first two of the export, as that platform's download shows them."""
     if platform == "Blackboard":
-        return [Submitter(name=f"n{n}", platform=platform, logins=(f"s{n}",)) for n in (1, 2)]
+        return [StudentRecord(name=f"n{n}", platform=platform, logins=(f"s{n}",)) for n in (1, 2)]
     return [
-        Submitter(name=f"n{n}", platform=platform, number=f"10{n}", full_name=f"Student {name}")
+        StudentRecord(name=f"n{n}", platform=platform, number=f"10{n}", full_name=f"Student {name}")
         for n, name in ((1, "One"), (2, "Twö"))
     ]

@@ -46,7 +46,7 @@ def test_a_canvas_download_becomes_a_gradebook_and_adjustments_survive(tmp_path)
     assert (out / "grades.csv").read_bytes().startswith(b"\xef\xbb\xbfstudent,score,max_score,")
     assert grades(out)["twöstudent_102"]["late"] == "yes"
     assert "Late (1)\n    - twöstudent_102: No penalty is taken yet." in first.stdout
-    assert "Ungraded (1)\n    - fourstudent_104: " in first.stdout
+    assert "svmgrade regrade --out graded fourstudent_104 PATH" in first.stdout
     assert (out / "code/twöstudent_102/hw.py").read_text(encoding="utf-8") == RIGHT
 
     with (out / "adjustments.csv").open("a", encoding="utf-8") as file:

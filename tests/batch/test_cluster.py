@@ -4,8 +4,8 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from svmgrade.batch.plan import Batch
-from svmgrade.batch.run import run_batch
+from svmgrade.authoring import materials
+from svmgrade.batch.run import Batch, run_batch
 from svmgrade.errors import SvmgradeError
 from tests.batch.classes import TASK, numbered, write_folder
 
@@ -15,6 +15,7 @@ distributed = pytest.importorskip("distributed")
 @pytest.fixture
 def batch(tmp_path):
     return Batch(
+        materials=materials,
         only=[TASK],
         path=write_folder(tmp_path / "class", {**numbered(12), "unreadable.ipynb": "{"}),
         out=tmp_path / "local",

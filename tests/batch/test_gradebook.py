@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.batch.gradebook.read_export import read_gradebook
-from svmgrade.batch.gradebook.upload import UploadFile
-from svmgrade.batch.people.identity import Submitter
-from svmgrade.batch.records import UploadHistory
+from svmgrade.batch.exports import read_gradebook
+from svmgrade.batch.ledger import Ledger, StudentRecord
+from svmgrade.batch.students import ClassList
+from svmgrade.batch.upload import UploadFile
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.review import Review
 from tests.batch.classes import marks_in
@@ -28,15 +28,16 @@ def fill(export, class_list, scores=SCORES, column=None):
     if column is None and b"(71)" in content:
         column = "SVM"
     gradebook, review = read_gradebook(Path("export.csv"), column, content), Review()
-    matching = gradebook.match(class_list)
-    matching.pairs += [(person, "") for person in matching.without_submission]
+    ledger = Ledger(students={student.name: student for student in class_list})
     marks = {student.name: scores.get(student.name) for student in class_list}
-    upload = UploadFile(gradebook, UploadHistory(), review).build(matching, marks, 100)
+    upload = UploadFile(gradebook, ledger, review).build(
+        ClassList(ledger, [], gradebook), marks, 100
+    )
     return upload, {heading: list(map(str, cases)) for heading, cases in review.cases.items()}
 
 
 def loose(*names):
-    return [Submitter(name=f"n{n}", full_name=s, logins=(s,)) for n, s in enumerate(names, 1)]
+    return [StudentRecord(name=f"n{n}", full_name=s, logins=(s,)) for n, s in enumerate(names, 1)]
 
 
 SAVED = {
@@ -107,7 +108,7 @@ def test_several_assignments_are_listed_and_one_can_be_chosen():
 
 
 def test_excused_and_ungraded_students_have_no_row():
-    excused = Submitter(name="n3", platform="Canvas", number="103")
+    excused = StudentRecord(name="n3", platform="Canvas", number="103")
     class_list = [*students("Canvas"), excused]
     upload, attention = fill(CANVAS.format("", "7"), class_list, {"n3": Decimal(90)})
     assert marks_in(upload, "ID") == {}
@@ -171,7 +172,7 @@ def test_a_moodle_group_fills_its_members_and_not_the_student_with_its_number():
         "Participant 9,Student Three,Submitted,Blue,,100\n"
     )
     for team, members in (("Blue", ["Student Two", "Student Three"]), ("Green", [])):
-        group = Submitter(name="n1", platform="Moodle", number="7", full_name=team)
+        group = StudentRecord(name="n1", platform="Moodle", number="7", full_name=team)
         assert list(marks_in(fill(export, [group])[0], "Full name")) == members
 
 
@@ -193,7 +194,7 @@ def test_a_student_number_inside_a_file_name_matches():
 
 
 def test_an_lms_number_is_never_overruled_by_a_name():
-    dropped = Submitter(name="n1", platform="Canvas", number="999", full_name="onestudent")
+    dropped = StudentRecord(name="n1", platform="Canvas", number="999", full_name="onestudent")
     upload, attention = fill(CANVAS.format("", ""), [dropped])
     assert marks_in(upload, "ID") == {}
     assert attention["Has a submission, but is not in the gradebook"] == ["n1"]
@@ -212,7 +213,9 @@ def test_never_a_guess_between_two_rows_or_two_submissions():
 
 def test_a_user_name_in_a_brightspace_download_tells_namesakes_apart():
     namesakes = BRIGHTSPACE.replace("Twö", "One").format("", "")
-    second = Submitter(name="n1", platform="Brightspace", number="5", full_name="s2 Student One")
+    second = StudentRecord(
+        name="n1", platform="Brightspace", number="5", full_name="s2 Student One"
+    )
     assert marks_in(fill(namesakes, [second])[0], "Username") == {"#s2": "20"}
     bare = "Username,SVM Points Grade,End-of-Line Indicator\n#s1,,#\n#s2,,#\n"
     assert marks_in(fill(bare, [second])[0], "Username") == {"#s2": "100"}

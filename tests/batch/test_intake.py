@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from svmgrade.batch.execution.snapshot import pack
-from svmgrade.batch.gradebook.read_export import read_gradebook
-from svmgrade.batch.intake.clues import Clues
-from svmgrade.batch.intake.group import take_in
-from svmgrade.batch.people.identity import file_stem, normalised
+from svmgrade.batch.attempts import pack
+from svmgrade.batch.download import take_in
+from svmgrade.batch.exports import read_gradebook
+from svmgrade.batch.names import file_stem, normalised
+from svmgrade.batch.platforms import Clues
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.reports.review import Review
 from svmgrade.submission.files.tree import open_download
@@ -18,18 +18,19 @@ from tests.batch.exports import canvas_export
 
 @pytest.fixture
 def read(course):
-    """Each student's files by name, the students, and what needs a person."""
+    """By name, each student's latest files and hand-in. Then what needs a person."""
 
     def read(path, export=None):
         review, people = Review(), []
         if export:
             people = read_gradebook(Path("export.csv"), None, export.encode()).export.people
         with open_download(path) as download:
-            intake = take_in(download, Clues(course, (), people), review)
-            found = [(s, work) for work in intake.submissions for s in work.students]
-            files = {s.name: work.refusal or pack(work.items).files for s, work in found}
+            found = take_in(download, Clues(course, (), people), review)
+            oldest_first = sorted(found.hand_ins, key=lambda one: one.attempt.order)
+            latest = {s.name: (s, one) for one in oldest_first for s in one.students}
+            files = {n: one.refusal or pack(one.items).files for n, (_, one) in latest.items()}
         remarks = [str(case) for cases in review.cases.values() for case in cases]
-        return files, {s.name: s for s, _ in found}, remarks + [i.name for i in intake.paperwork]
+        return files, latest, remarks + [item.name for item in found.paperwork]
 
     return read
 
@@ -67,9 +68,7 @@ def test_canvas(read, download):
         "anon_aB3xY": {"x_1_assignsubmission_file_hw.py": b"e"},
         "by-mail": {"by-mail.py": b"f"},
     }
-    assert [student.late for student in students.values() if student.number < "13"] == [
-        *(False, True, None)
-    ]
+    assert [students[f"namesake_{n}"][1].attempt.late for n in (11, 12)] == [False, True]
 
 
 def test_moodle(read, download):
@@ -89,7 +88,7 @@ def test_moodle(read, download):
         "Same Name_12": {"hw.zip": b"b"},
         "طالب_13": {"smo.py": b"c", "qp.py": b"d"},
     }
-    assert students["طالب_13"].number == "13"
+    assert students["طالب_13"][0].number == "13"
 
 
 @pytest.mark.parametrize("receipt", ["Name: Student One (s_1)\r\nAssignment: HW_2", ""])
@@ -106,8 +105,8 @@ def test_blackboard_takes_the_latest_attempt(read, download, receipt):
         )
     )
     assert files == {"s_1": {"smo.py": b"new"}, "t2": {"receipt.txt": b""}}
-    assert students["s_1"].submitted == "2026-05-02 08:00:00"
-    assert remarks == ["s_1: qp.py"]
+    assert students["s_1"][1].attempt.times == ["2026-05-02 08:00:00"]
+    assert remarks == []
 
 
 def test_brightspace_reads_its_unpadded_hours(read, download):
@@ -130,7 +129,7 @@ def test_brightspace_reads_its_unpadded_hours(read, download):
         "Student One-Two_11": {"hw.py": b"new"},
         "s2 Student Two_12": {"hw - final.py": b"new"},
     }
-    assert students["Student One-Two_11"].submitted == "2024-09-20 13:15"
+    assert students["Student One-Two_11"][1].attempt.times == ["2024-09-20 13:15"]
     assert remarks == ["index.html"]
 
 
@@ -267,11 +266,11 @@ def test_a_canvas_group_whose_name_ends_in_a_number(read, tmp_path):
     names = ["team_1_5001_9001_svm.py", "team_2_LATE_5002_9002_svm.py", "ann_11_503_2026_hw.py"]
     path = write_folder(tmp_path / "a", dict.fromkeys([*names, "ann_11_504_smo.py"], ""))
     files, students, _ = read(path)
-    assert sorted(student.number for student in students.values()) == ["11", "5001", "5002"]
+    assert sorted(student.number for student, _ in students.values()) == ["11", "5001", "5002"]
     assert files["team_1_5001"] == {"svm.py": b""}
 
     path = write_folder(tmp_path / "b", {"room_204_101_9001_svm.py": ""})
-    assert read(path, canvas_export({"ann": ""}))[1]["room_204_101"].number == "101"
+    assert read(path, canvas_export({"ann": ""}))[1]["room_204_101"][0].number == "101"
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from svmgrade.batch.times import read_moment
+from svmgrade.batch.times import moments
 from tests.batch.classes import HALF, RIGHT, Teacher, grades
 from tests.batch.courses import DEADLINE, one_task_course
 
@@ -27,7 +27,8 @@ def marks(teacher):
     ("rule", "time", "mark"),
     [
         ("", "2026-10-24 23:59", "90"),
-        ("", "2026-10-24 23:59:01", "81"),
+        ("", "2026-10-24 23:59:30", "90"),
+        ("", "2026-10-25 00:00", "81"),
         ("", "2026-10-25T06:59:00Z", "90"),
         ("", "26.10.2026 00:00", "72"),
         ("", "2026-11-20 10:00", "0"),
@@ -43,11 +44,11 @@ def test_the_rule_for_late_work(teacher, marks, rule, time, mark):
     assert marks({"ann.py": RIGHT}, f"{DEADLINE}{rule}\n") == [mark]
 
 
-def test_a_time_without_a_zone_is_in_the_courses_zone_even_after_the_clocks_change(teacher, marks):
-    teacher.write("roster.csv", "student,submitted\nann,2026-11-01 23:30\n")
+def test_days_are_days_of_the_courses_clock_even_when_the_clocks_change(teacher, marks):
+    teacher.write("roster.csv", "student,submitted\nann,2026-11-02T07:30Z\n")
     deadline = DEADLINE.replace("10-24", "10-31")
-    assert marks({"ann.py": RIGHT}, deadline) == ["81"]
-    assert marks(None, f'timezone = "America/Los_Angeles"\n{deadline}') == ["72"]
+    assert marks({"ann.py": RIGHT}, deadline) == ["72"]
+    assert marks(None, f'timezone = "America/Los_Angeles"\n{deadline}') == ["81"]
 
 
 GRADESCOPE = """submission_1:
@@ -80,7 +81,7 @@ def test_the_time_in_a_download(teacher, marks, files, submitted):
 
 def test_late_with_no_time_waits_until_the_roster_gives_one(teacher, marks):
     assert marks({"ann_LATE_101_501_hw.py": RIGHT, "bob_102_502_hw.py": RIGHT}) == ["", "90"]
-    assert "by how much is not known" in teacher.listed("Ungraded")[0]
+    assert "by how much is not known" in teacher.waits("ann_101")[0].reason
     teacher.write("roster.csv", "student,submitted\n101,2026-10-25 10:00\n")
     assert marks(None) == ["81", "90"]
 
@@ -128,11 +129,11 @@ def test_the_time_in_moodles_worksheet(teacher, marks, header, status, time, mar
 def test_a_worksheet_that_is_older_than_the_submission_clears_nothing(teacher, marks):
     row = 'Participant 7,Ann,Submitted for grading,,90,Yes,"Friday, 23 October 2026, 1:00 AM",-'
     export = teacher.export(f"{ENGLISH}\n{row}\n")
-    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}, gradebook=export) == ["90"]
-    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT + "# later"}) == [""]
-    assert marks(
-        None, gradebook=teacher.export(f"{ENGLISH}\n{row.replace('Friday, 23', 'Sunday, 25')}\n")
-    ) == ["81"]
+    assert marks({"Ann_7_assignsubmission_file/hw.py": HALF}, gradebook=export) == ["45"]
+    assert marks({"Ann_7_assignsubmission_file/hw.py": RIGHT}) == [""]
+    assert marks(None, gradebook=teacher.export(f"{ENGLISH}\r\n{row}\r\n")) == [""]
+    row = row.replace("Friday, 23", "Sunday, 25").replace("grading", "grading - 1 hour 1 min late")
+    assert marks(None, gradebook=teacher.export(f"{ENGLISH}\n{row}\n")) == ["81"]
 
 
 @pytest.mark.skipif(not shutil.which("git"), reason="needs git to make the clones")
@@ -168,12 +169,16 @@ def test_an_extension_moves_the_last_day(teacher, marks):
     assert marks({"ann.py": RIGHT}, f"{DEADLINE}last_day = 2026-10-26\n") == ["81"]
 
 
-def test_a_typed_time_is_not_used_for_a_newer_submission(teacher, marks):
-    teacher.write("roster.csv", "student,submitted\n101,2026-10-25 10:00\n")
-    assert marks({"ann_LATE_101_501_hw.py": RIGHT}) == ["81"]
-    assert marks({"ann_LATE_101_777_hw.py": RIGHT + "# better"}) == [""]
-    teacher.write("roster.csv", "student,submitted\n101,2026-10-26 10:00\n")
-    assert marks(None) == ["72"]
+def test_a_typed_time_stays_with_its_attempt_however_a_spreadsheet_spells_it(teacher, marks):
+    teacher.write("roster.csv", "student,submitted\n101,2026-11-02 10:00:30\n")
+    assert marks({"ann_LATE_101_501_hw.py": HALF}) == ["4.5"]
+    teacher.write("roster.csv", "student,submitted\n101,2026-10-25 10:00:30\n")
+    assert marks(None) == ["40.5"]
+    assert marks({"ann_LATE_101_777_hw.py": RIGHT}) == [""]
+    teacher.write("roster.csv", "student;submitted\r\n101;10/25/2026 10:00\r\n")
+    assert marks(None) == [""]
+    teacher.settle("ann_101", "roster.csv", TIME="2026-10-29 10:00")
+    assert marks(None) == ["45"]
 
 
 def test_a_group_in_moodle_shares_its_time_and_extension(teacher, marks):
@@ -188,7 +193,13 @@ def test_a_group_in_moodle_shares_its_time_and_extension(teacher, marks):
 
 
 def worksheet(teacher, **times):
-    states = {name: "Submitted" if time else "No submission" for name, time in times.items()}
+    delays = {
+        "2026-10-25 09:00": " - 9 hours 1 min late",
+        "2026-10-26 09:00": " - 1 day 9 hours late",
+    }
+    states = {
+        n: f"Submitted{delays.get(t, '')}" if t else "No submission" for n, t in times.items()
+    }
     rows = (
         f"Participant {number},{name},{states[name]},,90,Yes,{time or '-'},-"
         for number, (name, time) in enumerate(times.items(), 7)
@@ -213,9 +224,9 @@ def test_a_groups_first_time_counts_for_equal_work_and_its_last_for_other_work(
     other = Teacher(teacher.folder)
     other.out = teacher.folder / "other"
     other.write("roster.csv", (teacher.out / "roster.csv").read_text(encoding="utf-8"))
-    other.download({ANN: HALF, BOB: RIGHT})
+    other.download({ANN: RIGHT, BOB: HALF})
     options = {"course": str(teacher.folder / "course"), "only": [], "gradebook": export}
-    assert list(other.run(**options).values()) == ["36", "36"]
+    assert list(other.run(**options).values()) == ["72", "72"]
 
 
 def test_times_in_the_roster_settle_which_submission_of_a_group_counts(teacher, marks):
@@ -224,7 +235,7 @@ def test_times_in_the_roster_settle_which_submission_of_a_group_counts(teacher, 
     times = "ann,Red,2026-10-23 09:00\nbob,Red,2026-10-24 09:00\n"
     teacher.write("roster.csv", f"student,group,submitted\n{times}")
     assert marks(None) == ["90", "90"]
-    assert "ann: ungraded -> 90 (the group changed, or whose submission counts" in teacher.said
+    assert "ann: ungraded -> 90 (the late penalty changed, or the time" in teacher.said
 
 
 def test_work_by_mail_and_a_later_submission_belong_to_one_student(teacher, marks):
@@ -251,5 +262,5 @@ def test_moodle_gets_no_mark_above_its_maximum(teacher, marks):
 )
 def test_a_short_zone_name_is_the_courses_own_if_it_can_be(name, course_offset, offset):
     zone = timezone(timedelta(hours=course_offset))
-    found = read_moment(f"November 24, 2026 8:00:00 PM {name}", zone)
+    (found,) = moments(f"November 24, 2026 8:00:00 PM {name}", zone)
     assert (found.hour, found.utcoffset()) == (20, timedelta(hours=offset))

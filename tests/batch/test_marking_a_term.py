@@ -1,6 +1,5 @@
 """From a download to the upload files, with deadlines, groups and written questions."""
 
-import json
 import re
 import zipfile
 
@@ -10,7 +9,7 @@ from svmgrade.course.questions import PLACEHOLDER, Question
 from tests.batch.classes import HALF, RIGHT, WRONG, grades
 from tests.batch.courses import one_task_course
 from tests.submission.support import notebook, zipped
-from tests.support import REFERENCE, svmgrade
+from tests.support import svmgrade
 
 QUESTION = """
 [questions.duality]
@@ -19,10 +18,6 @@ text = "Why solve the dual?"
 rubric = ["Kernels: 6", "Sparsity: 4"]
 """
 PLACE = Question(10, "Why solve the dual?").answer_place("duality")
-SOLVER = (REFERENCE / "smo.py").read_text(encoding="utf-8").replace("from . import _arguments", "")
-RENAMED = (
-    SOLVER.replace("alpha", "a").replace("quiet_sweeps", "passes").replace("\n\n\n", "\n# mine\n")
-)
 
 
 def answer(text):
@@ -47,12 +42,12 @@ def run(teacher):
 def test_a_class_from_download_to_upload_with_every_mark_worked_out_by_hand(teacher, run):
     work = {"hw.py": RIGHT, "answers.md": answer("Because of <b>kernels</b>.")}
     first = {
-        **attempt("ann", "24-23-58-00", {"hw.py": RIGHT + SOLVER, "report.pdf": "%PDF ann"}),
+        **attempt("ann", "24-23-58-00", {"hw.py": RIGHT, "report.pdf": "%PDF ann"}),
         **attempt("bob", "26-00-30-00", {"hw.ipynb": notebook(RIGHT)}),
         **attempt("cy", "27-12-00-00", {"hw.zip": zipped(work)}),
         **attempt("di", "25-08-00-00", work | {"hw.py": HALF}),
         **attempt("flo", "24-10-00-00", work | {"hw.py": WRONG}),
-        **attempt("hal", "24-11-00-00", work | {"hw.py": RIGHT + RENAMED}),
+        **attempt("hal", "24-11-00-00", work),
     }
     teacher.download(first, "first.zip")
     teacher.write("roster.csv", "student,group,due\ncy,,2026-10-27\ndi,Red,\neve,red,\n")
@@ -60,16 +55,11 @@ def test_a_class_from_download_to_upload_with_every_mark_worked_out_by_hand(teac
     marks = run("first.zip", gradebook=teacher.export(export(*logins)))
     assert marks == dict.fromkeys(("ann", "bob", "cy", "di", "eve", "flo", "hal"), "")
     assert teacher.uploaded("Username") == {}
-    assert "ann: Not marked yet: duality." in teacher.listed("Ungraded")
-    page = (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
-    assert page.count("Because of &lt;b&gt;kernels&lt;/b&gt;.") == 4
-    assert "Sparsity: 4" in page
-    assert 'href="reports/ann/report.pdf"' in page
-    assert (teacher.out / "answers/reports/ann/report.pdf").read_bytes() == b"%PDF ann"
+    assert teacher.kinds("ann") == ["UNMARKED"]
 
     sheet = (teacher.out / "answers/sheet.csv").read_text(encoding="utf-8")
     for name, points in {"ann": "10,Clear", "bob": "5,", "cy": "7.5,", "flo": "4,"}.items():
-        sheet = sheet.replace(f"{name},duality,,", f"{name},duality,{points}")
+        sheet = re.sub(rf"({name},duality,\w+,),", rf"\g<1>{points}", sheet)
     teacher.write("marks/first.csv", sheet)
     teacher.write(
         "marks/second.csv",
@@ -93,33 +83,16 @@ def test_a_class_from_download_to_upload_with_every_mark_worked_out_by_hand(teac
     assert teacher.listed("In the gradebook, with no submission") == ["Ivy Student (line 10)"]
     assert grades(teacher.out)["eve"]["duality"] == "8"
     page = (teacher.out / "feedback/bob.html").read_text(encoding="utf-8")
-    for step in ("Question duality, out of 10", "2 days late", "That costs 20%", "-19"):
+    for step in ("duality", "2 days late", "That costs 20%", "-19"):
         assert step in page
     assert "Well done" in (teacher.out / "feedback/ann.html").read_text(encoding="utf-8")
-    renamed, identical = teacher.listed("The same code")
-    assert renamed.startswith("ann: hal (")
-    assert "solve_smo" in renamed
-    assert identical == "bob: cy, flo (all code)"
 
     teacher.write("roster.csv", "student,due\nbob,2026-10-26T01:00\n")
     teacher.write("marks/third.csv", "student,question,points\nann,duality,9\n")
     marks = run("second.zip")
     assert (marks["bob"], marks["ann"]) == ("95", "")
-    assert "bob: 76 -> 95 (the late penalty changed)" in teacher.said
+    assert "bob: 76 -> 95 (the late penalty changed" in teacher.said
     assert "10 (marks/first.csv, line 2) and 9 (marks/third.csv, line 2)" in teacher.said
-
-
-def test_an_answer_in_a_notebook_ends_at_the_closing_section(teacher, run):
-    texts = [
-        ("code", RIGHT),
-        ("markdown", answer("One.")),
-        ("markdown", "# Two"),
-        ("markdown", "# Before you submit"),
-    ]
-    cells = [{"cell_type": kind, "source": text, "metadata": {}} for kind, text in texts]
-    teacher.download({"ann.ipynb": json.dumps({"cells": cells})})
-    run()
-    assert ">One.\n\n\n# Two<" in (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
 
 
 def test_a_mark_waits_when_its_answer_has_changed(teacher, run):
@@ -128,8 +101,11 @@ def test_a_mark_waits_when_its_answer_has_changed(teacher, run):
     assert run()["ann"] == "93"
     teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("Better."), "bob.py": RIGHT})
     assert run()["ann"] == ""
-    assert "has changed since it was marked (marks/ta.csv, line 2)" in teacher.said
-    teacher.write("marks/ta.csv", "student,question,points,comment\nann,duality,9,\n")
+    assert teacher.kinds("ann") == ["CHANGED_ANSWER"]
+    teacher.write("marks/ta.csv", "student,question,points,comment\nann,duality,3,Shorter\n")
+    assert run()["ann"] == ""
+    teacher.write("marks/new.csv", "student,question,version,points,comment,items,overrules")
+    teacher.settle("ann", "marks/new.csv", POINTS="9")
     assert run()["ann"] == "99"
 
 
@@ -159,7 +135,7 @@ def test_a_line_that_cannot_be_applied_stops_the_run(teacher, run, name, text, s
 def test_marks_typed_into_the_prepared_sheet_are_not_lost(teacher, run):
     teacher.download({"ann.py": RIGHT})
     run()
-    teacher.edit("answers/sheet.csv", "duality,,", "duality,5,")
+    teacher.edit("answers/sheet.csv", ",,", ",5,")
     assert "move this file to marks/" in teacher.refused(only=[])
 
 
@@ -275,17 +251,3 @@ def test_a_groups_page_in_the_zip_holds_no_personal_adjustment(teacher):
     teacher.adjust("ann,-1,Absent", "bob,1,Led the team")
     teacher.run()
     assert teacher.listed("Not in feedback.zip") == ["ann, bob"]
-
-
-def test_an_answer_without_its_heading_still_reaches_the_markers(teacher, run):
-    files = {
-        "hw.py": RIGHT,
-        "answers.md": "Q1: kernels.",
-        "notes.txt": "Why not?",
-        "README.md": "-",
-    }
-    teacher.download({f"ann/{name}": text for name, text in files.items()} | {"bob.py": RIGHT})
-    run()
-    page = (teacher.out / "answers/duality.html").read_text(encoding="utf-8")
-    assert re.findall(r'href="reports/ann/(.*?)"', page) == ["answers.md", "notes.txt"]
-    assert (teacher.out / "answers/reports/ann/answers.md").read_bytes() == b"Q1: kernels."

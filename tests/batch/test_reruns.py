@@ -12,10 +12,10 @@ from itertools import count
 
 import pytest
 
-from svmgrade.batch.execution.local_pool import LocalPool
-from svmgrade.batch.plan import Batch
-from svmgrade.batch.records import Verdicts
-from svmgrade.batch.run import run_batch
+from svmgrade.authoring import materials
+from svmgrade.batch.judging import LocalPool
+from svmgrade.batch.ledger import Verdicts
+from svmgrade.batch.run import Batch, run_batch
 from svmgrade.batch.store import Store
 from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
@@ -30,7 +30,14 @@ def first_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("first")
     write_folder(folder / "class", {"a.py": BOTH, "b.py": WRONG, "c.ipynb": "{"})
     only = [TASK, "functional_margins"]
-    batch = Batch(only=only, path=folder / "class", out=folder / "out", jobs=1, confine=CONFINE)
+    batch = Batch(
+        materials=materials,
+        only=only,
+        path=folder / "class",
+        out=folder / "out",
+        jobs=1,
+        confine=CONFINE,
+    )
     assert run_batch(batch).judged == 3
     assert scores(batch.out) == {"a": "4", "b": "0", "c": ""}
     return batch
@@ -131,8 +138,9 @@ def outputs(out):
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
     expected = outputs(batch.out)
-    for part in ("results", "feedback", "code", ".svmgrade/students"):
+    for part in ("results", "feedback", "code"):
         shutil.rmtree(batch.out / part)
+    (batch.out / ".svmgrade/memory.json").unlink()
     (batch.out / "grades.csv").unlink()
 
     def one_more_write(descriptor):
@@ -156,16 +164,18 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
 def test_a_killed_run_keeps_its_results_and_ends_as_an_undisturbed_one(tmp_path):
     dawdles = f"import time\nNAP = time.sleep(1.5)\ndef {TASK}(A, B):\n    return NAP\n"
     path = write_folder(tmp_path / "class", {**numbered(7), "the-last.py": dawdles})
-    calm = Batch(only=[TASK], path=path, out=tmp_path / "calm", seed=3, confine=CONFINE)
+    calm = Batch(
+        materials=materials, only=[TASK], path=path, out=tmp_path / "calm", seed=3, confine=CONFINE
+    )
     run_batch(replace(calm, jobs=1))
 
     out = tmp_path / "killed"
     options = ["--out", out, "--only", TASK, "--seed", "3", *["--no-confine"] * (not CONFINE)]
     with subprocess.Popen([sys.executable, "-m", "svmgrade", "batch", path, *options]) as process:
-        while len(list(out.glob("results/*.json"))) < 3 and process.poll() is None:
+        while len(list(out.glob(".svmgrade/verdicts/*.json"))) < 3 and process.poll() is None:
             time.sleep(0.01)
         process.kill()
-    finished = {path: path.read_bytes() for path in out.glob("results/*.json")}
+    finished = {path: path.read_bytes() for path in out.glob(".svmgrade/verdicts/*.json")}
     assert not (out / "grades.csv").exists()
 
     assert run_batch(replace(calm, out=out, seed=None, jobs=2)).judged <= 8 - len(finished)

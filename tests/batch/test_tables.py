@@ -7,18 +7,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from svmgrade.batch.csv_table import number, read_table
-from svmgrade.batch.marks.adjustments import Adjustment, read_adjustments
-from svmgrade.batch.marks.final_mark import MarkInputs, final_mark
-from svmgrade.batch.people.identity import Submitter
-from svmgrade.batch.people.student_finder import StudentFinder
+from svmgrade.batch.entries import Adjustment, read_adjustments
+from svmgrade.batch.ledger import Ledger, StudentRecord
+from svmgrade.batch.students import ClassList
+from svmgrade.batch.tables import number, read_table
 from svmgrade.errors import SvmgradeError
 
 CLASS = [
-    Submitter(name="student-01"),
-    Submitter(name="=1+1"),
-    Submitter(name="Namesake_7", number="7", full_name="Namesake"),
-    Submitter(name="Namesake_8", number="8", full_name="Namesake"),
+    StudentRecord(name="student-01"),
+    StudentRecord(name="=1+1"),
+    StudentRecord(name="Namesake_7", number="7", full_name="Namesake"),
+    StudentRecord(name="Namesake_8", number="8", full_name="Namesake"),
 ]
 
 
@@ -64,7 +63,9 @@ def test_replacing_a_column_agrees_with_the_csv_module(rows, separator, quoting)
 def adjustments(folder, content):
     path = folder / "adjustments.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_adjustments(path, StudentFinder(CLASS))
+    return read_adjustments(
+        folder, ClassList(Ledger(students={s.name: s for s in CLASS}), [], None)
+    )
 
 
 @pytest.mark.parametrize(
@@ -118,18 +119,5 @@ def test_lines_that_sorting_moved_above_the_header_count(tmp_path):
 
 @pytest.mark.parametrize("again", ["Namesake_8,-5,late", "8,-5.0, Late"])
 def test_a_repeated_line_is_refused(tmp_path, again):
-    with pytest.raises(SvmgradeError, match="line 4: this repeats line 2"):
+    with pytest.raises(SvmgradeError, match=r"line 4: this repeats adjustments\.csv, line 2"):
         adjustments(tmp_path, f"student,points,reason\nNamesake_8,-5,late\n7,-5,late\n{again}\n")
-
-
-def test_adjustments_add_up_stop_at_zero_and_give_no_mark_to_the_ungraded():
-    def mark(score, *lines):
-        doubts = ["It cannot be read."] * (score is None)
-        inputs = MarkInputs(out_of=100, score=score, adjustments=lines, doubts=doubts)
-        return final_mark(inputs).points
-
-    late, by_hand = Adjustment(Decimal(-10), "late"), Adjustment(Decimal(70), "by hand", sets=True)
-    assert mark(95, late, late) == 75
-    assert mark(4, late) == 0
-    assert mark(None, late) is None
-    assert mark(None, late, by_hand) == mark(20, late, by_hand) == 60

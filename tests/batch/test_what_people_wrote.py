@@ -69,10 +69,12 @@ def test_a_set_line_does_not_silently_override_newer_work(graded):
     graded.download({"ann.py": RIGHT, "bob.py": RIGHT})
     for _ in range(2):
         assert graded.run()["bob"] == ""
-        assert "a newer submission has come, which scores 2" in graded.listed("Ungraded")[0]
+        assert "a newer submission has come, which scores 2" in graded.waits("bob")[0].reason
         assert graded.uploaded() == {"101": "10"}
     assert "adjustments.csv" not in (graded.out / "feedback/bob.html").read_text(encoding="utf-8")
-    graded.adjust("bob,set 0.5,The new one came too late")
+    graded.adjust("bob,set 0.5,From the PDF.")
+    assert graded.run()["bob"] == ""
+    graded.adjust(graded.waits("bob")[0].settle)
     assert graded.run()["bob"] == "0.5"
     graded.adjust()
     assert graded.run()["bob"] == "2"
@@ -146,19 +148,19 @@ def moodle(teacher, *statuses, grade=""):
 
 
 @pytest.mark.parametrize(
-    ("sent", "late", "draft", "is_late"),
+    ("sent", "late", "draft"),
     [
-        ("Submitted for grading", " - 2 days 3 hours late", "Draft (not submitted)", "yes"),
-        ("Zur Bewertung abgegeben", " - 2 Tage zu spät", "Entwurf (nicht abgegeben)", ""),
+        ("Submitted for grading", " - 2 days 3 hours late", "Draft (not submitted)"),
+        ("Zur Bewertung abgegeben", " - 2 Tage zu spät", "Entwurf (nicht abgegeben)"),
     ],
 )
-def test_moodles_drafts_wait_and_its_late_work_is_listed(teacher, sent, late, draft, is_late):
+def test_moodles_drafts_wait_and_its_late_work_is_listed(teacher, sent, late, draft):
     assert moodle(teacher, sent, sent + late, draft) == {"Ann_1": "2", "Bob_2": "2", "Cy_3": ""}
     rows = grades(teacher.out)
-    assert [rows[name]["late"] for name in ("Ann_1", "Bob_2")] == ["no", is_late]
+    assert [rows[name]["late"] for name in ("Ann_1", "Bob_2")] == ["no", "yes"]
     assert late in rows["Bob_2"]["note"]
-    assert teacher.listed("Late" if is_late else "Moodle's status")[0].startswith("Bob_2")
-    assert f'"{draft}"' in teacher.listed("Ungraded")[0]
+    assert teacher.listed("Late")[0].startswith("Bob_2")
+    assert f'"{draft}"' in teacher.waits("Cy_3")[0].reason
     teacher.adjust("Cy_3,set 2,Forgot to press Submit")
     assert teacher.run()["Cy_3"] == "2"
 
@@ -169,6 +171,6 @@ def test_a_second_upload_to_moodle_comes_with_what_to_do(teacher):
     teacher.adjust("Ann_1,-1,Late")
     teacher.run()
     assert teacher.listed("Moodle skips") == ["Ann_1: 10 -> 5"]
-    moodle(teacher, "Submitted for grading - Graded", grade="10.00")
+    moodle(teacher, "Submitted for grading - Graded", grade="5.00")
     assert teacher.listed("Moodle skips") == []
     assert teacher.uploaded("Full name") == {"Ann": "5"}

@@ -115,10 +115,10 @@ def test_what_is_not_ours_to_change_is_left_and_listed(canvas, grade, push):
     excused.excused = True
     canvas.submit(again.id, {"svm.py": WRONG})
     missing.score = 0.0  # by Canvas's policy for missing work
-    uploaded.score, uploaded.grader = 10.0, TEACHER  # from the first gradebook.csv
+    uploaded.score, uploaded.grader = 10.0, TEACHER  # only an older gradebook.csv had this mark
     said = " ".join(push().split())
-    assert canvas.scores() == {101: 3, 105: 10, 106: 5, 107: 10}
-    assert page_counts(canvas) == {105: 1, 106: 1, 107: 1}
+    assert canvas.scores() == {101: 3, 105: 10, 106: 10, 107: 10}
+    assert page_counts(canvas) == {105: 1, 107: 1}
     assert "to get ours) - Lee, A (101): 3 stays, and ours is 10" in said
     assert "Excused in Canvas - Lee, B" in said
     assert "(see index.html) - Lee, C" in said

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from svmgrade.batch.execution.snapshot import pack
+from svmgrade.batch.attempts import pack
 from svmgrade.submission import Versions
 from svmgrade.submission.files.tree import DiskItem, open_download
 from tests.submission.archives import tarred

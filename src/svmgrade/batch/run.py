@@ -1,53 +1,129 @@
-"""One batch from start to end: check the inputs, grade the class, and write the output folder."""
+"""One run from start to end: take in the download, judge it, mark the class, write the folder."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from datetime import UTC
 from decimal import Decimal
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Protocol
 
-from svmgrade.authoring.handout import fitted_page
-from svmgrade.batch import sample_class
-from svmgrade.batch.execution.arrivals import take_arrivals
-from svmgrade.batch.execution.grade_class import ClassGrading, Progress
-from svmgrade.batch.execution.local_pool import JudgePool, LocalPool
-from svmgrade.batch.gradebook.upload import UploadFile
-from svmgrade.batch.marks import adjustments
-from svmgrade.batch.marks.marking import Marking
-from svmgrade.batch.output.changed_marks import changed_marks
-from svmgrade.batch.output.feedback_zip import write_feedback_zip
-from svmgrade.batch.output.needs_review import review_of_class
-from svmgrade.batch.output.student_files import remove_student_files, write_student_files
-from svmgrade.batch.output.typed_cells import edited_files, require_nothing_typed, write_guarded
-from svmgrade.batch.people.identity import normalised
-from svmgrade.batch.people.members import Member, members_of_class
-from svmgrade.batch.plan import Batch, Plan, make_plan
-from svmgrade.batch.records import StoredExport, Verdicts, digest
+import msgspec
+from msgspec.structs import replace
+
+from svmgrade.batch import guards, output
+from svmgrade.batch.answers import AnswerReader
+from svmgrade.batch.attempts import (
+    Arrivals,
+    WorkKeeper,
+    add_listed_time,
+    add_moodle_times,
+    enrol,
+    replace_by_hand,
+)
+from svmgrade.batch.cases import Cases
+from svmgrade.batch.copies import find_copies
+from svmgrade.batch.download import Download, take_in
+from svmgrade.batch.entries import (
+    ADAPTERS,
+    ADJUSTMENTS,
+    ENTRY_FILES,
+    MARKS,
+    ROSTER,
+    main_table,
+    read_adjustments,
+    read_markers,
+    read_rosters,
+)
+from svmgrade.batch.exports import Gradebook
+from svmgrade.batch.judging import ClassGrading, JudgePool, LocalPool, Order, Progress
+from svmgrade.batch.lateness import Lateness
+from svmgrade.batch.ledger import Attempt, GivenMark, Ledger, Verdicts, Work, digest
+from svmgrade.batch.marks import Candidate, MarkCase, MarkOutcome, Rules
+from svmgrade.batch.migrate import open_ledger, tie_old_entries
+from svmgrade.batch.output import Marked
+from svmgrade.batch.platforms import Clues
 from svmgrade.batch.store import GRADEBOOK, GRADES, SHEET, Store, write_if_changed
-from svmgrade.batch.written.answer_pages import marking_sheet, write_answer_pages
+from svmgrade.batch.students import ClassList
+from svmgrade.batch.tables import LARGEST
+from svmgrade.batch.times import shown
+from svmgrade.batch.upload import UploadFile
+from svmgrade.course.deadline import Deadline
+from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind
+from svmgrade.reports import class_rows
+from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind, written
 from svmgrade.reports.grades_csv import grades_csv
+from svmgrade.reports.html.class_report import Copies, write_class_report
 from svmgrade.reports.html.handout import Handout
-from svmgrade.reports.html.overview import overview_page
 from svmgrade.reports.review import Review, ReviewCase
 from svmgrade.results import Result
+from svmgrade.submission.files.tree import DiskItem, open_download
+from svmgrade.support.files import read_tree
 from svmgrade.support.processes import cores
 
+_SAMPLE_FOLDER = "sample-class"
+_MAY_COME_FIRST = (ADAPTERS, ".DS_Store", ".gitkeep", "desktop.ini")
+_CHANGED_COURSE = "The course has changed since the last batch"
 
-@dataclass(frozen=True)
+
+class Materials(Protocol):
+    """What a batch needs of the course as students got it. `authoring/materials.py` has it."""
+
+    def fitted_page(self, course: Course, path: Path) -> str: ...
+    def released_files(self, course: Course) -> Sequence[tuple[str, bytes]]: ...
+    def write_sample_class(self, course: Course, folder: Path) -> None: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class Batch:
+    """The options of `svmgrade batch` and `regrade`. With no `path`, a batch grades a sample."""
+
+    path: Path | None
+    out: Path
+    materials: Materials
+    course: str | None = None
+    only: Sequence[str] = ()
+    milestone: str | None = None
+    seed: int | None = None
+    jobs: int | None = None
+    gradebook: Path | None = None
+    column: str | None = None
+    replace_marks: bool = False
+    add: bool = False
+    scheduler: str | None = None
+    confine: bool = True
+    regrade: str | None = None  # a student. `path` is then their new work, if any
+    attempt: int | None = None  # the one that this work replaces
+
+    @property
+    def is_sample(self) -> bool:
+        return self.path is None and self.regrade is None
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [path.resolve() for path in (self.path, self.gradebook) if path]
+
+
+@dataclass(kw_only=True)
 class BatchOutcome:
     """What a run has to tell the instructor."""
 
-    plan: Plan
-    rows: list[GradeRow]
-    judged: int  # the submissions that needed grading this time
+    course: Course
+    gradebook: Gradebook | None
+    is_look: bool  # at some of the folder's tasks. It changes no file
+    platform: str = "the output folder"
+    rows: list[GradeRow] = field(default_factory=list)
+    judged: int = 0  # the pieces of work that needed grading this time
     review: Review = field(default_factory=Review)
     changes: list[ReviewCase] = field(default_factory=list)
+    copies: list[Copies] = field(default_factory=list)
     has_feedback_zip: bool = False
     regraded: Result | None = None
 
@@ -64,141 +140,456 @@ class BatchOutcome:
 
 
 def run_batch(batch: Batch, progress: Progress = lambda done, total: None) -> BatchOutcome:
-    store = Store(batch.out.resolve())
     with ExitStack() as stack:
-        plan = make_plan(batch, store, stack)
-        hidden = [store.out, *batch.inputs]
-        if plan.is_partial_run:
-            copy = stack.enter_context(store.temporary_copy())
-            return _Run(batch, plan, copy, [*hidden, copy.out], progress).look()
-        stack.enter_context(store.locked())
-        return _Run(batch, plan, store, hidden, progress).grade_and_write()
+        run = _Run(batch)
+        run.read_download(stack)
+        run.read_entries()
+        # Up to here nothing is written, so a mistake in an option or a file leaves no trace.
+        run.lock(stack)
+        run.keep_attempts()
+        run.judge(progress)
+        if run.outcome.is_look:
+            run.look()
+        else:
+            run.write(run.mark())
+        return run.outcome
 
 
 class _Run:
-    """Carries a plan out. Starting one copies the download's submissions into the store."""
+    """The steps of one run, in the order in which `run_batch` takes them."""
 
-    def __init__(
-        self, batch: Batch, plan: Plan, store: Store, hidden: list[Path], progress: Progress
-    ) -> None:
-        self._batch, self._plan, self._store = batch, plan, store
-        self._hidden, self._progress = hidden, progress
-        self._regraded: Result | None = None
-        store.unfinished.touch()
-        store.save_memory(plan.memory)
-        older_export = ""
-        if book := plan.gradebook:
-            store.save_export(StoredExport(book.table.content, book.column.index))
-            older_export = "" if plan.is_export_new else plan.class_list.export
-        for record in plan.dropped:
-            remove_student_files(store, record.stem)
-            store.forget(record)
-        self._records = take_arrivals(
-            store, plan.course, plan.intake, plan.earlier, plan.stems, older_export, plan.review
+    def __init__(self, batch: Batch) -> None:
+        self._batch, store = batch, Store(batch.out.resolve())
+        self._store, self._out = store, store.out
+        store.require_own_folder(
+            batch.inputs,
+            lambda name: name in _MAY_COME_FIRST or any(kind.fits(name) for kind in ENTRY_FILES),
         )
-        given_marks = {*plan.adjustments, *plan.written_marks}
-        members = members_of_class(plan.class_list, self._records, given_marks)
-        self._members = sorted(members, key=lambda one: (normalised(one.name), one.name))
-        self._grading = ClassGrading(
-            plan.course, store, store.seed(batch.seed), confine=batch.confine
+        ledger = self._ledger = open_ledger(store) or Ledger()
+        # A folder that holds only the sample class is free for any course and any tasks.
+        self._is_bound = bool(ledger.students) and not ledger.is_sample
+        if batch.is_sample and self._is_bound:
+            raise SvmgradeError(
+                f"{store.out} holds a real class. Give its PATH, or another --out for the sample."
+            )
+        if batch.regrade is not None and not self._is_bound:
+            raise SvmgradeError(f"{store.out} holds no graded class. Name its folder with --out.")
+        self._earlier_stems = {given.stem for given in ledger.marks.values()}
+        if ledger.is_sample:
+            ledger.students, ledger.marks = {}, ledger.marks if batch.is_sample else {}
+        self._review = Review()
+        self._course, is_look = self._choose_course()
+        self._last_export = store.last_export()
+        gradebook = guards.export_of_run(store, self._last_export, batch.gradebook, batch.column)
+        if self._last_export and gradebook and gradebook.column.key != self._last_export.column.key:
+            ledger.cells.clear()
+        self.outcome = BatchOutcome(
+            course=self._course, gradebook=gradebook, is_look=is_look, review=self._review
         )
+        self._zone = self._course.deadline.zone if self._course.deadline else UTC
+        self._keeper = WorkKeeper(store, AnswerReader(self._course, batch.materials.released_files))
+        if ledger.has_untied_entries:
+            tie_old_entries(ledger, self._class_list(), self._keeper)
+        self._download: Download | None = None
 
-    def look(self) -> BatchOutcome:
-        rows = {}
-        for member, verdicts in self._graded():
-            result = verdicts.result
-            points = None if result.score is None else Decimal(result.score)
+    def _choose_course(self) -> tuple[Course, bool]:
+        """Return the course, and whether the run is only a look at some of the folder's tasks."""
+        batch, ledger = self._batch, self._ledger
+        bound = ledger if self._is_bound else None
+        whole = guards.course_of_folder(self._store, bound, batch.course)
+        if batch.regrade is not None:
+            course = guards.as_last_graded(ledger, whole)
+            if course and (course.all_stages, course.revision) != (
+                whole.all_stages,
+                whole.revision,
+            ):
+                text = "Its settings as they were still count, until you run svmgrade batch."
+                self._review.add(_CHANGED_COURSE, text=text)
+            return course or whole.at_milestone(ledger.milestone).select(ledger.only), False
+        course = whole.at_milestone(batch.milestone).select(batch.only)
+        is_look = guards.is_partial_run(self._store, bound, whole, course)
+        ledger.course, ledger.title, ledger.milestone = (
+            course.source,
+            course.title,
+            course.milestone,
+        )
+        ledger.only, ledger.out_of = [] if course == whole else list(batch.only), course.full_marks
+        ledger.settings, ledger.is_sample = msgspec.json.encode(course).decode(), batch.is_sample
+        return course, is_look
+
+    def read_download(self, stack: ExitStack) -> None:
+        batch, ledger = self._batch, self._ledger
+        self._earlier = {name for name, student in ledger.students.items() if student.attempts}
+        if batch.regrade is not None:
+            return
+        path = batch.path or Path(stack.enter_context(TemporaryDirectory()), _SAMPLE_FOLDER)
+        if batch.is_sample:
+            batch.materials.write_sample_class(self._course, path)
+        exports = filter(None, (self.outcome.gradebook, self._last_export))
+        rows = [row for gradebook in exports for row in gradebook.export.people]
+        clues = Clues(self._course, list(ledger.students.values()), rows)
+        root = stack.enter_context(open_download(path))
+        download = self._download = take_in(root, clues, self._review, [self._out, *batch.inputs])
+        download.path = str(path.resolve()) if batch.path else _SAMPLE_FOLDER
+        self.outcome.platform = download.platform if batch.path else "a sample class"
+        enrol(download, ledger)
+        # A student stays until the instructor deletes their result.
+        for name in self._earlier & ledger.marks.keys():
+            if not self._store.result_path(ledger.students[name].stem).exists():
+                ledger.students[name].attempts = []
+                if ledger.students[name].is_absent:
+                    del ledger.students[name]
+                    self._earlier.remove(name)
+        # A later download, such as one of e-mailed work, may come without this paperwork.
+        if pull := download.pull:
+            ledger.lms_takes_late_penalty, ledger.lms_due = pull.takes_late_penalty, pull.due
+            ledger.lms_address, ledger.rosters = pull.address, {}
+        for item in download.paperwork:
+            if ROSTER.fits(item.name):
+                ledger.rosters[item.name] = item.read(LARGEST + 1)
+            elif item.name != "export.csv":
+                self._review.add("Not taken as a submission", text=item.name)
+
+    def read_entries(self) -> None:
+        self._class = self._class_list()
+        if self._download and self._is_bound and not self._batch.add:
+            arriving = {one.name for hand_in in self._download.hand_ins for one in hand_in.students}
+            guards.require_same_class(
+                self._store, self._earlier, arriving, self._class, self._last_export
+            )
+        is_look, questions = self.outcome.is_look, self._course.questions
+        self._adjustments = {} if is_look else read_adjustments(self._out, self._class)
+        self._written_marks = {} if is_look else read_markers(self._out, self._class, questions)
+        self._roster = main_table(ROSTER, self._out)
+        name = self._batch.regrade
+        self._regraded = [] if name is None else self._class.find(name, SvmgradeError)[:1]
+
+    def _class_list(self) -> ClassList:
+        roster = read_rosters(self._out, self._ledger, self._zone)
+        return ClassList(self._ledger, roster, self.outcome.gradebook)
+
+    def lock(self, stack: ExitStack) -> None:
+        store = self._store
+        self._store = stack.enter_context(
+            store.temporary_copy() if self.outcome.is_look else store.locked()
+        )
+        self._keeper.store = self._store
+
+    def keep_attempts(self) -> None:
+        ledger, class_list, download = self._ledger, self._class, self._download
+        if download:
+            Arrivals(self._keeper, download, self._review).add_to(ledger, self._course)
+            came_with_it = {item.name for item in download.paperwork}
+            for name, lines in class_list.lines.items():
+                for line in lines:
+                    if line.submitted and not line.is_own and line.file in came_with_it:
+                        add_listed_time(class_list.students[name], line.submitted.isoformat())
+        add_moodle_times(list(class_list.rows_of_hand_ins()), self._review)
+        if self._regraded and self._batch.path:
+            self._replace_work(self._regraded[0], DiskItem(self._batch.path.resolve()))
+        cases = self._new_cases()
+        self._cases = list(cases.of_class(self._adjustments, self._written_marks))
+        for name in self._regraded:
+            if not any(one.work.code for one in cases.without_entries(name).contenders):
+                raise SvmgradeError(
+                    f"The output folder holds no files of {name}. Give their path too."
+                )
+        ledger.ties = cases.ties
+        self._seed = self._store.seed(self._batch.seed)
+        if download:
+            self._store.unfinished.touch()
+            if self.outcome.gradebook:
+                self._store.save_export(self.outcome.gradebook)
+            self._store.save_ledger(ledger)
+
+    def _new_cases(self) -> Cases:
+        return Cases(self._ledger, self._class, self._deadline, self._keeper, self._roster)
+
+    @property
+    def _deadline(self) -> Deadline | None:
+        deadline = self._course.deadline
+        if deadline and self._ledger.lms_takes_late_penalty:
+            return replace(deadline, late=replace(deadline.late, taken_by_lms=True))
+        return deadline
+
+    def _replace_work(self, name: str, item: DiskItem) -> None:
+        """Put the instructor's files in place of the attempt that counts for a student."""
+        case, number = self._new_cases().without_entries(name), self._batch.attempt
+        work = self._keeper.keep({"" if item.is_folder else item.name: item})
+        targets = [one for one in case.attempts if one.attempt.number == number]
+        targets = [one for one in targets if one.owner == name] or targets
+        if number is None:
+            targets = [x for x in case.contenders if not any(map(x.is_before, case.contenders))]
+            given = self._ledger.marks.get(name)
+            if (
+                given
+                and given.mark
+                and given.counted in {x.key for x in case.contenders} - {x.key for x in targets}
+            ):
+                numbers = " or ".join(str(one.attempt.number) for one in case.contenders)
+                raise SvmgradeError(
+                    f"{name} has a late attempt that does not count. Say which one these "
+                    f"files replace, and so which time they get: --attempt {numbers}."
+                )
+        elif not targets:
+            raise SvmgradeError(f"{name} has no attempt {number}.")
+        owners = {*case.team, *(one.owner for one in case.attempts)}
+        attempts = [one for owner in owners for one in self._class.students[owner].attempts]
+        for target in targets:
+            replace_by_hand(self._keeper, attempts, target.attempt, work)
+        if not targets:
+            student = self._ledger.students[name] = case.student
+            student.attempts = [
+                *student.attempts,
+                Attempt(number=len(student.attempts) + 1, arrived=work),
+            ]
+
+    def judge(self, progress: Progress) -> None:
+        self._checks = digest(self._course.fingerprint(), self._batch.confine)
+        self._grading = ClassGrading(self._course, self._store)
+        self._adapters = read_tree(self._out, ADAPTERS)
+        self._asked = {
+            mate for c in self._cases if c.student.name in self._regraded for mate in c.team
+        }
+        self._orders = {case: dict(self._orders_of(case)) for case in self._cases}
+        orders = (order for own in self._orders.values() for order in own.values())
+        forced = {
+            own[one]
+            for case, own in self._orders.items()
+            for one in case.contenders
+            if case.student.name in self._regraded and not self._batch.path
+        }
+        hidden = [self._out, self._store.out, *self._batch.inputs]
+        open_pool = partial(_pool, self._batch, self._course, self._store.staging, hidden)
+        self._grading.judge(orders, forced, open_pool, self._batch.jobs, progress)
+        self.outcome.judged = self._grading.judged
+
+    def _orders_of(self, case: MarkCase) -> Iterator[tuple[Candidate | None, Order]]:
+        """A regrade leaves everyone else the verdicts that they have, whatever has changed."""
+        name, adapter = case.student.name, self._adapter(case)
+        given = self._ledger.marks.get(name) if self._regraded and name not in self._asked else None
+        if not case.contenders:
+            yield None, Order("", self._checks, self._seed, refusal="There is no submission.")
+        for one in [*case.contenders, *case.fuller.values()]:
+            work = one.work
+            order = Order(work.code, self._checks, self._seed, adapter, work.refusal, work.verdicts)
+            if given:
+                seed = self._seed if given.seed is None else given.seed
+                earlier = order._replace(checks=given.inputs.get("checks", ""), seed=seed)
+                order = earlier if earlier != order and self._grading.verdicts(earlier) else order
+            yield one, order
+
+    def _adapter(self, case: MarkCase) -> bytes:
+        names = [f"{ADAPTERS}/{self._class.students[name].stem}.py" for name in case.team]
+        found = {self._adapters[name]: name for name in names if name in self._adapters}
+        if len(found) > 1:
+            raise SvmgradeError(f"One team has two adapters: {' and '.join(found.values())}.")
+        return next(iter(found), b"")
+
+    def _verdicts(self, case: MarkCase, one: Candidate | None) -> Verdicts:
+        verdicts = self._grading.verdicts(self._orders[case][one])
+        assert verdicts  # `judge` has seen to that
+        return verdicts
+
+    def look(self) -> None:
+        for case in self._cases:
+            result = self._verdicts(case, [None, *case.contenders][-1]).result
             mark = Mark(
-                points, result.max_score, waits=[Wait(WaitKind.UNGRADABLE, result.reason or "")]
+                None, result.max_score, waits=[Wait(WaitKind.UNGRADABLE, result.reason or "")]
             )
-            rows[member.name] = GradeRow(student=member.name, stem=member.stem, mark=mark)
-        return BatchOutcome(
-            self._plan, [rows[one.name] for one in self._members], self._grading.judged
+            if result.score is not None:
+                mark = Mark(Decimal(result.score), result.max_score)
+            self.outcome.rows.append(GradeRow(student=case.student.name, stem="", mark=mark))
+
+    def mark(self) -> list[Marked]:
+        rules = Rules(
+            self._course,
+            self._zone,
+            self._keeper.answers,
+            self._roster,
+            main_table(ADJUSTMENTS, self._out),
+            MARKS.read(MARKS.name, MARKS.empty.encode()),
+            self._regrade_command,
+        )
+        marked = []
+        for case in self._cases:
+            verdicts = {one: self._verdicts(case, one) for one in self._orders[case]}
+            outcome = rules.outcome(case, {one: found.result for one, found in verdicts.items()})
+            attempt = outcome.shown.candidate
+            row = self._row(case, outcome, verdicts[attempt])
+            marked.append(Marked(case, row, self._given(case, outcome), attempt, outcome.to_mark))
+            if case.student.name in self._regraded:
+                replaced = (x for x in case.contenders if x.attempt.number == self._batch.attempt)
+                self.outcome.regraded = verdicts[next(replaced, attempt)].result
+        return marked
+
+    def _regrade_command(self, student: str, attempt: int) -> str:
+        words = ["svmgrade", "regrade", "--out", str(self._batch.out)]
+        words += ["--attempt", str(attempt)] if attempt else []
+        return shlex.join([*words, *(["--"] if student.startswith("-") else []), student, "PATH"])
+
+    def _row(self, case: MarkCase, outcome: MarkOutcome, verdicts: Verdicts) -> GradeRow:
+        mark, result, one = outcome.mark, verdicts.result, outcome.shown.candidate
+        late = one.lateness if one else Lateness(late=None)
+        notes = [mark.waits_because, mark.attempt, f"Group {case.group}." if case.group else ""]
+        if result.score is None and mark.points is not None:
+            notes.insert(
+                0, f"Marked by hand. {result.reason}" if mark.is_set else f"{result.reason}"
+            )
+        if one and self._class.students[one.owner].is_absent:
+            notes.append(f"{output.ABSENT}.")
+        if one and one.attempt.late and one.attempt.status and mark.points is not None:
+            notes.append(f'Moodle\'s worksheet says "{one.attempt.status}".')
+        submitted = ""
+        if late.submitted:
+            submitted = shown(late.submitted, self._zone)
+            if not self._course.deadline:  # then the zone is not known
+                submitted = f"{late.submitted:%Y-%m-%d %H:%M:%S}"
+        return GradeRow(
+            student=case.student.name,
+            stem=case.student.stem,
+            full_name=next(
+                (r.name for r in self._class.rows.get(case.student.name, ())),
+                case.student.full_name,
+            ),
+            mark=mark,
+            late=None if late.is_assumed else late.late,
+            submitted=submitted,
+            note=" ".join(" ".join(notes).split()),
+            is_grader_fault=any(wait.kind is WaitKind.GRADER_FAILED for wait in mark.waits),
+            rival_copies=result.rival_copies,
+            tasks=class_rows.task_totals(result),
+            answers={step.question: step.points for step in outcome.shown.steps if step.question},
+            has_code=bool(verdicts.sources),
+            solvers=verdicts.solvers,
+            origin=case.team[0],
         )
 
-    def grade_and_write(self) -> BatchOutcome:
-        plan, store, memory = self._plan, self._store, self._plan.memory
-        if not (store.out / adjustments.FILE).exists():
-            write_if_changed(store.out / adjustments.FILE, adjustments.EMPTY)
-        if self._batch.is_sample:
-            sample_class.keep_copy(plan.course, store.out)
-        inputs = {"checks": self._grading.checks, "seed": digest(self._grading.seed)}
-        marking = Marking(plan, store, self._members, inputs)
-        handout = Handout(plan.course.root, partial(fitted_page, plan.course))
-        # If a person has edited a file, the run may still be refused. Then no page must change.
-        may_be_refused = bool(edited_files(store, memory))
-        by_name, postponed = {}, []
-        for member, verdicts in self._graded():
-            row = by_name[member.name] = marking.row(member, verdicts)
-            if may_be_refused:
-                postponed.append((member, verdicts, row.mark))
-            else:
-                write_student_files(store, handout, member, verdicts, row.mark)
-        rows = [by_name[member.name] for member in self._members]
-        review = review_of_class(rows, plan)
-        review.extend(plan.review)
-        tables = self._tables(rows, review)
-        require_nothing_typed(store, memory, tables)
-        for student_files in postponed:
-            write_student_files(store, handout, *student_files)
-        write_guarded(store, memory, tables)
-        return self._finish(marking, rows, review)
-
-    def _finish(self, marking: Marking, rows: list[GradeRow], review: Review) -> BatchOutcome:
-        """Write the pages about the whole class, and remember this run's marks."""
-        plan, store, memory = self._plan, self._store, self._plan.memory
-        given = {row.student: marking.given[row.student] for row in rows}
-        for stem in {old.stem for old in memory.marks.values()} - {row.stem for row in rows} - {""}:
-            remove_student_files(store, stem)
-        if plan.course.questions:
-            write_answer_pages(store, plan.course, self._members)
-        has_zip = write_feedback_zip(store, plan, self._members, self._records, review)
-        changes = list(changed_marks(memory.marks, given))
-        write_if_changed(
-            store.out / "index.html", overview_page(plan.course, rows, review, changes)
+    def _given(self, case: MarkCase, outcome: MarkOutcome) -> GivenMark:
+        """Return what the next run must know of this mark."""
+        name, mark, one = case.student.name, outcome.mark, outcome.shown.candidate
+        order, before = self._orders[case][one], self._ledger.marks.get(name)
+        versions = dict(before.answers_shown) if before else {}
+        for work in [attempt.work for attempt in outcome.to_mark] or [Work()]:
+            for question, answer in self._keeper.answers(work).items():
+                if outcome.to_mark or case.written_marks:
+                    versions[question] = list(
+                        dict.fromkeys([*versions.get(question, ()), answer.version])
+                    )
+        seen = [attempt.key for attempt in case.attempts]
+        inputs = {
+            "seed": order.seed,
+            "points": (
+                [(task.name, task.points) for task in self._course.tasks],
+                self._course.full_marks,
+            ),
+            "adapter": order.adapter,
+            "submission": seen,
+            "group": (case.team, [bool(x.group_doubt) for x in case.attempts if x.group_doubt]),
+            "adjustments": sorted((str(line), line.attempt) for line in case.adjustments),
+            "answers": sorted(
+                (m.line.question, str(m.line.points), m.versions) for m in case.written_marks
+            ),
+            "lateness": [
+                (x.lateness.late, x.lateness.most, x.lateness.submitted) for x in case.attempts
+            ],
+        }
+        return GivenMark(
+            mark="" if mark.points is None else written(mark.points),
+            score=outcome.shown.result.score,
+            stem=case.student.stem,
+            inputs={"checks": order.checks}
+            | {key: digest(value)[:8] for key, value in inputs.items()},
+            seed=order.seed,
+            page=digest(mark, case.team[0], outcome.shown.result.to_json(), order.key),
+            late_penalty=-sum((s.points for s in mark.steps if s.kind == "late"), Decimal(0)),
+            counted=one.key if one else "",
+            attempts_seen=seen,
+            answers_shown=versions,
+            team_mates=sorted({*(before.team_mates if before else ()), *case.team} - {name}),
         )
-        memory.marks, memory.entries = given, marking.ages.meant_for
-        store.save_memory(memory)
+
+    def write(self, marked: Sequence[Marked]) -> None:
+        store, ledger, course, outcome = self._store, self._ledger, self._course, self.outcome
+        given = {one.row.student: one.given for one in marked}
+        outcome.rows = [one.row for one in marked]
+        outcome.changes = list(output.changed_marks(ledger.marks, given))
+        if self._regraded and not ledger.settings:
+            self._require_no_other_change()
+        self._review_class(marked)
+        tables = self._tables(marked)
+        guards.require_nothing_typed(store, ledger, tables)
+
+        store.unfinished.touch()
+        self._write_students(marked)
+        guards.write_guarded(store, ledger, tables)
+        for stem in self._earlier_stems - {one.stem for one in given.values()}:
+            output.remove_student_files(store, stem)
+        for kind in (ROSTER, ADJUSTMENTS):
+            if not any(kind.fits(path.name) for path in store.out.iterdir()):
+                write_if_changed(store.out / kind.name, kind.empty)
+        if self._batch.is_sample:  # it holds the solution, so its place is this private folder
+            shutil.rmtree(store.out / _SAMPLE_FOLDER, ignore_errors=True)
+            self._batch.materials.write_sample_class(course, store.out / _SAMPLE_FOLDER)
+        if course.questions:
+            output.write_answers(store, marked, self._keeper)
+        is_moodle = bool(outcome.gradebook and outcome.gradebook.export.is_moodle_worksheet)
+        outcome.has_feedback_zip = output.write_feedback_zip(
+            store, marked, self._class, is_moodle, self._review
+        )
+        outcome.copies = find_copies(outcome.rows)
+        write_class_report(
+            store.out, course, outcome.rows, self._review, outcome.changes, outcome.copies
+        )
+        ledger.marks = given
+        store.save_ledger(ledger)
         store.unfinished.unlink()
-        return BatchOutcome(
-            plan, rows, self._grading.judged, review, changes, has_zip, self._regraded
-        )
 
-    def _graded(self) -> Iterator[tuple[Member, Verdicts]]:
-        owned: dict[str, list[Member]] = defaultdict(list)
-        nothing = Result.ungraded(self._plan.course, self._grading.seed, "There is no submission.")
-        for member in self._members:
-            if member.record is None:
-                yield member, Verdicts(nothing)
-            else:
-                owned[member.record.student.name].append(member)
-        records, regraded = [self._records[name] for name in owned], self._plan.intake.regraded
-        stream = self._grading.verdicts(
-            records, regraded, self._open_pool, self._batch.jobs, self._progress
-        )
-        with closing(stream):
-            for record, verdicts in stream:
-                if record.student.name == regraded:
-                    self._regraded = verdicts.result
-                yield from ((member, verdicts) for member in owned[record.student.name])
+    def _require_no_other_change(self) -> None:
+        """An older folder does not know the settings that it was graded with."""
+        if others := [
+            change for change in self.outcome.changes if change.student not in self._asked
+        ]:
+            raise SvmgradeError(
+                f"This regrade would change {len(others)} other marks, such as {others[0]}. "
+                "Run svmgrade batch first, which lists them all."
+            )
 
-    def _tables(self, rows: list[GradeRow], review: Review) -> dict[str, bytes]:
-        plan = self._plan
-        tables = {GRADES: grades_csv(plan.course, rows)}
-        if plan.course.questions:
-            tables[SHEET] = marking_sheet(plan.course, self._members)
-        if plan.gradebook:
+    def _review_class(self, marked: Sequence[Marked]) -> None:
+        review, deadline = self._review, self._deadline
+        if deadline:
+            output.review_deadlines(marked, deadline, self._ledger.lms_due, review)
+        output.review_students(marked, self._course, deadline, self._keeper, review)
+        output.review_files(self._out, self._class, {one.row.student for one in marked}, review)
+        stems = {f"{ADAPTERS}/{one.row.stem}.py" for one in marked}
+        for name in sorted(self._adapters.keys() - stems):
+            review.add("An adapter that is named after no student", text=name)
+
+    def _tables(self, marked: Sequence[Marked]) -> dict[str, bytes]:
+        course, rows = self._course, self.outcome.rows
+        tables = {GRADES: grades_csv(course, rows)}
+        if course.questions:
+            tables[SHEET] = output.marking_sheet(marked, self._keeper, course)
+        if gradebook := self.outcome.gradebook:
+            upload = UploadFile(gradebook, self._ledger, self._review, self._batch.replace_marks)
             marks = {row.student: row.mark.points for row in rows}
-            upload = UploadFile(
-                plan.gradebook, plan.memory.uploads, review, self._batch.replace_marks
-            )
-            tables[GRADEBOOK] = upload.build(
-                plan.class_list.matching, marks, plan.course.full_marks
-            )
+            tables[GRADEBOOK] = upload.build(self._class, marks, course.full_marks)
         return tables
 
-    def _open_pool(self) -> JudgePool:
-        return _pool(self._batch, self._plan.course, self._store.staging, self._hidden)
+    def _write_students(self, marked: Sequence[Marked]) -> None:
+        """A student's files are written only if something that they show has changed."""
+        store, ledger, course = self._store, self._ledger, self._course
+        handout = Handout(course.root, partial(self._batch.materials.fitted_page, course))
+        layout = digest(course.revision, course.questions, read_tree(ENGINE, "reports"))
+        is_current = bool(self._regraded) or (layout == ledger.layout and not store.was_unfinished)
+        for one in marked:
+            before, stem = ledger.marks.get(one.row.student), one.row.stem
+            exists = store.page_path(stem).exists() and store.result_path(stem).exists()
+            if not (is_current and exists and before and before.page == one.given.page):
+                verdicts = self._verdicts(one.case, one.shown)
+                output.write_student_files(store, course, handout, one, verdicts)
+        if not self._regraded:
+            ledger.layout = layout
 
 
 def _pool(batch: Batch, course: Course, staging: Path, hidden: list[Path]) -> JudgePool:
@@ -206,6 +597,6 @@ def _pool(batch: Batch, course: Course, staging: Path, hidden: list[Path]) -> Ju
         return LocalPool(course, staging, capacity=cores(), confine=batch.confine, hidden=hidden)
     if not find_spec("distributed"):
         raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
-    from svmgrade.batch.execution.dask_pool import DaskPool
+    from svmgrade.batch.cluster import DaskPool
 
     return DaskPool(batch.scheduler, course, confine=batch.confine, hidden=hidden)

@@ -1,11 +1,11 @@
-"""The output folder on disk: its lock, its seed, and the records that a rerun needs."""
+"""The output folder on disk: its lock, its seed, its ledger, and the work and verdicts it keeps."""
 
 import errno
 import os
 import secrets
 import shutil
 import zlib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,10 +15,8 @@ import filelock
 import msgspec
 from msgspec import Struct
 
-from svmgrade.batch.marks import adjustments
-from svmgrade.batch.people import roster
-from svmgrade.batch.records import Memory, Record, StoredExport, Verdicts
-from svmgrade.batch.written import markers
+from svmgrade.batch.exports import Gradebook, read_gradebook
+from svmgrade.batch.ledger import Ledger, StoredExport, Verdicts
 from svmgrade.course.model import PUBLIC_SEED
 from svmgrade.errors import SvmgradeError
 from svmgrade.support.files import write_atomically
@@ -29,14 +27,6 @@ GRADEBOOK = "gradebook.csv"
 FEEDBACK_ZIP = "feedback.zip"
 ANSWERS = "answers"
 SHEET = f"{ANSWERS}/sheet.csv"
-_MAY_COME_FIRST = {
-    adjustments.FILE,
-    roster.FILE,
-    markers.FOLDER,
-    ".DS_Store",
-    ".gitkeep",
-    "desktop.ini",
-}
 _OVERWRITTEN = ("results", "feedback", "code", ANSWERS, FEEDBACK_ZIP, GRADES, GRADEBOOK)
 _Kept = TypeVar("_Kept")
 
@@ -55,9 +45,11 @@ class Store:
         self.staging = self.state / "staging"
         # This file is there from the start of a run until all its marks and pages are written.
         self.unfinished = self.state / "unfinished"
-        self._memory_at_start = self.memory()
+        self.was_unfinished = self.unfinished.exists()
+        self.ledger_path = self.state / "memory.json"
+        self._ledger_at_start = self._ledger_bytes()
 
-    def require_own_folder(self, inputs: Collection[Path]) -> None:
+    def require_own_folder(self, inputs: Collection[Path], is_input: Callable[[str], bool]) -> None:
         """The folder may be new, an earlier output, or hold only the inputs of this run."""
         for path in inputs:
             if any(path.is_relative_to(self.out / name) for name in _OVERWRITTEN):
@@ -66,7 +58,7 @@ class Store:
                 )
         if self.out.exists() and not self.state.is_dir():
             for path in self.out.iterdir():
-                if not (path.name in _MAY_COME_FIRST or path in inputs or (path / STATE).is_dir()):
+                if not (is_input(path.name) or path in inputs or (path / STATE).is_dir()):
                     raise SvmgradeError(
                         f"{self.out} holds {path.name}, which svmgrade did not write. "
                         "Give --out a new or empty folder."
@@ -84,7 +76,7 @@ class Store:
                 stack.enter_context(filelock.FileLock(self.state / "lock", timeout=0))
             except filelock.Timeout:
                 raise busy from None
-            if self.memory() != self._memory_at_start:
+            if self._ledger_bytes() != self._ledger_at_start:
                 raise busy
             self._remove_leftovers()
             self.staging.mkdir(exist_ok=True)
@@ -118,11 +110,13 @@ class Store:
             path.chmod(0o600)
         return kept.seed if kept and given is None else given or PUBLIC_SEED
 
-    def memory(self) -> Memory | None:
-        return load(self.state / "memory.json", Memory)
+    def save_ledger(self, ledger: Ledger) -> None:
+        _save(self.ledger_path, ledger)
+        for older in (self.state / "students", self.out / ANSWERS / "reports"):
+            shutil.rmtree(older, ignore_errors=True)  # the ledger and the screens hold all that
 
-    def save_memory(self, memory: Memory) -> None:
-        _save(self.state / "memory.json", memory)
+    def _ledger_bytes(self) -> bytes:
+        return self.ledger_path.read_bytes() if self.ledger_path.is_file() else b""
 
     def verdicts(self, key: str) -> Verdicts | None:
         with suppress(SvmgradeError):  # damaged verdicts are worked out again
@@ -144,27 +138,19 @@ class Store:
             packed = zlib.compress(msgspec.msgpack.encode(files), level=1)
             write_atomically(self.state / "work" / digest, packed)
 
-    def records(self) -> list[Record]:
-        paths = sorted((self.state / "students").glob("*.json"))
-        return [record for path in paths if (record := load(path, Record))]
+    def last_export(self) -> Gradebook | None:
+        if (stored := load(self.state / "export.json", StoredExport)) is None:
+            return None
+        return read_gradebook(Path("the last export"), stored.column, stored.content)
 
-    def save_record(self, record: Record) -> None:
-        _save(self._record_path(record), record)
-
-    def forget(self, record: Record) -> None:
-        self._record_path(record).unlink()
-
-    def export(self) -> StoredExport | None:
-        return load(self.state / "export.json", StoredExport)
-
-    def save_export(self, export: StoredExport) -> None:
-        _save(self.state / "export.json", export)
+    def save_export(self, export: Gradebook) -> None:
+        _save(self.state / "export.json", StoredExport(export.table.content, export.column.index))
 
     def result_path(self, stem: str) -> Path:
         return self.out / "results" / f"{stem}.json"
 
-    def _record_path(self, record: Record) -> Path:
-        return self.state / "students" / f"{record.stem}.json"
+    def page_path(self, stem: str) -> Path:
+        return self.out / "feedback" / f"{stem}.html"
 
     def _remove_leftovers(self) -> None:
         """Remove the half-written files of a run that was killed."""

@@ -9,7 +9,6 @@ from typing import Literal
 import msgspec
 
 from svmgrade.batch.final_marks import FinalMark, read_final_marks
-from svmgrade.batch.same_assignment import last_export
 from svmgrade.batch.store import Store, load
 from svmgrade.canvas.api import CanvasApi, CanvasRefusal
 from svmgrade.canvas.records import CanvasClass, CanvasSubmission
@@ -214,7 +213,7 @@ class CanvasPush:
         return ChangeFinder(self._canvas, marks, self._posted.marks)
 
     def _require_same_assignment(self) -> None:
-        canvas, finder, export = self._canvas, self._finder, last_export(self._store)
+        canvas, finder, export = self._canvas, self._finder, self._store.last_export()
         strangers = finder.marks.keys() - canvas.students.keys()
         other_work = sum(map(finder.is_other_work, canvas.submissions.values()))
         if self._posted.address != str(canvas.address):

@@ -47,13 +47,14 @@ def batch(
     confine: ConfineOption = True,
 ) -> None:
     """Grade a class: grades, feedback pages, a class report and a filled gradebook."""
-    from svmgrade.batch.plan import Batch
-    from svmgrade.batch.run import run_batch
+    from svmgrade.authoring import materials
+    from svmgrade.batch.run import Batch, run_batch
     from svmgrade.cli.console import progress_bar, summary
     from svmgrade.support.file_names import safe_name
 
     usual = Path(f"graded-{safe_name(milestone)}" if milestone else "graded")
     settings = Batch(
+        materials=materials,
         course=course,
         only=only or (),
         path=path,

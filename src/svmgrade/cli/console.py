@@ -10,14 +10,14 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-from svmgrade.batch.plan import Batch
-from svmgrade.batch.run import BatchOutcome
+from svmgrade.batch.run import Batch, BatchOutcome
 from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES
 from svmgrade.course.choice import course_line
-from svmgrade.reports.class_rows import written
+from svmgrade.reports.class_rows import WaitKind, written
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.review import ReviewCase
 
+_COPIES = "The same code, except for names and layout. This proves nothing, and changes no mark"
 _CASES_SHOWN = 20
 _CASE_WIDTH = 400
 _LOG_SECONDS = 15
@@ -55,21 +55,21 @@ class _Log:
 
 
 def summary(batch: Batch, outcome: BatchOutcome) -> str:
-    plan = outcome.plan
+    course = outcome.course
     marks = [row.mark.points for row in outcome.rows if row.mark.points is not None]
     count = len(outcome.rows)
     lines = [
-        course_line(plan.course),
-        f"Read {plan.intake.platform}. Students: {count}. "
+        course_line(course),
+        f"Read {outcome.platform}. Students: {count}. "
         f"Judged in this run: {outcome.judged}. Ungraded: {count - len(marks)}.",
     ]
     if marks:
-        part = "" if plan.course.is_whole or plan.course.milestone else " (only some tasks)"
+        part = "" if course.is_whole or course.milestone else " (only some tasks)"
         lines.append(
             f"Out of {outcome.rows[0].mark.out_of}{part}: lowest {written(min(marks))}, "
             f"median {written(statistics.median(marks))}, highest {written(max(marks))}."
         )
-    lines += _look(batch, outcome) if plan.is_partial_run else _report(batch, outcome)
+    lines += _look(batch, outcome) if outcome.is_look else _report(batch, outcome)
     return harmless("\n".join(lines))
 
 
@@ -86,23 +86,38 @@ def _report(batch: Batch, outcome: BatchOutcome) -> Iterator[str]:
     if outcome.changes:
         yield f"\nMarks that changed ({len(outcome.changes)})"
         yield from (f"  - {_one_line(change)}" for change in outcome.changes)
-    if outcome.review.cases:
+    copies = [ReviewCase(", ".join(one.students), one.shared) for one in outcome.copies]
+    listed = outcome.review.cases | ({_COPIES: copies} if copies else {})
+    if listed or any(row.mark.waits for row in outcome.rows):
         yield "\nNeeds a person"
-    for heading, cases in outcome.review.cases.items():
+    for kind in WaitKind:
+        waits = [(r.student, w) for r in outcome.rows for w in r.mark.waits if w.kind is kind]
+        if waits:
+            yield f"  {kind.heading} ({len(waits)}). {kind.advice}"
+        if kind is not WaitKind.UNMARKED:
+            for student, wait in waits[:_CASES_SHOWN]:
+                yield f"    - {_one_line(ReviewCase(student, wait.reason))}"
+                yield from (f"        {line}" for line in wait.settle.splitlines())
+            yield from _more(len(waits))
+    for heading, cases in listed.items():
         yield f"  {heading} ({len(cases)})"
         yield from (f"    - {_one_line(case)}" for case in cases[:_CASES_SHOWN])
-        if len(cases) > _CASES_SHOWN:
-            yield f"    and {len(cases) - _CASES_SHOWN} more in index.html"
+        yield from _more(len(cases))
     yield ""
     files = {"Class report": "index.html", "Grades": GRADES, "Feedback": "feedback"}
-    if outcome.plan.course.questions:
+    if outcome.course.questions:
         files["To mark"] = ANSWERS
     yield from (f"{label:<13} {batch.out / name}" for label, name in files.items())
-    if gradebook := outcome.plan.gradebook:
+    if gradebook := outcome.gradebook:
         yield f'To upload     {batch.out / GRADEBOOK}, which fills the column "{gradebook.heading}"'
     if outcome.has_feedback_zip:
         # Feedback counts as grading in Moodle, which would then skip every row of the worksheet.
         yield f"Then upload   {batch.out / FEEDBACK_ZIP}, after the marks and not before"
+
+
+def _more(count: int) -> Iterator[str]:
+    if count > _CASES_SHOWN:
+        yield f"    and {count - _CASES_SHOWN} more in index.html"
 
 
 def _one_line(case: ReviewCase) -> str:

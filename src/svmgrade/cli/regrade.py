@@ -17,17 +17,24 @@ def regrade(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The class's output folder.")] = Path(
         "graded"
     ),
+    attempt: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The attempt that the new work replaces.")
+    ] = None,
     confine: ConfineOption = True,
 ) -> None:
     """Grade one student again, with the class's course and seed, and update the output folder."""
-    from svmgrade.batch.plan import Batch
-    from svmgrade.batch.run import run_batch
+    from svmgrade.authoring import materials
+    from svmgrade.batch.run import Batch, run_batch
     from svmgrade.cli.console import summary
     from svmgrade.reports.terminal import render
 
     if path and not path.exists():
         raise SvmgradeError(f"There is no {path}.")
-    settings = Batch(path=path, out=out, regrade=student, confine=confine)
+    if attempt and not path:
+        raise SvmgradeError("--attempt says which attempt new files replace. Give their path too.")
+    settings = Batch(
+        path=path, out=out, materials=materials, regrade=student, attempt=attempt, confine=confine
+    )
     outcome = run_batch(settings)
     if outcome.regraded:
         print(render(outcome.regraded), end="\n\n")

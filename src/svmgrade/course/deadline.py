@@ -49,21 +49,27 @@ class Deadline(Struct, frozen=True):
         return datetime.combine(day, time.max, self.zone)
 
     def days_late(self, submitted: datetime, due: datetime) -> int:
-        """Count the days begun since `due`. A submission within the grace period is on time."""
-        delay = submitted.astimezone(UTC) - due.astimezone(UTC)
-        if delay <= timedelta(minutes=self.late.grace_minutes):
+        """Count the days begun since `due`, on the course's clock. A day may have 23 or 25 hours.
+
+        The deadline includes its own minute, and work within the grace period is on time.
+        """
+        minute = submitted.astimezone(UTC).replace(second=0, microsecond=0)
+        if minute - due.astimezone(UTC) <= timedelta(minutes=self.late.grace_minutes):
             return 0
-        return math.ceil(delay / timedelta(days=1))
+        return max(1, math.ceil((self._clock(minute) - self._clock(due)) / timedelta(days=1)))
 
     def share_lost(self, submitted: datetime, due: datetime) -> Decimal:
-        """Return the part of the mark that lateness costs, from 0 to 1."""
+        """Return the part of the mark that lateness costs. An extension moves the last day."""
         days, last_day = self.days_late(submitted, due), self.late.last_day
         if not days or not self.has_penalty:
             return Decimal(0)
-        extension = max(due - self.due, timedelta(0))  # it moves the last day too
-        if last_day and submitted > self.end_of(last_day) + extension:
+        extension = max(self._clock(due) - self._clock(self.due), timedelta(0))
+        if last_day and (self._clock(submitted) - extension).date() > last_day:
             return Decimal(1)
         return min(Decimal(1), days * Decimal(str(self.late.percent_per_day)) / 100)
+
+    def _clock(self, moment: datetime) -> datetime:
+        return moment.astimezone(self.zone).replace(second=0, microsecond=0, tzinfo=None)
 
 
 def deadline_of(due: datetime | None, timezone: str, late: LateRule | None) -> Deadline | None:

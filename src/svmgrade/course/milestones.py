@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from svmgrade.course.deadline import Deadline, LateRule, deadline_of
 from svmgrade.course.model import Milestone
 from svmgrade.course.settings import Key, Settings, SettingsFile
@@ -43,13 +45,25 @@ def read_milestones(
             raise file.error(key, f"milestones.{name}.only must list stages or tasks with points.")
         if given.late and not given.due:
             raise file.error((*key, "late"), f"milestones.{name}.late needs the milestone's `due`.")
-        late = given.late or settings.late
+        late = _late_rule(file, name, settings)
         found[name] = Milestone(
             tasks,
             questions=tuple(question for question in settings.questions if question in named),
             deadline=_deadline(file, (*key, "due"), settings.timezone, given.due, late),
         )
     return found
+
+
+def _late_rule(file: SettingsFile, name: str, settings: Settings) -> LateRule | None:
+    """A milestone's own `late` table changes only the keys that it names."""
+    own = settings.milestones[name]
+    if own.late is None or own.due is None or settings.late is None:
+        return own.late or settings.late
+    rule = settings.late
+    if rule.last_day and rule.last_day < own.due.date():
+        rule = replace(rule, last_day=None)  # the course's last day is past by then
+    keys = file.table["milestones"][name]["late"]
+    return replace(rule, **{key: getattr(own.late, key) for key in keys})
 
 
 def _deadline(

@@ -1,6 +1,5 @@
 """Written questions, their rubrics, and the place that a release gives each answer."""
 
-import re
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -8,7 +7,6 @@ from msgspec import Meta, Struct
 ANSWERS_FILE = "answers.md"  # in the template's folder
 PLACEHOLDER = "*Write your answer here.*"
 CLOSING_HEADING = "# Before you submit"  # in the notebook, it comes after the last answer
-HEADING = re.compile(r"^#{1,6} *Question:? +`?([\w-]+)`?.*$", re.MULTILINE | re.IGNORECASE)
 
 _RUBRIC = 'text, or a list of texts and of items such as {points = 2, text = "Names the kernel"}'
 

@@ -26,7 +26,7 @@ def grades_csv(course: Course, rows: Sequence[GradeRow]) -> bytes:
                 *(written(row.answers[q]) if q in row.answers else "" for q in course.questions),
                 "" if row.adjustment is None else written(row.adjustment),
                 {None: "", False: "no", True: "yes"}[row.late],
-                as_text(row.submitted),
+                " ".join(row.submitted.split()[:2]),  # without its zone, a spreadsheet can sort it
                 as_text(row.note),
             ]
         )

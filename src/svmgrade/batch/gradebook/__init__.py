@@ -1,1 +1,0 @@
-"""Reads the gradebook export of an LMS, and writes the file to upload."""

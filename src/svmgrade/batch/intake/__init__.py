@@ -1,1 +1,0 @@
-"""Sorts the files of a download into one submission for each student."""

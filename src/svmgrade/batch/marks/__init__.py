@@ -1,1 +1,0 @@
-"""Turns the score from the checks into the final mark."""

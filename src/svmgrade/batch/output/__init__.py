@@ -1,1 +1,0 @@
-"""Writes the files of the output folder."""

@@ -1,1 +1,0 @@
-"""Who the students are, and how they are recognised from one run to the next."""

@@ -1,1 +1,0 @@
-"""Written questions: the answers in each submission, and the marks that people give them."""
