@@ -1,7 +1,7 @@
 """Looks at how a solver works, where the quality of its answers cannot tell.
 
-A point is lost only on proof that the docstring is broken. Every call here is watched, so its time
-and its errors cost nothing. A solver whose steps cannot be followed is judged by its answers.
+A point is lost only on proof that the docstring is broken. The time and the errors of a watched
+call cost nothing. A solver whose steps cannot be followed is judged by its answers.
 
 This module decides marks, so it uses none of the heuristics that explain a failure.
 """
@@ -19,6 +19,7 @@ from graders.theory.certificates import TOL, is_balanced, shortfall
 from graders.theory.core.smo import read_alpha, simplified
 from graders.theory.problems import Problem, Solved
 from svmgrade.checks import Failure, Mistake, Recording, SourceLine, Student, Watch
+from svmgrade.checks.failures import CHANGES_ARGUMENT
 
 Check = Callable[..., None]
 
@@ -115,11 +116,15 @@ def _watch(
     max_passes: int = 1,
     seed: int = 0,
 ) -> Recording:
+    with student.watching(watch) as recording:
+        _call(student, task, p, tol, max_passes, seed)
+    return recording
+
+
+def _call(student: Student, task: str, p: Problem, tol: float, max_passes: int, seed: int) -> None:
     options = (max_passes, seed) if task == "simplified_smo" else ()
     student.about(p)
-    with student.watching(watch) as recording:
-        getattr(student, task)(p.K, p.y, p.C, tol, *options)
-    return recording
+    getattr(student, task)(p.K, p.y, p.C, tol, *options)
 
 
 def _alpha_in(answer: object, p: Problem) -> np.ndarray | None:
@@ -192,6 +197,12 @@ def _ignores_seed(student: Student) -> bool:
 
 def _proof_of_other_method(student: Student, task: str) -> Failure | None:
     glance, problems = student.once(first_steps, task), optima.mixed(student.bank)[:3]
+    if glance.failure and glance.failure.mistake is CHANGES_ARGUMENT:
+        # Every check would fail, and slowly. It only counts if it also happens unwatched.
+        try:
+            _call(student, task, FOUR_POINTS, TOL, 1, 0)
+        except Failure as failure:
+            return student.explain(failure)
     if glance.calls:
         if not all(_returns_what_it_got(student, task, p) for p in problems):
             return None
