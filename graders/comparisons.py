@@ -47,13 +47,19 @@ def expect_varying(got: list[Any], right: list[Any]) -> None:
     expect(varies(got) or not varies(right), "The answer is the same number for every input.")
 
 
+def expect_all_right(student: Student) -> None:
+    for seed, answer in student.each(student.comparisons()):
+        for part in paired(student.function(seed), answer):
+            expect_same(*part)
+
+
 def test_function_shape(student: Student) -> None:
     """It gives an answer of the right shape, which depends on the input."""
     examples = student.each(student.comparisons())
     parts = [part for seed, right in examples for part in paired(student.function(seed), right)]
     expect_varying([got for got, _, _ in parts], [right for _, right, _ in parts])
     if len({str(right) for _, right in student.comparisons()}) == 1:  # one fixed answer
-        test_function_values(student)
+        expect_all_right(student)
 
 
 def test_function_half(student: Student) -> None:
@@ -74,6 +80,4 @@ def test_function_half(student: Student) -> None:
 
 def test_function_values(student: Student) -> None:
     """Every answer is right."""
-    for seed, answer in student.each(student.comparisons()):
-        for part in paired(student.function(seed), answer):
-            expect_same(*part)
+    expect_all_right(student)

@@ -13,7 +13,8 @@ from importlib.util import resolve_name
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, cast
 
-from svmgrade.course.python_source import bound_names, line_span
+from svmgrade.course.python_source import line_span
+from svmgrade.submission.analysis.statements import names_in
 from svmgrade.support.files import Files
 
 
@@ -89,7 +90,8 @@ def _file_names(pieces: list[_Piece]) -> set[str]:
 def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
     module = module_name(file)
     imported = dict(pair for node in ast.walk(tree) for pair in _imports(file, node).values())
-    own = {name for statement in tree.body for name in bound_names(statement)}
+    effects = {node: names_in([node]) for node in tree.body if not _imports(file, node)}
+    own = {name for found in effects.values() for name in found.binds}
 
     def uses(code: ast.AST) -> set[str]:
         found = {target for node in ast.walk(code) for _, target in _imports(file, node).values()}
@@ -103,7 +105,10 @@ def _pieces(file: str, tree: ast.Module) -> Iterator[_Piece]:
             for alias, (bound, target) in aliases.items():
                 yield _Piece(file, alias, {f"{module}.{bound}"}, {target})
             continue
-        names = bound_names(statement) or own.intersection(_changed_names(statement))
+        found = effects[statement]
+        # A statement that adds to a value, as `CASES.append(case)` does, is a part of it.
+        names = own & (found.changes | found.receivers) if isinstance(statement, ast.For) else set()
+        names = names or found.binds or own & (found.changes | found.receivers)
         defines = {f"{module}.{name}" for name in names}
         if not (entries := _entries(statement)):
             yield _Piece(file, statement, defines, uses(statement))
@@ -128,19 +133,6 @@ def _with_entries(statement: ast.stmt, entries: dict[ast.Constant, ast.expr]) ->
     changed: Any = copy.copy(statement)
     changed.value = ast.Dict(list(entries), list(entries.values()))
     return cast(ast.stmt, changed)
-
-
-def _changed_names(statement: ast.stmt) -> Iterator[str]:
-    """Yield the names whose values a statement adds to, as `CASES.append(case)` does."""
-    for node in ast.walk(statement):
-        match node:
-            case (
-                ast.Expr(ast.Call(ast.Attribute(changed)))
-                | ast.AugAssign(changed)
-                | ast.Subscript(changed, ctx=ast.Store())
-                | ast.Attribute(changed, ctx=ast.Store())
-            ):
-                yield re.split(r"\W", ast.unparse(changed))[0]
 
 
 def _mentions(statement: ast.AST) -> Iterator[str]:

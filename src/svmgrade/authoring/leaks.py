@@ -16,8 +16,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from svmgrade.course.layout import REFERENCE_FOLDER
+from svmgrade.course.layout import (
+    ADAPTERS_FILE,
+    ENGINE_FOLDER,
+    GRADERS_FOLDER,
+    REFERENCE_FOLDER,
+    STARTER_FOLDER,
+)
+from svmgrade.course.model import Course
 from svmgrade.course.python_source import Definition, Function, parse
+from svmgrade.errors import UnreadableSubmission
+from svmgrade.submission import Versions
 from svmgrade.support.files import Files
 
 _FEWEST_LINES = 5
@@ -47,6 +56,52 @@ def leaks(files: Files, reference: Path) -> list[str]:
             if len(lines & present) >= max(_FEWEST_LINES, len(lines) / 2):
                 found.append(f"{name} holds {label}")
                 break
+    return found
+
+
+def leaks_of_own_solution(files: Files, course: Course) -> list[str]:
+    """Return a sentence for each file with most of what an instructor's solution adds to a task."""
+    if not course.is_adapted:
+        return []
+    starter = course.root / STARTER_FOLDER
+    given = set().union(*_task_lines(starter, course).values()) if starter.is_dir() else set()
+    secrets = {name: lines - given for name, lines in _task_lines(course.solution, course).items()}
+    # Our own files were written without a look at that solution, and share formulas with any.
+    theirs = {
+        name: content
+        for name, content in files.items()
+        if not {ENGINE_FOLDER, GRADERS_FOLDER} & set(name.split("/")[:2])
+        or name.endswith(ADAPTERS_FILE)
+    }
+    found = []
+    for name, content in unpacked(theirs):
+        text = _squeezed(content)
+        for task, lines in secrets.items():
+            shown = sum(len(line) for line in lines if line in text)
+            if shown >= max(2 * _SHORTEST_LINE, sum(map(len, lines)) / 2):
+                found.append(f"{name} holds the solution's {task}")
+                break
+    return found
+
+
+def _task_lines(path: Path, course: Course) -> dict[str, set[bytes]]:
+    """Return the lines of code that each task has in a submission, without its comments."""
+    try:
+        version = Versions(path, course).first
+    except UnreadableSubmission:
+        return {}
+    found: dict[str, set[bytes]] = {}
+    for task in course.all_tasks:
+        for statement in version.statements(task, with_helpers=False):
+            node, lines = statement.node, statement.module.parsed.plain
+            whole = (
+                range(node.lineno, (node.end_lineno or 0) + 1) if statement.kind == "other" else ()
+            )
+            own = {
+                _squeezed(lines[n - 1].partition("#")[0].encode())
+                for n in (*whole, *_body_lines(node))
+            }
+            found.setdefault(task.name, set()).update(x for x in own if len(x) >= _SHORTEST_LINE)
     return found
 
 

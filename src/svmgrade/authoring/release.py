@@ -16,13 +16,17 @@ from msgspec.structs import replace
 
 import svmgrade
 from svmgrade.authoring.cutting import module_name, without
-from svmgrade.authoring.handout import fitted_page, left_out_plots, left_out_tasks, points_sentence
-from svmgrade.authoring.leaks import leaks
+from svmgrade.authoring.handout import fitted_page, left_out_plots, points_sentence
+from svmgrade.authoring.leaks import leaks, leaks_of_own_solution
 from svmgrade.authoring.shipped_files import rendered, shipped
+from svmgrade.authoring.starter import starter_files
 from svmgrade.authoring.template import EXTRAS, Template
+from svmgrade.course.adapters import COMPARED, COMPARED_STAGE
 from svmgrade.course.config import load_course
 from svmgrade.course.layout import (
+    ADAPTERS_FILE,
     BANK_FOLDER,
+    COMPARISONS_FILE,
     COURSE_PARTS,
     DATASETS_FOLDER,
     DIAGNOSES_PACKAGE,
@@ -33,6 +37,7 @@ from svmgrade.course.layout import (
     REQUIREMENTS_FILE,
     SETTINGS_FILE,
     STAND_INS_FOLDER,
+    STARTER_FOLDER,
     TEMPLATE_FOLDER,
     checks_file,
     handout_page,
@@ -44,6 +49,7 @@ from svmgrade.errors import CourseError, SvmgradeError
 from svmgrade.hosted.gradescope import COURSE_FOLDER, SEED_FILE, fallback
 from svmgrade.judge.client import Judge
 from svmgrade.results import Result
+from svmgrade.submission import with_stand_ins
 from svmgrade.support.files import Files, read_tree, under, write_atomically, write_tree
 from svmgrade.update import Manifest, cell_digests, digest
 
@@ -53,19 +59,19 @@ _BACKUP = re.compile(r"(~|\.(bak|old|orig|rej|save|swp|tmp)|\.py\.\w+|[^\w/][^/]
 
 def build_release(course: Course, folder: Path, platform: str) -> None:
     """Build a release and check it. Nothing is written to `folder` unless it passes."""
-    course.require_template("release")
+    course = with_stand_ins(course)
+    template = under(TEMPLATE_FOLDER, _starting_files(course))
     require_outside(course, folder)
     earlier_release(folder, platform)
     is_private = platform == "gradescope"
     _require_experiments(course)
     seed = secret_seed(folder) if is_private else PUBLIC_SEED
-    template = under(TEMPLATE_FOLDER, Template(course).for_students())
     files = repository_files(course) if platform == "github" else {}
     released = course if is_private else without_hidden_checks(course)
     checks = _checks(released, _reached_sources(released, course, files), seed)
     files |= checks | template if platform == "github" else under(COURSE_FOLDER, checks)
     files |= engine_files(course, plots=platform == "github")
-    if found := leaks(files, course.reference):
+    if found := leaks(files, course.reference) + leaks_of_own_solution(files | template, course):
         raise CourseError(f"Not released, because {'; '.join(found)}. Take it out of the course.")
     if platform == "classroom50":
         files["autograder.py"] = shipped("autograder.py")
@@ -74,6 +80,13 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
         files = pack(course, files | under(COURSE_FOLDER, checks), seed)
     rehearse(course, checks | template, seed)
     publish(folder, platform, files, course.revision)
+
+
+def _starting_files(course: Course) -> Files:
+    if course.is_adapted:
+        return starter_files(course)
+    course.require_template("release")
+    return Template(course).for_students()
 
 
 def _require_experiments(course: Course) -> None:
@@ -97,7 +110,12 @@ def _reached_sources(released: Course, course: Course, handout: Files) -> Files:
     other_stages = stages_left_out(course)
     other_modules = {module_name(checks_file(stage)) for stage in other_stages}
     other_modules |= {f"{DIAGNOSES_PACKAGE}.{stage}" for stage in other_stages}
-    other_entries = tuple(f"[{task}]" for task in left_out_tasks(released))
+    graded = {task.kind for task in released.tasks}
+    known = load_course(course.extends).all_tasks if course.is_adapted else course.all_tasks
+    other_entries = tuple(f"[{task.kind}]" for task in known if task.kind not in graded)
+    # A hidden comparison's adapter would show its problems.
+    unseen = [t for t in released.all_tasks if t.kind == COMPARED and not t.points]
+    hidden_adapters = {f"{module_name(ADAPTERS_FILE)}.{task.key}" for task in unseen}
 
     def is_unwanted(full_name: str) -> bool:
         module, _, name = full_name.rpartition(".")
@@ -110,16 +128,21 @@ def _reached_sources(released: Course, course: Course, handout: Files) -> Files:
     sources = course.sources()
     public = {name: file for name, file in sources.items() if _is_public(name)}
     scripts = {name: file for name, file in handout.items() if name.endswith(".py")}
-    cut = without(public | scripts, is_unwanted)
+    # The instructor's own files are no part of the checks, and a starter need not even parse.
+    adapters = {name: public.pop(name) for name in [ADAPTERS_FILE] if name in public}
+    starter = {n: public.pop(n) for n in list(public) if n.startswith(f"{STARTER_FOLDER}/")}
+    cut = without(public | scripts, is_unwanted) | starter
+    cut |= without(adapters, hidden_adapters.__contains__)
     for function in {t.function_name(c) for t in course.all_tasks for c in t.hidden} - wanted:
         if holders := [name for name, file in cut.items() if f"def {function}(".encode() in file]:
             raise CourseError(f"Not released, because {holders[0]} holds the hidden {function}.")
-    return cut | {name: file for name, file in sources.items() if name not in public}
+    return cut | {name: file for name, file in sources.items() if not _is_public(name)}
 
 
 def _is_public(name: str) -> bool:
     is_for_checks = name.startswith((f"{GRADERS_FOLDER}/", f"{DATASETS_FOLDER}/"))
-    return is_for_checks and not name.startswith(f"{BANK_FOLDER}/") and not _BACKUP.search(name)
+    is_unused = name.startswith((f"{BANK_FOLDER}/", COMPARISONS_FILE)) or _BACKUP.search(name)
+    return is_for_checks and not is_unused
 
 
 def _checks(course: Course, sources: Files, seed: int) -> Files:
@@ -137,7 +160,8 @@ def _checks(course: Course, sources: Files, seed: int) -> Files:
 def _stand_ins(course: Course) -> Files:
     if not course.follow_through or not any(task.stand_ins for task in course.tasks):
         return {}
-    return under(STAND_INS_FOLDER, read_tree(course.reference, *course.solution_parts()))
+    parts = ["."] if course.is_adapted else course.solution_parts()
+    return under(STAND_INS_FOLDER, read_tree(course.solution, *parts))
 
 
 # The parts of the students' repository that an autograder does not need.
@@ -158,15 +182,14 @@ def released_files(course: Course) -> list[tuple[str, bytes]]:
     files: list[tuple[str, bytes]] = []
     for part in [course] if course.is_whole else [course, whole]:
         with suppress(SvmgradeError, OSError):  # a course need not have a template
-            part.require_template("release")
-            files += (Template(part).for_students() | repository_files(part)).items()
+            files += (_starting_files(part) | repository_files(part)).items()
     return files
 
 
 def stages_left_out(course: Course) -> set[str]:
     """Return the stages that are off, have no points, or are not in the course's file."""
     known = stages_with_checks(course.root) | {stage.name for stage in course.all_stages}
-    return known - {stage.name for stage in course.stages}
+    return (known | {COMPARED_STAGE}) - {stage.name for stage in course.stages}
 
 
 def _handout(course: Course) -> Files:
@@ -225,24 +248,26 @@ def released_settings(course: Course) -> bytes:
         stage.name: StageSettings(
             enabled=stage in course.stages,
             forbidden=stage.forbidden,
-            tasks={t.name: t.points if t.name in course.chosen else {} for t in stage.tasks},
+            tasks={t.key: t.points if t.name in course.chosen else {} for t in stage.tasks},
         )
         for stage in course.all_stages
     }
-    absent = {task.name: task.absent_points for task in course.all_tasks if task.absent_points}
+    keys = {task.name: task.key for task in course.all_tasks}
+    absent = {task.key: task.absent_points for task in course.all_tasks if task.absent_points}
     settings = Settings(
         title=course.title,
         release_url=course.release_url,
         forbidden=course.forbidden,
         follow_through=course.follow_through,
-        extra_credit=course.extra_credit,
-        hidden=tuple(f"{task.name}.{check}" for task in course.tasks for check in task.hidden),
+        extra_credit=tuple(keys[name] for name in course.extra_credit),
+        adapters=ADAPTERS_FILE if course.adapters else "",
+        hidden=tuple(f"{task.key}.{check}" for task in course.tasks for check in task.hidden),
         limits=course.limits,
         options=course.options,
         stages=stages,
         release=ReleaseFacts(course.revision, absent),
     )
-    stand_ins = {task.name: task.stand_ins for task in course.tasks if task.stand_ins}
+    stand_ins = {t.key: [keys[name] for name in t.stand_ins] for t in course.tasks if t.stand_ins}
     return msgspec.toml.encode(msgspec.to_builtins(settings) | {"stand_ins": stand_ins})
 
 
@@ -353,9 +378,12 @@ def pack(course: Course, files: Files, seed: int) -> Files:
 def rehearse(course: Course, files: Files, seed: int) -> None:
     """Grade with the released checks themselves, which also shows that the bank is complete."""
     with TemporaryDirectory() as scratch:
-        write_tree(Path(scratch), files)
+        # Without its copy of the starter, a starter that is solved does not count as not started.
+        write_tree(
+            Path(scratch), {n: f for n, f in files.items() if not n.startswith(STARTER_FOLDER)}
+        )
         with Judge(load_course(Path(scratch)), at_home=True) as judge:
-            solved = _graded(judge.grade(course.reference, seed), "reference")
+            solved = _graded(judge.grade(course.solution, seed), "reference")
             blank = _graded(judge.grade(Path(scratch, TEMPLATE_FOLDER), seed), "stubs")
     for task in solved.tasks:
         for check in task.checks:
@@ -364,7 +392,10 @@ def rehearse(course: Course, files: Files, seed: int) -> None:
                     f"Not released, because the reference scores {solved.score}/{solved.max_score}."
                     f" It fails {task.name}.{check.name}: {' '.join(check.message.split())}"
                 )
-    if earning := [task.name for task in blank.tasks if task.score]:
+    # An instructor's own placeholder may pass a check, but earns nothing until it is changed.
+    if earning := [
+        t.name for t in blank.tasks if t.score >= (t.max_score if course.starter else 1)
+    ]:
         raise CourseError(f"Not released, because the stubs earn points in {', '.join(earning)}.")
 
 

@@ -75,10 +75,7 @@ class Template:
         generated = {*self._before, *(f"{stage.name}.py" for stage in self._course.all_stages)}
         added = {n: c for n, c in read_tree(self._folder, ".").items() if n not in generated}
         self.edited |= added.keys() - {"__init__.py"}
-        places = [question.answer_place(name) for name, question in self._course.questions.items()]
-        answers = (
-            {ANSWERS_FILE: "\n".join(["# Your answers\n", *places]).encode()} if places else {}
-        )
+        answers = answers_file(self._course)
         return {"__init__.py": _PACKAGE} | answers | added | _modules(stubs) | self._notebook(stubs)
 
     def for_course(self) -> Files:
@@ -142,6 +139,11 @@ def cell_digests(cells: list[Cell]) -> set[str]:
     return digests([*"".join(sources[:1]).split("\n", 1), *sources[1:]])
 
 
+def answers_file(course: Course) -> Files:
+    places = [question.answer_place(name) for name, question in course.questions.items()]
+    return {ANSWERS_FILE: "\n".join(["# Your answers\n", *places]).encode()} if places else {}
+
+
 def _modules(stubs: dict[str, Stubs]) -> Files:
     return {f"{stage}.py": parts.module().encode() for stage, parts in stubs.items()}
 
@@ -196,10 +198,7 @@ def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
     extras = _extras(course.root / EXTRAS)
     opening = rendered("notebook_opening.md.jinja", course=course)
     yield "markdown", f"# {course.title}\n\n{opening.decode()}"
-    yield (
-        "code",
-        rendered("notebook_install.txt.jinja", url=json.dumps(course.release_url)).decode(),
-    )
+    yield install_cell(course)
     yield "code", "import svmgrade.notebook\n\nsvmgrade.notebook.start()"
     if extras.setup:
         yield "code", extras.setup
@@ -224,9 +223,20 @@ def _cells(course: Course, stubs: dict[str, Stubs]) -> Iterator[Cell]:
             if absent.isdisjoint(re.findall(r"(\w+)\(", plot.code)):
                 yield "markdown", f"**Try it.** {plot.text}"
                 yield "code", plot.code
-    yield from (("markdown", q.answer_place(name)) for name, q in course.questions.items())
-    yield "markdown", _CLOSING
+    yield from closing_cells(course)
     yield "code", "svmgrade.notebook.check()"
+
+
+def install_cell(course: Course) -> Cell:
+    return "code", rendered(
+        "notebook_install.txt.jinja", url=json.dumps(course.release_url)
+    ).decode()
+
+
+def closing_cells(course: Course) -> list[Cell]:
+    """Return a cell for each written answer, and the text that comes before the last check."""
+    places = [question.answer_place(name) for name, question in course.questions.items()]
+    return [("markdown", text) for text in (*places, _CLOSING)]
 
 
 def _extras(path: Path) -> _Extras:

@@ -275,8 +275,8 @@ class Student:
 
     def _as_named(self, call: Call) -> Call:
         """Return the call under the name that the student knows."""
-        task = self._task
-        return dataclasses.replace(call, name=", ".join(task.functions)) if task.adapter else call
+        adapter = self._task.adapter
+        return dataclasses.replace(call, name=adapter.title) if adapter else call
 
     def _on_subject(self) -> str:
         return f" on {text}" if (text := getattr(self._subject, "summary", "")) else ""

@@ -58,6 +58,9 @@ def audit(
             progress=progress,
         )
     columns = _COLUMNS | (_MUTANT_COLUMNS if mutants else {})
+    if chosen.is_adapted:
+        columns = {"right": "runs of the solution", "failed": "failed"}
+        columns |= {} if solutions_only else {"mutants": "mutants", "killed": "caught"}
     rows = {task.name: found.counts[task.name] for task in chosen.tasks} | {"Total": found.total}
     print(_table(rows, columns))
     for line in (*found.remarks, *found.misses):

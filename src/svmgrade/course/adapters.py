@@ -4,6 +4,7 @@ The file is only parsed here. It runs in the worker, beside the student's code.
 """
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Collection
 from pathlib import Path
@@ -19,6 +20,17 @@ STUDENT_MODULE = "student"
 # A function that is none of our tasks is compared with the solution, by the checks of this task.
 COMPARED, COMPARED_STAGE = "function", "other"
 _COMPARED_POINTS = {"shape": 1, "half": 1, "values": 2}
+_ARRAY_METHODS = {
+    "append",
+    "astype",
+    "copy",
+    "flatten",
+    "item",
+    "ravel",
+    "reshape",
+    "sum",
+    "tolist",
+}
 
 
 class Adapter(Struct, frozen=True):
@@ -28,13 +40,28 @@ class Adapter(Struct, frozen=True):
     kind: str  # the task whose checks it gets
     reads: tuple[str, ...]
     calls: tuple[str, ...]
-    gives_values: bool
+    gives: tuple[str, ...]  # the top-level names that it gives a value
     # Its parameters that do not reach the student's code as they are.
     converted: tuple[str, ...]
     is_class: bool
+    methods_called: tuple[str, ...]
     # The names that it grades. It uses the rest of `reads` as helpers.
     functions: tuple[str, ...] = ()
+    # The methods that it grades, if other adapters grade other methods of the same class.
+    methods: tuple[str, ...] = ()
     label: str = ""  # what students see
+
+    @property
+    def title(self) -> str:
+        """What it grades, as the student knows it."""
+        if self.methods:
+            return ", ".join(f"{self.functions[0]}.{method}" for method in self.methods)
+        return ", ".join(without_number(name) for name in self.functions)
+
+
+def without_number(name: str) -> str:
+    """`student.train__1` is the first of several definitions of `train`."""
+    return re.sub(r"(?<=\w)__[1-9]$", "", name)
 
 
 def read_adapters(path: Path, tasks: Collection[str]) -> list[Adapter]:
@@ -69,7 +96,7 @@ def read_adapters(path: Path, tasks: Collection[str]) -> list[Adapter]:
             )
     if not adapters:
         raise CourseError(f"{path} has no adapter yet, so there is nothing to grade.")
-    return _labelled(_with_own_functions(adapters))
+    return _labelled(_with_own_methods(_with_own_functions(adapters)))
 
 
 def with_only_adapted_tasks(base: Table, adapters: list[Adapter]) -> Table:
@@ -115,9 +142,16 @@ def _adapter(name: str, kind: str, statement: ast.stmt, defined: dict[str, ast.s
     nodes = [node for part in parts for node in ast.walk(part)]
     uses = [node for node in nodes if isinstance(node, ast.Attribute) and _students_name(node)]
     uses.sort(key=lambda node: (node.lineno, node.col_offset))
-    given = {node.attr for node in uses if isinstance(node.ctx, ast.Store)}
     calls = [node for node in nodes if isinstance(node, ast.Call)]
-    calls = [c for c in calls if _students_name(c.func) or ast.unparse(c.func) == STUDENT_MODULE]
+    fixing = [call for call in calls if ast.unparse(call.func) == STUDENT_MODULE]
+    given = [node.attr for node in uses if isinstance(node.ctx, ast.Store)]
+    methods = [
+        call.func.attr
+        for call in calls
+        if isinstance(call.func, ast.Attribute) and not _students_name(call.func)
+        if not re.match(r"(np|numpy|rng)\.", ast.unparse(call.func))
+    ]
+    calls = [call for call in calls if _students_name(call.func)]
     passed = {value for call in calls for value in (*call.args, *(k.value for k in call.keywords))}
     unchanged = {node.id for node in _names_read(statement) if node in passed}
     unchanged -= {node.id for node in _names_read(statement) if node not in passed}
@@ -125,10 +159,11 @@ def _adapter(name: str, kind: str, statement: ast.stmt, defined: dict[str, ast.s
         name,
         kind,
         reads=tuple(dict.fromkeys(node.attr for node in uses if isinstance(node.ctx, ast.Load))),
-        calls=tuple(name for call in calls if (name := _students_name(call.func))),
-        gives_values=bool(given) or any(isinstance(call.func, ast.Name) for call in calls),
+        calls=tuple(_students_name(call.func) for call in calls),
+        gives=(*given, *(k.arg or "" for call in fixing for k in call.keywords)),
         converted=tuple(name for name in _parameters(statement) if name not in unchanged),
         is_class=isinstance(statement, ast.ClassDef),
+        methods_called=tuple(sorted(set(methods) - _ARRAY_METHODS)),
     )
 
 
@@ -151,15 +186,28 @@ def _with_own_functions(adapters: list[Adapter]) -> list[Adapter]:
     return [replace(adapter, functions=own(adapter)) for adapter in adapters]
 
 
+def _with_own_methods(adapters: list[Adapter]) -> list[Adapter]:
+    """An adapter that calls `fit` and `predict` grades `predict`, if another calls only `fit`."""
+
+    def own(adapter: Adapter) -> tuple[str, ...]:
+        called = set(adapter.methods_called)
+        others = [set(one.methods_called) for one in adapters if one.functions == adapter.functions]
+        if len(adapter.functions) > 1 or all(methods == called for methods in others):
+            return ()
+        return tuple(
+            sorted(called.difference(*(methods for methods in others if methods < called)))
+        )
+
+    return [replace(adapter, methods=own(adapter)) for adapter in adapters]
+
+
 def _labelled(adapters: list[Adapter]) -> list[Adapter]:
     """Adapters of one function are told apart by the words in which their own names differ."""
 
     def label(adapter: Adapter) -> str:
-        alike = [
-            other.name.split("_") for other in adapters if other.functions == adapter.functions
-        ]
+        alike = [other.name.split("_") for other in adapters if other.title == adapter.title]
         words = [w for w in adapter.name.split("_") if w and not all(w in other for other in alike)]
-        return ", ".join(adapter.functions) + (f" ({' '.join(words)})" if words else "")
+        return adapter.title + (f" ({' '.join(words)})" if words else "")
 
     labelled = [replace(adapter, label=label(adapter)) for adapter in adapters]
     if len({adapter.label for adapter in labelled}) < len(labelled):

@@ -69,6 +69,8 @@ def load_course(source: Path | str | None = None) -> Course:
         deadline=course_deadline(file, settings),
         milestones=read_milestones(file, settings, points),
     )
+    if settings.starter:
+        course = replace(course, starter=str(file.path_of("starter")))
     if settings.adapters:
         course = _in_students_names(course, adapters, parse(file.path_of("adapters"))[0])
     return replace(course, revision=settings.release.revision or course.content_digest())

@@ -71,6 +71,16 @@ class Task(Struct, frozen=True):
         return self.adapter.reads if self.adapter else (self.name,)
 
     @property
+    def methods(self) -> tuple[str, ...]:
+        """The methods that it grades, if that is only a part of a class."""
+        return self.adapter.methods if self.adapter else ()
+
+    def overlaps(self, other: "Task") -> bool:
+        """Whether both grade the same code, so that neither can stand in for the other."""
+        are_apart = self.methods and other.methods and set(self.methods).isdisjoint(other.methods)
+        return not (are_apart or set(self.functions).isdisjoint(other.functions))
+
+    @property
     def max_score(self) -> int:
         return sum(self.points.values())
 
@@ -123,6 +133,7 @@ class Course(Struct, frozen=True):
     milestones: dict[str, Milestone]
     milestone: str = ""  # the one that is chosen
     revision: str = ""
+    starter: str = ""  # the file or folder that an instructor's own assignment hands out
     adapters: str = ""  # the source of the file that says how to call the students' code
     release_url: str = ""  # where students' notebooks and updates fetch the release
 
@@ -246,6 +257,10 @@ class Course(Struct, frozen=True):
 
     def require_template(self, action: str) -> None:
         """Refuse a command that needs stubs and a reference, if the course has none."""
+        if self.is_adapted:
+            raise CourseError(
+                f"This course has its own assignment, so there is nothing to {action}."
+            )
         if self.whole_submission:
             raise CourseError(
                 f"This course has no template and no reference, so there is nothing to {action}. "

@@ -38,14 +38,3 @@ def line_span(statement: ast.stmt, lines: list[str]) -> tuple[int, int]:
     ):
         end += 1
     return start, end
-
-
-def bound_names(statement: ast.stmt) -> list[str]:
-    """Return the names that a definition or an assignment sets."""
-    match statement:
-        case ast.Assign(targets=targets):
-            nodes = [node for target in targets for node in ast.walk(target)]
-            return [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
-        case ast.AnnAssign(target=ast.Name(id=name)):
-            return [name]
-    return [statement.name] if isinstance(statement, Definition) else []

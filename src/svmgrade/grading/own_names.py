@@ -38,7 +38,7 @@ def true_mistake(
         return NOTHING_RETURNED
     if mistake is None or not is_in_their_words(mistake.cause, program):
         return None
-    is_direct = not (adapter.converted or adapter.is_class or adapter.gives_values)
+    is_direct = not (adapter.converted or adapter.is_class or adapter.gives)
     holds = {
         "always": True,
         "of the answer": told.is_as_returned,
@@ -49,7 +49,7 @@ def true_mistake(
 
 def symptom(failure: Failure, adapter: Adapter, told: Retelling) -> str:
     """Say what was seen. Numbers that the adapter converted are marked as such."""
-    name, seen = ", ".join(adapter.functions), failure.seen
+    name, seen = adapter.title, failure.seen
     returned = told.calls[-1][1] if told.calls else None
     if _is_unread(failure) and not failure.suspects:
         error = seen.removeprefix("Your code raised ")

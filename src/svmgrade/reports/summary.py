@@ -97,4 +97,5 @@ def next_task(result: Result) -> str | None:
 
 
 def command(task: str) -> str:
-    return f"pytest graders -k {task.lower()}"
+    """A task of an instructor's own assignment may have a name such as "kernel (rbf)"."""
+    return f"pytest graders -k {task.split()[0].rstrip(',').lower()}"

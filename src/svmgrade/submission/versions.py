@@ -25,7 +25,7 @@ from svmgrade.submission.analysis.definitions import Chooser, Definition, protec
 from svmgrade.submission.analysis.emitting import Emitter, not_run, syntax_errors
 from svmgrade.submission.analysis.imports import Choice, Project
 from svmgrade.submission.analysis.slicing import Slicer
-from svmgrade.submission.analysis.statements import PROVIDED, Statement
+from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
 from svmgrade.submission.analysis.task_status import Statuses
 from svmgrade.submission.files import filenames
 from svmgrade.submission.files.archives import DamagedFile
@@ -118,7 +118,8 @@ def plain_sources(found: list[Document], project: Project, chooser: Chooser) -> 
 def _starter(folder: Path) -> tuple[list[Document], frozenset[tuple[str, ...]]]:
     """Return the files that an instructor hands out, and the definitions in them."""
     found = read_documents(Contents(), folder, []) if folder.is_dir() else []
-    nodes = (node for one in found for node in parse(one, limits.Quotas().steps).body)
+    bodies = (node for one in found for node in parse(one, limits.Quotas().steps).body)
+    nodes = (node for statement in bodies for node in ast.walk(statement))
     return found, frozenset(
         tuple(without_docstrings(n)) for n in nodes if isinstance(n, DEFINITIONS)
     )
@@ -159,10 +160,11 @@ class Version:
 
     def __init__(self, documents: list[Document], course: Course, choice: Choice) -> None:
         self.choice = choice
-        self._functions = {task.name: task.functions for task in course.all_tasks}
+        self._tasks = {task.name: task for task in course.all_tasks}
         starter = _starter(course.root / STARTER_FOLDER)[1]
         supplied = _supplied_modules(documents, course)
         self._project = project = Project(documents + supplied, course, choice, starter)
+        self.modules = project.modules
         self.chooser = chooser = Chooser(project)
         sources = plain_sources(documents, project, chooser)
         protect(project, chooser.chosen)
@@ -216,18 +218,28 @@ class Version:
         names = names & {*known, *vars(builtins), "*"} - self._project.tasks.keys()
         return [statement for statement in statements[end:] if names & statement.names.binds]
 
+    def statements(self, task: Task, *, with_helpers: bool) -> set[Statement]:
+        """The top-level statements that a task is made of. Its helpers are the other tasks."""
+        given = set(task.adapter.gives if task.adapter else ())
+        left_out = given | (set() if with_helpers else self._project.tasks.keys() - task.functions)
+        start = self._slicer.behind(task.functions)
+        return self._slicer.reach(start, lambda s: not left_out.isdisjoint(s.names.binds))
+
+    @staticmethod
+    def text_of(module: Module) -> str:
+        """A file or notebook as plain Python."""
+        return "\n".join(module.parsed.plain) + "\n"
+
     def has_copies_to_compare(self, task: str) -> bool:
         """Only a written function or class can have rival copies. Plain cells have none."""
         return self.program.findings[task].state == "found" and bool(self._definitions(task))
 
     def _definitions(self, task: str) -> list[Definition]:
         chosen = self.chooser.chosen
-        return [chosen[name] for name in self._functions[task] if name in chosen]
+        return [chosen[name] for name in self._tasks[task].functions if name in chosen]
 
     def _reached(self, task: str, with_helpers: bool) -> set[Statement]:
-        others = set() if with_helpers else self._project.tasks.keys() - self._functions[task]
-        start = self._slicer.behind(self._functions[task])
-        return self._slicer.reach(start, lambda s: not others.isdisjoint(s.names.binds))
+        return self.statements(self._tasks[task], with_helpers=with_helpers)
 
 
 @dataclass(frozen=True)
@@ -327,7 +339,7 @@ def with_stand_ins(course: Course) -> Course:
 
     def completed(task: Task) -> Task:
         named = {*task.stand_ins, *findings[task.name].uses}
-        others = [t for t in tasks if set(t.functions).isdisjoint(task.functions)]
+        others = [t for t in tasks if not t.overlaps(task)]
         return structs.replace(task, stand_ins=tuple(t.name for t in others if t.name in named))
 
     stages = (structs.replace(s, tasks=tuple(map(completed, s.tasks))) for s in course.all_stages)

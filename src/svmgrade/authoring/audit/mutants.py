@@ -1,53 +1,54 @@
-"""Mechanical mutants of the reference: one changed operator, constant, comparison or name each."""
+"""Mechanical mutants of the solution: one changed operator, constant, comparison or name each."""
 
 import ast
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 from msgspec import Struct
 
 from svmgrade.course.model import Course
+from svmgrade.submission import Versions
+from svmgrade.support.files import Files, write_tree
 from svmgrade.worker.edits import token_changes
 
 
 class Mutant(Struct):
-    """One stage of the reference, with one small change."""
+    """The solution, with one small change."""
 
     name: str  # stays the same when lines move
-    stage: str
     tasks: list[str]  # those whose code it changes
-    source: str
+    files: Files
+
+    def write(self, folder: Path) -> Path:
+        write_tree(folder, self.files)
+        return folder
 
 
 def mutants(course: Course) -> Iterator[Mutant]:
-    for stage in course.stages:
-        path = course.reference / f"{stage.name}.py"
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        definitions = {
-            n.name: n for n in tree.body if isinstance(n, ast.FunctionDef | ast.ClassDef)
-        }
-        reach = {
-            t.name: _reach(t.name, definitions) for t in stage.tasks if t.name in course.chosen
-        }
+    solution = Versions(course.solution, course).first
+    paths = {m: Path(m.document.name).with_suffix(".py") for m in solution.modules}
+    files = {path.as_posix(): solution.text_of(m).encode() for m, path in paths.items()}
+    made_of = {task.name: solution.statements(task, with_helpers=True) for task in course.tasks}
+    for module, path in paths.items():
         seen: Counter[str] = Counter()
-        for owner, definition in definitions.items():
-            tasks = [task for task, reached in reach.items() if owner in reached]
+        tree = ast.Module(module.parsed.body, [])
+        # Our reference also has modules that only check arguments. No task is at home in those.
+        here = [t for t in course.tasks if course.is_adapted or t.stage == path.stem]
+        for statement in module.statements:
+            if statement.kind != "definition" and (
+                statement.kind != "other" or not course.is_adapted
+            ):
+                continue
             # A task's own code must cost points in that task, not only in those that call it.
-            tasks = [owner] if owner in reach else tasks
-            for change in _mutations(definition) if tasks else ():
-                name = f"{stage.name}.{owner}: {change}"
+            owners = [t.name for t in here if statement.names.binds.intersection(t.functions)]
+            tasks = owners or [t.name for t in here if statement in made_of[t.name]]
+            owner = ", ".join(sorted(statement.names.binds)) or f"line {statement.node.lineno}"
+            for change in _mutations(statement.node) if tasks else ():
+                name = f"{path.stem}.{owner}: {change}"
                 seen[name] += 1
                 name += f" ({seen[name]})" if seen[name] > 1 else ""
-                yield Mutant(name, stage.name, tasks, ast.unparse(tree))
-
-
-def _reach(start: str, definitions: dict[str, ast.FunctionDef | ast.ClassDef]) -> set[str]:
-    reached, waiting = set(), [start]
-    while waiting:
-        if (name := waiting.pop()) in definitions and name not in reached:
-            reached.add(name)
-            waiting += [n.id for n in ast.walk(definitions[name]) if isinstance(n, ast.Name)]
-    return reached
+                yield Mutant(name, tasks, files | {path.as_posix(): ast.unparse(tree).encode()})
 
 
 def _mutations(definition: ast.AST) -> Iterator[str]:

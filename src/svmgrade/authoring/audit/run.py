@@ -27,6 +27,7 @@ from svmgrade.submission import read_submission
 
 Progress = Callable[[int, int], object]  # is told how many gradings are done, and of how many
 
+_UNEXPLAINED = "It changes no answer, or no check asks for the case that it changes."
 _MUTANT_SECONDS = 1.0  # the reference needs far less, and many mutants never end
 _HOSTS_FOR_A_TASK = 3
 
@@ -163,6 +164,8 @@ def run_audit(
     progress: Progress = lambda done, total: None,
 ) -> Audit:
     """Audit the chosen tasks. `quick` skips mistakes that hang, and most right solutions."""
+    if course.is_adapted:
+        return _audit_own_assignment(course, seeds, jobs, with_mistakes, progress)
     course.require_template("audit")
     if not course.reference.is_dir():
         raise CourseError(f"An audit needs the course's {REFERENCE_FOLDER}/.")
@@ -193,6 +196,22 @@ def run_audit(
         run_cases(hurried, list(_mutant_cases(audit, course, seeds[0])), jobs, progress)
         whole = course.select([*course.assigned, *course.chosen])
         run_cases(whole, list(_whole_program_cases(audit, whole, seeds[0])), jobs, progress)
+    return audit
+
+
+def _audit_own_assignment(
+    course: Course, seeds: Sequence[int], jobs: int, with_mutants: bool, progress: Progress
+) -> Audit:
+    """An instructor's own assignment has no catalogue, so its mutants stand for the mistakes."""
+    limits = replace(course.limits, search_seconds=0)
+    course, audit = replace(course, limits=limits, follow_through=False), Audit()
+    path, tasks = course.solution, list(course.chosen)
+    record = partial(audit.add_solution, path)
+    cases = [AuditCase(partial(_as_it_is, path), tasks, seed, record) for seed in seeds]
+    for mutant in mutants(course) if with_mutants else ():
+        record = partial(audit.add_mutant, mutant, _UNEXPLAINED)
+        cases.append(AuditCase(mutant.write, mutant.tasks, seeds[0], record, fail_fast=True))
+    run_cases(course, cases, jobs, progress)
     return audit
 
 
@@ -242,9 +261,8 @@ def _as_it_is(path: Path, _folder: Path) -> Path:
 def _mutant_cases(audit: Audit, course: Course, seed: int) -> Iterator[AuditCase]:
     reasons = catalogue.survivor_reasons(course)
     for mutant in mutants(course):
-        write = partial(catalogue.write_variant, course.reference, mutant.stage, mutant.source)
         record = partial(audit.add_mutant, mutant, reasons.get(mutant.name))
-        yield AuditCase(write, mutant.tasks, seed, record, fail_fast=True)
+        yield AuditCase(mutant.write, mutant.tasks, seed, record, fail_fast=True)
 
 
 def _whole_program_cases(audit: Audit, course: Course, seed: int) -> Iterator[AuditCase]:
@@ -252,9 +270,8 @@ def _whole_program_cases(audit: Audit, course: Course, seed: int) -> Iterator[Au
     findings = read_submission(course.reference, course).findings
     for mutant in audit.survivors:
         users = [t.name for t in course.tasks if set(findings[t.name].uses) & set(mutant.tasks)]
-        write = partial(catalogue.write_variant, course.reference, mutant.stage, mutant.source)
         if users:
-            yield AuditCase(write, users, seed, partial(audit.add_whole_program, mutant))
+            yield AuditCase(mutant.write, users, seed, partial(audit.add_whole_program, mutant))
 
 
 def audit_follow_through(

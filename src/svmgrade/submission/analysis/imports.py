@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 
-from svmgrade.course.adapters import STUDENT_MODULE
+from svmgrade.course.adapters import STUDENT_MODULE, without_number
 from svmgrade.course.layout import TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.submission import limits
@@ -45,6 +45,22 @@ class Choice:
         return replace(self, left_out=self.left_out | lines)
 
 
+def _offers(package: Document, name: str, defined: set[str]) -> bool:
+    """Whether a package's `__init__.py` defines a name, or takes it from one of its modules."""
+    imports = re.findall(r"^from +\.*\w[\w.]* +import +(\([^)]*|.*)", package.text, re.MULTILINE)
+    return name in defined or name in re.findall(r"\w+", " ".join(imports))
+
+
+def _add_numbered(module: Module, name: str) -> None:
+    """For a name such as `train__1`, keep the first definition of `train` under that name."""
+    if (plain := without_number(name)) != name:
+        found = [s for s in module.statements if s.kind == "definition" and plain in s.names.binds]
+        for statement in found[int(name[-1]) - 1 :][:1]:
+            names = Names(binds={name}, now={plain})
+            copy = replace(statement, names=names, code=f"{name} = {plain}", inner=[], block=None)
+            module.statements.insert(module.statements.index(statement) + 1, copy)
+
+
 class Project:
     """The parsed code of a submission: the files that name a task, and those that they import.
 
@@ -77,7 +93,7 @@ class Project:
         self.tasks = {name: stage for name, stage in stages.items() if name not in self.variables}
         # Whether an adapter may have top-level statements run.
         self.runs_script = course.whole_submission or bool(self.variables)
-        self.runs_script |= any(adapter.gives_values for adapter in adapters)
+        self.runs_script |= any(adapter.gives for adapter in adapters)
         self.effort = left.steps
         self.modules: list[Module] = []
         self._left = left
@@ -87,7 +103,7 @@ class Project:
         self._named: dict[str, list[Document]] = defaultdict(list)
         for document in documents:
             self._named[filenames.import_name(document.name)].append(document)
-            if course.whole_submission or any(task in document.text for task in stages):
+            if course.whole_submission or any(without_number(n) in document.text for n in stages):
                 self._open(document)
         for module in self.modules:  # the list grows as imports are followed
             for statement in module.statements:
@@ -99,6 +115,8 @@ class Project:
             module.statements = [
                 s for s in statements if (module.document, s.node.lineno) not in choice.left_out
             ]
+            for name in self.tasks:
+                _add_numbered(module, name)
             module.index()
 
     def is_forbidden(self, statement: Statement) -> bool:
@@ -149,8 +167,9 @@ class Project:
     def _link_name(self, steps: list[str], name: str, importer: Document) -> Link | None:
         found = self._find(steps or [filenames.folder(importer.name).rpartition("/")[2]], importer)
         is_package = not found or not steps or filenames.stem(found.name) == "__init__"
-        if is_package and not (found and name in self.defines[found]):
-            if name not in self.tasks and (submodule := self._find([*steps, name], importer)):
+        if is_package and not (found and _offers(found, name, self.defines[found])):
+            submodule = None if name in self.tasks else self._find([*steps, name], importer)
+            if submodule and (not found or filenames.stem(submodule.name) in (name, "__init__")):
                 return Link(self._open(submodule))
             if name in self.tasks and not found:
                 return Link(None, name)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from svmgrade.course.adapters import without_number
 from svmgrade.course.model import Task
 from svmgrade.results import Location
 from svmgrade.submission.analysis.definitions import Definition, Standing
 from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.script_code import own_names
 from svmgrade.submission.analysis.slicing import Slicer
-from svmgrade.submission.analysis.statements import Statement
+from svmgrade.submission.analysis.statements import Statement, names_in
 from svmgrade.submission.program import Finding
 from svmgrade.submission.source.syntax import DEFINITIONS, is_stub, returns_a_placeholder
 
@@ -40,17 +41,32 @@ class Statuses:
         worst = min(found, key=lambda one: ("broken", "missing", "stub", "found").index(one.state))
         if worst.state != "found":
             return worst
+        methods = self._methods(task)
+        graded = [methods[name] for name in task.methods if name in methods]
+        if graded and all(map(self._project.is_unwritten, graded)):
+            return Finding("stub", f"{task.name} is not written yet.", worst.location)
         names = set(task.reads)
         for statement in self._slicer.reach(self._slicer.behind(task.reads)):
             names.update(statement.names.binds, statement.names.now, statement.names.later)
             names.update(each.link.name for each in (statement, *statement.inner) if each.link)
-        names -= set(task.functions)
-        others = self._project.course.all_tasks
-        uses = (t.name for t in others if names >= set(t.functions) and not self._has_variables(t))
+        names -= self._project.variables
+        called = ["__init__", *(task.adapter.methods_called if task.adapter else ())]
+        for name in called:  # the list grows by the methods that these call
+            attributes = names_in([methods.get(name)]).attributes
+            called += {other for _, other in attributes if other in methods}.difference(called)
+        uses = (
+            other.name
+            for other in self._project.course.all_tasks
+            if names.issuperset(other.functions) and not other.overlaps(task)
+            if other.functions != task.functions or set(called).issuperset(other.methods)
+        )
         return replace(worst, uses=tuple(uses))
 
-    def _has_variables(self, task: Task) -> bool:
-        return not self._project.variables.isdisjoint(task.functions)
+    def _methods(self, task: Task) -> dict[str, ast.FunctionDef]:
+        """Return the methods of the class, for a task that is a part of one."""
+        found = self._chosen.get(task.functions[0]) if task.methods else None
+        members = getattr(found.statement.node, "body", []) if found and found.statement else []
+        return {member.name: member for member in members if isinstance(member, ast.FunctionDef)}
 
     def _is_supplied(self, name: str) -> bool:
         statement = self._chosen[name].statement if name in self._chosen else None
@@ -60,7 +76,8 @@ class Statuses:
         return self.by_name[name].state == "stub" and not is_blank
 
     def _function(self, name: str) -> Finding:
-        if (found := self._chosen.get(name)) is None:
+        found, name = self._chosen.get(name), without_number(name)
+        if found is None:
             return Finding("missing", f"{name} is not defined in the submission.")
         location = found.module.document.place(found.line)
         if found.error:

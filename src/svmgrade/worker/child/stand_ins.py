@@ -34,15 +34,24 @@ _SIMPLE = {type(None), bool, int, float, str, np.float64, np.int64}
 
 
 class Packer:
-    """`kind_of` names the class of an object that may travel, and gives None for all else."""
+    """`kind_of` names the class of an object that may travel, and gives None for all else.
 
-    def __init__(self, kind_of: Callable[[object], str | None], *, keeps_arrays: bool) -> None:
-        self._kind_of, self._keeps_arrays = kind_of, keeps_arrays
+    `name_of` does the same for a function, which travels as that name.
+    """
+
+    def __init__(
+        self,
+        kind_of: Callable[[object], str | None],
+        name_of: Callable[[Any], str | None] = lambda function: None,
+        *,
+        keeps_arrays: bool,
+    ) -> None:
+        self._kind_of, self._name_of, self._keeps_arrays = kind_of, name_of, keeps_arrays
         self._sent: dict[int, tuple[int, object]] = {}
         self._count = 0
 
     def pack(self, value: Any) -> object:
-        """Raises TypeError for a value that cannot travel, such as a function."""
+        """Raises TypeError for a value that cannot travel, such as an open file."""
         if type(value) in _SIMPLE:
             return value
         if isinstance(value, list):
@@ -51,6 +60,8 @@ class Packer:
             return {"tuple": [self.pack(item) for item in value]}
         if isinstance(value, dict):
             return {"dict": [[self.pack(key), self.pack(item)] for key, item in value.items()]}
+        if inspect.isfunction(value) and (name := self._name_of(value)):
+            return {"function": name}
         if not isinstance(value, np.ndarray) and (kind := self._kind_of(value)):
             return {"object": [kind, self.pack(vars(value))]}
         data = to_data(value, _refuse)
@@ -69,10 +80,10 @@ class Packer:
 
 
 class Unpacker:
-    """`blank` makes an object of the named class, with no attributes yet."""
+    """`blank` makes an object of the named class, with no attributes yet. `function` finds one."""
 
-    def __init__(self, blank: Callable[[str], object]) -> None:
-        self._blank = blank
+    def __init__(self, blank: Callable[[str], object], function: Callable[[str], object]) -> None:
+        self._blank, self._function = blank, function
         self._arrays: dict[int, np.ndarray] = {}
 
     def unpack(self, data: Any) -> Any:
@@ -83,6 +94,8 @@ class Unpacker:
         match data:
             case {"tuple": items}:
                 return tuple(self.unpack(items))
+            case {"function": name}:
+                return self._function(name)
             case {"dict": pairs}:
                 return dict(self.unpack(pairs))
             case {"kept": [number, array]}:
@@ -168,8 +181,9 @@ class Proxies:
     def __init__(self, outlines: dict[str, Outline], ask: Ask, bans: Bans) -> None:
         self.outlines, self._ask, self._bans = outlines, ask, bans
         self._classes: dict[str, type] = {}
-        self._packer = Packer(_kind_of, keeps_arrays=True)
-        self._unpacker = Unpacker(self._blank)
+        self._packer = Packer(_any_kind_of, _name_of, keeps_arrays=True)
+        self._unpacker = Unpacker(self._blank, self._made_function)
+        self._task = ""  # of the last call
         # A solver asks the same again and again, and each trip takes far longer than the work.
         self._answers: dict[tuple[str, str, bytes, bytes], tuple[bytes, bytes]] = {}
         self._overhead = 0.0
@@ -181,8 +195,13 @@ class Proxies:
             return own
         if not self.outlines[task].methods:
             return _proxy_function(self, task, own)
-        self._classes[task] = _proxy_class(self, task, own)
-        return self._classes[task]
+        if "__init__" in self.outlines[task].methods:
+            own = self._classes[task] = _proxy_class(self, task, own)
+        elif isinstance(own, type):  # only some of its methods are replaced
+            for name in self.outlines[task].methods:
+                setattr(own, name, _remote_method(self, task, name))
+            self._classes[task] = own
+        return own
 
     def call(self, task: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Any:
         with self._one_caller:
@@ -197,6 +216,7 @@ class Proxies:
                 if sum(map(len, (*key, *answer))) < 2 * LARGE_BYTES:
                     self._answers[key] = answer
             value, error = wire.decode(*answer)
+            self._task = task
             result = self._unpacker.unpack(value)
             self._overhead += time.thread_time() - start
         if error is not None:
@@ -222,6 +242,16 @@ class Proxies:
                 trial_run.pack(value)
                 kept[name] = value
         return kept
+
+    def _made_function(self, name: str) -> Callable[..., Any]:
+        """A proxy for a function that a stand-in has returned, such as a kernel."""
+        task = self._task
+
+        def proxy(*args: Any, **kwargs: Any) -> Any:
+            return self.call(task, name, list(args), kwargs)
+
+        proxy.__name__, proxy.__module__ = name, STAND_IN_MODULE
+        return proxy
 
     def _blank(self, kind: str) -> object:
         if kind not in self._classes:  # a part of another stand-in, which only holds its data
@@ -282,28 +312,41 @@ class _ProxyClass(type):
             super().__setattr__(name, value)
 
 
+def _remote_method(proxies: Proxies, task: str, name: str) -> Callable[..., Any]:
+    def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
+        sent = [proxies.attributes_of(self), *args]
+        is_self, value, attributes = proxies.call(task, name, sent, kwargs)
+        vars(self).update(attributes)
+        return self if is_self else value
+
+    return method
+
+
 def _proxy_class(proxies: Proxies, task: str, own: object) -> type:
     """A class with the stand-in's methods, and with the further ones that the student wrote."""
-
-    def remote(name: str) -> Callable[..., Any]:
-        def method(self: object, /, *args: Any, **kwargs: Any) -> Any:
-            sent = [proxies.attributes_of(self), *args]
-            is_self, value, attributes = proxies.call(task, name, sent, kwargs)
-            vars(self).update(attributes)
-            return self if is_self else value
-
-        return method
-
     outline = proxies.outlines[task]
     written = inspect.getmembers_static(own, inspect.isfunction) if isinstance(own, type) else []
     members: dict[str, object] = {name: f for name, f in written if not name.startswith("__")}
-    members |= {name: remote(name) for name in outline.methods}
-    members |= {name: property(remote(name)) for name in outline.properties}
+    members |= {name: _remote_method(proxies, task, name) for name in outline.methods}
+    members |= {n: property(_remote_method(proxies, task, n)) for n in outline.properties}
     return _ProxyClass(task, (), {**members, "_stands_in_for": task})
 
 
 def _kind_of(value: object) -> str | None:
     return getattr(type(value), "_stands_in_for", None)
+
+
+def _any_kind_of(value: object) -> str | None:
+    """An argument may also be an object of the student's, whose class the solution has too."""
+    return _kind_of(value) or _own_class(value)
+
+
+def _name_of(function: Any) -> str | None:
+    """A function that is an argument stands for the solution's own of the same name."""
+    is_top_level = (
+        function.__module__.startswith(MODULE_PREFIX) and "<" not in function.__qualname__
+    )
+    return function.__name__ if is_top_level or function.__module__ == STAND_IN_MODULE else None
 
 
 # Answers calls in the worker that holds the correct code. No student code runs there.
@@ -314,8 +357,9 @@ class StandInServer:
 
     def __init__(self, lookup: Callable[[str], Any]) -> None:
         self._lookup = lookup
-        self._packer = Packer(_own_class, keeps_arrays=False)
-        self._unpacker = Unpacker(self._blank)
+        self._packer = Packer(_own_class, self._keep, keeps_arrays=False)
+        self._unpacker = Unpacker(self._blank, lambda name: self._made.get(name) or lookup(name))
+        self._made: dict[str, Any] = {}  # the functions that were returned
 
     def outline(self, task: str) -> Outline:
         found = self._lookup(task)
@@ -340,6 +384,8 @@ class StandInServer:
 
     def _run(self, call: StandInCall, args: list[Any], kwargs: dict[str, Any]) -> object:
         """For a method, return whether it gave itself back, its result and the new attributes."""
+        if call.method in self._made:
+            return self._made[call.method](*args, **kwargs)
         if not call.method:
             function = self._lookup(call.task)
             try:
@@ -355,6 +401,11 @@ class StandInServer:
         if not isinstance(getattr(type(target), call.method, None), property):
             value = value(*args, **kwargs)
         return value is target, None if value is target else value, vars(target)
+
+    def _keep(self, function: object) -> str:
+        name = f"<function {len(self._made)}>"
+        self._made[name] = function
+        return name
 
     def _blank(self, task: str) -> object:
         return object.__new__(self._lookup(task))

@@ -44,10 +44,13 @@ class StandIns:
         self._worker = ProcessWorker(launcher, course, code)
         # For each function that is replaced, the tasks that it stands in for.
         self._tasks = {
-            name: [t.name for t in tasks if t.name in names and name in t.functions]
-            for name in allowed
+            n: [t for t in tasks if t.name in names and n in t.functions] for n in allowed
         }
         self.outlines = {n: self._outline(n, course) for n, own in self._tasks.items() if own}
+        for name, outline in self.outlines.items():
+            if outline.methods and all(helper.methods for helper in self._tasks[name]):
+                wanted = {method for helper in self._tasks[name] for method in helper.methods}
+                outline.methods, outline.properties = sorted(wanted), []
         self.called: set[str] = set()
 
     def imitate(self) -> None:
@@ -57,9 +60,12 @@ class StandIns:
 
     def answer(self, call: StandInCall, timer: CallTimer) -> Reply:
         """The student is charged for the helper's work, but not for the trip to it."""
-        if call.task not in self.outlines:
+        outline = self.outlines.get(call.task)
+        members = outline.methods + outline.properties if outline else []
+        if outline is None or (members and call.method not in members):
             raise wire.WireError("no such stand-in")
-        self.called.update(self._tasks[call.task])
+        helpers = self._tasks[call.task]
+        self.called.update(t.name for t in helpers if call.method in t.methods or not t.methods)
         is_free = timer.handovers < 2 * _FREE_TRIPS
         trip = max(0, min(call.overhead, _TRIP_SECONDS)) if is_free else 0
         timer.spent -= trip
