@@ -38,7 +38,7 @@ class Retelling(Struct, array_like=True):
     # Each call as code, and its result in words.
     calls: list[tuple[str, str | None]] = []
     # The numbers and arrays that the last call was given, by the student's names for them.
-    arguments: dict[str, Any] = {}
+    arguments: list[tuple[str, Any]] = []
     # Whether the adapter's answer has just the numbers that the student's code returned.
     is_as_returned: bool = False
 

@@ -185,7 +185,8 @@ class Adapted(Loaded):
         with contextlib.suppress(_Unwritable):
             given = [f"{name} = {story.spell(value)}" for name, value in self._given.items()]
             story.calls[:0] = [[text, None] for text in given]
-        return [story.calls if story.is_whole else [], story.arguments, story.led_to(answer)]
+        calls = story.calls if story.is_whole else []
+        return [calls, list(story.arguments.items()), story.led_to(answer)]
 
 
 def _is_too_late(one: ScriptStep, done: list[ScriptStep]) -> bool:

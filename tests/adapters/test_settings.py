@@ -1,0 +1,60 @@
+"""What a course with adapters consists of, and how it refuses a wrong one."""
+
+import pytest
+
+from svmgrade.errors import CourseError
+from svmgrade.judge.client import Judge
+from tests.adapters.support import own_course
+
+SOLUTION = "def dots(X, Z):\n    return X.T @ Z\n\nloops = dots"
+RIGHT = "def linear_kernel(A, B):\n    return student.dots(A.T, B.T)\n"
+
+
+def test_the_course_has_the_adapted_tasks_with_our_points_or_its_own(tmp_path):
+    adapters = (
+        RIGHT
+        + "def linear_kernel__slow(A, B):\n    return student.loops(A.T, B.T)\n"
+        + "def pegasos(X, y, lam, n_steps, seed):\n    return student.sgd(X, y)\n"
+    )
+    settings = 'extra_credit = ["sgd"]\n[stages.kernels.tasks]\nlinear_kernel__slow = 6'
+    course = own_course(tmp_path, SOLUTION, adapters, settings)
+    assert {t.name: t.max_score for t in course.all_tasks} == {"dots": 2, "loops": 6, "sgd": 5}
+    assert course.max_score == 8
+    assert course.select(["linear_kernel"]).chosen == course.select(["dots"]).chosen == ("dots",)
+
+
+@pytest.mark.parametrize(
+    ("adapters", "settings", "words"),
+    [
+        (RIGHT.replace("kernel", "kernal"), "", "line 3: linear_kernal .* mean linear_kernel"),
+        (RIGHT + RIGHT, "", "defined twice"),
+        ("def linear_kernel(A, B):\n    return A @ B.T", "", "uses nothing like"),
+        ("from student import dots", "", "write `import student`"),
+        ("def linear_kernel(", "", "not valid Python"),
+        ("", "", "no adapter yet"),
+        (RIGHT, "[stages.qp.tasks]\nsolve_qp = 6", "line 5: stage qp has no adapter"),
+        (RIGHT, 'starter = "nowhere.py"', "there is no file nowhere.py"),
+        (RIGHT, 'starter = ".."', "must be inside"),
+    ],
+)
+def test_a_wrong_course_is_refused_with_the_reason(tmp_path, adapters, settings, words):
+    with pytest.raises(CourseError, match=words):
+        own_course(tmp_path, SOLUTION, adapters, settings)
+
+
+@pytest.mark.parametrize(
+    ("adapters", "words"),
+    [
+        (RIGHT.replace("A.T", "A"), r"scores 0/2(.|\n)*linear_kernel\.values"),
+        ("def dots(rng):\n    return student.dots(rng)", "adapter dots fails on the solution"),
+    ],
+)
+def test_an_adapter_that_fails_on_the_solution_stops_the_run(tmp_path, adapters, words):
+    course = own_course(tmp_path, SOLUTION, adapters, "[limits]\nsearch_seconds = 0")
+    with Judge(course) as judge, pytest.raises(CourseError, match=words):
+        judge.start()
+
+
+def test_the_solution_and_the_adapters_count_in_the_fingerprint(tmp_path):
+    variants = [(SOLUTION, RIGHT), (SOLUTION + "\n", RIGHT), (SOLUTION, RIGHT + "\n")]
+    assert len({own_course(tmp_path, *variant).fingerprint() for variant in variants}) == 3
