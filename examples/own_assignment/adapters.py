@@ -1,7 +1,5 @@
 """What `svmgrade init --from solution.ipynb` proposes, with its two outlines finished."""
 
-import numpy as np
-
 import student
 
 

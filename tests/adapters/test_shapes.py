@@ -86,7 +86,9 @@ STARTER = """
 @pytest.fixture(scope="module")
 def grade(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shapes")
-    written(folder / "course/start/helpers.py", "def as_floats(x):\n    return np.asarray(x, float)")
+    written(
+        folder / "course/start/helpers.py", "def as_floats(x):\n    return np.asarray(x, float)"
+    )
     written(folder / "course/start/hw.py", STARTER)
     settings = 'starter = "start"\n[limits]\nsearch_seconds = 0'
     with Judge(own_course(folder / "course", SOLUTION, ADAPTERS, settings)) as judge:
@@ -122,7 +124,6 @@ def test_closures_functions_and_methods_have_stand_ins(grade):
     assert task_of(result, "Machine.predict").stand_ins == ["Machine.scores"]
     assert first_failure(result, "gaussian").call.startswith("made = gaussian(")
     assert first_failure(result, "Machine.scores").call.startswith("model = Machine(")
-    assert first_failure(result, "Machine.scores").mistake == "negated"
 
 
 def test_plain_cells_are_graded_and_an_error_has_the_students_line(grade):

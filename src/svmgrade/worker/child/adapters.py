@@ -13,6 +13,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from svmgrade.worker.child.loader import Loaded, Unavailable, in_words
 from svmgrade.worker.child.statements import compiled
@@ -170,7 +171,12 @@ class Adapted(Loaded):
         if error and not (may_fail and isinstance(error, Exception)):
             raise error
         if error:
-            self._record(file, one.step, error)
+            spoilt = [n for n in one.sets + one.changes if n not in self._given]
+            spoilt = [n for n in spoilt if not isinstance(file.names.get(n), ModuleType)]
+            self._record(file, replace(one.step, binds=spoilt), error)
+            for name in spoilt:  # a value that is half made must not pass for the answer
+                self._keep_old_value(file, name)
+                file.names.pop(name, None)
 
     def _retell(self, calls: list[Any], stops_early: bool) -> list[object]:
         """Make a check's calls again, and return what they came to in the student's own code."""
