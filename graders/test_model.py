@@ -1,6 +1,5 @@
 """Stage `model`: standardisation, the choice of gamma, and the classifier."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -83,7 +82,7 @@ def test_standardizer_constant_column(student: Student) -> None:
 
     always(student)
     # The stub promises whole numbers, so this case earns a remark and costs nothing.
-    with student.probing(), suppress(Failure):
+    with student.aside():
         scaler = instance(student.Standardizer())
         scaler.fit(np.array([[0.1, 1.0], [0.1, 2.0], [0.1, 3.0]]))
         if abs(value := transformed(scaler, np.array([[0.6, 1.0]]))[0, 0]) > 1e3:

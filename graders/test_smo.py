@@ -135,7 +135,8 @@ def test_simplified_smo_quiet_sweeps(student: Student, bank: Bank) -> None:
     """max_passes counts quiet sweeps only, so it goes on for as long as pairs move."""
     expect_quiet_sweeps_in_a_row(student)
     expect_keeps_going(student, optima.medium(bank))
-    remark_on_simplified(student)
+    with student.aside():
+        remark_on_simplified(student)
 
 
 def solve_for_alpha(student: Student, p: Problem) -> np.ndarray:
@@ -219,4 +220,5 @@ def test_solve_smo_large(student: Student, bank: Bank) -> None:
     """It finishes a problem that takes thousands of steps, and one of 500 points."""
     for p in student.each(optima.demanding(bank)):
         expect_solves(student, p)
-    remark_on_solve(student)
+    with student.aside():
+        remark_on_solve(student)

@@ -108,9 +108,13 @@ def test_the_time_outs_of_one_task_stay_under_30_seconds(course, is_large):
     while not allowance.is_used_up:
         allowance.check_spent = 0
         seconds = allowance.for_call()
-        allowance.charge(CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=False)
+        allowance.charge(
+            CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=False, is_watched=False
+        )
     while (seconds := allowance.for_probe()) > 0:
-        allowance.charge(CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=True)
+        allowance.charge(
+            CallTimer(seconds, spent=seconds, exceeded="time"), is_probe=True, is_watched=False
+        )
     assert 20 < allowance.wasted + allowance.probes_spent < 29
 
 

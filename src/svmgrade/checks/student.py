@@ -62,10 +62,12 @@ class Student:
         self._is_probing = self._arguments_may_change = self._may_retry = False
         self.shrink_tries = _SHRINK_TRIES if shrink else 0
         self.options, self.adapters = course.options, course.adapters
-        self.cpu = 0.0
+        # Whether a watched call was ended halfway, which may have left the program in any state.
+        self._is_disturbed = False
+        self.cpu = self.watched_cpu = 0.0  # the first includes the second
         self.figures: dict[str, list[Figure]] = defaultdict(list)
         self.remarks: dict[str, list[str]] = defaultdict(list)
-        # Crashes of our own code while it shrank a failure. They change no verdict.
+        # Crashes of our own code while it shrank a failure or made a remark. They cost nothing.
         self.shrinking_errors: list[str] = []
         self.about(None)
 
@@ -137,7 +139,11 @@ class Student:
 
     @contextlib.contextmanager
     def watching(self, watch: Watch) -> Iterator[Recording]:
-        """Record what the calls in the block do. A failure ends the block, and is recorded too."""
+        """Record what the calls in the block do. A failure ends the block, and is recorded too.
+
+        Their time is not the student's. If one does not finish, the check goes on in a new
+        process, so make no later use of an object from before.
+        """
         recording = Recording()
         self._watch = watch, recording
         try:
@@ -148,6 +154,7 @@ class Student:
             recording.failure = failure
         finally:
             self._watch = None
+            self._is_disturbed |= not recording.is_complete
 
     def begin_check(self, task: Task, *, is_large: bool, arguments_may_change: bool) -> None:
         self._task = task
@@ -183,6 +190,16 @@ class Student:
         finally:
             self._is_probing = before
 
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """Mark a block that only makes remarks. Nothing that goes wrong in it changes a verdict."""
+        try:
+            with self.probing(), contextlib.suppress(Failure):
+                yield
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            self.shrinking_errors.append(f"A remark: {error!r} (in {frame.name})")
+
     def explain(self, failure: Failure) -> Failure:
         """Attach the current example, unless the failure has its own already."""
         if failure.call is None and failure.calls is None:
@@ -202,7 +219,9 @@ class Student:
         call.args = tuple(a.handle if isinstance(a, Remote) else a for a in call.args)
         self._calls.append(call)
         reply = self._exchange(call, helper)
-        self.cpu += reply.cpu if 0 <= reply.cpu < 1e6 else 0
+        cpu = reply.cpu if 0 <= reply.cpu < 1e6 else 0
+        self.cpu += cpu
+        self.watched_cpu += cpu if self._watch else 0
         call.answer, call.printed, call.is_watched = reply.value, reply.printed, bool(self._watch)
         self._printed = (self._printed + reply.printed)[-_PRINTED_LIMIT:]
         if self._watch is not None:
@@ -241,9 +260,14 @@ class Student:
         return self._ask(Call(owner, name, args, kwargs, is_call=True))
 
     def _exchange(self, call: Call, helper: str) -> Reply:
-        timer = CallTimer(self.time.for_probe() if self._is_probing else self.time.for_call())
-        if self._is_probing and timer.seconds <= 0:
-            raise Unanswered("There is no time left to look for the cause.")
+        counts = not (self._is_probing or self._watch)
+        seconds = self.time.for_watching() if self._watch else self.time.for_call()
+        timer = CallTimer(self.time.for_probe() if self._is_probing else seconds)
+        if not counts and timer.seconds <= 0:
+            raise Unanswered("There is no time left to look at the code.")
+        if counts and self._is_disturbed and call.owner is None:
+            self._is_disturbed = False
+            self.restart()
         owner = None if call.owner is None else call.owner.number
         request = CallRequest(
             owner, self._callee(call), call.is_call, list(call.args), call.kwargs, self._task.stage
@@ -259,12 +283,12 @@ class Student:
             limit, memory_mb = self.time.binding_limit(), self._course.limits.memory_mb
             name = self._as_named(call).name
             failure = error_text.lost(loss, name, self._on_subject(), limit, memory_mb)
-            if isinstance(failure, TimedOut) and loss.progress and not self._is_probing:
+            if isinstance(failure, TimedOut) and loss.progress and counts:
                 failure.missing_modules = self._installable(loss.progress.missing_modules)
                 self.time.missing_modules = failure.missing_modules
             raise failure from None
         finally:
-            self.time.charge(timer, is_probe=self._is_probing)
+            self.time.charge(timer, is_probe=self._is_probing, is_watched=bool(self._watch))
 
     def _callee(self, call: Call) -> str:
         """Return the adapter for a task. If there are several, the current task's own is meant."""

@@ -1,5 +1,6 @@
 """Works out how much time a call may take, from what its check and its task have used."""
 
+import math
 from dataclasses import dataclass
 
 from svmgrade.course.model import Limits
@@ -24,6 +25,7 @@ class TaskTime:
     check_spent: float = 0
     wasted: float = 0
     probes_spent: float = 0
+    watching_spent: float = 0
     has_answered: bool = False
     time_outs: int = 0
     # Whether a check has failed by a time-out, or by a loop that was ended early.
@@ -49,15 +51,22 @@ class TaskTime:
         call = self.limits.call_seconds
         return min(call * _PROBE_SHARE, call * _ALL_PROBES_SHARE - self.probes_spent)
 
+    def for_watching(self) -> float:
+        """Watched calls have time of their own, so that being looked at costs the task none."""
+        return min(self.limits.call_seconds, self.limits.check_seconds - self.watching_spent)
+
     @property
     def may_shrink(self) -> bool:
         """Whether there is time to shrink a failure. Most of it is kept for finding the cause."""
         return self.probes_spent < self.limits.call_seconds * _PROBE_SHARE
 
-    def charge(self, timer: CallTimer, *, is_probe: bool) -> None:
+    def charge(self, timer: CallTimer, *, is_probe: bool, is_watched: bool) -> None:
         if is_probe:
             self.probes_spent += timer.charged
             self.search_ran_out |= timer.exceeded == "time" or self.for_probe() <= 0
+            return
+        if is_watched:  # after one time-out, no more is watched
+            self.watching_spent += math.inf if timer.exceeded == "time" else timer.charged
             return
         self.check_spent += timer.charged
         if timer.exceeded == "time":

@@ -122,11 +122,12 @@ class Grading:
         return [line for one in versions for line in holds.copies(one.program.code, known)]
 
     def _result(self, tries: dict[str, list[Try]]) -> Result:
-        best = {name: best_of(own) for name, own in tries.items()}
+        best = {name: best_of(all_tries) for name, all_tries in tries.items()}
         trials = self._tries.trials
         notes = [*self.versions.notes, *self.first.worker.notes]
         notes += [note for one in best.values() for note in (*one.trial.worker.notes, one.note)]
         total = time.process_time() - self._started + sum(trial.worker.cpu for trial in trials)
+        own = sum(trial.student.cpu - trial.student.watched_cpu for trial in trials)
         result = Result(
             status="graded",
             score=0,
@@ -134,7 +135,7 @@ class Grading:
             seed=self._tries.bank.seed,
             notes=[encodable(note) for note in dict.fromkeys(notes) if note],
             confinement=self.first.worker.confinement,
-            cpu_seconds=Seconds(round(sum(t.student.cpu for t in trials), 3), round(total, 3)),
+            cpu_seconds=Seconds(round(own, 3), round(total, 3)),
             diagnosis_errors=[
                 e for t in trials for e in (*t.diagnosis_errors, *t.student.shrinking_errors)
             ],
