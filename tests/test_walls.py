@@ -29,6 +29,7 @@ PARTS = {
     "activation": {"grading", "worker"},
     "judge": {"activation", "checks", "grading", "results", "submission", "worker"},
     "notebook": {"judge", "reports", "results"},
+    "again": {"checks", "notebook", "reports", "submission", "worker"},
     "api": {"judge", "reports", "results", "worker"},
     "hosted": {"judge", "reports", "results"},
     "authoring": {"hosted", "judge", "notebook", "results", "submission", "update", "worker"},

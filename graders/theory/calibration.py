@@ -153,7 +153,7 @@ class Sample:
 class Calibrated(Sample):
     """A Sample with the optimal machines' answers, and those of the usual mistakes.
 
-    `held_out` and `seen` are decision values for X. `final` and `by_fold` are those for `new`.
+    `held_out` and `seen` are decision values for X. `final` has those for `new`.
     `sigmoid` is the (A, B) of `held_out`, and `overfit` that of `seen`.
     """
 
@@ -161,7 +161,7 @@ class Calibrated(Sample):
         super().__init__(name, seed)
         self.C, self.gamma = C, gamma
         self.held_out, self.seen = found["held_out"], found["seen"]
-        self.final, self.by_fold = found["final"], found["by_fold"]
+        self.final = found["final"]
         self.sigmoid, self.overfit = found["sigmoid"], found["overfit"]
         self.expected = self.through(self.final, *self.sigmoid)
 
@@ -179,7 +179,9 @@ class Calibrated(Sample):
         return model
 
 
-def _calibrated(rng: Rng, name: str, C: float, gamma: float, overfit_by: float) -> dict[str, Any]:
+def draw_calibrated(
+    rng: Rng, name: str, C: float, gamma: float, overfit_by: float
+) -> dict[str, Any]:
     """Draw data with a unique b for each machine and a gentle sigmoid, on which mistakes show."""
     splits = reference("_splits")
     fit = reference("calibration").fit_platt
@@ -193,9 +195,8 @@ def _calibrated(rng: Rng, name: str, C: float, gamma: float, overfit_by: float) 
         if not all(np.ptp(ends, axis=0).max() < 1e-3 for ends in (held_out, both)):
             continue
         seen, final = np.split(both[0], [len(s.y)])
-        by_fold = [splits.decisions(s.X[r], s.y[r], s.new, C, gamma, rough=True)[0] for r in rests]
         data = {"name": name, "seed": seed, "C": C, "gamma": gamma, "held_out": held_out[0]}
-        data |= {"seen": seen, "final": final, "by_fold": np.array(by_fold)}
+        data |= {"seen": seen, "final": final}
         data |= {"sigmoid": fit(held_out[0], s.y), "overfit": fit(seen, s.y)}
         p = Calibrated(**data)
         if (
@@ -209,18 +210,21 @@ def _calibrated(rng: Rng, name: str, C: float, gamma: float, overfit_by: float) 
 
 @stored("calibration.in_the_plane")
 def _in_the_plane(rng: Rng) -> Data:
-    return [_calibrated(rng, "moons", 2.0, 0.7, 0), _calibrated(rng, "imbalance", 6.0, 0.3, 0)]
+    return [
+        draw_calibrated(rng, "moons", 2.0, 0.7, 0),
+        draw_calibrated(rng, "imbalance", 6.0, 0.3, 0),
+    ]
 
 
 @stored("calibration.by_heart")
 def _by_heart(rng: Rng) -> Data:
     """A machine that overfits, so that its training scores give a far too steep sigmoid."""
-    return [_calibrated(rng, "overlap", 10.0, 3.0, 4 * PROBABILITY_TOLERANCE)]
+    return [draw_calibrated(rng, "overlap", 10.0, 3.0, 4 * PROBABILITY_TOLERANCE)]
 
 
 @stored("calibration.real")
 def _real(rng: Rng) -> Data:
-    return [_calibrated(rng, "breast_cancer", 3.0, 0.02, 0)]
+    return [draw_calibrated(rng, "breast_cancer", 3.0, 0.02, 0)]
 
 
 in_the_plane = restored(_in_the_plane, Calibrated)

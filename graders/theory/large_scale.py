@@ -171,8 +171,7 @@ def _certified(p: Linear) -> dict[str, Any] | None:
     return None
 
 
-@stored("large_scale.sparse")
-def _sparse(rng: Rng) -> Data:
+def draw_sparse(rng: Rng) -> Data:
     """Problems with weights of both signs and a large b. The last three have useless features."""
     found = []
     shapes = [(8, 2, 2.0), (12, 3, 10.0), (16, 3, 0.7), (20, 2, 3.0), (30, 4, 0.4)]
@@ -197,6 +196,9 @@ def _with_small_weight(rng: Rng) -> dict[str, Any] | None:
     X = np.array([[-1.0, 0.0], [1.0, 0.0], [1 - rng.integers(6, 13) / 1000, 3.0]])
     data = _certified(Linear(X, np.array([-1.0, 1.0, 1.0]), 10.0))
     return data and {**data, "origin": ""}
+
+
+_sparse = stored("large_scale.sparse")(draw_sparse)
 
 
 @shared

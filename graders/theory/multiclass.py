@@ -179,7 +179,7 @@ def _shows_every_rule(p: Trained) -> bool:
     return all(kind.any() for kind in kinds)
 
 
-def _solve(rng: Rng, name: str | int, C: float, gamma: float) -> dict[str, Any]:
+def draw_trained(rng: Rng, name: str | int, C: float, gamma: float) -> dict[str, Any]:
     """Draw a sample on which every machine has one optimal b, and several classes clearly win."""
     splits = reference("_splits")
     while True:
@@ -196,20 +196,20 @@ def _solve(rng: Rng, name: str | int, C: float, gamma: float) -> dict[str, Any]:
 
 def draw_telling(rng: Rng) -> dict[str, Any]:
     """Draw the data of a problem that tells every rule for a prediction from the others."""
-    while not _shows_every_rule(Trained(**(data := _solve(rng, 4, 3.0, 0.6)))):
+    while not _shows_every_rule(Trained(**(data := draw_trained(rng, 4, 3.0, 0.6)))):
         pass
     return data
 
 
 @stored("multiclass.clouds")
 def _clouds(rng: Rng) -> Data:
-    return [draw_telling(rng), _solve(rng, 3, 0.7, 2.0), _solve(rng, 5, 8.0, 1.0)]
+    return [draw_telling(rng), draw_trained(rng, 3, 0.7, 2.0), draw_trained(rng, 5, 8.0, 1.0)]
 
 
 @stored("multiclass.real")
 def _real(rng: Rng) -> Data:
     settings = [("iris", 5.0, 0.3), ("wine", 2.0, 0.08), ("digits", 10.0, 0.03)]
-    return [_solve(rng, *setting) for setting in settings]
+    return [draw_trained(rng, *setting) for setting in settings]
 
 
 clouds = restored(_clouds, Trained)

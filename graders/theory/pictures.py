@@ -25,7 +25,9 @@ def spectrum(eigenvalues: np.ndarray, caption: str) -> list[Figure]:
 
 
 def beside_optimum(p: Solved, alpha: np.ndarray, b: float) -> list[Figure]:
-    """Draw the student's answer and the optimum, for a problem in the plane."""
+    """Draw the student's answer and the optimum, if the problem lies in the plane."""
+    if p.X.shape[1] != 2 or not np.isfinite(p.C).all():
+        return []
     m = formulas.margins(p.K, p.y, alpha, b)
     broken = formulas.violations(m, alpha, p.C, 0.005 * p.C) > _KKT_SHOWN
     yours = _boundary("Yours", p, lambda points: p.decisions(points, alpha, b), alpha)

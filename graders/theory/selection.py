@@ -290,8 +290,7 @@ def _raw(rng: Rng, options: list[Any], classes: list[Any], scales: list[float]) 
             return {"options": options, "values": values, **data}
 
 
-@stored("own_units.in_own_units")
-def _in_own_units(rng: Rng) -> Data:
+def draw_own_units(rng: Rng) -> Data:
     return [
         _raw(rng, [4.0, 1.2], ["no", "yes, surely"], [0.2, 30]),
         _raw(rng, [], [3, 10], [40, 0.05]),
@@ -299,4 +298,4 @@ def _in_own_units(rng: Rng) -> Data:
     ]
 
 
-in_own_units = restored(_in_own_units, Raw)
+in_own_units = restored(stored("own_units.in_own_units")(draw_own_units), Raw)

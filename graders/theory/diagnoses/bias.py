@@ -7,7 +7,10 @@ from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import with_round_off
 from graders.theory.formulas import dots
 from graders.theory.problems import Problem, Solved
-from graders.theory.slips.comparison import Arguments
+from graders.theory.slips import (
+    Arguments,
+    joined,
+)
 from graders.theory.slips.probes import Probes
 from svmgrade.checks import Mistake, Student
 
@@ -48,11 +51,12 @@ BIAS = Probes(
     draw_optima,
     {ROUND_OFF: lambda rng: draw_optima(rng, is_exact=False)},
     ask=lambda solution, X, y, alpha, C: solution.compute_bias(dots(X, X), y, alpha, C),
-    optional=["C"],
+    optional=["C", "alpha"],
     subject="Your b",
 )
 
 
 def recognise(student: Student, bias_of: Callable[[Problem], float]) -> Mistake | None:
     """Name the mistake in the b of a solver whose alpha is optimal."""
-    return BIAS.recognise(student.bank, lambda X, y, alpha, C: bias_of(Problem(X, y, C)), 0.02)
+    answered = BIAS.compare(student, lambda X, y, alpha, C: bias_of(Problem(X, y, C)), 0.02)
+    return joined([answered.known(most=1)], READING)

@@ -1,19 +1,18 @@
 """Mistakes in stage `calibration`."""
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 from graders.theory import calibration
 from graders.theory.calibration import LOSS_TOLERANCE, Calibrated, Scored, sigmoid
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.diagnoses.matching import Suspects, holds, recognise
-from graders.theory.slips import handed_on
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Draw, Probes
-from svmgrade.checks import Failure, Mistake, Student, vector
+from graders.theory.slips import Arguments, Diagnosis, holds, joined, machines, once
+from graders.theory.slips.machines import Training
+from graders.theory.slips.probes import BY_LABEL, Draw, Probes
+from svmgrade.checks import Failure, Mistake, Student
 from svmgrade.results import Figure, Layer
 
 SIGMOID = "handout/calibration.md#the-sigmoid"
@@ -22,19 +21,15 @@ LOSS = "handout/calibration.md#the-loss"
 FIT = "handout/calibration.md#the-fit"
 HELD_OUT = "handout/calibration.md#held-out-scores"
 
-TURNED = Mistake(
-    "sigmoid-turned", "Your A and B fit 1 / (1 + exp(-(A f + B))). Platt's has no minus.", SIGMOID
-)
-HARD = Mistake("hard-targets", "The targets are 0 and 1, not the smoothed ones.", TARGETS)
 OVERFLOWS = Mistake(
     "sigmoid-overflows",
-    "Small scores are right, but exp overflows on large ones. Choose the form by the sign of "
+    "exp overflows on large scores. Choose the form by the sign of "
     "A f + B, so that exp never gets a positive number.",
     SIGMOID,
 )
 LOG_OF_P = Mistake(
     "loss-from-rounded-p",
-    "Small scores are right. On large ones exp overflows, or p rounds to 0 or 1 before its log is "
+    "On large scores exp overflows, or p rounds to 0 or 1 before its log is "
     "taken, and clipping only hides that. Write the loss in terms of A f + B.",
     LOSS,
 )
@@ -53,7 +48,7 @@ def scored(*names: str, size: float = 1) -> Draw:
     return draw
 
 
-SMOOTHINGS = Probes("calibration.platt_targets", TARGETS, scored("y"))
+SMOOTHINGS = Probes("calibration.platt_targets", TARGETS, scored("y"), places=BY_LABEL)
 PROBABILITIES = Probes(
     "calibration.platt_probabilities",
     SIGMOID,
@@ -67,17 +62,15 @@ LOSSES = Probes(
     {LOG_OF_P: scored("scores", "targets", "A", "B", size=1e4)},
 )
 
-SWAPPED = Mistake("sigmoid-swapped", "You return (B, A). A comes first.", FIT)
-NO_OFFSET = Mistake("offset-not-fitted", "A is the best for this B, but B never moves.", FIT)
 STOPS_EARLY = Mistake(
     "fit-stops-early",
-    "It heads for the optimum, but falls short. Go on until the gradient is 0, and add no penalty "
-    "to the loss.",
+    "It heads for the optimum, but falls short. Either the loop ends before the gradient is 0, or "
+    "the steps come from a wrong gradient or Hessian.",
     FIT,
 )
 SINGULAR = Mistake(
     "fit-singular-hessian",
-    "It fails only where all scores are equal. The Hessian is then singular: add a tiny number to "
+    "It fails where all scores are equal. The Hessian is then singular: add a tiny number to "
     "its diagonal.",
     FIT,
 )
@@ -95,37 +88,38 @@ SCALE = Mistake(
 )
 
 
-def diagnose_fit(student: Student, failure: Failure) -> Mistake | None:
-    def is_least(p: Scored, A: float, B: float) -> bool:
-        return p.loss(A * p.scores + B) <= p.loss(p.z) + LOSS_TOLERANCE
+SIGMOIDS = Probes(
+    "calibration.fit_platt",
+    FIT,
+    lambda rng: [
+        p for p in scored("scores", "y")(rng) if min(np.sum(p["y"] == [[1], [-1]], 1)) > 1
+    ],
+    subject="(A, B)",
+    tolerance=0.01,
+    is_slow=True,
+)
+
+
+def _in_fit(student: Student) -> Mistake | None:
+    """Many answers may be near the least loss, so it is the loss that is judged."""
 
     def solves(problems: list[Scored]) -> bool:
-        return holds(student, problems, lambda p: is_least(p, *p.fitted(student)))
+        return holds(student, problems, lambda p: loss(p) <= p.loss(p.z) + LOSS_TOLERANCE)
 
-    def is_flat(p: Scored, A: float, B: float, t: np.ndarray, *weights: np.ndarray) -> bool:
-        return all(abs((t - sigmoid(A * p.scores + B)) @ w) < 0.01 for w in weights)
+    def loss(p: Scored) -> float:
+        A, B = p.fitted(student)
+        return p.loss(A * p.scores + B)
 
-    def is_on_the_way(p: Scored, A: float, B: float) -> bool:
-        return 0 < A / p.A < 1.01 and p.loss(A * p.scores + B) < p.loss(0 * p.scores)
+    def is_on_the_way(p: Scored) -> bool:
+        return 0 < p.fitted(student)[0] / p.A < 1.01 and loss(p) < p.loss(0 * p.scores)
 
-    ordinary = calibration.ordinary(student.bank)
-    if not solves(ordinary):
-        seen = [(p, *p.fitted(student)) for p in ordinary]
-        signs: dict[Mistake, Callable[[Scored, float, float], bool]] = {
-            TURNED: lambda p, A, B: is_least(p, -A, -B),
-            SWAPPED: lambda p, A, B: is_least(p, B, A),
-            HARD: lambda p, A, B: is_flat(p, A, B, (p.y + 1) / 2, p.scores, np.ones(len(p.y))),
-            NO_OFFSET: lambda p, A, B: B == 0 and is_flat(p, A, B, p.targets, p.scores),
-            STOPS_EARLY: is_on_the_way,
-        }
-        return next((m for m, sign in signs.items() if all(sign(*each) for each in seen)), None)
+    if not solves(ordinary := calibration.ordinary(student.bank)):
+        known = student.once(SIGMOIDS.compare).known(most=1)
+        return known or (STOPS_EARLY if all(map(is_on_the_way, ordinary)) else None)
     *uneven, zeros, equal = calibration.awkward(student.bank)
-    if not solves(uneven):
-        ends = [(p, *p.fitted(student)) for p in uneven]
-        climbs = any(p.loss(A * p.scores + B) > p.loss(0 * p.scores) for p, A, B in ends)
-        return OVERSHOOTS if climbs else None
-    verdicts = solves([zeros, equal]), solves(calibration.large(student.bank))
-    return {(False, True): SINGULAR, (True, False): SCALE}.get(verdicts)
+    overshoots = not solves(uneven) and any(loss(p) > p.loss(0 * p.scores) for p in uneven)
+    found = [OVERSHOOTS if overshoots else None, None if solves([zeros, equal]) else SINGULAR]
+    return joined(found) or (None if solves(calibration.large(student.bank)) else SCALE)
 
 
 def draw_fit(student: Student, failure: Failure) -> list[Figure]:
@@ -140,75 +134,73 @@ def draw_fit(student: Student, failure: Failure) -> list[Figure]:
     return [Figure("Your fit", layers, "f", "p", f"A = {A:.4g} and B = {B:.4g}.")]
 
 
-SCORES: Suspects[Calibrated] = {
-    Mistake(
-        "scores-not-held-out", "Each row is scored by a machine that was trained on it.", HELD_OUT
-    ): [lambda p: p.seen],
-    Mistake(
-        "scores-in-fold-order", "The scores come fold by fold, not in the order of X.", HELD_OUT
-    ): [lambda p: p.held_out[np.argsort(p.folds, kind="stable")]],
-    Mistake("scores-miss-a-fold", "One fold is never scored.", HELD_OUT): [
-        lambda p: p.held_out * (p.folds != p.folds.max()),
-        lambda p: p.held_out * (p.folds != 0),
-    ],
-}
-SIGNS = Mistake("scores-are-signs", "These are predictions, not decision values.", HELD_OUT)
-CALIBRATIONS: Suspects[Calibrated] = {
-    Mistake(
-        "sigmoid-on-training-scores",
-        "The sigmoid is fitted on scores of rows that the machine was trained on. Those look "
-        "better than new ones do, so it is too sure.",
-        HELD_OUT,
-    ): [lambda p: p.through(p.final, *p.overfit)],
-    Mistake(
-        "machine-of-one-fold",
-        "New points are scored by a fold's machine. Train on all rows.",
-        HELD_OUT,
-    ): [
-        lambda p: p.through(p.by_fold[0], *p.sigmoid),
-        lambda p: p.through(p.by_fold[-1], *p.sigmoid),
-    ],
-    Mistake("probability-of-negative", "That is the probability of -1.", SIGMOID): [
-        lambda p: 1 - p.expected
-    ],
-    Mistake("sigmoid-not-fitted", "That is 1 / (1 + exp(-f)), with no A and B.", SIGMOID): [
-        lambda p: sigmoid(-p.final)
-    ],
-}
+STALE = Mistake("fit-keeps-state", "A second fit keeps parts of the first.", HELD_OUT)
 
 
-def samples(student: Student) -> list[Calibrated]:
-    return [*calibration.in_the_plane(student.bank), calibration.by_heart(student.bank)]
+@cache
+def _samples() -> list[Calibrated]:
+    rng = np.random.default_rng(0)
+    settings = [("moons", 2.0, 0.7, 0.0), ("overlap", 10.0, 3.0, 0.16)]
+    return [Calibrated(**calibration.draw_calibrated(rng, *each)) for each in settings]
 
 
-def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
-    if holds(student, samples(student)[:1], lambda p: set(p.scores(student)) == {-1, 1}):
-        return SIGNS
-    p = samples(student)[0]
-    return recognise(
-        student, samples(student), lambda p: p.scores(student), lambda p: p.held_out, SCORES, 0.05
-    ) or handed_on.to_machines(student, lambda: p.scores(student), p.C, p.gamma)
+def folded(*names: str, **more: bool) -> Draw:
+    names = ("X", "y", "folds", "C", "gamma", *names)
+    return lambda rng: [{name: getattr(p, name) for name in names} | more for p in _samples()]
 
 
-def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    return recognise(
-        student,
-        samples(student),
-        lambda p: vector(p.model(student).probability(p.new), len(p.new)),
-        lambda p: p.expected,
-        CALIBRATIONS,
-        0.02,
-    )
+def ask_model(
+    solution: Any, X: Any, y: Any, folds: Any, C: float, gamma: float, **more: Any
+) -> Any:
+    model = solution.CalibratedSVM(C, gamma)
+    if more.get("is_second_fit"):
+        model.fit(X, -y, folds)
+    model.fit(X, y, folds)
+    return model.probability(more.get("new", X))
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "platt_targets": SMOOTHINGS.diagnose,
-        "platt_probabilities": PROBABILITIES.diagnose,
-        "platt_loss": LOSSES.diagnose,
-        "fit_platt": diagnose_fit,
-        "held_out_scores": diagnose_scores,
-        "CalibratedSVM": diagnose_model,
-    }
+def _machines(is_model: bool, student: Student) -> Mistake | None:
+    def run(p: calibration.Sample, C: float = 2.0, gamma: float = 1.0) -> None:
+        task = partial(ask_model, student) if is_model else student.held_out_scores
+        task(p.X, p.y, p.folds, C, gamma)
+
+    def rows(p: calibration.Sample) -> list[np.ndarray]:
+        return [p.folds != fold for fold in [*set(p.folds), *([None] if is_model else [])]]
+
+    samples = [calibration.Sample("moons", seed) for seed in (1, 2)]
+    rule = "A fold's machine sees the rows of all other folds."
+    rule += " The one for new points sees all rows." if is_model else ""
+    examples = [Training(partial(run, p), p.X, rows(p)) for p in samples]
+    options = machines.wrong_options(student, lambda given: run(samples[0], **given))
+    return joined([options, machines.wrong_rows(student, examples, rule)])
+
+
+SCORES = Probes(
+    "calibration.held_out_scores",
+    HELD_OUT,
+    folded(),
+    tolerance=0.03,
+    is_slow=True,
+    inside=partial(_machines, False),
 )
+CALIBRATIONS = Probes(
+    "calibration.CalibratedSVM",
+    HELD_OUT,
+    folded("new"),
+    {STALE: folded("new", is_second_fit=True)},
+    ask_model,
+    subject="The answer of probability",
+    tolerance=0.012,
+    is_slow=True,
+    inside=partial(_machines, True),
+)
+
+DIAGNOSES = {
+    "platt_targets": SMOOTHINGS.diagnose,
+    "platt_probabilities": PROBABILITIES.diagnose,
+    "platt_loss": LOSSES.diagnose,
+    "fit_platt": Diagnosis(FIT, once(_in_fit)),
+    "held_out_scores": SCORES.diagnose,
+    "CalibratedSVM": CALIBRATIONS.diagnose,
+}
 PICTURES = {"fit_platt": draw_fit}

@@ -7,13 +7,15 @@ import numpy as np
 
 from graders.theory import imbalance, pictures
 from graders.theory.cases.bank_tools import Rng, reference
-from graders.theory.certificates import is_balanced, outside_box, shortfall
-from graders.theory.core.smo import solve_weighted
+from graders.theory.certificates import is_balanced, outside_box
+from graders.theory.core.smo import read_solution, solve_weighted
 from graders.theory.diagnoses import bias
 from graders.theory.imbalance import Ranked, Scored, Weighted, curve
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Probes, first_wrong
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+)
+from graders.theory.slips.probes import Probes, in_turn, returned
 from svmgrade.checks import Failure, Mistake, Student, array, scalar
 from svmgrade.results import Figure, Layer
 
@@ -25,7 +27,7 @@ THRESHOLD = "handout/imbalance.md#choosing-a-threshold"
 
 SPLITS_TIES = Mistake(
     "splits-equal-scores",
-    "It works while all scores differ. Equal scores pass a threshold together, so only the last "
+    "Equal scores go wrong. They pass a threshold together, so only the last "
     "of them in your order gives rates that a threshold can have.",
     ROC,
 )
@@ -74,7 +76,9 @@ def solver_part(name: str, place: int) -> Probes:
         return array(solution.solve_weighted_dual(K, y, C)[place])
 
     task = f"imbalance.solve_weighted_dual.{name}"
-    return Probes(task, DUAL, lambda rng: _problems(), ask=ask, subject=name, tolerance=0.01)
+    return Probes(
+        task, DUAL, lambda rng: _problems(), ask=ask, subject=name, tolerance=0.01, is_slow=True
+    )
 
 
 CLASS_WEIGHTS = Probes(
@@ -82,12 +86,18 @@ CLASS_WEIGHTS = Probes(
     WEIGHTS,
     lambda rng: [{"y": p.y} for p in imbalance.draw_scores(rng)[1:5]],
 )
-RECALLS = Probes("imbalance.class_recalls", RECALL, draw_predictions)
+RECALLS = Probes(
+    "imbalance.class_recalls",
+    RECALL,
+    draw_predictions,
+    parts=returned("class_recalls", "the recall of class -1", "the recall of class +1"),
+)
 CURVES = Probes(
     "imbalance.roc_points",
     ROC,
     lambda rng: _arguments(imbalance.draw_scores(rng)[3:6]),
     {SPLITS_TIES: lambda rng: _arguments(imbalance.draw_tied_scores(rng)[:2])},
+    parts=returned("roc_points", "fpr", "tpr"),
 )
 THRESHOLDS = Probes(
     "imbalance.best_threshold",
@@ -100,9 +110,7 @@ THRESHOLDS = Probes(
 MULTIPLIERS, BIASES = solver_part("alpha", 0), solver_part("b", 1)
 
 
-def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
-    if found := first_wrong(MULTIPLIERS, BIASES)(student, failure):
-        return found
+def _broken_constraint(student: Student, failure: Failure) -> Mistake | None:
     runs = [(p, *solve_weighted(student, p)) for p in imbalance.clear(student.bank)]
     if all(imbalance.duality_gap(p, alpha, b, p.C) < 0.01 for p, alpha, b in runs):
         p = failure.subject
@@ -114,10 +122,9 @@ def diagnose_solver(student: Student, failure: Failure) -> Mistake | None:
 
 
 def draw_solver(student: Student, failure: Failure) -> list[Figure]:
-    p = imbalance.plain_and_balanced(student.bank)[1]
-    alpha, b = solve_weighted(student, p)
-    is_off = abs(shortfall(alpha, p)) > 1e-3 * p.dual or abs(b - p.b) > 0.05
-    return pictures.beside_optimum(p, alpha, b) if is_off else []
+    if not isinstance(p := failure.subject, Weighted) or not failure.calls:
+        return []
+    return pictures.beside_optimum(p, *read_solution(failure.calls[-1].answer, p))
 
 
 def draw_curve(student: Student, failure: Failure) -> list[Figure]:
@@ -133,13 +140,11 @@ def draw_curve(student: Student, failure: Failure) -> list[Figure]:
     return [Figure("Your ROC curve", layers, "fpr", "tpr", caption)]
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "balanced_weights": CLASS_WEIGHTS.diagnose,
-        "solve_weighted_dual": diagnose_solver,
-        "class_recalls": RECALLS.diagnose,
-        "roc_points": CURVES.diagnose,
-        "best_threshold": THRESHOLDS.diagnose,
-    }
-)
+DIAGNOSES = {
+    "balanced_weights": CLASS_WEIGHTS.diagnose,
+    "solve_weighted_dual": Diagnosis(DUAL, in_turn(MULTIPLIERS, BIASES), _broken_constraint),
+    "class_recalls": RECALLS.diagnose,
+    "roc_points": CURVES.diagnose,
+    "best_threshold": THRESHOLDS.diagnose,
+}
 PICTURES = {"solve_weighted_dual": draw_solver, "roc_points": draw_curve}

@@ -1,7 +1,6 @@
 """Mistakes in stage `kernels`."""
 
 import functools
-from collections.abc import Callable
 
 import numpy as np
 
@@ -9,11 +8,15 @@ from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import untidy_point_sets
 from graders.theory.core import mercer
-from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.formulas import dots
 from graders.theory.samples import cloud
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    agree,
+    holds,
+    once,
+)
 from graders.theory.slips.probes import Draw, Probes
 from svmgrade.checks import Failure, Mistake, Student, array, matrix
 from svmgrade.checks.failures import TRANSPOSED
@@ -25,8 +28,8 @@ MERCER = "handout/kernels.md#the-mercer-condition"
 
 ONLY_ONE_SET = Mistake(
     "kernel-only-one-set",
-    "Your code works only when A and B are the same set. K has a row for each point of A and a "
-    "column for each point of B, so it need not be square or symmetric.",
+    "Your code takes A and B for the same set. K has a row for each point of A and a column for "
+    "each point of B, so it need not be square or symmetric.",
     VALUES,
 )
 OPTIONS = {
@@ -56,12 +59,7 @@ def kernel_probes(task: str) -> Probes:
     return Probes(f"kernels.{task}", VALUES, functools.partial(draw, is_same=True), special)
 
 
-LINEAR, POLYNOMIAL, RBF, SIGMOID = map(kernel_probes, OPTIONS)
-
-
-def diagnose_rbf(student: Student, failure: Failure) -> Mistake | None:
-    if found := RBF.diagnose(student, failure):
-        return found
+def _distance_from_itself(student: Student) -> Mistake | None:
     X = untidy_point_sets(student.bank)[3].A  # square, so that a sum along a wrong axis runs too
     if agree(matrix(student.rbf_kernel(X, X, 0.7), (3, 3)).diagonal(), np.ones(3)):
         return None
@@ -69,7 +67,7 @@ def diagnose_rbf(student: Student, failure: Failure) -> Mistake | None:
     return Mistake("rbf-distance-from-itself", cause, VALUES)
 
 
-def diagnose_quadratic_features(student: Student, failure: Failure) -> Mistake | None:
+def _terms_of_the_map(student: Student) -> Mistake | None:
     """Measure how much of each kind of term the inner products of the student's map hold."""
 
     def weights(width: int) -> np.ndarray:
@@ -134,7 +132,7 @@ VERDICTS = Probes(
         Mistake(
             "mercer-exact-symmetry",
             "The test of symmetry allows no round-off. K[i, j] and K[j, i] may differ by 1e-15.",
-        ): matrices([[3, 1], [1 + 2e-15, 2]]),
+        ): matrices([[3, 1], [1 + 2e-15, 2]], [[4, 2 + 2e-15], [2, 5]]),
         Mistake(
             "mercer-no-tolerance",
             "A singular Gram matrix is refused. Its eigenvalues of 0 come out as tiny numbers of "
@@ -143,7 +141,7 @@ VERDICTS = Probes(
         Mistake(
             "mercer-negative-entries",
             "A negative entry makes you refuse a matrix. Only the eigenvalues decide.",
-        ): matrices([[3, -1], [-1, 2]]),
+        ): matrices([[3, -1], [-1, 2]], [[2, -0.5], [-0.5, 1]]),
         Mistake(
             "mercer-weaker-test",
             "A matrix with a negative eigenvalue gets through. Its entries, its determinant and "
@@ -153,14 +151,16 @@ VERDICTS = Probes(
 )
 
 
-def draw_kernel(task: str, student: Student, failure: Failure) -> list[Figure]:
-    X = untidy_point_sets(student.bank)[-1].B[:12]
-    options = [{"degree": 2, "gamma": 0.5, "coef0": 1.0}[name] for name in OPTIONS[task]]
-    eigenvalues = mercer.spectrum(matrix(getattr(student, task)(X, X, *options), (12, 12)))
-    if not mercer.is_indefinite(eigenvalues):
-        return []
-    caption = "Your kernel on 12 points. No feature map has a Gram matrix with a bar below 0."
-    return pictures.spectrum(eigenvalues, caption)
+def draw_kernel(student: Student, failure: Failure) -> list[Figure]:
+    """Draw the spectrum on all points of the failed call, if it shows that this is no kernel."""
+    for call in (failure.calls or [])[-1:]:
+        A, B, *options = call.args
+        X = np.unique(np.vstack([A, B]), axis=0)
+        K = matrix(getattr(student, call.name)(X, X, *options), (len(X), len(X)))
+        if min(options, default=0) >= 0 and mercer.is_indefinite(values := mercer.spectrum(K)):
+            caption = "Your kernel on the points of A and B. No Gram matrix has a bar below 0."
+            return pictures.spectrum(values, caption)
+    return []
 
 
 def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
@@ -170,14 +170,17 @@ def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
     return pictures.spectrum(mercer.spectrum(K), "The matrix that got the wrong verdict.")
 
 
-DIAGNOSES = with_exceptions(
-    {
-        **{probes.name: probes.diagnose for probes in (LINEAR, POLYNOMIAL, SIGMOID, VERDICTS)},
-        "rbf_kernel": diagnose_rbf,
-        "quadratic_features": diagnose_quadratic_features,
-    }
-)
-PICTURES: dict[str, Callable[[Student, Failure], list[Figure]]] = {
-    **{task: functools.partial(draw_kernel, task) for task in OPTIONS if "sigmoid" not in task},
+DIAGNOSES = {
+    "linear_kernel": kernel_probes("linear_kernel").diagnose,
+    "polynomial_kernel": kernel_probes("polynomial_kernel").diagnose,
+    "rbf_kernel": Diagnosis(VALUES, kernel_probes("rbf_kernel").find, once(_distance_from_itself)),
+    "sigmoid_kernel": kernel_probes("sigmoid_kernel").diagnose,
+    "quadratic_features": Diagnosis(MAP, once(_terms_of_the_map)),
+    "is_mercer": VERDICTS.diagnose,
+}
+PICTURES = {
+    "linear_kernel": draw_kernel,
+    "polynomial_kernel": draw_kernel,
+    "rbf_kernel": draw_kernel,
     "is_mercer": draw_is_mercer,
 }

@@ -8,11 +8,15 @@ from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import with_round_off
 from graders.theory.certificates import expect_kkt
 from graders.theory.diagnoses import bias
-from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
 from graders.theory.samples import cloud
-from graders.theory.slips.comparison import Arguments, joined
-from graders.theory.slips.exceptions import with_exceptions
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    each_of,
+    holds,
+    once,
+)
 from graders.theory.slips.probes import BY_LABEL, Probes
 from svmgrade.checks import Failure, Mistake, Student, scalar
 from svmgrade.results import Figure
@@ -30,19 +34,18 @@ def ask_bias(student: Student, p: Solved) -> float:
     return scalar(student.compute_bias(p.K, p.y, p.alpha, p.C))
 
 
-def diagnose_bias(student: Student, failure: Failure) -> Mistake | None:
+def _without_free_multiplier(student: Student) -> Mistake | None:
     """With no free multiplier many b are right, so that case has no stored answer."""
-    cases, none_free = bias.BIAS.compare(student), optima.none_free(student.bank)
-    found = bias.BIAS.explain(student, cases)
-    if cases[0].is_right:
-        works = holds(
-            student, none_free, lambda p: expect_kkt(p.alpha, ask_bias(student, p), p, 1e-6, 0)
-        )
-    else:
-        works = not cases[0].is_complete or holds(
-            student, none_free, lambda p: ask_bias(student, p)
-        )
-    return found if works else joined([found, bias.NO_FREE_CASE])
+    ordinary, problems = student.once(bias.BIAS.compare).ordinary, optima.none_free(student.bank)
+
+    def works(p: Solved) -> None:
+        b = ask_bias(student, p)
+        if ordinary.is_right:
+            expect_kkt(p.alpha, b, p, 1e-6, 0)
+
+    return (
+        bias.NO_FREE_CASE if ordinary.is_complete and not holds(student, problems, works) else None
+    )
 
 
 def draw_states(rng: Rng, from_bound: float = 0.3, is_exact: bool = True) -> list[Arguments]:
@@ -81,10 +84,15 @@ VIOLATIONS = Probes(
 
 
 def draw_bias(student: Student, failure: Failure) -> list[Figure]:
-    answers = [(p, ask_bias(student, p)) for p in optima.medium(student.bank)]
-    p, b = max(answers, key=lambda answer: abs(answer[1] - answer[0].b))
-    return [] if agree(b, p.b, 0.05) else pictures.beside_optimum(p, p.alpha, b)
+    if not isinstance(p := failure.subject, Solved) or not failure.calls:
+        return []
+    return pictures.beside_optimum(p, p.alpha, scalar(failure.calls[-1].answer))
 
 
-DIAGNOSES = with_exceptions({"compute_bias": diagnose_bias, "kkt_violations": VIOLATIONS.diagnose})
+DIAGNOSES = {
+    "compute_bias": Diagnosis(
+        bias.READING, each_of(bias.BIAS.find, once(_without_free_multiplier))
+    ),
+    "kkt_violations": VIOLATIONS.diagnose,
+}
 PICTURES = {"compute_bias": draw_bias}

@@ -1,22 +1,37 @@
 """Mistakes in stage `large_scale`."""
 
-import itertools
-from collections.abc import Callable
+from collections import defaultdict
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 
 from graders.theory import formulas, large_scale
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.certificates import TOL
-from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.large_scale import FOURIER_ERROR, FOURIER_FEATURES, Linear, descend, fourier
 from graders.theory.problems import Points
 from graders.theory.samples import cloud
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Probes
-from svmgrade.checks import Failure, Mistake, Student, matrix, parts, scalar, vector
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    agree,
+    each_of,
+    joined,
+    once,
+)
+from graders.theory.slips.probes import Probes, returned
+from svmgrade.checks import (
+    Failure,
+    Mistake,
+    SourceLine,
+    Student,
+    StudentError,
+    Watch,
+    matrix,
+    parts,
+    scalar,
+    vector,
+)
 from svmgrade.results import Figure, Layer
 
 DESCENT = "handout/large_scale.md#coordinate-descent"
@@ -25,41 +40,32 @@ L1 = "handout/large_scale.md#sparse-weights"
 COSINE = "handout/large_scale.md#the-cosine-kernel"
 FOURIER = "handout/large_scale.md#random-fourier-features"
 NYSTROEM = "handout/large_scale.md#nystroem-features"
+_SMALL = [(2.0, 3), (5.0, 8), (3.0, 13)]  # C and seed
 
 UNCLIPPED = Mistake("descent-unclipped", "A step is not clipped to both ends of [0, C].", DESCENT)
-STALE_WEIGHTS = Mistake(
-    "descent-stale-weights",
-    "w no longer belongs to alpha. After each step, w moves by y_i x_i times the change that "
-    "alpha_i really made, after clipping.",
+NEVER_MOVES = Mistake(
+    "descent-never-moves",
+    "No multiplier ever leaves 0. The step has the wrong sign, so that clipping undoes it, or the "
+    "new value is never stored.",
     DESCENT,
 )
 STOPS_EARLY = Mistake(
     "descent-stops-early",
-    "The loop ends while the gap is still open. Only P - D <= tol * P may end it: not a number "
-    "of sweeps, a small step, or P - D <= tol.",
+    "The steps are right, but the loop ends while the gap is still open. Only P - D <= tol * P may "
+    "end it, with the P and D of the stub: not a number of sweeps, a small step, or P - D <= tol.",
+    GAP,
+)
+GOES_ON = Mistake(
+    "descent-never-stops",
+    "The steps are right and the gap closes, but the loop goes on. So P or D in your test for the "
+    "end is not the stub's: look at each term, its sign and its factor.",
     GAP,
 )
 ZERO_ROW = Mistake(
     "descent-zero-row",
-    "It works until a row is all zeros. Its step cannot divide by x . x, and its hinge loss is "
+    "A row of zeros goes wrong. Its step cannot divide by x . x, and its hinge loss is "
     "1 whatever w is, so the gap closes only if its multiplier is right too.",
     DESCENT,
-)
-L1_NO_NEGATIVES = Mistake(
-    "l1-no-negative-weights",
-    "No weight is ever negative. A weight needs two variables, or a bound from both sides.",
-    L1,
-)
-L1_BIAS_SIGN = Mistake("l1-bias-sign", "w is right, but b has the opposite sign.", L1)
-L1_BIAS_HELD = Mistake(
-    "l1-bias-held-back",
-    "b is held near 0. It is a variable that may have either sign, and it costs nothing.",
-    L1,
-)
-L1_PENALTY = Mistake(
-    "l1-misplaced-c",
-    "Your answer is the optimum for another C. C multiplies the sum of the slacks, and only that.",
-    L1,
 )
 L1_ROUNDED = Mistake(
     "l1-small-weights-dropped", "Small weights are set to 0, but one of 0.002 can be needed.", L1
@@ -69,14 +75,14 @@ COSINE_ZERO = Mistake(
 )
 SCALE = Mistake(
     "fourier-scale",
-    "Z @ Z.T has the kernel's shape, but not its height. A squared cosine is 1/2 on average, and "
+    "The factor in front of the cosine is wrong. A squared cosine is 1/2 on average, and "
     "the squares of a row must add up to about 1.",
     FOURIER,
 )
 BANDWIDTH = Mistake(
     "fourier-bandwidth",
-    "Z @ Z.T is an RBF kernel with another gamma. The frequencies have the variance 2 * gamma, "
-    "and NumPy asks for the standard deviation.",
+    "The frequencies have the wrong spread, which gives another gamma. Their variance is "
+    "2 * gamma, and NumPy asks for the standard deviation.",
     FOURIER,
 )
 NO_PHASE = Mistake(
@@ -89,6 +95,12 @@ PHASES = Mistake(
     "The estimate is biased near the origin. The phases must be uniform over a whole turn.",
     FOURIER,
 )
+NOT_NORMAL = Mistake(
+    "fourier-other-kernel",
+    "Z @ Z.T estimates another kernel than the RBF. The frequencies must be normal with mean 0, "
+    "and independent for each feature and each coordinate. The phase is added inside the cosine.",
+    FOURIER,
+)
 SEED = Mistake(
     "fourier-seed-unused",
     "The map has to come from seed, and from nothing else. Training points and new points are "
@@ -97,97 +109,135 @@ SEED = Mistake(
 )
 SINGULAR = Mistake(
     "nystroem-singular",
-    "It works until a landmark repeats. Then k(L, L) has eigenvalues that are 0 but for "
+    "Repeated landmarks go wrong. Then k(L, L) has eigenvalues that are 0 but for "
     "round-off, of either sign. Leave those out.",
     NYSTROEM,
 )
 
 
-def diagnose_descent(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.untidy_linear(student.bank)[:5]
-    for tol, p in itertools.product((large_scale.LOOSE_TOL, 0.01), probes):
-        w, alpha = descend(student, p, tol)
-        if alpha.min() < -0.01 * p.C or alpha.max() > 1.01 * p.C:
-            return UNCLIPPED if agree(w, p.weights(alpha)) else None
-        if not agree(w, p.weights(alpha)):
-            return STALE_WEIGHTS if alpha.any() else None
-
-    def gap(p: Linear, tol: float) -> float:
-        w, alpha = descend(student, p, tol)
-        return 1 - p.dual(alpha) / p.primal(w)
-
-    if not isinstance(failed := failure.subject, Linear):
+def _in_descent(student: Student, failure: Failure) -> Mistake | None:
+    if isinstance(failure, StudentError) and "ZeroDivisionError" not in failure.kinds:
         return None
-    is_zero = ~failed.X.any(axis=1)
-    if is_zero.any() and not holds(
-        student, [failed], lambda p: agree(descend(student, p, TOL)[1][is_zero].min(), p.C, 0.1)
-    ):
-        return ZERO_ROW if gap(probes[0], 0.01) <= 0.02 else None
-    can_converge = gap(probes[4], 0.01) <= 0.02
-    return STOPS_EARLY if can_converge and isinstance(failure, large_scale.OpenGap) else None
+    if found := student.once(_watched_descent):
+        return found
+    if isinstance(p := failure.subject, Linear) and not p.X.any(axis=1).all():
+        answer = failure.calls[-1].answer if failure.calls else None
+        if not (isinstance(failure, large_scale.OpenGap) and answer):
+            return ZERO_ROW
+        if vector(answer[1], len(p.y))[~p.X.any(axis=1)].min() < 0.9 * p.C:
+            return ZERO_ROW
+    return STOPS_EARLY if isinstance(failure, large_scale.OpenGap) else None
 
 
-def fit_l1(student: Student, p: Linear, C: float) -> tuple[np.ndarray, float]:
-    w, b = parts(student.l1_svm(p.X, p.y, C), "w", "b")
-    return vector(w, p.X.shape[1]), scalar(b)
+def _watched_descent(student: Student) -> Mistake | None:
+    """Watch three small problems, and name a mistake that two of them show."""
+    found = [_watch(student, large_scale.sample(4, 2, C, seed, 0.2)) for C, seed in _SMALL]
+    names = [mistake.name for mistake in found if mistake]
+    return next((mistake for mistake in found if mistake and names.count(mistake.name) > 1), None)
 
 
-def diagnose_l1(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.sparse(student.bank)[:5]
+def _watch(student: Student, p: Linear) -> Mistake | None:
+    """Find alpha and w by their lengths: both start at 0, and alpha changes one entry at a time."""
+    with student.watching(Watch(statements=1500)) as recording:
+        descend(student, p, 0.01)
+    histories: dict[str, list[tuple[np.ndarray, SourceLine]]] = defaultdict(list)
+    for moment in recording.moments:
+        for name in moment.changed:
+            value, history = np.array(moment.values[name], dtype=float), histories[name]
+            if value.ndim and not (history and np.array_equal(history[-1][0], value)):
+                history.append((value, moment.line.source))
 
-    def solves(given: Callable[[Linear], float], sign: int = 1) -> bool:
-        """Whether the answer for that C is optimal for the real one."""
+    def longest(size: int) -> list[tuple[np.ndarray, SourceLine]]:
+        fitting = [h for h in histories.values() if {len(value) for value, _ in h} == {size}]
+        fitting = [h for h in fitting if not h[0][0].any()]
+        if size == len(p.y):
+            fitting = [
+                h for h in fitting if all(np.sum(a != b) == 1 for (a, _), (b, _) in pairwise(h))
+            ]
+        return max(fitting, key=len, default=[])
 
-        def is_optimal(best: large_scale.Sparse) -> bool:
-            w, b = fit_l1(student, best.problem, given(best.problem))
-            return agree(best.problem.l1_objective(w, sign * b), best.objective, 1e-4)
+    alphas, weights = longest(len(p.y)), [w for w, _ in longest(p.X.shape[1])]
+    if len(alphas) < 2 or not weights:
+        return NEVER_MOVES if alphas and weights and not recording.failure else None
+    before = alphas[0][0]
+    # A value may be stored first and clipped next, so only the last change of an entry counts.
+    changes = [(int(np.argmax(a != b)), b, line) for (a, _), (b, line) in pairwise(alphas)]
+    steps = [list(same)[-1] for _, same in groupby(changes, key=lambda change: change[0])]
+    for i, after, line in steps if len(steps) == 1 or recording.is_complete else steps[:-1]:
+        if mistake := _wrong_step(p, i, before, after):
+            return mistake.at(line)
+        if not any(agree(w, p.weights(after)) for w in weights):
+            return _wrong_weights(p, i, before, after, weights)
+        before = after
+    is_closed = p.dual(before) > 0.999 * p.primal(p.weights(before))
+    return GOES_ON if is_closed and not recording.is_complete else None
 
-        return holds(student, probes, is_optimal)
 
-    if solves(lambda p: p.C):
-        small = large_scale.sparse(student.bank)[5].problem
-        return L1_ROUNDED if fit_l1(student, small, small.C)[0][1] == 0 else None
-    if solves(lambda p: p.C, -1):
-        return L1_BIAS_SIGN
-    undoings: list[Callable[[Linear], float]] = [
-        lambda p: 1 / p.C,
-        lambda p: p.C * len(p.y),
-        lambda p: p.C * 2,
-        lambda p: p.C / 2,
-    ]
-    if any(map(solves, undoings)):
-        return L1_PENALTY
-    runs = [(best, *fit_l1(student, best.problem, best.problem.C)) for best in probes]
-    if not any(np.abs(w).max() > 0.1 for _, w, _ in runs):
+def _wrong_step(p: Linear, i: int, before: np.ndarray, after: np.ndarray) -> Mistake | None:
+    slope, slope_after = (1 - p.y[i] * p.X[i] @ p.weights(alpha) for alpha in (before, after))
+    if not -1e-9 <= after[i] <= p.C + 1e-9:
+        return UNCLIPPED
+    if abs(slope_after) < 1e-6 or agree(after[i], p.C if slope_after > 0 else 0):
         return None
-    if all(w.min() > -1e-5 for _, w, _ in runs):
-        return L1_NO_NEGATIVES
-    return L1_BIAS_HELD if _holds_bias_back(student, probes) else None
+    share, length = (after[i] - before[i]) / slope, np.linalg.norm(p.X[i])
+    how = "Look at the slope of D, with its label and its 1, and at what it is divided by."
+    if agree(share, 1) or agree(share, 1 / length) or agree(share, length**2):
+        how = "The slope is right, but it is not divided by the point's squared length."
+    elif after[i] == round(after[i]) != 0:
+        how = "It is clipped to a fixed number in place of C."
+    elif before[i] and agree((after[i]) * length**2, slope):
+        how = "The step replaces alpha_i. It should be added to it."
+    return Mistake("descent-wrong-step", f"A step does not give alpha_i its best value. {how}")
 
 
-def _holds_bias_back(student: Student, probes: list[large_scale.Sparse]) -> bool:
-    """Whether the answers are right once the points are moved so that b = 0 is best."""
+def _wrong_weights(
+    p: Linear, i: int, before: np.ndarray, after: np.ndarray, weights: list[np.ndarray]
+) -> Mistake:
+    def moves_by(amount: float) -> bool:
+        return any(agree(w, p.weights(before) + amount * p.y[i] * p.X[i]) for w in weights)
 
-    def is_optimal_when_centred(best: large_scale.Sparse) -> bool:
-        p = best.problem
-        centred = Linear(p.X + best.b * best.w / (best.w @ best.w), p.y, p.C)
-        return agree(centred.l1_objective(*fit_l1(student, centred, p.C)), best.objective, 1e-4)
+    how = "It must move by y_i x_i times the change that alpha_i really made, after clipping."
+    if len(weights) == 1:
+        how = "It never moves. Is the change of alpha_i taken after alpha_i has its new value?"
+    elif moves_by(before[i] - after[i]):
+        how = "Its update lacks the label y_i, or has the wrong sign."
+    elif before[i] and moves_by(after[i]):
+        how = "It moves by the new alpha_i, not by the change of alpha_i."
+    return Mistake("descent-stale-weights", f"After a step, w no longer belongs to alpha. {how}")
 
-    return holds(student, probes, is_optimal_when_centred)
+
+def ask_l1(solution: Any, X: np.ndarray, y: np.ndarray, C: float) -> np.ndarray:
+    w, b = parts(solution.l1_svm(X, y, C), "w", "b")
+    return np.append(vector(w, X.shape[1]), scalar(b))
+
+
+SPARSE = Probes(
+    "large_scale.l1_svm",
+    L1,
+    lambda rng: [{n: p[n] for n in "XyC"} for p in large_scale.draw_sparse(rng)[:4]],
+    ask=ask_l1,
+    subject="(w, b)",
+    tolerance=5e-3,
+    parts=returned("l1_svm", "w", "b"),
+    is_slow=True,
+)
+
+
+def _drops_small_weights(student: Student) -> Mistake | None:
+    p = large_scale.sparse(student.bank)[5].problem
+    return L1_ROUNDED if ask_l1(student, p.X, p.y, p.C)[1] == 0 else None
 
 
 def draw_l1(student: Student, failure: Failure) -> list[Figure]:
-    best = large_scale.sparse(student.bank)[-3]
-    w, _ = fit_l1(student, best.problem, best.problem.C)
-    if agree(w, best.w, 0.01):
-        return []
-    features = np.arange(len(w), dtype=float).tolist()
-    layers = [
-        Layer("bars", features, w.round(3).tolist(), "yours", "blue"),
-        Layer("points", features, best.w.round(3).tolist(), "the optimum", "black", "ring"),
-    ]
-    caption = f"For {best.problem.summary}. Only the first three features tell the classes apart."
-    return [Figure("Your weights", layers, "feature", "weight", caption)]
+    for best in large_scale.sparse(student.bank.public):
+        if (p := best.problem) is failure.subject:
+            w, features = ask_l1(student, p.X, p.y, p.C)[:-1], list(map(float, range(len(best.w))))
+            layers = [
+                Layer("bars", features, w.round(3).tolist(), "yours", "blue"),
+                Layer("points", features, best.w.round(3).tolist(), "the optimum", "black", "ring"),
+            ]
+            return [Figure("Your weights", layers, "feature", "weight", f"For {p.summary}.")]
+    return []
 
 
 def _pairs(examples: list[tuple[np.ndarray, np.ndarray]]) -> list[Arguments]:
@@ -202,48 +252,45 @@ COSINES = Probes(
 )
 
 
-def diagnose_fourier(student: Student, failure: Failure) -> Mistake | None:
-    probes = large_scale.fourier_point_sets(student.bank)[:2]
-    X, gamma = probes[0].A, probes[0].gamma
-    first, other = (fourier(student, X, 50, gamma, seed) for seed in (1, 2))
-    again = fourier(student, X[1:], 50, gamma, 1)
-    features = [fourier(student, p.A, FOURIER_FEATURES, p.gamma, 1) for p in probes]
-    runs = [(p, Z @ Z.T) for p, Z in zip(probes, features, strict=True)]
+def _wrong_estimate(student: Student) -> Mistake | None:
+    """Fit Z @ Z.T by k(a, b) and k(a, -b), with any gamma. Wrong phases leave the second term."""
+    found = []
+    for p in large_scale.fourier_point_sets(student.bank)[:2]:
+        Z = fourier(student, p.A, FOURIER_FEATURES, p.gamma, 1)
+        estimate, fits = (Z @ Z.T).ravel(), []
+        for factor in np.geomspace(1 / 64, 64, 121):
+            terms = [formulas.gram(p.A, side * p.A, "rbf", factor * p.gamma) for side in (1, -1)]
+            design = np.reshape(terms, (2, -1)).T
+            weights = np.linalg.lstsq(design, estimate)[0]
+            fits.append((np.abs(design @ weights - estimate).max(), factor, *weights))
+        error, factor, height, mirrored = min(fits)
+        found.append([error / abs(height), abs(np.log(factor)), abs(height - 1), mirrored / height])
+    misfit, width, height, mirrored = np.abs(found).max(axis=0)
+    if not misfit < FOURIER_ERROR / 2:
+        return NOT_NORMAL
+    phases = NO_PHASE if mirrored > 0.9 else PHASES if mirrored > 0.05 else None
+    return joined([phases, BANDWIDTH if width > 0.2 else None, SCALE if height > 0.1 else None])
 
-    def k(p: Points, factor: float = 1, side: int = 1) -> np.ndarray:
-        return formulas.gram(p.A, side * p.A, "rbf", factor * p.gamma)
 
-    def is_near(estimate: np.ndarray, wanted: np.ndarray) -> bool:
-        return bool(np.abs(estimate - wanted).max() <= FOURIER_ERROR / 2)
-
-    mirrored = np.concatenate([k(p, side=-1).ravel() for p, _ in runs])
-    error = np.concatenate([(G - k(p)).ravel() for p, G in runs])
-    share = error @ mirrored / (mirrored @ mirrored)  # what uneven phases leave of k(a, -b)
-    if abs(share) > 0.04 and is_near(error, share * mirrored):
-        return NO_PHASE if share > 0.9 else PHASES
-    if all(is_near(G, k(p)) for p, G in runs):
-        return None if agree(first[1:], again) and not agree(first, other) else SEED
-    if not agree(first[1:], again):
-        return None
-    if all(is_near(G / G.diagonal().mean(), k(p)) for p, G in runs):
-        return SCALE
-    factors = np.geomspace(1 / 64, 64, 121)
-    if all(any(is_near(G, k(p, factor)) for factor in factors) for p, G in runs):
-        return BANDWIDTH
-    return None
+def _other_map(student: Student) -> Mistake | None:
+    p = large_scale.fourier_point_sets(student.bank)[1]
+    first, other = (fourier(student, p.A, 50, p.gamma, seed) for seed in (1, 2))
+    is_kept = agree(first[1:], fourier(student, p.A[1:], 50, p.gamma, 1))
+    return None if is_kept and not agree(first, other) else SEED
 
 
 def draw_fourier(student: Student, failure: Failure) -> list[Figure]:
-    distances = np.linspace(0, 2, 11)
-    Z = fourier(student, distances[:, None], FOURIER_FEATURES, 2.0, 1)
-    kernel = np.exp(-2 * distances**2)
-    if np.abs(Z @ Z[0] - kernel).max() <= FOURIER_ERROR:
+    if not isinstance(p := failure.subject, Points) or len(failure.calls or []) != 1:
         return []
+    Z = matrix((failure.calls or [])[0].answer, (len(p.A), None))
+    distances = np.sqrt(formulas.squared_distances(p.A, p.A)).ravel().round(3)
+    line = np.linspace(0, distances.max(), 40).round(3)
+    kernel = np.exp(-p.gamma * line**2).round(3)
     layers = [
-        Layer("line", distances.tolist(), kernel.tolist(), "the kernel", "grey", "dashed"),
-        Layer("points", distances.tolist(), (Z @ Z[0]).tolist(), "yours", "blue", "disc"),
+        Layer("line", line.tolist(), kernel.tolist(), "the kernel", "grey", "dashed"),
+        Layer("points", distances.tolist(), (Z @ Z.T).ravel().round(3).tolist(), "yours", "blue"),
     ]
-    return [Figure("Your estimate of k(0, x)", layers, "x", "z(0) . z(x)", "With gamma = 2.")]
+    return [Figure("Your estimate", layers, "distance", "Z @ Z.T", f"With gamma = {p.gamma:g}.")]
 
 
 def _landmarks(rng: Rng, copies: int) -> list[Arguments]:
@@ -269,13 +316,12 @@ PRODUCTS = Probes(
 )
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "dual_coordinate_descent": diagnose_descent,
-        "l1_svm": diagnose_l1,
-        "cosine_kernel": COSINES.diagnose,
-        "fourier_features": diagnose_fourier,
-        "nystroem_features": PRODUCTS.diagnose,
-    }
-)
+DIAGNOSES = {
+    "dual_coordinate_descent": Diagnosis(DESCENT, _in_descent),
+    "l1_svm": Diagnosis(L1, SPARSE.find, once(_drops_small_weights)),
+    "cosine_kernel": COSINES.diagnose,
+    "fourier_features": Diagnosis(FOURIER, each_of(once(_wrong_estimate), once(_other_map))),
+    "nystroem_features": PRODUCTS.diagnose,
+}
+UNANSWERED = {"dual_coordinate_descent": _in_descent}
 PICTURES = {"l1_svm": draw_l1, "fourier_features": draw_fourier}

@@ -1,13 +1,11 @@
 """Mistakes in stage `margins`."""
 
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import draw_planes, untidy_planes
-from graders.theory.formulas import hinge_objective
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import BY_LABEL, Draw, Probes
-from graders.theory.slips.terms import wrong_term
-from svmgrade.checks import Failure, Mistake, Student, scalar
+from graders.theory.cases.seeded import draw_planes
+from graders.theory.slips import (
+    Arguments,
+)
+from graders.theory.slips.probes import BY_LABEL, Draw, Probes, term
 
 MARGINS = "handout/margins.md#two-margins"
 PRIMAL = "handout/margins.md#the-primal"
@@ -40,24 +38,20 @@ GEOMETRIC = Probes(
     places=BY_LABEL,
 )
 OBJECTIVE = Probes(
-    "margins.primal_objective", PRIMAL, planes(*"XywbC", rounds=2), helpers=["functional_margins"]
+    "margins.primal_objective",
+    PRIMAL,
+    planes(*"XywbC", rounds=2),
+    helpers=["functional_margins"],
+    parts={
+        "the term with the length of w": term("primal_objective", "C", 0, 1),
+        "the term with the hinge losses": term("primal_objective", "C", 1, 0),
+    },
 )
 W = Probes("margins.primal_weights", WEIGHTS, draw_multipliers)
 
-
-def diagnose_objective(student: Student, failure: Failure) -> Mistake | None:
-    return OBJECTIVE.diagnose(student, failure) or wrong_term(
-        untidy_planes(student.bank),
-        lambda p, factor: scalar(student.primal_objective(p.X, p.y, p.w, p.b, factor * p.C)),
-        lambda p, factor: hinge_objective(p.w @ p.w, p.margins, factor * p.C),
-        {"the term with the length of w": 0, "the term with the hinge losses": 1},
-        PRIMAL,
-    )
-
-
-DIAGNOSES = with_exceptions(
-    {
-        **{probes.name: probes.diagnose for probes in (FUNCTIONAL, GEOMETRIC, W)},
-        "primal_objective": diagnose_objective,
-    }
-)
+DIAGNOSES = {
+    "functional_margins": FUNCTIONAL.diagnose,
+    "geometric_margins": GEOMETRIC.diagnose,
+    "primal_objective": OBJECTIVE.diagnose,
+    "primal_weights": W.diagnose,
+}

@@ -1,6 +1,7 @@
 """Mistakes in stage `model`."""
 
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,21 @@ import numpy as np
 from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.core import svm_cases
-from graders.theory.core.estimators import decide
+from graders.theory.core.estimators import SOLVERS, decide
 from graders.theory.core.svm_cases import Fit, draw_fit
-from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.samples import cloud
-from graders.theory.slips import handed_on
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import has_other_parameters, with_exceptions
-from graders.theory.slips.probes import Draw, Probes, first_wrong
-from svmgrade.checks import Failure, Mistake, Student, array, stored
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    agree,
+    each_of,
+    exceptions,
+    holds,
+    machines,
+    once,
+)
+from graders.theory.slips.probes import Draw, Probes, in_turn
+from svmgrade.checks import Failure, Mistake, RecordedCall, Student, Watch, array, stored
 from svmgrade.results import Figure
 
 SCALING = "handout/model.md#standardising"
@@ -39,7 +46,7 @@ SHARED_STATISTICS = Mistake(
 )
 LABELS_AS_THEY_COME = Mistake(
     "labels-not-mapped",
-    "It works for the labels -1 and +1, but not for others. Somewhere they are used as they come.",
+    "Labels other than -1 and +1 change the answer. Somewhere they are used as they come.",
     LABELS,
 )
 ONE_ROW = Mistake(
@@ -60,8 +67,8 @@ ONE_CLASS_KEPT = Mistake(
 )
 WRONG_EXPANSION = Mistake(
     "svm-wrong-expansion",
-    "Your solver is given the right K and C, and support_ is right. So the slip is in how f is "
-    "put together from alpha, the labels, the kernel and b.",
+    "fit finds the right support vectors. So the mistake is in how f is put together from alpha, "
+    "the labels, the kernel and b.",
     ESTIMATOR,
 )
 OTHER_PARAMETERS = Mistake(
@@ -72,12 +79,12 @@ OTHER_PARAMETERS = Mistake(
 )
 IN_PREDICT = Mistake(
     "predict-disagrees",
-    "The decision values are right, so the slip is in how predict turns them into labels.",
+    "The decision values are right, so the mistake is in how predict turns them into labels.",
     ESTIMATOR,
 )
 STALE_FIT = Mistake(
     "fit-keeps-state",
-    "A new model is right, but a second fit is not. Something of the first fit survives, such as "
+    "A second fit differs from a new model's. Something of the first fit survives, such as "
     'the number that gamma="scale" was settled to.',
     GAMMA,
 )
@@ -92,7 +99,8 @@ def draw_sets(rng: Rng, **more: object) -> list[Arguments]:
 
 
 def draw_constant(rng: Rng) -> list[Arguments]:
-    return [{"X": np.array([[3.0, 1.0], [3.0, 2.0]]), "new": np.array([[5.0, 1.0], [3.0, 4.0]])}]
+    X, new = np.array([[3.0, 1.0], [3.0, 2.0]]), np.array([[5.0, 1.0], [3.0, 4.0]])
+    return [{"X": X, "new": new}, {"X": -X[:, ::-1], "new": new}]
 
 
 def ask_scaled(solution: Any, X: np.ndarray, new: np.ndarray, other_fit: str = "") -> object:
@@ -155,106 +163,146 @@ def trained(solution: Any, probe: Arguments) -> Any:
     return model
 
 
-def ask_decisions(solution: Any, **probe: Any) -> object:
-    return trained(solution, probe).decision_function(probe["new"])
-
-
-CLASSES = Probes(
-    "model.SVM.classes",
-    LABELS,
-    fits("linear", "rbf", classes=(4, 9)),
-    ask=lambda solution, **probe: trained(solution, probe).classes_,
-    subject="classes_",
-    tolerance=CLOSE,
-)
-DECISIONS = Probes(
-    "model.SVM.decisions",
-    ESTIMATOR,
-    fits("linear", "rbf", "poly"),
-    {LABELS_AS_THEY_COME: fits("rbf", classes=(0, 1)), ONE_ROW: fits("rbf", rows=1)},
-    ask_decisions,
-    subject="The answer of decision_function",
-    tolerance=CLOSE,
-)
-DEFAULTS = Probes(
-    "model.SVM.defaults",
-    GAMMA,
-    fits("default rbf", "default poly"),
-    {STALE_FIT: fits("default rbf", is_second_fit=True)},
-    ask_decisions,
-    subject="The answer of decision_function",
-    tolerance=CLOSE,
-)
-PREDICTIONS = Probes(
-    "model.SVM.predictions",
-    LABELS,
-    fits("linear", "rbf", classes=(4, 9)),
-    ask=lambda solution, **probe: trained(solution, probe).predict(probe["new"]),
-    subject="The answer of predict",
-    tolerance=CLOSE,
-)
-SUPPORT = Probes(
-    "model.SVM.support",
-    ESTIMATOR,
-    fits("linear", "rbf"),
-    ask=lambda solution, **probe: np.sort(array(trained(solution, probe).support_), axis=None),
-    subject="support_",
-    tolerance=CLOSE,
-)
-
-
 _stored_fits = stored("probes.model.fits")(lambda rng: list(_fits().values()))
 
 
 def _one_of_each(student: Student) -> list[Fit]:
     """Return a problem for each kernel, and two with the default options."""
-    return [Fit(**data) for data in _stored_fits(student.bank)]
+    return [Fit(**data) for data in _stored_fits(student.bank.public)]
+
+
+def _first_calls(student: Student) -> list[tuple[Fit, Arguments, RecordedCall]]:
+    """Return what fit gives to its kernel and its solver, with the options that it should."""
+    found: list[tuple[Fit, Arguments, RecordedCall]] = []
+    problems = _one_of_each(student)
+    other_poly = {"kernel": "poly", "C": 1.5, "gamma": 0.4, "degree": 4, "coef0": 0.7}
+    others: list[Arguments] = [{"kernel": "linear", "C": 0.6}, {"gamma": 0.9}, other_poly]
+    for p, asked in [*((p, p.asked) for p in problems), *zip(problems, others, strict=False)]:
+        labels = np.where(p.y > 0, 10, 3) if len(found) % 4 else (p.y > 0).astype(int)
+        model = student.SVM(**asked, tol=2e-3)  # no other option has this value
+        for call in machines.first_calls(student, partial(model.fit, p.X, labels)):
+            found.append((p, {"C": 1.0, "gamma": p.gamma, "tol": 2e-3} | asked, call))
+    return found
+
+
+def _labels_not_mapped(student: Student) -> Mistake | None:
+    for _, _, call in student.once(_first_calls):
+        if call.task in SOLVERS and len(call.args) > 1 and set(array(call.args[1]).flat) != {-1, 1}:
+            count = "one value only" if np.ptp(call.args[1]) == 0 else "other values"
+            cause = (
+                f"fit gives {call.task} a y that holds {count}, not -1 and +1. With those a solver "
+                "may hang, or learn nothing."
+            )
+            return machines.at_caller(call, Mistake("labels-not-mapped", cause, LABELS))
+    return None
 
 
 def _wrong_arguments(student: Student) -> Mistake | None:
-    problems = _one_of_each(student)
-    found = next(filter(None, (handed_on.in_fit(student, p) for p in problems)), None)
-    return found or handed_on.in_fit(student, problems[0], classes=(3, 10))
-
-
-def _wrong_answers(student: Student) -> Mistake | None:
-    p = _one_of_each(student)[0]
-    if not holds(student, [p], lambda p: decide(p.trained(student), p.new)) and (
-        found := handed_on.solver_returns_column(student, p)
-    ):
+    calls = student.once(_first_calls)
+    if found := machines.judge_options([(setting, call) for _, setting, call in calls]):
         return found
-    if found := first_wrong(CLASSES, DECISIONS, DEFAULTS, PREDICTIONS, SUPPORT)(student, None):
-        return found
-    if any(_drops_small_multipliers(student, p) for p in svm_cases.explicit(student.bank)):
-        return HIGH_THRESHOLD
-    for p in _one_of_each(student):
-        if not agree(decide(p.trained(student), p.new), p.expected, CLOSE):
-            return handed_on.in_decisions(student, p) or _after_the_solver(student, p)
-    (predictions,) = PREDICTIONS.compare(student)
-    return IN_PREDICT if predictions.is_complete and not predictions.is_right else None
-
-
-def _after_the_solver(student: Student, p: Fit) -> Mistake | None:
-    """Say which part can still be wrong, if the student's solver is given the right problem."""
-    if not handed_on.gets_right_problem(student, p):
+    p, _, call = next((each for each in calls if each[2].task in SOLVERS), (None, None, None))
+    if p is None or call is None or len(call.args) < 3:
         return None
-    support = array(p.trained(student).support_).ravel()
-    missing = np.setdiff1d(np.flatnonzero(p.alpha), support)
-    if not missing.size:
-        return WRONG_EXPANSION
-    is_one_class = np.array_equal(missing, np.flatnonzero(p.alpha * (p.y == p.y[missing[0]])))
-    return ONE_CLASS_KEPT if is_one_class else None
+    K, y = call.args[:2]
+    if np.shape(K) != p.K.shape:
+        cause = f"The K that {call.task} gets is not the square kernel matrix of the points."
+    elif not agree(K, p.K) and agree(np.abs(K), np.abs(p.K)):
+        cause = f"The K that {call.task} gets has other signs. A solver applies the labels itself."
+    elif (np.ndim(y) > 1 or np.asarray(y).dtype != float) and _needs_floats(student, call):
+        kind = "a column" if np.ndim(y) > 1 else "integers"
+        cause = f"fit gives {call.task} {kind} for y. Your solver needs a flat y of floats."
+    else:
+        return _solver_returns_column(student, p)
+    return machines.at_caller(call, Mistake("solver-gets-other-arguments", cause))
 
 
-def _drops_small_multipliers(student: Student, p: Fit) -> bool:
-    is_kept = np.isin(np.arange(p.n), array(p.trained(student).support_))
-    return bool(0 < p.alpha[~is_kept].max(initial=0) < p.alpha[is_kept].min(initial=p.C))
+def _needs_floats(student: Student, call: RecordedCall) -> bool:
+    (K, y, *rest), solve = call.args, getattr(student, call.task)
+    with_floats = array(solve(K, array(y).ravel(), *rest)[0])
+    with suppress(Failure):
+        return not agree(array(solve(K, y, *rest)[0]), with_floats, 0.01)
+    return True
 
 
-def diagnose_svm(student: Student, failure: Failure) -> Mistake | None:
-    if has_other_parameters(failure):
-        return OTHER_PARAMETERS
-    return student.once(_wrong_arguments) or student.once(_wrong_answers)
+def _solver_returns_column(student: Student, p: Fit) -> Mistake | None:
+    """Explain an SVM that breaks down, if its solver returns alpha as a column."""
+    if holds(student, [p], lambda p: decide(p.trained(student), p.new)):
+        return None
+    with student.watching(Watch(tasks=SOLVERS)) as recording:
+        p.trained(student)
+    for call in recording.calls[:1]:
+        has_parts = call.task != "solve_qp" and isinstance(call.result, list) and call.result
+        if getattr(call.result[0] if has_parts else call.result, "ndim", 0) == 2:
+            cause = (
+                f"Your {call.task} returns alpha as a column. That is allowed, but SVM then uses "
+                "it like a flat array, and NumPy broadcasts the two."
+            )
+            return machines.at_caller(call, Mistake("svm-expects-flat-alpha", cause))
+    return None
+
+
+def part(name: str, reading: str, draw: Draw, special: dict[Mistake, Draw], **more: Any) -> Probes:
+    """Make the probes of one attribute or method of a fitted SVM."""
+    member = name.partition(".")[0]
+
+    def ask(solution: Any, **probe: Any) -> object:
+        found = getattr(trained(solution, probe), member)
+        found = found(probe["new"]) if callable(found) else found
+        return np.sort(array(found), axis=None) if member == "support_" else found
+
+    subject = member if member.endswith("_") else f"The answer of {member}"
+    more |= {"subject": subject, "tolerance": CLOSE, "is_slow": True, "inside": _wrong_arguments}
+    return Probes(f"model.SVM.{name}", reading, draw, special, ask, **more)
+
+
+_NAMED = fits("linear", "rbf", classes=(4, 9))
+_PARTS = in_turn(
+    part("classes_", LABELS, _NAMED, {}),
+    part(
+        "decision_function",
+        ESTIMATOR,
+        fits("linear", "rbf", "poly"),
+        {
+            LABELS_AS_THEY_COME: fits("linear", "rbf", classes=(0, 1)),
+            ONE_ROW: fits("linear", "rbf", rows=1),
+        },
+    ),
+    part(
+        "decision_function.defaults",
+        GAMMA,
+        fits("default rbf", "default poly"),
+        {STALE_FIT: fits("default rbf", "default poly", is_second_fit=True)},
+    ),
+    part("predict", LABELS, _NAMED, {}, otherwise=IN_PREDICT),
+    part("support_", ESTIMATOR, fits("linear", "rbf"), {}),
+)
+
+
+def _not_labels(student: Student) -> Mistake | None:
+    examples = [(p, np.where(p.y > 0, 19, 14)) for p in _one_of_each(student)[:2]]
+    return machines.not_labels((p.trained(student, y).predict(p.new), y) for p, y in examples)
+
+
+def _after_the_solver(student: Student) -> Mistake | None:
+    """Say which part can still be wrong, if the student's solver is given the right problem."""
+    if found := student.once(_wrong_arguments):
+        return found
+    for p in [*_one_of_each(student), *svm_cases.explicit(student.bank)]:
+        model = p.trained(student)
+        is_kept = np.isin(np.arange(p.n), array(model.support_))
+        if 0 < p.alpha[~is_kept].max(initial=0) < p.alpha[is_kept].min(initial=p.C):
+            return HIGH_THRESHOLD
+        if is_kept.any() and np.ptp(p.y[is_kept]) == 0:
+            return ONE_CLASS_KEPT
+        is_right_so_far = not p.alpha[~is_kept].any()
+        if is_right_so_far and not agree(decide(model, p.new), p.expected, CLOSE):
+            return WRONG_EXPANSION
+    return None
+
+
+def _other_parameters(student: Student, failure: Failure) -> Mistake | None:
+    return OTHER_PARAMETERS if exceptions.has_other_parameters(failure) else None
 
 
 def draw_svm(student: Student, failure: Failure) -> list[Figure]:
@@ -266,8 +314,16 @@ def draw_svm(student: Student, failure: Failure) -> list[Figure]:
     return pictures.model_beside_optimum(p, lambda points: decide(model, points))
 
 
-DIAGNOSES = with_exceptions(
-    {"Standardizer": SCALED.diagnose, "scale_gamma": GAMMAS.diagnose, "SVM": diagnose_svm}
-)
-UNANSWERED = {"SVM": lambda student, failure: student.once(_wrong_arguments)}
+DIAGNOSES = {
+    "Standardizer": SCALED.diagnose,
+    "scale_gamma": GAMMAS.diagnose,
+    "SVM": Diagnosis(
+        ESTIMATOR,
+        _other_parameters,
+        once(_labels_not_mapped),
+        each_of(_PARTS, once(_not_labels)),
+        once(_after_the_solver),
+    ),
+}
+UNANSWERED = {"SVM": Diagnosis(ESTIMATOR, once(_labels_not_mapped), once(_wrong_arguments))}
 PICTURES = {"SVM": draw_svm}

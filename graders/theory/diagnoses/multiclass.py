@@ -1,7 +1,7 @@
 """Mistakes in stage `multiclass`."""
 
-from functools import cache
-from itertools import product
+from functools import cache, partial
+from itertools import combinations, product
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,17 @@ import numpy as np
 from graders.theory import multiclass
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.multiclass import TOLERANCE, Trained
-from graders.theory.slips import handed_on
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Draw, Probes, first_wrong
-from svmgrade.checks import Failure, Mistake, Student
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    each_of,
+    joined,
+    machines,
+    once,
+)
+from graders.theory.slips.machines import Training
+from graders.theory.slips.probes import Draw, Probes, in_turn
+from svmgrade.checks import Mistake, Student
 
 REST = "handout/multiclass.md#one-against-the-rest"
 DUELS = "handout/multiclass.md#duels"
@@ -23,18 +29,16 @@ CLASSIFIERS = "handout/multiclass.md#the-classifiers"
 
 LABELS_AS_NUMBERS = Mistake(
     "labels-as-class-numbers",
-    "It works for the labels 0 to k - 1, but not for others. A class's number is the place of its "
-    "label in sorted order.",
+    "Labels other than 0 to k - 1 change the answer. A label is used where its class's number "
+    "belongs, or the other way round. That number is the label's place in sorted order.",
     REST,
 )
-PREDICTS_NUMBERS = Mistake(
-    "predict-class-number",
-    "predict works for the labels 0 to k - 1, but not for others. It should return the label, not "
-    "the class's number.",
-    CLASSIFIERS,
+IN_PREDICT = Mistake(
+    "predict-disagrees",
+    "The decision values are right, so the mistake is in how predict chooses a label from them.",
 )
 STALE = Mistake(
-    "machines-kept", "A new model is right, but a second fit keeps parts of the first.", CLASSIFIERS
+    "machines-kept", "A second fit keeps parts of the first. fit must start afresh.", CLASSIFIERS
 )
 AT_ZERO = Mistake("vote-at-zero", "A value of exactly 0 must be a win for the earlier class.", VOTE)
 
@@ -51,56 +55,78 @@ def draw_duels(rng: Rng) -> list[Arguments]:
 
 
 def draw_zeros(rng: Rng) -> list[Arguments]:
-    return [{"values": np.array(list(product((0.0, 1.0, -1.0), repeat=3))), "k": 3}]
+    values = np.array(list(product((0.0, 1.0, -1.0), repeat=3)))
+    return [{"values": values, "k": 3}, {"values": 2 * values[::-1], "k": 3}]
 
 
 @cache
-def _problem() -> Trained:
-    return Trained(**multiclass.draw_telling(np.random.default_rng(0)))
+def _problems() -> list[Trained]:
+    rng = np.random.default_rng(0)
+    return [
+        Trained(**multiclass.draw_telling(rng)),
+        Trained(**multiclass.draw_trained(rng, 3, 0.7, 2.0)),
+    ]
 
 
 def training(*rules: str, first: int = 0, is_second_fit: bool = False) -> Draw:
-    """Draw a problem for each rule. All right solvers decide its new points alike."""
+    """Draw two problems for each rule. All right solvers decide their new points alike."""
 
-    def arguments(rule: str) -> Arguments:
-        p = _problem()
+    def arguments(rule: str, p: Trained) -> Arguments:
         values, table = (p.duels.values, p.duels.sums) if rule else (p.rest, p.rest)
         is_firm = (np.abs(values).min(axis=1) > 0.02) & (multiclass.lead(table) > 0.05)
-        options = [p.C, p.gamma, rule] if rule else [p.C, p.gamma]
         order = np.argsort(-p.codes)  # so that the classes do not appear in sorted order
         codes = p.codes[order]
         fits = [p.k - 1 - codes] * is_second_fit + [codes + first]
-        return {"options": options, "X": p.X[order], "fits": fits, "new": p.new[is_firm]}
+        data = {"X": p.X[order], "fits": fits, "new": p.new[is_firm]}
+        return {"C": p.C, "gamma": p.gamma, "rule": rule, **data}
 
-    return lambda rng: [arguments(rule) for rule in rules]
+    return lambda rng: [arguments(rule, p) for rule in rules for p in _problems()]
 
 
-def classifier(task: str, reading: str, *rules: str) -> tuple[Probes, Probes]:
-    """Make the probes of a classifier's decision values, and those of its predictions."""
+def fitted(solution: Any, rule: str, C: float, gamma: float, X: Any, fits: list[Any]) -> Any:
+    model = solution.OneVsOne(C, gamma, rule) if rule else solution.OneVsRest(C, gamma)
+    for labels in fits:
+        model.fit(X, labels)
+    return model
 
-    def part(
-        method: str, drawn_for: tuple[str, ...], special: dict[Mistake, Draw], tolerance: float
-    ) -> Probes:
-        def ask(solution: Any, options: list[Any], X: Any, fits: list[Any], new: Any) -> object:
-            model = getattr(solution, task)(*options)
-            for each in fits:
-                model.fit(X, each)
-            return getattr(model, method)(new)
 
-        name, subject = f"multiclass.{task}.{method}", f"The answer of {method}"
-        return Probes(
-            name, reading, training(*drawn_for), special, ask, subject=subject, tolerance=tolerance
-        )
+def classifier(task: str, reading: str, *rules: str) -> Diagnosis:
+    """Make the diagnosis of a classifier. One with no rule is `OneVsRest`."""
+    rule, samples = rules[0], [multiclass.Sample(3, seed) for seed in (1, 4)]
 
-    return (
-        part(
-            "decision_function",
-            rules[:1],
-            {STALE: training(rules[0], is_second_fit=True)},
-            TOLERANCE / 2,
-        ),
-        part("predict", rules, {PREDICTS_NUMBERS: training(rules[0], first=10)}, 0.01),
+    def fit(student: Student, p: multiclass.Sample, C: float = 2.0, gamma: float = 1.0) -> Any:
+        return fitted(student, rule, C, gamma, p.X, [p.labels + 10])
+
+    def inside(student: Student) -> Mistake | None:
+        groups = list(combinations(range(3), 2)) if rule else [(0, 1, 2)]
+        examples = [
+            Training(partial(fit, student, p), p.X, [np.isin(p.labels, each) for each in groups])
+            for p in samples
+        ]
+        seen = "those of its two classes" if rule else "all of them"
+        rows = machines.wrong_rows(student, examples, f"Each machine sees {seen}.")
+        options = machines.wrong_options(student, lambda given: fit(student, samples[0], **given))
+        return joined([options, rows])
+
+    def not_labels(student: Student) -> Mistake | None:
+        return machines.not_labels((fit(student, p).predict(p.X), p.labels + 10) for p in samples)
+
+    def part(method: str, draw: Draw, special: dict[Mistake, Draw], **more: Any) -> Probes:
+        def ask(solution: Any, new: np.ndarray, **probe: Any) -> object:
+            return getattr(fitted(solution, **probe), method)(new)
+
+        more |= {"subject": f"The answer of {method}", "is_slow": True}
+        return Probes(f"multiclass.{task}.{method}", reading, draw, special, ask, **more)
+
+    special = {
+        STALE: training(rule, is_second_fit=True),
+        LABELS_AS_NUMBERS: training(rule, first=2),
+    }
+    parts = in_turn(
+        part("decision_function", training(rule), special, tolerance=TOLERANCE / 2, inside=inside),
+        part("predict", training(*rules), {}, tolerance=0.01, otherwise=IN_PREDICT),
     )
+    return Diagnosis(reading, each_of(parts, once(not_labels)))
 
 
 TARGETS = Probes("multiclass.rest_targets", REST, labels(0), {LABELS_AS_NUMBERS: labels(1)})
@@ -110,29 +136,11 @@ SUMS = Probes(
     CONFIDENCE,
     lambda rng: [{**probe, "values": probe["values"][2::3][:3]} for probe in draw_duels(rng)],
 )
-REST_VALUES, REST_PREDICTIONS = classifier("OneVsRest", REST, "")
-DUEL_VALUES, DUEL_PREDICTIONS = classifier("OneVsOne", DUELS, "vote", "confidence")
 
-
-def _wrong_options(student: Student, rule: str) -> Mistake | None:
-    p = multiclass.clouds(student.bank)[0]
-    return handed_on.to_machines(student, lambda: p.model(student, rule), p.C, p.gamma)
-
-
-def diagnose_rest(student: Student, failure: Failure) -> Mistake | None:
-    found = first_wrong(REST_VALUES, REST_PREDICTIONS)(student, failure)
-    return found or _wrong_options(student, "")
-
-
-def diagnose_duels(student: Student, failure: Failure) -> Mistake | None:
-    found = first_wrong(DUEL_VALUES, DUEL_PREDICTIONS)(student, failure)
-    return found or _wrong_options(student, "vote")
-
-
-DIAGNOSES = with_exceptions(
-    {
-        **{probes.name: probes.diagnose for probes in (TARGETS, VOTES, SUMS)},
-        "OneVsRest": diagnose_rest,
-        "OneVsOne": diagnose_duels,
-    }
-)
+DIAGNOSES = {
+    "rest_targets": TARGETS.diagnose,
+    "vote_winners": VOTES.diagnose,
+    "summed_confidence": SUMS.diagnose,
+    "OneVsRest": classifier("OneVsRest", REST, ""),
+    "OneVsOne": classifier("OneVsOne", DUELS, "vote", "confidence"),
+}

@@ -1,16 +1,13 @@
 """Mistakes in stage `primal`."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from graders.theory import primal
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.diagnoses.matching import agree
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Probes
+from graders.theory.slips import Arguments, Diagnosis, agree, once
+from graders.theory.slips.probes import Probes, returned, term
 from svmgrade.checks import Failure, Mistake, NotFinite, Student, vector
 
 QP = "handout/primal.md#the-primal-qp"
@@ -75,48 +72,60 @@ def _ask_weights(solution: Any, X: np.ndarray, y: np.ndarray, lam: float) -> np.
 
 
 PLANES = Probes(
-    "primal.solve_primal_qp", QP, _qp_probes, ask=_ask_plane, subject="(w, b)", tolerance=0.01
+    "primal.solve_primal_qp",
+    QP,
+    _qp_probes,
+    ask=_ask_plane,
+    subject="(w, b)",
+    tolerance=0.01,
+    parts=returned("solve_primal_qp", "w", "b"),
+    is_slow=True,
 )
 SUBGRADIENTS = Probes(
-    "primal.hinge_subgradient", SUBGRADIENT, _binary_probes, ask=primal.ask_binary
+    "primal.hinge_subgradient",
+    SUBGRADIENT,
+    _binary_probes,
+    ask=primal.ask_binary,
+    parts=returned("hinge_subgradient", "g_w", "g_b"),
 )
-WEIGHTS = Probes("primal.pegasos", PEGASOS, _mirrored_pairs, ask=_ask_weights, tolerance=0.02)
-LOSSES = Probes("primal.multiclass_hinge_loss", LOSS, _multiclass_probes)
-GRADIENTS = Probes(
-    "primal.multiclass_hinge_gradient",
-    GRADIENT,
-    _multiclass_probes,
-    helpers=["multiclass_hinge_loss"],
+WEIGHTS = Probes(
+    "primal.pegasos", PEGASOS, _mirrored_pairs, ask=_ask_weights, tolerance=0.02, is_slow=True
 )
 
 
-def diagnose_gradient(probes: Probes, student: Student, failure: Failure) -> Mistake | None:
-    cases = probes.compare(student)
-    if not cases[0].is_right:
-        return probes.explain(student, cases)
+def _with_two_terms(task: str, reading: str, *helpers: str) -> Probes:
+    terms = {"the regulariser": term(task, "lam", 1, 0), "the hinge term": term(task, "lam", 0, 1)}
+    return Probes(f"primal.{task}", reading, _multiclass_probes, helpers=helpers, parts=terms)
+
+
+def _on_a_kink(student: Student, failure: Failure) -> Mistake | None:
     return KINK if isinstance(failure, primal.NoSubgradient) else None
 
 
-def diagnose_pegasos(student: Student, failure: Failure) -> Mistake | None:
+def _in_pegasos(student: Student) -> Mistake | None:
     """Name only what the answers prove: right code may project or average, and so differ."""
-    if isinstance(failure, NotFinite):
-        return OVERFLOWS
     p = primal.pegasos_problems(student.bank)[0]
     w, again = (_ask_weights(student, p.X, p.y, p.strength) for _ in range(2))
     if agree(w, again) and not agree(w, _ask_weights(student, -p.X, -p.y, p.strength)):
         return LABEL
-    if found := WEIGHTS.recognise(student.bank, partial(_ask_weights, student), WEIGHTS.tolerance):
+    if found := student.once(WEIGHTS.compare).known(most=1):
         return found
     w = primal.ask_pegasos(student, p, 0)
     return UNSEEN_POINT if w.any() and not w.all() else None
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "solve_primal_qp": PLANES.diagnose,
-        "hinge_subgradient": partial(diagnose_gradient, SUBGRADIENTS),
-        "pegasos": diagnose_pegasos,
-        "multiclass_hinge_loss": LOSSES.diagnose,
-        "multiclass_hinge_gradient": partial(diagnose_gradient, GRADIENTS),
-    }
-)
+def _not_finite(student: Student, failure: Failure) -> Mistake | None:
+    return OVERFLOWS if isinstance(failure, NotFinite) else None
+
+
+DIAGNOSES = {
+    "solve_primal_qp": PLANES.diagnose,
+    "hinge_subgradient": Diagnosis(SUBGRADIENT, SUBGRADIENTS.find, _on_a_kink),
+    "pegasos": Diagnosis(PEGASOS, _not_finite, once(_in_pegasos)),
+    "multiclass_hinge_loss": _with_two_terms("multiclass_hinge_loss", LOSS).diagnose,
+    "multiclass_hinge_gradient": Diagnosis(
+        GRADIENT,
+        _with_two_terms("multiclass_hinge_gradient", GRADIENT, "multiclass_hinge_loss").find,
+        _on_a_kink,
+    ),
+}

@@ -4,19 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from graders.theory import formulas, pictures
+from graders.theory import pictures
 from graders.theory.cases import optima
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import any_problem
-from graders.theory.certificates import is_balanced, shortfall
+from graders.theory.certificates import is_balanced
 from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
 from graders.theory.core.smo import solve_qp
-from graders.theory.diagnoses.matching import agree, holds
 from graders.theory.problems import Problem, Solved
-from graders.theory.slips.comparison import Arguments, joined
-from graders.theory.slips.exceptions import explain, with_exceptions
-from graders.theory.slips.probes import Probes
-from graders.theory.slips.terms import wrong_term
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    agree,
+    exceptions,
+    holds,
+    joined,
+)
+from graders.theory.slips.probes import Probes, term
 from svmgrade.checks import (
     Failure,
     Mistake,
@@ -24,7 +28,6 @@ from svmgrade.checks import (
     Student,
     StudentError,
     array,
-    scalar,
     vector,
 )
 from svmgrade.results import Figure
@@ -67,7 +70,8 @@ NOT_REFUSED = Mistake(
 )
 ALWAYS_REFUSED = Mistake(
     "hard-margin-refuses-separable",
-    "Your test for inseparable classes also refuses separable ones.",
+    "With C = inf you raise ValueError although the classes are separable. Look at the test that "
+    "leads to the raise, and at the values and shapes that go into it.",
     HARD,
 )
 SOFT_MARGIN_REFUSED = Mistake(
@@ -106,7 +110,15 @@ def ask_p(solution: Any, K: np.ndarray, y: np.ndarray, C: float) -> np.ndarray:
     return Programme(list(solution.build_qp(K, y, C)), len(y)).objective()[0]
 
 
-VALUE = Probes("qp.dual_objective", DUAL, draw_multipliers)
+VALUE = Probes(
+    "qp.dual_objective",
+    DUAL,
+    draw_multipliers,
+    parts={
+        "the sum of the multipliers": term("dual_objective", "alpha", 1, 2),
+        "the double sum": term("dual_objective", "alpha", 2, 1),
+    },
+)
 P_MATRIX = Probes("qp.build_qp.P", FORM, draw_problems, ask=ask_p, subject="P")
 Q_VECTOR = Probes(
     "qp.build_qp.q",
@@ -115,26 +127,18 @@ Q_VECTOR = Probes(
     ask=lambda solution, K, y, C: solution.build_qp(K, y, C)[1],
     subject="q",
 )
-OPTIMUM = Probes("qp.solve_qp", FORM, draw_solvable, helpers=["build_qp"], tolerance=0.01)
-
-
-def diagnose_dual(student: Student, failure: Failure) -> Mistake | None:
-    return VALUE.diagnose(student, failure) or wrong_term(
-        optima.mixed(student.bank),
-        lambda p, factor: scalar(student.dual_objective(p.K, p.y, factor * (p.alpha + 0.5))),
-        lambda p, factor: formulas.dual(p.K, p.y, factor * (p.alpha + 0.5)),
-        {"the sum of the multipliers": 1, "the double sum": 2},
-        DUAL,
-    )
+OPTIMUM = Probes(
+    "qp.solve_qp", FORM, draw_solvable, helpers=["build_qp"], tolerance=0.01, is_slow=True
+)
 
 
 def diagnose_build(student: Student, failure: Failure) -> Mistake | None:
     """The parts of the answer do not depend on each other, so every wrong one is named."""
-    p = optima.mixed(student.bank)[0]
+    p = next(p for p in optima.mixed(student.bank) if p.C != 1)
     programme = Programme(student.build_qp(p.K, p.y, p.C), p.n)
     if misshapen := _describe_shapes(programme):
         return misshapen
-    found = [P_MATRIX.diagnose(student, failure), Q_VECTOR.diagnose(student, failure)]
+    found = [P_MATRIX.find(student, failure), Q_VECTOR.find(student, failure)]
     excess = np.abs(programme.objective()[0]) - np.abs(p.K)
     if excess.diagonal().min() > 1e-14 and agree(excess, np.diag(excess.diagonal()), 1e-13):
         found[0] = RIDGE
@@ -153,8 +157,7 @@ def _describe_shapes(programme: Programme) -> Mistake | None:
     for name, (rows, columns, *_) in shapes.items():
         if rows and columns and columns != programme.n:
             cause = (
-                f"For {programme.n} points, your {name} has {rows} rows and {columns} columns. "
-                "Each constraint is a row, with a column for each multiplier."
+                f"Your {name} does not have a column for each multiplier. Each constraint is a row."
             )
             return Mistake("qp-constraint-shape", cause, FORM)
     if len(shapes) == 2 and shapes["G"][0] == 1 and shapes["A"][0] >= programme.n:
@@ -189,7 +192,8 @@ def _describe_box(programme: Programme, p: Problem) -> Mistake | None:
     usual = {(0, np.inf): NO_UPPER_BOUND, (-np.inf, p.C): NO_LOWER_BOUND, (-p.C, 0): BOUNDS_SWAPPED}
     if np.isinf(p.C) and low == 0 and high > 0:
         return HARD_MARGIN_BOUND
-    cause = f"With C = {p.C:g}, your G and h say {low:g} <= alpha <= {high:g}."
+    ends = [{p.C: "C", -p.C: "-C"}.get(end, f"{end:g}") for end in (low, high)]
+    cause = f"Your G and h say {ends[0]} <= alpha <= {ends[1]}."
     return usual.get((low, high), Mistake("qp-inequalities", cause, FORM))
 
 
@@ -219,7 +223,7 @@ def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
         EQUALITY: not any(is_balanced(alpha, p) for p, alpha in runs),
     }
     found = [mistake for mistake, is_there in faults.items() if is_there]
-    return OPTIMUM.diagnose(student, failure) or (found[0] if len(found) == 1 else None)
+    return OPTIMUM.find(student, failure) or (found[0] if len(found) == 1 else None)
 
 
 def _refuses_soft_margin(failure: Failure) -> bool:
@@ -244,8 +248,9 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
     if isinstance(failure, StudentError):
         is_refusal = isinstance(p, Solved) and "ValueError" in failure.kinds
         is_from_cvxopt = failure.site is not None and "h" in failure.site.arguments
-        refusal = INFINITE_BOUND if is_from_cvxopt else ALWAYS_REFUSED
-        return explain(failure) or (refusal if is_refusal else None)
+        is_own = failure.site is not None and failure.site.operation == "raise"
+        refusal = INFINITE_BOUND if is_from_cvxopt else ALWAYS_REFUSED if is_own else None
+        return exceptions.explain(failure) or (refusal if is_refusal else None)
     if not isinstance(p, Solved):
         return NOT_REFUSED
     alpha = solve_qp(student, p)
@@ -254,18 +259,15 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
 
 
 def draw_solve(student: Student, failure: Failure) -> list[Figure]:
-    for p in optima.medium(student.bank):
-        alpha = solve_qp(student, p)
-        if abs(shortfall(alpha, p)) > 1e-3 * p.dual:
-            return pictures.beside_optimum(p, alpha, p.bias_for(alpha))
-    return []
+    if not isinstance(p := failure.subject, Solved) or not failure.calls:
+        return []
+    alpha = vector(failure.calls[-1].answer, p.n)
+    return pictures.beside_optimum(p, alpha, p.bias_for(alpha))
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "dual_objective": diagnose_dual,
-        "build_qp": diagnose_build,
-        "solve_qp": diagnose_solve,
-    }
-)
+DIAGNOSES = {
+    "dual_objective": VALUE.diagnose,
+    "build_qp": Diagnosis(FORM, diagnose_build),
+    "solve_qp": Diagnosis(FORM, diagnose_solve),
+}
 PICTURES = {"solve_qp": draw_solve}

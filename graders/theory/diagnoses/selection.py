@@ -1,19 +1,27 @@
 """Mistakes in stage `selection`."""
 
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
 from graders.theory import selection
-from graders.theory.cases.bank_tools import Rng
+from graders.theory.cases.bank_tools import Rng, collect, new_seed, reference
 from graders.theory.cases.seeded import draw_point_sets
 from graders.theory.core.estimators import decide, read_labels
-from graders.theory.diagnoses.matching import Suspects, agree, holds, match
 from graders.theory.selection import TOLERANCE, Deal, Raw
-from graders.theory.slips import handed_on
-from graders.theory.slips.comparison import Arguments
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Probes
+from graders.theory.slips import (
+    Arguments,
+    Diagnosis,
+    agree,
+    each_of,
+    holds,
+    joined,
+    machines,
+    once,
+)
+from graders.theory.slips.machines import Training
+from graders.theory.slips.probes import Draw, Probes, in_turn
 from svmgrade.checks import Failure, Mistake, Student, instance, vector
 from svmgrade.results import Figure
 
@@ -26,7 +34,9 @@ SAVING = "handout/selection.md#saving"
 
 FROM_ONE = Mistake("folds-from-one", "The folds are numbered from 1. Start at 0.", FOLDS)
 UNSTRATIFIED = Mistake(
-    "folds-not-stratified", "The folds are even in size, but take no notice of the classes.", FOLDS
+    "folds-not-stratified",
+    "The folds are even in size, but the rows get them with no regard to their class.",
+    FOLDS,
 )
 RESTARTS = Mistake(
     "folds-restart-each-class",
@@ -34,9 +44,15 @@ RESTARTS = Mistake(
     "begin where the last one ended.",
     FOLDS,
 )
+IN_BLOCKS = Mistake(
+    "folds-uneven",
+    "Neither the folds nor the classes in them come out even. Each row of a class must go to the "
+    "fold after the last row's, so that no fold gets all the rows left over, or none at all.",
+    FOLDS,
+)
 
 
-def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
+def _uneven_folds(student: Student) -> Mistake | None:
     def ask(p: Deal) -> np.ndarray:
         return vector(student.stratified_folds(p.labels, p.k, p.seed), len(p.labels))
 
@@ -46,11 +62,12 @@ def diagnose_folds(student: Student, failure: Failure) -> Mistake | None:
     seen = [(p, ask(p)) for p in selection.awkward_deals(student.bank)]
     if all(set(folds) == set(range(1, p.k + 1)) for p, folds in seen):
         return FROM_ONE
-    if not all(set(folds) == set(range(p.k)) for p, folds in seen):
+    if not all(set(folds) <= set(range(p.k)) for p, folds in seen):
         return None
     by_size = all(is_even(folds, p.k) for p, folds in seen)
     by_class = all(is_even(folds[p.labels == c], p.k) for p, folds in seen for c in set(p.labels))
-    return {(True, False): UNSTRATIFIED, (False, True): RESTARTS}.get((by_size, by_class))
+    found = {(True, False): UNSTRATIFIED, (False, True): RESTARTS, (False, False): IN_BLOCKS}
+    return found.get((by_size, by_class))
 
 
 def draw_ranges(rng: Rng) -> list[Arguments]:
@@ -69,49 +86,46 @@ GAMMA_GRIDS = Probes(
 )
 
 
-ONE_FOLD = Mistake("scores-of-one-fold", "Only one fold counts. Average over all.", SEARCH)
-NOT_STANDARDISED = Mistake("not-standardised", "The machine is given the raw columns.", LEAKAGE)
-OWN_STATISTICS = Mistake(
-    "new-rows-own-statistics",
-    "The rows to predict are standardised by their own statistics, not by the training rows'.",
-    LEAKAGE,
-)
-SEEN_ROWS = Mistake(
-    "training-accuracy",
-    "The accuracy is taken on rows that the machine was trained on. Train on the other folds "
-    "alone, and test on this one.",
+def draw_searches(rng: Rng) -> list[Arguments]:
+    """Draw searches in which no right decision value is near 0. The last shows leakage."""
+
+    def draw(count: int) -> Arguments | None:
+        p = selection.Folded("clouds" if count < 2 else "outlier", new_seed(rng))
+        accuracies = partial(reference("_splits").fold_accuracies, p.X, p.y, p.folds)
+        ends = [accuracies(C, gamma, "right", 0.02) for C in p.Cs for gamma in p.gammas]
+        is_clear = np.ptp(ends, axis=1).max() < 1e-9
+        return (
+            {n: getattr(p, n) for n in ("X", "labels", "folds", "Cs", "gammas")}
+            if is_clear
+            else None
+        )
+
+    return collect(3, draw)
+
+
+def _machines_of_search(student: Student) -> Mistake | None:
+    def run(p: selection.Folded, C: float = 2.0, gamma: float = 1.0) -> None:
+        student.grid_scores(p.X, p.labels, p.folds, np.array([C]), np.array([gamma]))
+
+    samples = [selection.Folded("clouds", seed) for seed in (1, 2)]
+    examples = [
+        Training(partial(run, p), p.X, list(~held), [p.X[rows] for rows in held])
+        for p in samples
+        for held in [p.folds == np.arange(3)[:, None]]
+    ]
+    options = machines.wrong_options(student, lambda given: run(samples[0], **given))
+    rule = "A fold's machine sees the rows of all other folds."
+    return joined([options, machines.wrong_rows(student, examples, rule)], LEAKAGE)
+
+
+SCORES = Probes(
+    "selection.grid_scores",
     SEARCH,
+    draw_searches,
+    tolerance=2e-3,
+    is_slow=True,
+    inside=_machines_of_search,
 )
-WAYS = {
-    "leaky": Mistake(
-        "standardised-before-split",
-        "The mean and deviation come from all rows, so the held-out fold shapes the model that is "
-        "tested on it. Fit a standardiser for each fold, on its training rows.",
-        LEAKAGE,
-    ),
-    "raw": NOT_STANDARDISED,
-    "own": OWN_STATISTICS,
-    "seen": SEEN_ROWS,
-    "swapped": Mistake(
-        "fold-roles-swapped", "It trains on the fold and tests on the rest.", SEARCH
-    ),
-    "training": SEEN_ROWS,
-    "pooled": Mistake(
-        "scores-pooled", "Each row counts the same. Here each fold does, whatever its size.", SEARCH
-    ),
-    "first": ONE_FOLD,
-    "last": ONE_FOLD,
-    "sum": Mistake("scores-summed", "The folds' accuracies are summed, not averaged.", SEARCH),
-    "errors": Mistake("error-rate", "That is the share of errors, not the accuracy.", SEARCH),
-}
-
-
-def diagnose_scores(student: Student, failure: Failure) -> Mistake | None:
-    probes = [*selection.clouds(student.bank), selection.outlier(student.bank)]
-    seen = [(p, p.scores(student)) for p in student.each(probes)]
-    fitting = [w for w in ("right", *WAYS) if all(p.excess(s, w).max() <= 0 for p, s in seen)]
-    found = set(map(WAYS.get, fitting))
-    return found.pop() if len(found) == 1 else None
 
 
 def draw_scores(student: Student, failure: Failure) -> list[Figure]:
@@ -130,23 +144,14 @@ def draw_tables(rng: Rng) -> list[Arguments]:
 
 SETTINGS = Probes("selection.best_setting", SEARCH, draw_tables)
 
-LOAD_NOT_SELF = Mistake("load-not-self", "from_json has to end with `return self`.", SAVING)
-DECISIONS: Suspects[Raw] = {
-    NOT_STANDARDISED: [lambda p: p.values["raw"]],
-    OWN_STATISTICS: [lambda p: p.values["own"]],
-    Mistake("new-rows-raw", "New rows are not standardised as the training rows are.", MODEL): [
-        lambda p: p.values["unscaled"]
-    ],
-    Mistake(
-        "gamma-from-raw-data", '"scale" is settled on the raw data, not the standardised.', MODEL
-    ): [lambda p: p.values["raw gamma"]],
-}
-NO_SCALER = Mistake(
-    "saved-without-standardiser",
-    "The loaded model does not standardise. Save the mean and deviation with it.",
+STALE = Mistake("fit-keeps-state", "A second fit keeps parts of the first.", MODEL)
+IN_SAVING = Mistake(
+    "saved-incompletely",
+    "The model is right until it is saved. to_json or from_json loses or mixes up something that f "
+    "needs: the mean, the deviation, the settled gamma, the support vectors, their weights or b.",
     SAVING,
 )
-NO_BIAS = Mistake("saved-without-bias", "All values are off by one amount: b is lost.", SAVING)
+LOAD_NOT_SELF = Mistake("load-not-self", "from_json has to end with `return self`.", SAVING)
 ROUNDED = Mistake("saved-rounded", "The numbers lose digits on their way into the text.", SAVING)
 LABELS_LOST = Mistake(
     "saved-without-labels", "The values survive, but not the two labels or their type.", SAVING
@@ -159,56 +164,103 @@ IN_MEMORY = Mistake(
 )
 
 
-def diagnose_model(student: Student, failure: Failure) -> Mistake | None:
-    probes = selection.in_own_units(student.bank)
-    models = [p.model(student) for p in probes]
-    before = [decide(model, p.new) for model, p in zip(models, probes, strict=True)]
-    if not all(agree(f, p.expected, TOLERANCE) for f, p in zip(before, probes, strict=True)):
-        found = match(probes, before, lambda p: p.expected, DECISIONS, TOLERANCE / 2)
-        first = probes[0]
-        return found or handed_on.to_machines(student, lambda: first.model(student), *first.options)
-    copies = [instance(student.ScaledSVM()).from_json(model.to_json()) for model in models]
-    if all(copy is None for copy in copies):
-        return LOAD_NOT_SELF
-    after = [decide(instance(copy), p.new) for copy, p in zip(copies, probes, strict=True)]
-    changes = np.subtract(after, before)
-    if np.abs(changes).max() <= 1e-6:
-        if not holds(student, [copies], lambda copies: _predicts_right(copies, probes)):
-            return LABELS_LOST if _predicts_right(models, probes) else None
-        texts = [model.to_json() for model in models]
-        if not all(isinstance(text, str) for text in texts):
-            return None
-        student.restart()
-        loads = holds(
-            student, zip(texts, probes, before, strict=True), lambda saved: _loads(student, *saved)
-        )
-        return None if loads else IN_MEMORY
-    if agree(after, [p.values["unscaled"] for p in probes], TOLERANCE / 2):
-        return NO_SCALER
-    if np.ptp(changes, axis=1).max() <= 1e-6 and np.abs(changes).max() > 0.02:
-        return NO_BIAS
-    return ROUNDED if np.abs(changes).max() < 0.02 else None
+@cache
+def _raw() -> list[Raw]:
+    return [Raw(**data) for data in selection.draw_own_units(np.random.default_rng(0))]
 
 
-def _predicts_right(models: list[Any], probes: list[Raw]) -> bool:
-    return all(
-        read_labels(model.predict(p.new), len(p.new), "predict") == p.predictions.tolist()
-        for model, p in zip(models, probes, strict=True)
-    )
+def raw_fits(**more: bool) -> Draw:
+    names = ("options", "X", "labels", "new")
+    return lambda rng: [{name: getattr(p, name) for name in names} | more for p in _raw()]
 
 
-def _loads(student: Student, text: object, p: Raw, before: np.ndarray) -> bool:
-    return agree(decide(instance(instance(student.ScaledSVM()).from_json(text)), p.new), before)
+def ask_model(
+    solution: Any, options: list[Any], X: Any, labels: Any, new: Any, **more: bool
+) -> Any:
+    model = solution.ScaledSVM(*options)
+    if more.get("is_second_fit"):
+        model.fit(3 * X, labels[::-1])
+    model.fit(X, labels)
+    if more.get("is_saved"):
+        model, text = solution.ScaledSVM(), model.to_json()
+        model.from_json(text)
+    return model.decision_function(new)
 
 
-DIAGNOSES = with_exceptions(
-    {
-        "stratified_folds": diagnose_folds,
-        "log_grid": LOG_GRIDS.diagnose,
-        "gamma_grid": GAMMA_GRIDS.diagnose,
-        "grid_scores": diagnose_scores,
-        "best_setting": SETTINGS.diagnose,
-        "ScaledSVM": diagnose_model,
-    }
+def _machine_of_model(student: Student) -> Mistake | None:
+    def run(p: Raw, C: float = 2.0, gamma: float = 1.0) -> None:
+        ask_model(student, [C, gamma], p.X, p.labels, p.new)
+
+    samples = selection.in_own_units(student.bank)[:2]
+    examples = [Training(partial(run, p), p.X, [np.full(len(p.X), True)], [p.new]) for p in samples]
+    options = machines.wrong_options(student, lambda given: run(samples[0], **given))
+    return joined([options, machines.wrong_rows(student, examples, "It sees all of them.")])
+
+
+_AS_A_SOLVER: Arguments = {"ask": ask_model, "tolerance": TOLERANCE / 3, "is_slow": True}
+DECISIONS = Probes(
+    "selection.ScaledSVM.decisions",
+    MODEL,
+    raw_fits(),
+    {STALE: raw_fits(is_second_fit=True)},
+    subject="The answer of decision_function",
+    inside=_machine_of_model,
+    **_AS_A_SOLVER,
 )
+LOADED = Probes(
+    "selection.ScaledSVM.loaded",
+    SAVING,
+    raw_fits(is_saved=True),
+    subject="After loading, the answer of decision_function",
+    otherwise=IN_SAVING,
+    **_AS_A_SOLVER,
+)
+
+
+def _not_labels(student: Student) -> Mistake | None:
+    def predictions(p: Raw) -> tuple[object, np.ndarray]:
+        model, labels = instance(student.ScaledSVM()), np.where(p.labels == p.classes[1], 19, 14)
+        model.fit(p.X, labels)
+        return model.predict(p.new), labels
+
+    return machines.not_labels(map(predictions, selection.in_own_units(student.bank)))
+
+
+def _in_saving(student: Student) -> Mistake | None:
+    """Compare each loaded model with the one that was saved, right or wrong."""
+    problems = selection.in_own_units(student.bank)
+    models = [p.model(student) for p in problems]
+    texts = [model.to_json() for model in models]
+
+    def values(models: list[Any]) -> np.ndarray:
+        return np.array([decide(instance(m), p.new) for m, p in zip(models, problems, strict=True)])
+
+    def labels(models: list[Any]) -> list[object]:
+        pairs = zip(models, problems, strict=True)
+        return [read_labels(model.predict(p.new), len(p.new), "predict") for model, p in pairs]
+
+    def loaded() -> list[Any]:
+        return [instance(student.ScaledSVM()).from_json(text) for text in texts]
+
+    if all(copy is None for copy in loaded()):
+        return LOAD_NOT_SELF
+    before, predicted = values(models), labels(models)
+    if (change := np.abs(values(loaded()) - before).max()) > 1e-6:
+        return ROUNDED if change < 0.02 else None
+    if not holds(student, [predicted], lambda wanted: labels(loaded()) == wanted):
+        return LABELS_LOST
+    student.restart()
+    return None if holds(student, [before], lambda f: agree(values(loaded()), f)) else IN_MEMORY
+
+
+DIAGNOSES = {
+    "stratified_folds": Diagnosis(FOLDS, once(_uneven_folds)),
+    "log_grid": LOG_GRIDS.diagnose,
+    "gamma_grid": GAMMA_GRIDS.diagnose,
+    "grid_scores": Diagnosis(SEARCH, SCORES.find, once(_machines_of_search)),
+    "best_setting": SETTINGS.diagnose,
+    "ScaledSVM": Diagnosis(
+        MODEL, each_of(in_turn(DECISIONS, LOADED), once(_not_labels), once(_in_saving))
+    ),
+}
 PICTURES = {"grid_scores": draw_scores}

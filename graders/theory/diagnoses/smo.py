@@ -10,9 +10,8 @@ from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import all_pairs, draw_steps, untidy_states
 from graders.theory.core.smo import free_of_pair
 from graders.theory.problems import State
-from graders.theory.slips.comparison import Arguments, joined
-from graders.theory.slips.exceptions import with_exceptions
-from graders.theory.slips.probes import Probes
+from graders.theory.slips import Arguments, Diagnosis, joined
+from graders.theory.slips.probes import Probes, returned
 from graders.theory.solvers.explain import EXACT, SIMPLIFIED, watch_step
 from graders.theory.solvers.step_rules import INTERVAL, NEW_BIAS, STEP
 from svmgrade.checks import Failure, Mistake, Student, StudentError, array
@@ -36,7 +35,7 @@ def ask_move(solution: Any, **arguments: Any) -> np.ndarray:
     return array(solution.pair_step(*arguments.values())[0]).clip(0, arguments["C"])
 
 
-BOUNDS = Probes("smo.pair_bounds", INTERVAL, draw_pairs)
+BOUNDS = Probes("smo.pair_bounds", INTERVAL, draw_pairs, parts=returned("pair_bounds", "L", "H"))
 MOVE = Probes(
     "smo.pair_step.alpha",
     STEP,
@@ -67,17 +66,16 @@ def diagnose_step(student: Student, failure: Failure) -> Mistake | None:
 
 def _known_mistake(student: Student) -> Mistake | None:
     for probes in (MOVE, BIAS):
-        if not (case := probes.compare(student)[0]).is_right:
-            return joined([case.known_slip(most=2)], probes.reading)
+        if not (answered := probes.compare(student)).ordinary.is_right:
+            return joined([answered.known(most=2)], probes.reading)
     return None
 
 
 UNANSWERED = {"simplified_smo": SIMPLIFIED.diagnose, "solve_smo": EXACT.diagnose}
-DIAGNOSES = with_exceptions(
-    {
-        "pair_bounds": BOUNDS.diagnose,
-        "pair_step": diagnose_step,
-        **UNANSWERED,
-    }
-)
+DIAGNOSES = {
+    "pair_bounds": BOUNDS.diagnose,
+    "pair_step": Diagnosis(STEP, diagnose_step),
+    "simplified_smo": Diagnosis("handout/smo.md#stopping-rules", SIMPLIFIED.diagnose),
+    "solve_smo": Diagnosis("handout/smo.md#stopping-rules", EXACT.diagnose),
+}
 PICTURES = {"simplified_smo": SIMPLIFIED.draw, "solve_smo": EXACT.draw}

@@ -52,10 +52,12 @@ def explain(failure: Failure) -> Mistake | None:
     kinds = set(failure.kinds)
     if site.function.startswith("cvxopt."):
         return _in_cvxopt(site, kinds)
-    if found := _in_function(site, kinds) or _of_type(site, kinds) or _of_shape(site, kinds):
+    readers = (_in_function, _of_kind, _of_type, _of_shape)
+    if found := next(filter(None, (read(site, kinds) for read in readers)), None):
         name, cause = found
         seen = [f"{variable} {_describe(value)}" for variable, value in _data(site.values).items()]
-        return Mistake(name, f"{cause} Here {', '.join(seen[:4])}." if seen else cause, SYMPTOMS)
+        cause = f"{cause} Here {', '.join(seen[:4])}." if seen else cause
+        return Mistake(name, cause, SYMPTOMS, holds="always")
     return None
 
 
@@ -115,6 +117,30 @@ def _in_function(site: ErrorSite, kinds: set[str]) -> tuple[str, str] | None:
     return None
 
 
+def _of_kind(site: ErrorSite, kinds: set[str]) -> tuple[str, str] | None:
+    """Explain an exception whose class, or the library that it comes from, says enough."""
+    code = f"`{site.expression}`" if site.expression else "this line"
+    if "UnboundLocalError" in kinds:
+        return "never-set", "A variable is set in a branch or a loop that did not run here."
+    if "ZeroDivisionError" in kinds:
+        return (
+            "divides-by-zero",
+            f"The divisor in {code} is 0 here. That case needs its own branch.",
+        )
+    if "OverflowError" in kinds:
+        return "overflows", f"The result of {code} is too large for a float."
+    if "KeyError" in kinds:
+        return "no-such-key", f"In {code}, the key is not one that was stored, or has another type."
+    if "LinAlgError" in kinds:
+        return "singular-matrix", f"The matrix in {code} is singular, or not square."
+    if "TypeError" in kinds and site.function.startswith("json."):
+        return (
+            "numpy-in-json",
+            "JSON takes no NumPy arrays or integers. `.tolist()` makes them plain.",
+        )
+    return None
+
+
 def _has_bad_axis(site: ErrorSite) -> bool:
     axis = site.arguments.get("axis")
     return (
@@ -168,7 +194,7 @@ def _of_shape(site: ErrorSite, kinds: set[str]) -> tuple[str, str] | None:
     if operation in _PRODUCTS:
         return "product-shapes", (
             f"In {code}, the left side must have as many columns as the right side has rows. "
-            "A point is a row. Check the order, the transposes, and which points each side holds."
+            "Check the order, the transposes, and which points each side holds."
         )
     if operation in _ENTRYWISE:
         return "broadcast-shapes", (

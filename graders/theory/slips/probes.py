@@ -4,160 +4,303 @@ When the bank is built, the reference and its catalogued mistakes answer a few f
 probes. Only the numbers and the sentences are stored, so a release holds no formula for them.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import lru_cache, partial
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from graders.theory.cases.bank_tools import Rng, reference
-from graders.theory.slips import arguments, relations
-from graders.theory.slips.comparison import Arguments, Comparison, KnownSlips, joined, packed
-from svmgrade.checks import Bank, Failure, Mistake, Student, Unanswered, array
-from svmgrade.checks.bank import StoredEntry
+from graders.theory.slips import Arguments, Diagnosis, Finder, joined, once, relations
+from graders.theory.slips.relations import Answers, Comparison
+from svmgrade.checks import Mistake, Student, Unanswered, array, stored, wrong_solutions
 from svmgrade.checks.failures import TRANSPOSED
 
 Draw = Callable[[Rng], list[Arguments]]
+Ask = Callable[..., object]
 BY_LABEL: dict[str, relations.Place] = {
     "where y is -1": lambda probe: probe["y"] < 0,
     "where y is +1": lambda probe: probe["y"] > 0,
 }
-_EXACT = 1e-5  # the wrong answers are stored in single precision
+REMEMBERS = Mistake(
+    "remembers-earlier-calls",
+    "The same call gives another answer the second time. Something survives from call to call, "
+    "such as a global, an attribute of the class, or a default argument that is changed.",
+    holds="always",
+)
 
 
 @dataclass(eq=False)
-class Probes(StoredEntry[dict[str, Any]]):
+class Probes:
     """The inputs on which a task's wrong answers are recognised.
 
     task       "stage.task". Add ".part" if the task has several sets of probes
     reading    the section of the handout to read
-    ordinary   draws the usual inputs. Each is a dict of arguments, in the order of the stub
-    special    draws inputs for a special case, with the mistake to name if only they go wrong
+    ordinary   draws two or more usual inputs. Each is a dict of arguments, in the stub's order
+    special    draws inputs for a special case, with the mistake to name if they go wrong
     ask        `ask(solution, **arguments)` returns the numbers to compare. By default these are
                the task's own answer
     helpers    tasks whose catalogued mistakes can also occur inside this one
     optional   arguments that the reference uses, but other right code need not
-    places     masks of parts of the answer, to say where it is wrong if nothing more is known
+    places     masks of entries of the answer, to say where it is wrong if nothing more is known
     subject    what these numbers are called in a message, if they are only a part of the answer
-    tolerance  set it for a task that runs a solver. Such a task is slow and not exact, so only
-               single mistakes are looked for
+    tolerance  set it for a task that runs a solver, and so is not exact
+    parts      an `ask` for each part or term of the answer, by its name in a message
+    is_slow    store single mistakes only, and change no array to find a cause
+    inside     `inside(student)` looks at what the code does, if the catalogue has no such answers
+    otherwise  the mistake to name if the answers are wrong and nothing more is known
     """
 
     task: str
     reading: str
     ordinary: Draw
     special: Mapping[Mistake, Draw] = field(default_factory=dict)
-    ask: Callable[..., object] | None = None
+    ask: Ask | None = None
     helpers: Sequence[str] = ()
     optional: Sequence[str] = ()
     places: Mapping[str, relations.Place] = field(default_factory=dict)
     subject: str = "Your answer"
-    tolerance: float = _EXACT
+    tolerance: float = relations.EXACT
+    parts: Mapping[str, Ask] = field(default_factory=dict)
+    is_slow: bool = False
+    inside: Callable[[Student], Mistake | None] | None = None
+    otherwise: Mistake | None = None
 
     def __post_init__(self) -> None:
         self.stage, self.name, *_ = self.task.split(".")
-        super().__init__(lambda rng: self._build(), f"probes.{self.task}")
-
-    def diagnose(self, student: Student, failure: Failure) -> Mistake | None:
-        """Say what the student's answers are. Return None if they are right, or not recognised."""
-        return first_wrong(self)(student, failure)
-
-    def recognise(self, bank: Bank, ask: Callable[..., object], tolerance: float) -> Mistake | None:
-        """Name the mistake in other code that should give the same answers, such as a solver."""
-        case = self._compare(bank, 0, lambda probe: _numbers(lambda: ask(**probe)), tolerance)
-        return None if case.is_right else joined([case.known_slip(most=1)], self.reading)
-
-    def compare(self, student: Student) -> list[Comparison]:
-        """Ask the student every probe: first the ordinary ones, then each special case."""
-        return [
-            self._compare(student.bank, k, lambda p: self._answer(student, p), self.tolerance)
-            for k in range(1 + len(self.special))
+        self.table = stored(f"probes.{self.task}")(lambda rng: self._build())
+        self._parts = [
+            replace(self, task=f"{self.task}.{k}", ask=ask, subject=name, parts={}, special={})
+            for k, (name, ask) in enumerate(self.parts.items())
         ]
+        self.find = in_turn(self)
+        self.diagnose = Diagnosis(self.reading, self.find)
 
-    def explain(self, student: Student, cases: list[Comparison]) -> Mistake | None:
-        """Name the mistakes that the result of `compare` shows."""
-        ordinary, *special = cases
-        if not ordinary.is_right:
-            return joined([self._explain(student, ordinary)], self.reading)
-        found = [
-            TRANSPOSED if case.matches([right.T for right in case.right]) else mistake
-            for mistake, case in zip(self.special, special, strict=True)
-            if not case.is_right
-        ]
-        return joined(found, self.reading)
+    def compare(self, student: Student, ask: Ask | None = None, tolerance: float = 0) -> "Answered":
+        """Ask the student every probe. `ask(**arguments)` can ask other code, such as a solver."""
 
-    def _compare(
-        self, bank: Bank, k: int, ask: Callable[[Arguments], np.ndarray | None], tolerance: float
-    ) -> Comparison:
-        table = self(bank)
-        probes, known = table["probes"][k], KnownSlips(table["slips"], table["wrong"])
-        answers = list(map(ask, probes))
-        return Comparison(probes, answers, table["right"][k], known, tolerance, self.subject)
+        def answer(probe: Arguments) -> np.ndarray | None:
+            return _numbers(lambda: ask(**probe) if ask else self._call(student, probe))
 
-    def _explain(self, student: Student, case: Comparison) -> Mistake | None:
-        """Try the simplest explanations first: one mistake, and then two at once."""
+        return Answered(self, self.table(student.bank.public), answer, tolerance or self.tolerance)
 
-        def ask(probe: Arguments) -> np.ndarray | None:
-            return self._answer(student, probe)
-
-        optional = [*self.optional, *self(student.bank)["without_effect"]]
-        found = case.known_slip(most=1) or relations.to_right_answer(case)
-        if self.tolerance > _EXACT:
-            return found or arguments.ignored(case, ask, optional) or relations.rough(case)
+    def explain(self, student: Student, answered: "Answered") -> Mistake | None:
+        """Say what wrong answers to the ordinary probes are. The simplest explanation is first."""
+        case, ask = answered.ordinary, answered.ask
+        optional = [*self.optional, *answered.table["without_effect"]]
+        if case.answers[0] is not None and not case.agree(ask(case.probes[0]), case.answers[0]):
+            return REMEMBERS
+        if case.matches([right.T for right in case.right]):
+            return TRANSPOSED
         return (
-            found
-            or arguments.misused(case, ask)
-            or case.known_slip(most=2)
-            or relations.to_known_slip(case)
+            answered.known(most=1)
+            or (student.once(self.inside) if self.inside else None)
+            or relations.to_right_answer(case)
+            or (None if self.inside else relations.misused(case, ask))
+            or answered.known(most=2)
+            or answered.known_with_factor()
+            or self._in_parts(student)
+            or relations.ignored(case, ask, optional, is_slow=self.is_slow)
             or relations.in_one_place(case, self.places)
-            or arguments.ignored(case, ask, optional)
-            or relations.rough(case)
+            or (relations.rough(case) if answered.is_telling or answered.is_all_alike else None)
+            or (self.otherwise if case.is_complete else None)
         )
+
+    def _in_parts(self, student: Student) -> Mistake | None:
+        """Explain each wrong part by itself. If all are wrong, each needs a cause of its own."""
+        answered = {part: student.once(part.compare) for part in self._parts}
+        wrong = [part for part, own in answered.items() if not own.ordinary.is_right]
+        if not wrong or not all(own.ordinary.is_complete for own in answered.values()):
+            return None
+        causes = [part.explain(student, answered[part]) for part in wrong]
+        if len(wrong) == len(answered):
+            return joined(causes) if all(causes) else None
+        subject, found = " and ".join(part.subject for part in wrong), joined(causes)
+        cause = f"The mistake is in {subject} alone. {found.cause if found else ''}".strip()
+        return Mistake(found.name if found else "one-part-wrong", cause)
 
     def _call(self, solution: Any, probe: Arguments) -> object:
         if self.ask is not None:
             return self.ask(solution, **probe)
         return getattr(solution, self.name)(*probe.values())
 
-    def _answer(self, solution: Any, probe: Arguments) -> np.ndarray | None:
-        return _numbers(lambda: self._call(solution, probe))
-
     def _build(self) -> dict[str, Any]:
+        def answers(solution: Any, probes: list[Arguments]) -> list[np.ndarray | None]:
+            return [_numbers(lambda p=p: self._call(solution, p)) for p in probes]  # type: ignore[misc]
+
         # With fixed random numbers the same code gets the same cause on every seed, and a special
         # case differs from the ordinary one in nothing else.
         drawn = [draw(np.random.default_rng(0)) for draw in (self.ordinary, *self.special.values())]
-        most = 1 if self.tolerance > _EXACT else 2
-        variants = reference("_variants").variants(self.stage, (self.name, *self.helpers), most)
+        wrong = _wrong_modules(self.stage, (self.name, *self.helpers), 1 if self.is_slow else 2)
+        singles = [module for names, module in wrong if len(names) == 1]
         solution = reference(self.stage)
         with np.errstate(all="ignore"):
             right = [[array(self._call(solution, probe)) for probe in case] for case in drawn]
-            wrong = packed([[self._answer(module, p) for p in drawn[0]] for _, module in variants])
-            slips = [slips for slips, _ in variants]
-            own = Comparison(
-                drawn[0], right[0], right[0], KnownSlips([], wrong), self.tolerance, ""
-            )
-            unused = arguments.without_effect(own, lambda probe: self._answer(solution, probe))
-        table = {"probes": drawn, "right": right, "slips": slips, "wrong": wrong}
-        return table | {"without_effect": unused}
+            rows = [_packed([answers(module, drawn[0]) for _, module in wrong])]
+            rows += [_packed([answers(module, case) for module in singles]) for case in drawn[1:]]
+            own = Comparison(drawn[0], right[0], right[0], self.tolerance)
+            unused = relations.without_effect(own, lambda probe: answers(solution, [probe])[0])
+        table = {"probes": drawn, "right": right, "wrong": rows, "without_effect": unused}
+        return table | {"mistakes": [names for names, _ in wrong]}
 
 
-def first_wrong(*parts: Probes) -> Callable[[Student, Failure | None], Mistake | None]:
-    """Make a diagnosis that explains the first of a task's `parts` with a wrong answer.
+class Answered:
+    """The student's answers to a set of probes, beside those of the catalogue's mistakes.
 
-    Later parts often go wrong only as a result of that one.
+    Each row of the table belongs to a wrong solution. Those with one mistake come first.
     """
 
-    def diagnose(student: Student, failure: Failure | None) -> Mistake | None:
-        ruled_out: set[int] = set()
-        for part in parts:
-            cases = part.compare(student)
-            if not all(case.is_right for case in cases):
-                cases[0].known.ruled_out = ruled_out
-                return part.explain(student, cases)
-            ruled_out |= cases[0].rows_that_differ()
+    def __init__(
+        self, probes: Probes, table: dict[str, Any], ask: relations.Ask, tolerance: float
+    ) -> None:
+        self.table, self.ask, self._special = table, ask, list(probes.special)
+        self.cases = [
+            Comparison(drawn, list(map(ask, drawn)), right, tolerance, probes.subject)
+            for drawn, right in zip(table["probes"], table["right"], strict=True)
+        ]
+        self.ordinary = self.cases[0]
+        self.fitting = list(map(_rows_that_fit, self.cases, table["wrong"]))
+        # Many mistakes raise, or give one number everywhere. Such answers tell nothing apart.
+        self.is_telling = not relations.is_constant(self.ordinary.answers)
+        self.is_all_alike = relations.is_constant([a for case in self.cases for a in case.answers])
+
+    def rows(self, most: int) -> list[int]:
+        """Return the rows that give the ordinary answers. Those that fit everywhere come first."""
+        case = self.ordinary
+        pairs = zip(case.answers, case.right, strict=True)
+        if all(a is None or case.agree(a.ravel(), right.ravel()) for a, right in pairs):
+            return []
+        rows = [row for row in self.fitting[0] if len(self.table["mistakes"][row]) <= most]
+        everywhere = [row for row in rows if all(row in fitting for fitting in self.fitting)]
+        return everywhere or (rows if self.is_telling or self.is_all_alike else [])
+
+    def known(self, most: int) -> Mistake | None:
+        return next(map(self._mistake, self.rows(most)), None)
+
+    def known_with_factor(self) -> Mistake | None:
+        """Find a known mistake and a factor or term that together give the student's answers."""
+        rest = replace(self.ordinary, subject="Apart from that, it")
+        for row, stored_row in enumerate(self.table["wrong"][0].astype(float)):
+            if len(self.table["mistakes"][row]) == 1:
+                wrong = [answer[~np.isnan(answer)] for answer in stored_row]
+                if change := relations.factor_or_term(rest, wrong):
+                    return joined([self._mistake(row), change])
         return None
 
-    return diagnose
+    def in_special_cases(self) -> Mistake | None:
+        """Name each special case that is wrong, unless the ordinary mistake accounts for it."""
+        found: list[Mistake | None] = []
+        for k, (mistake, case) in enumerate(zip(self._special, self.cases[1:], strict=True), 1):
+            if self.ordinary.is_right and not case.is_right:
+                rows = sorted({*self.fitting[0]} & {*self.fitting[k]}) if case.is_complete else []
+                is_turned = case.matches([right.T for right in case.right])
+                found += [TRANSPOSED] if is_turned else [*map(self._mistake, rows), mistake][:1]
+            elif not case.is_right and self.ordinary.is_complete and self._is_apart(k):
+                found.append(mistake)
+        return joined(found)
+
+    def _is_apart(self, k: int) -> bool:
+        """Whether special case k goes wrong in another way than the ordinary case does."""
+        case, rows = self.cases[k], self.rows(most=1)
+        if any(row in self.fitting[k] for row in rows):
+            return False
+        should_be_same = all(map(case.agree, case.right, self.ordinary.right))
+        if should_be_same and case.right[0].size > 1:
+            return not case.matches(self.ordinary.answers)
+        has_numbers = bool(rows) and not np.isnan(self.table["wrong"][k][rows[0], :, 0]).any()
+        return has_numbers and not case.is_complete
+
+    def _mistake(self, row: int) -> Mistake | None:
+        return joined(Mistake(name, cause) for name, cause in self.table["mistakes"][row])
+
+
+def in_turn(*parts: Probes) -> Finder:
+    """Make a finder for parts of a task that build on each other, such as fit and predict.
+
+    The first wrong part is explained. A later one counts only if that mistake cannot be its cause.
+    """
+
+    def find(student: Student) -> Mistake | None:
+        found: list[Mistake | None] = []
+        first: Answered | None = None
+        unrefuted: set[int] | None = None  # the rows that fit all parts so far
+        with suppress(Unanswered):
+            for part in parts:
+                answered, own = student.once(part.compare), []
+                if unrefuted is not None and first is None:
+                    answered.fitting[0] = [r for r in answered.fitting[0] if r in unrefuted]
+                if first is None and not answered.ordinary.is_right:
+                    first, own = answered, [part.explain(student, answered)]
+                elif first and first.rows(1) and not {*first.rows(1)} & {*answered.fitting[0]}:
+                    own = [answered.known(most=1)]
+                unrefuted = set(answered.fitting[0])
+                found.append(joined([*own, answered.in_special_cases()], part.reading))
+        return joined(found)
+
+    return once(find)
+
+
+def returned(task: str, *names: str) -> dict[str, Ask]:
+    """Make the `parts` of a task that returns several things, which have these names."""
+
+    def ask(place: int, solution: Any, **probe: Any) -> object:
+        return getattr(solution, task)(*probe.values())[place]
+
+    return {name: partial(ask, place) for place, name in enumerate(names)}
+
+
+def term(task: str, argument: str, power: int, other_power: int) -> Ask:
+    """Make an `ask` for one of the two terms of an answer, by how they grow with an argument."""
+
+    def ask(solution: Any, **probe: Any) -> np.ndarray:
+        single, double = (
+            array(getattr(solution, task)(*(probe | {argument: k * probe[argument]}).values()))
+            for k in (1, 2)
+        )
+        return np.asarray((double - 2**other_power * single) / (2**power - 2**other_power))
+
+    return ask
+
+
+@lru_cache(maxsize=1)  # the parts of one task ask for the same
+def _wrong_modules(
+    stage: str, tasks: tuple[str, ...], most: int
+) -> list[tuple[list[tuple[str | None, str]], ModuleType]]:
+    """Load the reference with each mistake in it. Each comes with its names and causes."""
+
+    def load() -> Iterator[tuple[list[tuple[str | None, str]], ModuleType]]:
+        for entries, source in wrong_solutions(Path(right.__file__), tasks, most):
+            module = ModuleType(right.__name__)
+            module.__package__ = right.__package__
+            with suppress(SyntaxError):  # two edits of one line may not fit together
+                exec(source, vars(module))
+                yield [(entry.diagnosis, entry.cause) for entry in entries], module
+
+    right = reference(stage)
+    return list(load())
+
+
+def _packed(rows: Sequence[Answers], width: int = 1) -> np.ndarray:
+    """Return an array with the axes (row, probe, entry). Missing entries are NaN."""
+    width = max([width, *(answer.size for row in rows for answer in row if answer is not None)])
+    table = np.full((len(rows), max(map(len, rows), default=0), width), np.nan, dtype=np.float32)
+    for k, row in enumerate(rows):
+        for probe, answer in enumerate(row):
+            if answer is not None:
+                table[k, probe, : answer.size] = answer.ravel()
+    return table
+
+
+def _rows_that_fit(case: Comparison, wrong: np.ndarray) -> list[int]:
+    own = _packed([case.answers], wrong.shape[2])
+    if own.shape[1:] != wrong.shape[1:]:
+        return []
+    is_same = case.close(own, wrong) | (np.isnan(own) & np.isnan(wrong))
+    return list(np.flatnonzero(is_same.all(axis=(1, 2))).tolist())
 
 
 def _numbers(ask: Callable[[], object]) -> np.ndarray | None:

@@ -3,16 +3,24 @@
 Nothing here knows the task, so it also explains mistakes that nobody has catalogued.
 """
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+import itertools
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from graders.theory.slips.comparison import Arguments, Comparison, joined
+from graders.theory.slips import Arguments
 from svmgrade.checks import Mistake
 from svmgrade.checks.failures import TRANSPOSED
 
+EXACT = 1e-5  # wrong answers are stored in single precision
+Answers = Sequence[np.ndarray | None]  # one for each probe; None where the code gave no numbers
+Ask = Callable[[Arguments], np.ndarray | None]
+Undo = Callable[[Arguments], Arguments]
 Change = Callable[[np.ndarray], Any]
 Place = Callable[[Arguments], np.ndarray]  # a mask of some entries of the answer to a probe
 
@@ -41,6 +49,20 @@ _CHANGES: dict[tuple[str, str], Change] = {
     ("reversed", "has its entries or rows in reverse order."): lambda right: right[::-1],
     ("flattened", "has the right numbers, but flattened into one row."): np.ravel,
 }
+# What the code may use in place of an argument x, and the change of x that makes up for it.
+_WHOLE_NUMBERS: dict[str, Callable[[float], float]] = {
+    "{} + 1": lambda x: x - 1,
+    "{} - 1": lambda x: x + 1,
+}
+_REAL_NUMBERS: dict[str, Callable[[float], float]] = {
+    "-{}": lambda x: -x,
+    "1 / {}": lambda x: 1 / x if x else x,
+    "2 * {}": lambda x: x / 2,
+    "{} / 2": lambda x: 2 * x,
+    "{} ** 2": lambda x: abs(x) ** 0.5,
+    "sqrt({})": lambda x: x**2,
+    **_WHOLE_NUMBERS,
+}
 # Where a loop with a wrong range leaves entries wrong, as a mask made from the entries' indices.
 _POSITIONS: dict[str, Change] = {
     "first entry or row": lambda index: index[0] == 0,
@@ -55,18 +77,115 @@ _POSITIONS: dict[str, Change] = {
 }
 
 
+@dataclass
+class Comparison:
+    """What the student's code answered on some probes, beside the right answers."""
+
+    probes: list[Arguments]
+    answers: Answers
+    right: list[np.ndarray]
+    tolerance: float = EXACT
+    subject: str = "Your answer"
+
+    def says(self, name: str, predicate: str) -> Mistake:
+        """Make a Mistake whose cause is a sentence about the student's answer."""
+        cause = re.sub("^the ", "The ", f"{self.subject} {predicate}")
+        if self.subject != "Your answer" or name.startswith(("argument", "partly")):
+            return Mistake(name, cause)
+        return Mistake(name, cause, holds="of the answer")
+
+    def close(self, answer: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+        allowed = self.tolerance * (1 + np.abs(wanted))
+        return np.asarray((np.abs(answer - wanted) <= allowed) & np.isfinite(wanted))
+
+    def agree(self, answer: np.ndarray | None, wanted: Any) -> bool:
+        """Whether the numbers and the shape are the same. A column counts as a vector."""
+        if answer is None or wanted is None or answer.squeeze().shape != np.squeeze(wanted).shape:
+            return False
+        return bool(self.close(answer.squeeze(), np.squeeze(wanted)).all())
+
+    def matches(self, wanted: Sequence[Any]) -> bool:
+        return all(map(self.agree, self.answers, wanted))
+
+    @property
+    def is_right(self) -> bool:
+        return self.matches(self.right)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every probe got numbers, right or wrong."""
+        return all(answer is not None for answer in self.answers)
+
+
+def general_cause(
+    arguments: list[Arguments], answers: Answers, right: list[np.ndarray]
+) -> Mistake | None:
+    """Explain the answers of a function about which nothing else is known."""
+    case = Comparison(arguments, answers, right)
+    if case.is_right or len(arguments) < 2:
+        return None
+    return to_right_answer(case) or in_one_place(case, {}) or rough(case)
+
+
+def is_constant(answers: Answers) -> bool:
+    """Whether the answers hold one number at most."""
+    return len({n for a in answers if a is not None for n in a.round(9).ravel().tolist()}) < 2
+
+
 def to_right_answer(case: Comparison) -> Mistake | None:
     """Find one simple change that turns the right answers into the student's."""
-    return _change(case, case.right) if case.is_complete else None
+    if not case.is_complete or is_constant(case.answers) or is_constant(case.right):
+        return None
+    if case.matches([right.T for right in case.right]):
+        return TRANSPOSED
+    for (name, predicate), change in _CHANGES.items():
+        with suppress(IndexError, ValueError):  # this change needs more axes than the answer has
+            if case.matches([change(right) for right in case.right]):
+                return case.says(name, predicate)
+    if any(case.matches([right.round(digits) for right in case.right]) for digits in range(5)):
+        return case.says("rounded", "is rounded. All its digits are needed.")
+    return factor_or_term(case, case.right)
 
 
-def to_known_slip(case: Comparison) -> Mistake | None:
-    """Find a known slip and a factor or term that together give the student's answers."""
-    rest = replace(case, subject="Apart from that, it")
-    for slip, answers in case.single_slips():
-        if change := _factor_or_term(rest, answers):
-            return joined([slip, change])
+def misused(case: Comparison, ask: Ask) -> Mistake | None:
+    """Find a change of the arguments with which the code gives the right answers."""
+    for mistake, undo in _undoings(case):
+        pairs = zip(case.probes, case.right, strict=True)
+        if all(case.agree(ask(probe | undo(probe)), right) for probe, right in pairs):
+            return mistake
     return None
+
+
+def ignored(
+    case: Comparison, ask: Ask, optional: Collection[str], *, is_slow: bool
+) -> Mistake | None:
+    """Name the arguments that have no effect, although they should."""
+    arrays = [name for name, value in case.probes[0].items() if isinstance(value, np.ndarray)]
+    skipped = [*optional, *(arrays if is_slow else ())]
+    if is_constant(case.answers) or not (unused := without_effect(case, ask, skipped)):
+        return None
+    names = " or ".join(unused)
+    return case.says("argument-ignored", f"stays the same when {names} changes, but it should not.")
+
+
+def without_effect(case: Comparison, ask: Ask, skipped: Collection[str] = ()) -> list[str]:
+    """List the arguments that can change without changing any answer."""
+
+    def others(value: Any) -> list[Any]:
+        if isinstance(value, np.ndarray):
+            return [value[::-1].copy(), np.roll(value, 1, axis=0)]
+        return [2 * value + 1, 3 * value]
+
+    def has_no_effect(name: str) -> bool:
+        return all(
+            answer is not None and case.agree(ask(probe | {name: other}), answer)
+            for probe, answer in zip(case.probes, case.answers, strict=True)
+            for other in others(probe[name])
+        )
+
+    kinds = int | float | np.ndarray
+    names = [name for name, value in case.probes[0].items() if isinstance(value, kinds)]
+    return [name for name in names if name not in skipped and has_no_effect(name)]
 
 
 def in_one_place(case: Comparison, places: Mapping[str, Place]) -> Mistake | None:
@@ -111,7 +230,7 @@ def rough(case: Comparison) -> Mistake | None:
     if any(a.size != r.size for a, r in pairs):
         return None
     pairs = [(a.reshape(r.shape), r) for a, r in pairs]
-    if np.ptp(np.concatenate([a.ravel() for a, _ in pairs])) == 0:
+    if is_constant(case.answers):
         return case.says("constant", f"is {pairs[0][0].flat[0]:g} for every input tried.")
     if any(r.size < 3 for _, r in pairs):
         return None
@@ -122,27 +241,12 @@ def rough(case: Comparison) -> Mistake | None:
     return None
 
 
-def _change(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
-    if case.matches(base) or np.ptp(np.concatenate([r.ravel() for r in base])) == 0:
-        return None
-    if case.matches([right.T for right in base]):
-        return TRANSPOSED
-    for (name, predicate), change in _CHANGES.items():
-        try:
-            if case.matches([change(right) for right in base]):
-                return case.says(name, predicate)
-        except (IndexError, ValueError):  # this change needs more axes than the answer has
-            continue
-    if any(case.matches([right.round(digits) for right in base]) for digits in range(5)):
-        return case.says("rounded", "is rounded. All its digits are needed.")
-    return _factor_or_term(case, base)
-
-
-def _factor_or_term(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
+def factor_or_term(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
+    """Find a factor or a term that turns `base` into the student's answers."""
     if any(a is None or a.size != r.size for a, r in zip(case.answers, base, strict=True)):
         return None
     mine = np.concatenate([np.ravel(answer) for answer in case.answers if answer is not None])
-    if np.ptp(mine) == 0:
+    if is_constant(case.answers):
         return None
     flat = np.concatenate([right.ravel() for right in base])
     for name, values in _quantities(case.probes):
@@ -152,13 +256,38 @@ def _factor_or_term(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
             if case.agree(mine, (size := _factor(mine, scaled)) * scaled):
                 times = "" if name and f"{size:.4g}" == "1" else f" times {size:.4g}"
                 by = f" {words} {name}" if name else ""
-                return case.says("wrong-factor", f"is the right one{times}{by}.")
+                kind = "argument-as-factor" if name else "wrong-factor"
+                return case.says(kind, f"is the right one{times}{by}.")
         if case.agree(mine, flat + (size := _factor(mine - flat, spread)) * spread):
             amount = name if name and f"{abs(size):.4g}" == "1" else f"{abs(size):.4g}"
             amount += f" times {name}" if name and amount != name else ""
             side = "large" if size > 0 else "small"
-            return case.says("wrong-term", f"is too {side} by {amount}.")
+            return case.says(
+                "argument-as-term" if name else "wrong-term", f"is too {side} by {amount}."
+            )
     return None
+
+
+def _undoings(case: Comparison) -> Iterator[tuple[Mistake, Undo]]:
+    """Yield ways to misuse an argument, each with the new arguments that make up for it."""
+    example = {k: v for k, v in case.probes[0].items() if isinstance(v, int | float | np.ndarray)}
+    for first, second in itertools.combinations(example, 2):
+        if np.shape(example[first]) == np.shape(example[second]):
+            cause = f"Your code uses {first} where {second} belongs, and the other way round."
+            yield Mistake("arguments-swapped", cause), partial(_swapped, first, second)
+    for name, value in example.items():
+        changes = {int: _WHOLE_NUMBERS, float: _REAL_NUMBERS}.get(type(value), {})
+        for used, change in changes.items():
+            predicate = f"is the one for {used.format(name)} in place of {name}."
+            yield case.says("argument-changed", predicate), partial(_changed, name, change)
+
+
+def _swapped(first: str, second: str, probe: Arguments) -> Arguments:
+    return {first: probe[second], second: probe[first]}
+
+
+def _changed(name: str, change: Callable[[float], float], probe: Arguments) -> Arguments:
+    return {name: change(probe[name])}
 
 
 def _quantities(probes: list[Arguments]) -> Iterator[tuple[str, np.ndarray]]:

@@ -5,8 +5,7 @@ import tomllib
 import pytest
 
 from graders.theory.diagnoses import margins
-from reference import _variants
-from svmgrade.checks import Bank
+from svmgrade.checks import Bank, wrong_solutions
 from svmgrade.course.config import load_course
 from tests.support import REFERENCE
 
@@ -27,13 +26,14 @@ def test_every_other_form_of_a_mistake_fits_the_reference(stage):
 
 def test_two_edits_of_one_line_are_combined():
     found = {
-        frozenset(name for name, _ in slips): module
-        for slips, module in _variants.variants("margins", ("primal_objective",), 2)
+        frozenset(entry.name for entry in entries): source
+        for entries, source in wrong_solutions(REFERENCE / "margins.py", ["primal_objective"], 2)
     }
-    both = found[frozenset(["primal-mean-hinge", "primal-without-half"])]
-    assert both.primal_objective([[0.0], [0.0]], [1.0, -1.0], [3.0], 0.0, 2.0) == 9 + 2
+    names = {"__package__": "reference"}
+    exec(found[frozenset(["primal-mean-hinge", "primal-without-half"])], names)
+    assert names["primal_objective"]([[0.0], [0.0]], [1.0, -1.0], [3.0], 0.0, 2.0) == 9 + 2
 
 
 def test_the_stored_answers_are_the_same_on_every_seed():
-    first, second = (margins.W(Bank(COURSE, seed))["wrong"] for seed in (1, 2))
+    first, second = (margins.W.table(Bank(COURSE, seed))["wrong"][0] for seed in (1, 2))
     assert first.tobytes() == second.tobytes()

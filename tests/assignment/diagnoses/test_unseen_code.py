@@ -1,4 +1,4 @@
-"""Slips in a solution that shares no code with the reference get their true cause."""
+"""Mistakes in a solution that shares no code with the reference get their true cause."""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ SOLVE = "solve_smo(self.gram(X, X), y, self.C, self.tol)"
 DECIDE = "self.gram(X, self.sv) @ self.coef + self.b"
 
 # The task, words that the cause must hold, and then old and new text by turns.
-SLIPS = [
+MISTAKES = [
     # Catalogued mistakes, alone and two at once.
     (
         "primal_objective",
@@ -75,10 +75,10 @@ SLIPS = [
     ),
     ("kkt_violations", "wrong only where alpha is free", "np.abs(m - 1)", "np.abs(m)"),
     ("solve_qp", "stays the same when C changes", "= build_qp(K, y, C)", "= build_qp(K, y, 1.0)"),
-    ("dual_objective", "Only the double sum is 3 times what", "0.5 * v", "1.5 * v"),
+    ("dual_objective", "The double sum is the right one times 3", "0.5 * v", "1.5 * v"),
     (
         "primal_objective",
-        "Only the term with the hinge losses is wrong",
+        "in the term with the hinge losses alone",
         "np.maximum(0,",
         "np.maximum(1,",
     ),
@@ -103,17 +103,17 @@ SLIPS = [
         "    alpha[alpha < 1e-2] = 0\n    if np.isinf(C):\n        s =",
     ),
     # What an estimator passes on.
-    ("SVM", "gives solve_smo a y that holds 0 and 1", "1.0, -1.0)", "1.0, 0.0)"),
-    ("SVM", "C and tol to solve_smo in the wrong order", "self.C, self.tol)", "self.tol, self.C)"),
+    ("SVM", "a y that holds other values", "1.0, -1.0)", "1.0, 0.0)"),
+    ("SVM", "gets tol where C belongs", "self.C, self.tol)", "self.tol, self.C)"),
     (
         "SVM",
-        "gives it gamma = 'scale'",
+        "gets 'scale' for gamma",
         "rbf_kernel(A, B, self.gamma_)",
         "rbf_kernel(A, B, self.gamma)",
     ),
-    ("SVM", "the kernel matrix of", "solve_smo(self.gram(X, X)", "solve_smo(X"),
-    ("SVM", "gives solve_smo a y of integers", "1.0, -1.0)", "1, -1)"),
-    ("SVM", "returns alpha with shape", "return alpha, (r[i]", "return alpha[:, None], (r[i]"),
+    ("SVM", "not the square kernel matrix", "solve_smo(self.gram(X, X)", "solve_smo(X"),
+    ("SVM", "gives solve_smo integers for y", "1.0, -1.0)", "1, -1)"),
+    ("SVM", "returns alpha as a column", "return alpha, (r[i]", "return alpha[:, None], (r[i]"),
     # Exceptions.
     (
         "solve_qp",
@@ -129,7 +129,7 @@ SLIPS = [
         "except ArithmeticError",
         "except ValueError",
     ),
-    ("SVM", "a y that holds only -1", "labels == self.classes_[1]", "labels == 1"),
+    ("SVM", "a y that holds one value only", "labels == self.classes_[1]", "labels == 1"),
     ("SVM", "of one class are all left out", "(alpha > 1e-8)", "(alpha * y > 1e-8)"),
     ("SVM", "how f is put together", "@ self.coef + self.b", "@ (self.coef + self.b)"),
     ("SVM", "stub: SVM(C=1.0, kernel=", 'C=1.0, kernel="rbf"', 'C=1.0, which="rbf"'),
@@ -196,9 +196,9 @@ def graded(judge, folder, task, *edits):
     return result.tasks[0]
 
 
-@pytest.mark.parametrize("slip", SLIPS, ids=lambda slip: f"{slip[0]}: {slip[1]}")
-def test_the_cause_is_true(judge, tmp_path, slip):
-    task, words, *edits = slip
+@pytest.mark.parametrize("mistake", MISTAKES, ids=lambda mistake: f"{mistake[0]}: {mistake[1]}")
+def test_the_cause_is_true(judge, tmp_path, mistake):
+    task, words, *edits = mistake
     outcome = graded(judge, tmp_path, task, *edits)
     # A task that fits a correct helper, but not its own, keeps its points and gets a remark.
     said = [check.cause for check in outcome.checks if check.cause] or outcome.remarks

@@ -4,27 +4,12 @@ import shutil
 import tomllib
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
-from svmgrade.course.layout import MISTAKES_FOLDER, STYLES_FOLDER, SURVIVORS_FILE
+from svmgrade.course.catalogue import edited, entries
+from svmgrade.course.layout import STYLES_FOLDER, SURVIVORS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
-
-
-class _Entry(Struct, forbid_unknown_fields=True):
-    name: str
-    task: str
-    edits: list[tuple[str, str]]
-    named: str | None = None
-    hangs: bool = False
-    # The course's diagnoses read these two. The audit does not use them.
-    cause: str = ""
-    also: list[tuple[str, str]] = []
-
-
-class _File(Struct, forbid_unknown_fields=True):
-    mistake: list[_Entry]
 
 
 class CataloguedMistake(Struct):
@@ -54,24 +39,22 @@ def write_variant(reference: Path, stage: str, source: str, folder: Path) -> Pat
 
 def mistakes(course: Course) -> list[CataloguedMistake]:
     """Return the known mistakes of the chosen tasks."""
-    reference = course.reference
     found = []
     for stage in course.stages:
-        path = course.root / MISTAKES_FOLDER / f"{stage.name}.toml"
-        if not path.is_file():
-            continue
-        try:
-            entries = msgspec.convert(tomllib.loads(path.read_text("utf-8-sig")), _File).mistake
-        except ValueError as error:
-            raise CourseError(f"{path}: {error}") from None
-        original = (reference / f"{stage.name}.py").read_text(encoding="utf-8")
-        for e in entries:
+        path = course.reference / f"{stage.name}.py"
+        for e in entries(path):
             if e.task in course.chosen:
-                source = _edited(original, e, path)
-                named = e.named or (e.name if e.cause else None)
+                source = edited(path.read_text(encoding="utf-8"), e)
                 found.append(
                     CataloguedMistake(
-                        e.name, stage.name, e.task, named, e.hangs, e.edits, source, reference
+                        e.name,
+                        stage.name,
+                        e.task,
+                        e.diagnosis,
+                        e.hangs,
+                        e.edits,
+                        source,
+                        path.parent,
                     )
                 )
     return found
@@ -90,14 +73,3 @@ def survivor_reasons(course: Course) -> dict[str, str]:
         return {name: group["reason"] for group in groups for name in group["mutants"]}
     except (ValueError, KeyError, TypeError) as error:
         raise CourseError(f"{path} needs [[survivor]] with reason and mutants: {error}") from None
-
-
-def _edited(source: str, entry: _Entry, path: Path) -> str:
-    for old, new in entry.edits:
-        if source.count(old) != 1:
-            raise CourseError(
-                f"{path}: mistake {entry.name} edits {old!r}, which must stand once in the "
-                f"reference, not {source.count(old)} times."
-            )
-        source = source.replace(old, new)
-    return source
