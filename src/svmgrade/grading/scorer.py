@@ -50,7 +50,7 @@ class Grading:
     def run(self, task: Task, checks: Sequence[str]) -> TaskResult:
         """Run a task's checks on each version of the submission, and return the best outcome.
 
-        A task that may get stand-ins is put off at its first failure. A faulty helper often makes
+        A task that may get stand-ins is put off at its first failure. A failing helper often makes
         every check time out, and those checks are not needed if the stand-ins help.
         """
         uses = self.versions.first.program.findings[task.name].uses

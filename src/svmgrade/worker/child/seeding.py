@@ -43,7 +43,7 @@ def _outline(value: Any) -> object:
     if type(value) is dict:
         return [[key, _outline(item)] for key, item in value.items()]
     if type(value) is np.ndarray:
-        return value.shape
+        return value.dtype.str, value.shape
     return value.kind if type(value) is Handle else value
 
 

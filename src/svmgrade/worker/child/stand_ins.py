@@ -125,7 +125,7 @@ class _TooLong(BaseException):
 
 
 def sample(own: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-    """What the student's faulty helper returns for these arguments, or None if it gives nothing."""
+    """What the student's failing helper returns for these arguments, or None if it gives nothing."""
     lines = 0
 
     def count(*event: object) -> Any:
@@ -226,7 +226,7 @@ class Proxies:
 
     @contextlib.contextmanager
     def unnoticed(self) -> Iterator[None]:
-        """For running the student's faulty helper. What it does is not held against its caller."""
+        """For running the student's failing helper. What it does is not held against its caller."""
         used, start = self._bans.used, time.thread_time()
         with contextlib.redirect_stdout(None):
             yield
