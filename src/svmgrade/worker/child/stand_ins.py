@@ -125,7 +125,7 @@ class _TooLong(BaseException):
 
 
 def sample(own: Callable[..., object], args: tuple[Any, ...], kwargs: dict[str, Any]) -> object:
-    """What the student's failing helper returns for these arguments, or None if it gives nothing."""
+    """What the student's own helper returns for these arguments, or None if it gives nothing."""
     lines = 0
 
     def count(*event: object) -> Any:
