@@ -1,3 +1,4 @@
+import shutil
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -137,7 +138,7 @@ def test_a_person_may_put_an_earlier_mark_of_ours_back(canvas, grade, push):
 def test_a_mark_entered_during_the_push_and_a_refusal_stop_nobody_else(canvas, grade, push):
     _, second, _ = enrol(canvas, 3)
     grade()
-    canvas.fail("POST", lambda: vars(second).update(score=1.0, grader=4))
+    canvas.fail("GET.*/submissions/101", lambda: vars(second).update(score=1.0, grader=4))
     canvas.fail("PUT", (400, {"error": "This assignment is in a closed grading period"}))
     said = push(fails=True)
     assert canvas.scores() == {102: 1, 103: 10}
@@ -208,16 +209,18 @@ def test_a_folder_of_another_assignment_or_class_is_refused(run, canvas, grade, 
     students = enrol(canvas, 2)
     other = ["canvas", "push", canvas.address.replace("/42", "/43"), "--yes"]
     grade(options=[])
-    files = [student.files for student in students]
+    assert f"pulled from {canvas.address}" in run(*other, fails=True)
     for student in students:
         canvas.submit(student.id, {"essay.py": ""})
-    assert "other files" in run(*other, fails=True)
+    assert "other files" in push(fails=True)
     for student in students:
         del canvas.students[student.id]
-    assert "not in that course" in run(*other, fails=True)
-    for student, own in zip(students, files, strict=True):
-        canvas.students[student.id], student.files = student, own
-    grade()
+    assert "not in that course" in push(fails=True)
+    for student in students:
+        canvas.students[student.id] = student.earlier[0]
+    shutil.rmtree("graded")
+    Path("canvas-42/canvas.json").rename("canvas.json")  # what is left is as in Canvas's zip
+    run(*BATCH, *EXPORT)
     assert 'the column "SVM (42)"' in run(*other, fails=True)
     canvas.settings["grading_type"] = "pass_fail"
     assert "takes no points" in push(fails=True)

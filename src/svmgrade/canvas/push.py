@@ -218,6 +218,8 @@ class CanvasPush:
         other_work = sum(map(finder.is_other_work, canvas.submissions.values()))
         if self._posted.address != str(canvas.address):
             reason = f"It was pushed to {self._posted.address}."
+        elif pulled := {mark.address for mark in finder.marks.values()} - {"", str(canvas.address)}:
+            reason = f"It was pulled from {min(pulled)}."
         elif export and export.column.key != str(canvas.address.assignment):
             reason = f'It was graded for the column "{export.heading}".'
         elif not finder.marks:
