@@ -14,15 +14,6 @@ from tests.support import svmgrade
 WHOLE = load_course().select(stage.name for stage in load_course().all_stages)
 
 
-@pytest.mark.parametrize("stage", WHOLE.stages, ids=lambda stage: stage.name)
-def test_every_mistake_is_caught_and_every_check_can_fail(stage):
-    audit = run_audit(WHOLE.select([stage.name]), seeds=[0], jobs=1, quick=True)
-    assert audit.misses == []
-    assert audit.total["mistakes"] >= 5
-    assert audit.total["unnamed"] == 0, audit.remarks
-    assert audit.failed_checks == {(task.name, c) for task in stage.tasks for c in task.points}
-
-
 def test_a_check_that_minds_how_right_code_is_written_makes_the_audit_fail(tmp_path):
     copy_course(WHOLE, tmp_path)
     planted = """

@@ -11,7 +11,15 @@ from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.terminal import render
 from svmgrade.results import Result
 from tests.submission.support import notebook, stub, write
-from tests.support import REFERENCE, lost, messages, pytest_graders, scores, with_limits
+from tests.support import (
+    REFERENCE,
+    edited_reference,
+    lost,
+    messages,
+    pytest_graders,
+    scores,
+    with_limits,
+)
 
 TYPICAL = (REFERENCE / "_audit" / "styles" / "typical.py").read_text(encoding="utf-8")
 HEAD = "import numpy as np\n"
@@ -278,6 +286,27 @@ def test_at_home_the_caller_waits_for_its_helper(tmp_path, choice):
     assert "/2, waiting for linear_kernel" in done.stdout
     assert "will judge sigmoid_kernel alone, with a correct linear_kernel" in done.stdout
     assert "Next: linear_kernel" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("helper", "edit", "fix_first"),
+    [
+        # This kernel fails other checks of SVM, but the one of three classes never calls it.
+        ("kernels", ("+ coef0) ** degree)", "- coef0) ** degree)"), ["polynomial_kernel"]),
+        # This solver is called, but goes wrong on large problems only.
+        ("smo", ("r[j] <= tol:", "r[j] <= tol or len(y) > 400:"), []),
+    ],
+)
+def test_at_home_a_task_does_not_wait_for_a_mistake_that_cannot_reach_it(
+    course, tmp_path, helper, edit, fix_first
+):
+    edited_reference(tmp_path, helper, *edit)
+    edited_reference(tmp_path, "model", "len(self.classes_) != 2", "len(self.classes_) < 2")
+    with Judge(course.select(["SVM"]), at_home=True) as judge:
+        result = judge.grade(tmp_path)
+    (task,) = result.tasks
+    assert (task.is_waiting, task.fix_first, result.diagnosis_errors) == (False, fix_first, [])
+    assert "classes-not-counted" in {check.mistake for check in task.checks}
 
 
 def test_at_home_a_task_ends_at_its_first_time_out(course, tmp_path):

@@ -8,17 +8,18 @@ from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import untidy_point_sets
 from graders.theory.core import mercer
-from graders.theory.formulas import dots
+from graders.theory.formulas import dots, gram
 from graders.theory.samples import cloud
 from graders.theory.slips import (
     Arguments,
     Diagnosis,
     agree,
     holds,
+    machines,
     once,
 )
 from graders.theory.slips.probes import Draw, Probes
-from svmgrade.checks import Failure, Mistake, Student, array, matrix
+from svmgrade.checks import Failure, Mistake, RecordedCall, Student, array, matrix
 from svmgrade.checks.failures import TRANSPOSED
 from svmgrade.results import Figure
 
@@ -170,6 +171,16 @@ def draw_is_mercer(student: Student, failure: Failure) -> list[Figure]:
     return pictures.spectrum(mercer.spectrum(K), "The matrix that got the wrong verdict.")
 
 
+def gave_right_values(student: Student, calls: list[RecordedCall]) -> bool:
+    def is_right(call: RecordedCall) -> bool:
+        A, B = (np.atleast_2d(array(points)) for points in call.args[:2])
+        kernel = next(name for name, task in machines.KERNELS.items() if task == call.task)
+        options = dict(zip(OPTIONS[call.task], call.args[2:], strict=True))
+        return agree(call.result, gram(A, B, kernel, **options))
+
+    return all(map(is_right, calls))
+
+
 DIAGNOSES = {
     "linear_kernel": kernel_probes("linear_kernel").diagnose,
     "polynomial_kernel": kernel_probes("polynomial_kernel").diagnose,
@@ -183,4 +194,9 @@ PICTURES = {
     "polynomial_kernel": draw_kernel,
     "rbf_kernel": draw_kernel,
     "is_mercer": draw_is_mercer,
+}
+IS_RIGHT = {
+    "linear_kernel": gave_right_values,
+    "polynomial_kernel": gave_right_values,
+    "rbf_kernel": gave_right_values,
 }

@@ -257,7 +257,7 @@ def part(name: str, reading: str, draw: Draw, special: dict[Mistake, Draw], **mo
 
 
 _NAMED = fits("linear", "rbf", classes=(4, 9))
-_PARTS = in_turn(
+*_AS_A_HELPER, _SUPPORT = (
     part("classes_", LABELS, _NAMED, {}),
     part(
         "decision_function",
@@ -321,9 +321,12 @@ DIAGNOSES = {
         ESTIMATOR,
         _other_parameters,
         once(_labels_not_mapped),
-        each_of(_PARTS, once(_not_labels)),
+        each_of(in_turn(*_AS_A_HELPER, _SUPPORT), once(_not_labels)),
         once(_after_the_solver),
     ),
 }
 UNANSWERED = {"SVM": Diagnosis(ESTIMATOR, once(_labels_not_mapped), once(_wrong_arguments))}
 PICTURES = {"SVM": draw_svm}
+IS_RIGHT = {
+    "SVM": lambda student, calls: all(part.is_right(student) for part in _AS_A_HELPER),
+}

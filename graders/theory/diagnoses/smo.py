@@ -8,13 +8,25 @@ import numpy as np
 
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import all_pairs, draw_steps, untidy_states
-from graders.theory.core.smo import free_of_pair
-from graders.theory.problems import State
-from graders.theory.slips import Arguments, Diagnosis, joined
+from graders.theory.certificates import AT_BOUND, TOL_ALLOWANCE
+from graders.theory.core.smo import expect_interval, free_of_pair
+from graders.theory.formulas import margins, violations
+from graders.theory.problems import Pair, State
+from graders.theory.slips import Arguments, Diagnosis, agree, holds, joined
 from graders.theory.slips.probes import Probes, returned
 from graders.theory.solvers.explain import EXACT, SIMPLIFIED, watch_step
 from graders.theory.solvers.step_rules import INTERVAL, NEW_BIAS, STEP
-from svmgrade.checks import Failure, Mistake, Student, StudentError, array
+from svmgrade.checks import (
+    Failure,
+    Mistake,
+    RecordedCall,
+    Student,
+    StudentError,
+    array,
+    parts,
+    scalar,
+    vector,
+)
 
 
 def draw_pairs(rng: Rng) -> list[Arguments]:
@@ -71,6 +83,22 @@ def _known_mistake(student: Student) -> Mistake | None:
     return None
 
 
+def gave_right_bounds(student: Student, calls: list[RecordedCall]) -> bool:
+    return holds(student, calls, lambda call: expect_interval(call.result, Pair(*call.args)))
+
+
+def gave_optima(student: Student, calls: list[RecordedCall]) -> bool:
+    def is_optimal(call: RecordedCall) -> bool:
+        K, y, C, tol = map(array, call.args[:4])
+        alpha, b = parts(call.result, "alpha", "b")
+        alpha = vector(alpha, len(y))
+        worst = violations(margins(K, y, alpha, scalar(b)), alpha, C, AT_BOUND * C).max()
+        is_feasible = agree(alpha, alpha.clip(0, C)) and agree(alpha @ y, 0)
+        return is_feasible and bool(worst <= TOL_ALLOWANCE * tol)
+
+    return all(map(is_optimal, calls))
+
+
 UNANSWERED = {"simplified_smo": SIMPLIFIED.diagnose, "solve_smo": EXACT.diagnose}
 DIAGNOSES = {
     "pair_bounds": BOUNDS.diagnose,
@@ -79,3 +107,4 @@ DIAGNOSES = {
     "solve_smo": Diagnosis("handout/smo.md#stopping-rules", EXACT.diagnose),
 }
 PICTURES = {"simplified_smo": SIMPLIFIED.draw, "solve_smo": EXACT.draw}
+IS_RIGHT = {"pair_bounds": gave_right_bounds, "solve_smo": gave_optima}

@@ -88,6 +88,9 @@ class Probes:
 
         return Answered(self, self.table(student.bank.public), answer, tolerance or self.tolerance)
 
+    def is_right(self, student: Student) -> bool:
+        return all(case.is_right for case in student.once(self.compare).cases)
+
     def explain(self, student: Student, answered: "Answered") -> Mistake | None:
         """Say what wrong answers to the ordinary probes are. The simplest explanation is first."""
         case, ask = answered.ordinary, answered.ask

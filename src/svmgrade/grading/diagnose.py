@@ -16,16 +16,26 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from svmgrade.checks import Failure, Mistake, SourceLine, Student, StudentError, Unanswered
+from svmgrade.checks import (
+    Failure,
+    Mistake,
+    RecordedCall,
+    SourceLine,
+    Student,
+    StudentError,
+    Unanswered,
+    Watch,
+)
 from svmgrade.checks.failures import MOST_SUSPECTS, NEVER_ENDS, TRANSPOSED
 from svmgrade.checks.recording import Retelling
-from svmgrade.checks.reproducer import as_python, shows
+from svmgrade.checks.reproducer import Call, as_python, shows
 from svmgrade.course.adapters import Adapter
 from svmgrade.course.layout import DIAGNOSES_PACKAGE, HANDOUT_FOLDER, handout_page
 from svmgrade.course.model import Task
 from svmgrade.grading import own_names
 from svmgrade.results import CheckResult, Figure, Suspect, encodable
 from svmgrade.submission import Program
+from svmgrade.worker.protocol import MOST_CALLS
 
 LONGEST_TRY_IT = 200
 NEEDS_PYTEST = "needs_pytest"  # marks a check with fixtures of its own, which `again` cannot run
@@ -101,6 +111,37 @@ class Explainer:
         if mistake is not None:
             verdict.mistake, verdict.cause = mistake.name, encodable(mistake.cause)
 
+    def reaching(self, task: Task, failure: Failure | None, helpers: list[Task]) -> list[str]:
+        """Return the faulty helpers whose mistake may be behind a failure. In doubt it may.
+
+        The example runs again. A helper cannot be behind it if it is never called, or if the
+        course's `IS_RIGHT` accepts what it did.
+        """
+        names = [helper.name for helper in helpers]
+        if not (failure and failure.calls) or isinstance(failure, Unanswered) or task.adapter:
+            return names
+
+        def innocent() -> list[str]:
+            self._student.begin_check(task, is_large=False, arguments_may_change=True)
+            with self._student.watching(Watch(tasks=tuple(names))) as recording:
+                repeat(self._student, failure.calls or [])
+            if recording.failure and type(recording.failure) is not type(failure):
+                return []
+            return [each.name for each in helpers if self._did_no_wrong(each, recording.calls)]
+
+        cleared = self._guarded(f"The helpers of {task.name}", innocent) or []
+        return [name for name in names if name not in cleared]
+
+    def _did_no_wrong(self, helper: Task, calls: list[RecordedCall]) -> bool:
+        own = [call for call in calls if call.task == helper.name]
+        # Only calls of a function are recorded. A class is named with a capital letter.
+        if not own and not helper.name[0].isupper():
+            return self._program.findings[helper.name].state == "found"
+        is_right = look_up("IS_RIGHT", helper)
+        with suppress(Failure, TypeError, ValueError):  # the caller may have passed anything
+            return bool(is_right and len(own) < MOST_CALLS and is_right(self._student, own))
+        return False
+
     def _as_at_home(
         self, task: Task, failure: Failure, check: Callable[[Student], object]
     ) -> Failure | None:
@@ -175,6 +216,18 @@ class Explainer:
             place = f"{Path(frame.filename).name}, line {frame.lineno}"
             self._errors.append(encodable(f"{what}: {error!r} ({place})"))
         return None
+
+
+def repeat(student: Student, calls: list[Call]) -> None:
+    """Make the calls of an example again."""
+    objects: dict[object, Any] = {None: student}
+    for call in calls:
+        if call.owner not in objects:
+            raise Unanswered("The object was made before this example.")
+        member = getattr(objects[call.owner], call.name)
+        answer = member(*call.args, **call.kwargs) if call.is_call else member
+        if call.made is not None:
+            objects[call.made] = answer
 
 
 def diagnoses_of(stage: str) -> object:

@@ -49,25 +49,33 @@ class FollowThrough:
         return fair + own
 
     def point_upstream(self, one: Try, passed: Sequence[str]) -> None:
-        """Send the student to a faulty helper first. A diagnosis would blame the wrong code.
+        """Send the student to a faulty helper first, in each check that its mistake can reach.
 
-        `passed` names the tasks that have full marks in the end.
+        A diagnosis would blame the wrong code there. `passed` names the tasks with full marks.
         """
         outcome, task = one.outcome, self._tasks[one.outcome.name]
         uses = one.version.program.findings[task.name].uses
         suspects = [name for name in uses if name not in one.replaced and name not in passed]
-        outcome.fix_first = self._faulty(suspects, one.version)
-        if not outcome.fix_first:
+        if not (faulty := [self._tasks[name] for name in self._faulty(suspects, one.version)]):
             return
+        self._runner.stop()
+        failures = {run.name: run.failure for run in one.trial.runs[task.name] if run.failure}
+        reached = {
+            check.name: one.trial.explainer.reaching(task, failures.get(check.name), faulty)
+            for check in outcome.checks
+            if check.status != "passed"
+        }
+        outcome.fix_first = [t.name for t in faulty if any(t.name in r for r in reached.values())]
+        is_promised = self._runner.course.follow_through and self._runner.start_stand_ins is None
+        is_promised &= set(outcome.fix_first) <= set(task.stand_ins)
+        outcome.is_waiting = is_promised and bool(reached) and all(reached.values())
         names, is_one = listed(outcome.fix_first), len(outcome.fix_first) == 1
         cause = f"{task.name} uses {names}, which {'is' if is_one else 'are'} not right yet. "
         cause += "Fix that first." if is_one else "Fix those first."
-        is_promised = self._runner.course.follow_through and self._runner.start_stand_ins is None
-        outcome.is_waiting = is_promised and set(outcome.fix_first) <= set(task.stand_ins)
-        if outcome.is_waiting:
+        if is_promised:
             cause += f" Your grade will judge {task.name} alone, with a correct {names}."
         for position, check in enumerate(outcome.checks):
-            if check.status == "failed":
+            if check.status == "failed" and reached[check.name]:
                 check = replace(check, mistake=None, cause=cause, reading="", suspects=[])
                 outcome.checks[position] = replace(check, message=message(check))
 

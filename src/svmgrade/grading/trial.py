@@ -29,6 +29,7 @@ class CheckRun:
 
     body: Callable[[Student], object]
     marks: Collection[str]
+    name: str
     failure: Failure | None = None
 
 
@@ -45,7 +46,7 @@ class Trial:
         self.diagnosis_errors: list[str] = []
         self.undecided: Undecided | None = None
         self.last_traceback: TracebackType | None = None  # where --pdb should open
-        self._explainer = Explainer(student, version.program, self.diagnosis_errors, is_on=explain)
+        self.explainer = Explainer(student, version.program, self.diagnosis_errors, is_on=explain)
         self._verdicts: dict[tuple[str, str], CheckResult] = {}
 
     def run(
@@ -64,7 +65,7 @@ class Trial:
         if finding.state != "found":
             verdict.status = "failed" if finding.state == "broken" else "not_started"
             verdict.score, verdict.seen, verdict.location = 0, finding.message, finding.location
-        elif failure := self._attempt_and_keep(task, CheckRun(body, marks)):
+        elif failure := self._attempt_and_keep(task, CheckRun(body, marks, check)):
             verdict.status, verdict.credit = "failed", failure.credit
             verdict.score = verdict.score_out_of(worth)
             self.missing_modules[task.name].update(failure.missing_modules)
@@ -72,7 +73,7 @@ class Trial:
                 self.timed_out.add(task.name)
                 self.student.time.has_hung = True
             self.last_traceback = (self.worker.last_error or failure).__traceback__
-            self._explainer.describe(task, failure, verdict, marks, body)
+            self.explainer.describe(task, failure, verdict, marks, body)
             verdict.location = verdict.location or finding.location
             if check in task.hidden:  # the rule and the cause stay, and the problem does not
                 verdict.seen, verdict.call, verdict.printed = _HIDDEN + _ending(failure), "", ""
@@ -86,7 +87,7 @@ class Trial:
         """The verdicts of the task's checks that have run."""
         keys = [(task.name, check) for check in task.points]
         checks = with_best_causes([self._verdicts[key] for key in keys if key in self._verdicts])
-        figures = self._explainer.figures.get(task.name) or self.student.figures[task.name]
+        figures = self.explainer.figures.get(task.name) or self.student.figures[task.name]
         figures = [] if task.hidden else figures  # they may show a hidden problem
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
         if task.adapter:

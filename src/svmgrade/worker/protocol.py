@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from svmgrade.worker import wire
 
+MOST_CALLS = 50  # a `Watch` records no more calls of one task
 _Position = Annotated[int, msgspec.Meta(ge=0, le=10**9)]
 # Called like a task, this makes a check's calls again and says how the adapters passed them on.
 RETELL = "<retell>"

@@ -18,7 +18,7 @@ from svmgrade.worker.child.loader import Loaded, Unavailable
 from svmgrade.worker.child.statements import lines_of
 from svmgrade.worker.child.student_module import MODULE_PREFIX
 from svmgrade.worker.child.to_data import to_data
-from svmgrade.worker.protocol import Event, RecordedCall, RecordedLine, Trace, Watch
+from svmgrade.worker.protocol import MOST_CALLS, Event, RecordedCall, RecordedLine, Trace, Watch
 from svmgrade.worker.wire import Handle
 
 
@@ -256,8 +256,6 @@ def _name(node: ast.expr) -> str:
 
 # Records the calls that student code makes to tasks, with their arguments and results.
 
-_MOST_CALLS = 50  # of one task
-
 
 class CallRecorder:
     """Records the first calls of each task that a `Watch` names. The task must be a function."""
@@ -299,7 +297,7 @@ class CallRecorder:
         self._calls.append(call)
         if self._watch.stop_at_first:
             raise CutShort
-        if sum(call.task == task for call in self._calls) == _MOST_CALLS:
+        if sum(call.task == task for call in self._calls) == MOST_CALLS:
             del self._functions[task]
 
 
