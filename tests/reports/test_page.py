@@ -65,6 +65,13 @@ def test_adjustments_add_up_to_the_score_at_the_top(show):
     assert texts(show(midway(), mark=mark(0, (-10, "Late"))), "#score") == ["0 / 18"]
 
 
+def test_a_mark_that_was_set_does_not_ask_for_another_submission(show, course):
+    damaged = Result.ungraded(course, SEED, "It has to be submitted again.")
+    page = show(damaged, mark=Mark(Decimal(7), 100, [MarkStep(Decimal(7), "Oral exam", "set")]))
+    assert texts(page, "#mark-steps tr") == ["From the checks 0", "Oral exam +7", "Final mark 7"]
+    assert "again" not in page.inner_text("main")
+
+
 def test_an_ungraded_submission_shows_why_and_no_total(show, course):
     page = show(Result.ungraded(course, SEED, "The zip is damaged."), mark=Mark(None, 100))
     assert texts(page, "#score, #reason, tr") == ["Not graded", "The zip is damaged."]

@@ -43,7 +43,7 @@ class Passage(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Answer:
+class FoundAnswer:
     """What a marker needs to see of one submission for one question."""
 
     version: str
@@ -67,7 +67,7 @@ class AnswerReader:
         """Return all in a submission that can hold an answer, in a form that can be stored."""
         return keep_written_work(items, self._release)
 
-    def answers(self, files: Mapping[str, bytes]) -> dict[str, Answer]:
+    def answers(self, files: Mapping[str, bytes]) -> dict[str, FoundAnswer]:
         """Return the answer to each question. `files` is what `keep` gave."""
         writing = _Writing(self.course, kept_texts(files), files)
         return {name: writing.answer(name) for name in self.course.questions}
@@ -167,7 +167,7 @@ class _Writing:
             for name, cells in texts.cells.items()
         )
 
-    def answer(self, name: str) -> Answer:
+    def answer(self, name: str) -> FoundAnswer:
         places = self._places_of(name)
         places = [place for place in places if place.identity] or places
         passages = _passages((place.file, place.text) for place in places)
@@ -197,7 +197,7 @@ class _Writing:
             sorted(text.split() for _, text in passages + elsewhere) if is_in_doubt else [],
             sorted(hashlib.sha256(document).hexdigest() for document in self._documents),
         ]
-        return Answer(
+        return FoundAnswer(
             version="v" + hashlib.sha256(ascii(identity).encode()).hexdigest()[:11],
             is_untouched=is_untouched,
             passages=passages,

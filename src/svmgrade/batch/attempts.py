@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from svmgrade.batch.answers import Answer, AnswerReader
+from svmgrade.batch.answers import AnswerReader, FoundAnswer
 from svmgrade.batch.download import Download, with_commits
 from svmgrade.batch.exports import ExportRow, moodle_delay, moodle_drafts, moodle_state
 from svmgrade.batch.ledger import Attempt, Ledger, StudentRecord, Work, digest
@@ -116,7 +116,7 @@ class WorkKeeper:
         files = self.store.work(written) if written else None
         return {name: content or b"" for name, content in (files or {}).items()}
 
-    def answers(self, work: Work) -> Mapping[str, Answer]:
+    def answers(self, work: Work) -> Mapping[str, FoundAnswer]:
         return self._answers(work.written) if self._course.questions else {}
 
     def likeness(self, work: Work) -> tuple[str, ...]:

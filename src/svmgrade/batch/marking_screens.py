@@ -9,7 +9,7 @@ from decimal import Decimal
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from svmgrade.batch.answers import Answer, AnswerReader, Passage
+from svmgrade.batch.answers import AnswerReader, FoundAnswer, Passage
 from svmgrade.batch.written_work import DOCUMENTS, PICTURES
 from svmgrade.reports.grades_csv import as_text
 from svmgrade.reports.html import markdown
@@ -146,7 +146,7 @@ class _Screen:
         self.passages: list[dict[str, object]] = []  # each once, however many students have it
         self.files: set[str] = set()
 
-    def add(self, work: WorkToMark, answer: Answer, documents: list[tuple[str, str]]) -> None:
+    def add(self, work: WorkToMark, answer: FoundAnswer, documents: list[tuple[str, str]]) -> None:
         # Two answers that say "see above" are equal only if what stands above is.
         context = [text.split() for _, text in answer.elsewhere] if answer.may_be_elsewhere else []
         key = answer.version, hashlib.sha256(ascii([context, answer.notes]).encode()).hexdigest()

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 from decimal import Decimal
 
-from svmgrade.batch.answers import Answer
+from svmgrade.batch.answers import FoundAnswer
 from svmgrade.batch.entries import Adjustment, EntryTable, WrittenMark
 from svmgrade.batch.lateness import Lateness
 from svmgrade.batch.ledger import Attempt, StudentRecord, Work, attempt_key
@@ -132,7 +132,7 @@ class Rules:
 
     course: Course
     zone: tzinfo
-    answers: Callable[[Work], Mapping[str, Answer]]
+    answers: Callable[[Work], Mapping[str, FoundAnswer]]
     # They only give the lines that settle a wait the layout of the instructor's own files.
     roster: EntryTable
     adjustments: EntryTable
@@ -247,7 +247,7 @@ class Rules:
         return _ZERO, Decimal(possible), [wait]
 
     def _from_markers(
-        self, case: MarkCase, one: Candidate | None, name: str, answer: Answer
+        self, case: MarkCase, one: Candidate | None, name: str, answer: FoundAnswer
     ) -> MarkStep | Wait:
         own = [mark for mark in case.written_marks if mark.line.question == name]
         fitting = [mark for mark in own if mark.versions == (answer.version,)]

@@ -63,7 +63,7 @@ def rendered(tokens: Sequence["Token"], picture: PictureAddress) -> Markup:
 
 def with_code_spans(text: str) -> Markup:
     """Show what stands between backticks as code. Everything else stays as it is."""
-    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"(?<!`)`([^`\n]+)`(?!`)", r"<code>\1</code>", str(escape(text))))
 
 
 @cache
