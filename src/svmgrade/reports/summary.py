@@ -57,8 +57,13 @@ def helpers_line(task: TaskResult) -> str:
 
 
 def remarks(result: Result) -> list[str]:
-    """What was left out while reading, which rival copies count, and what the maximum omits."""
-    lines = [*result.notes, *result.rival_copies]
+    """What was left out while reading, which rival copies count, and what the maximum omits.
+
+    A note that a failure's message holds already is not said again.
+    """
+    told = " ".join(" ".join(c.seen.split()) for task in result.tasks for c in task.checks)
+    lines = [note for note in result.notes if " ".join(note.split()) not in told]
+    lines += result.rival_copies
     if extra := [task.name for task in result.tasks if task.is_extra_credit]:
         lines.append(f"Extra credit, which is not in the maximum: {', '.join(extra)}.")
     if result.hidden_points:
@@ -76,15 +81,16 @@ def stages(result: Result) -> list[StageSummary]:
 def failures(task: TaskResult) -> list[list[CheckResult]]:
     """The checks that did not pass, in groups. A report tells the first of a group in full.
 
-    Each new cause begins a group. The checks with no cause make one more, which comes last.
+    Each new mistake begins a group, and so do the checks that wait for a helper. The remaining
+    checks make one more group.
     """
     groups: dict[str, list[CheckResult]] = {}
-    for check in task.checks:
+    for check in sorted(task.checks, key=lambda check: not check.cause):
         if check.status != "passed":
-            key = check.mistake or check.cause
+            key = check.mistake or (check.cause if task.fix_first else "")
             told = (other for other in groups if {*key.split("+")} <= {*other.split("+")})
             groups.setdefault(next(told, key), []).append(check)
-    return sorted(groups.values(), key=lambda group: not group[0].cause)
+    return list(groups.values())
 
 
 def next_task(result: Result) -> str | None:
