@@ -14,7 +14,7 @@ from svmgrade.support.processes import ONE_THREAD
 def main() -> None:
     os.environ.update(ONE_THREAD)  # for every side alike, and before NumPy is imported
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # it would slow a bare pytest most of all
-    from benchmarks import any_design, failing, grading, marking, solver
+    from benchmarks import any_design, failing, grading, marking, own_assignment, solver
 
     groups: dict[str, Callable[[Path], Iterator[str]]] = {
         "fixed": grading.fixed_cost,
@@ -24,6 +24,7 @@ def main() -> None:
         "loops": failing.endless_loops,
         "explaining": failing.explaining,
         "any-svm": any_design.right_submissions,
+        "adapters": own_assignment.beside_the_template,
         "jobs": grading.two_jobs,
         "marking": marking.marking_screen,
         "memory": grading.memory,

@@ -35,7 +35,7 @@ def expect_same(got: Any, right: Any, name: str) -> None:
     if isinstance(right, str):
         expect(got == right, f"{name} is {got[:80]}, but it should be {right[:80]}.")
     else:
-        expect_close(got, right, f"{name}'s entry " if right.ndim else name)
+        expect_close(got, right, name)
 
 
 def expect_varying(got: list[Any], right: list[Any]) -> None:

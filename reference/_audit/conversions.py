@@ -50,6 +50,7 @@ WEIGHTS = r"(current_)?(w|theta|beta|weights?|coefs?)_?"
 BIAS = r"(current_)?(b|bias|intercept|offset|(w|theta|beta)_?0)"
 STRENGTH = r"c|l|lam.*|lmb.*|reg.*"
 MULTIPLIERS = r"alphas?|a|lambdas|multipliers"
+DATA = f"{POINTS}|{LABELS}|{WEIGHTS}|{MULTIPLIERS}"
 WORD, SPARE = "WORD", "SPARE"  # a string in the function's code, and a value that it ignores
 
 X, Y = given(POINTS, "X{T}"), given(LABELS, "y{y}", "((y + 1) / 2){y}")
@@ -64,6 +65,7 @@ ANY_STRENGTH = given(
 SCALES = ("", "C * ", "C * len(y) * ", "0.5 * ", "len(y) * ")
 WITH_ONES = "X, w = np.c_[X, np.ones(len(y))], np.append(w, b)"
 ONES_FIRST = "X, w = np.c_[np.ones(len(y)), X], np.append(b, w)"
+ONLY_ONES = "X = np.c_[X, np.ones(len(y))]"
 FROM_K = "X = points_of(K)"
 HELPERS = {
     "points_of": '''def points_of(K):
@@ -115,6 +117,7 @@ EACH_POINT = "[CALL for x, label in zip(X, y)]"
 ONE_POINT = given(POINTS, "x{w}"), given(LABELS, "label")
 HINGE_ONLY = ("w @ w / 2 + C * np.sum($0)", "w @ w / 2 + C * len(y) * $0")
 CLASSES = X, given(LABELS, "labels"), given(WEIGHTS, "W", "W.T"), given(STRENGTH, "lam", "lam / 2")
+TOL = given(r"tol.*|eps.*", "tol")
 PLANE = ("np.ravel($0), $1", "np.ravel($0), -$1", "np.ravel($0)[:-1], np.ravel($0)[-1]")
 
 FORMS: dict[str, list[Form]] = {
@@ -135,6 +138,7 @@ FORMS: dict[str, list[Form]] = {
         Form((X, Y, W, ANY_STRENGTH), scaled("$0 - b**2 / 2", "$0"), setup=WITH_ONES),
         Form((X, Y, W, ANY_STRENGTH), scaled("$0"), setup=ONES_FIRST),
         Form((X, Y, W, B), HINGE_ONLY),
+        Form((X, Y, given(WEIGHTS, "np.append(w, b){w}")), HINGE_ONLY, setup=ONLY_ONES),
         Form((*ONE_POINT, W, B), HINGE_ONLY, EACH_POINT),
         Form((given(r"z|f|scores?|.*pred.*", "(X @ w + b){y}"), Y), HINGE_ONLY),
     ],
@@ -143,6 +147,7 @@ FORMS: dict[str, list[Form]] = {
         Form((X, Y, W, ANY_STRENGTH), scaled("$0[:-1], $0[-1] - b"), setup=WITH_ONES),
         Form((X, Y, W, ANY_STRENGTH), scaled("$0[:-1], $0[-1]"), setup=WITH_ONES),
         Form((X, Y, W, ANY_STRENGTH), scaled("$0[1:], $0[0]"), setup=ONES_FIRST),
+        Form((X, Y, W, B), scaled("w + np.ravel($0), $1")),
         Form(
             (X, Y, W, ANY_STRENGTH, given(r"i|n|idx|index", "i")),
             scaled("$0[:-1], $0[-1] - b"),
@@ -169,9 +174,17 @@ FORMS: dict[str, list[Form]] = {
         )
     ],
     "solve_qp": of_gram_matrix(Y, C, results=("np.ravel($0)",)),
+    "simplified_smo": of_gram_matrix(Y, C, TOL, given(".*passes", "max_passes"), results=PLANE[:2]),
+    "solve_smo": of_gram_matrix(Y, C, TOL, results=PLANE[:2]),
     "solve_primal_qp": [Form((X, Y, ANY_STRENGTH), PLANE)],
 }  # fmt: skip
-SOLVERS = ("solve_qp", "solve_primal_qp")  # their answers are not exact
+# Solvers give the same answers, so a pattern in their code tells which task each one is.
+SOLVERS = {
+    "solve_qp": r".*(qp|cvx|solvers|minimize)",
+    "simplified_smo": r".*passes",
+    "solve_smo": r"(?!.*(qp|cvx|solvers|minimize|passes))",
+    "solve_primal_qp": "",
+}
 
 # For the outline of any other function: a value for a parameter with a usual name.
 USUAL_ARGUMENTS = {
@@ -200,7 +213,7 @@ def problems(parameters: list[str]) -> list[dict[str, Any]]:
         }
         numbers = dict(zip(("b", "gamma", "coef0", "lam"), rng.uniform(0.3, 0.9, 4), strict=True))
         numbers |= {"C": strength, "degree": 2 + n % 2, "alpha_i": 0.2, "alpha_j": 0.6}
-        numbers |= {"y_i": 1.0, "y_j": (-1.0) ** n}
+        numbers |= {"y_i": 1.0, "y_j": (-1.0) ** n, "tol": 1e-4, "max_passes": 20, "seed": 0}
         values["alpha"] = _optimum(gram, y, strength)
         found.append({name: (values | numbers)[name] for name in parameters})
     return found
@@ -230,15 +243,19 @@ class Callee:
     function: Any
     parameters: tuple[inspect.Parameter, ...]
     for_class: int = 0  # how many of the parameters are the constructor's
+    attributes: int = 0  # how many, at the end, are attributes that the method reads
 
     def lines(self, values: list[str | None], around: str = "CALL") -> tuple[list[str], str]:
         """Return the statements and the expression that call it. None leaves out a parameter."""
         owner, _, method = self.name.rpartition(".")
-        own = self._arguments(values, slice(self.for_class, None))
+        end = len(values) - self.attributes
+        own = self._arguments(values, slice(self.for_class, end))
         if not owner:
             return [], around.replace("CALL", f"student.{self.name}({own})")
         made = f"model = student.{owner}({self._arguments(values, slice(self.for_class))})"
-        return [made], around.replace("CALL", f"model.{method}({own})")
+        pairs = zip(self.parameters[end:], values[end:], strict=True)
+        state = [f"model.{attribute.name} = {value}" for attribute, value in pairs if value]
+        return [made, *state], around.replace("CALL", f"model.{method}({own})")
 
     def _arguments(self, values: list[str | None], part: slice) -> str:
         written, has_gap = [], False
@@ -265,8 +282,18 @@ def _callees(modules: list[Any]) -> dict[str, Callee]:
                 for method, function in inspect.getmembers(value, inspect.isfunction):
                     if method[0] != "_" or method == "__call__":
                         own, full = first + parameters(function), f"{name}.{method}"
-                        found[full] = Callee(full, function, own, len(first))
+                        state = _attributes_read(function, own)
+                        found[full] = Callee(full, function, own + state, len(first), len(state))
     return found
+
+
+def _attributes_read(method: Any, parameters: Any) -> tuple[inspect.Parameter, ...]:
+    """Return the data that a method may take from its object, as optional parameters."""
+    return tuple(
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None)
+        for name in method.__code__.co_names
+        if _is_named(name, f"{DATA}|{BIAS}") and all(name != p.name for p in parameters)
+    )
 
 
 def names(modules: list[Any]) -> list[str]:
@@ -290,7 +317,9 @@ def search(
 ) -> list[list[str]]:
     """For each layout, return the body of an adapter that gives these answers, or no lines."""
     callees = _callees(modules)
-    callee, tolerance = callees[name], 2e-3 if task in SOLVERS else 1e-7
+    callee, tolerance = callees[name], 5e-3 if task in SOLVERS else 1e-7
+    if not re.match(SOLVERS.get(task, ""), _source_around(callee), re.DOTALL):
+        return []
     words = re.findall(r"""["']([A-Za-z][\w-]{0,20})["']""", _source_around(callee))
     others = [f"student.{other}" for other in callees if re.search("linear", other, re.IGNORECASE)]
     choices = {WORD: [f'"{word}"' for word in dict.fromkeys(words)], "FUNCTION": others}
@@ -346,12 +375,13 @@ class _Trial:
         ]
         rest = [None if p.default is not p.empty else SPARE for p in parameters]
         for own, parameter in zip(usual, parameters, strict=True):
-            is_data = _is_named(parameter.name, f"{POINTS}|{LABELS}|{WEIGHTS}|{MULTIPLIERS}")
+            is_data = _is_named(parameter.name, DATA)
             if is_data and not own and parameter.default is parameter.empty:
                 return  # it asks for data that this form does not have
+        last = len(parameters) - self.callee.attributes
         places = [
             [place for place, own in enumerate(usual) if k in own]
-            + [place for place, own in enumerate(usual) if not own]
+            + [place for place, own in enumerate(usual[:last]) if not own]
             for k in range(len(arguments))
         ]
         for chosen in itertools.product(*places):

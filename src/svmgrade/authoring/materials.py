@@ -17,6 +17,7 @@ _MISTAKES = 4
 
 def write_sample_class(course: Course, folder: Path) -> None:
     """Write a small class made from the course itself, to show what a batch does."""
+    course.require_template("make a sample class from")
     solved = {path.name: path.read_bytes() for path in course.reference.glob("*.py")}
     stubs = {f"{stage}.py": s.module().encode() for stage, s in released_stubs(course).items()}
     later = dict(list(stubs.items())[(len(stubs) + 1) // 2 :])

@@ -10,9 +10,10 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
-from svmgrade.course.layout import GRADERS_FOLDER, TEMPLATE_FOLDER
+from svmgrade.course.layout import GRADERS_FOLDER, STARTER_FOLDER, TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.results import Result
+from svmgrade.submission import read_submission
 from svmgrade.submission.files.contents import Unread
 from svmgrade.submission.fingerprints import fingerprint, size
 from svmgrade.submission.source.syntax import syntax_tree
@@ -81,11 +82,15 @@ def code_of_checks(course: Course) -> dict[str, str]:
     known = {
         passage: f"{name} in {path.relative_to(course.root).as_posix()}"
         for path in sorted((course.root / GRADERS_FOLDER).rglob("*.py"))
+        if not path.is_relative_to(course.root / STARTER_FOLDER)
         for name, passage in _passages_in(path)
     }
-    for folder in filter(None, [course.solution_folder, course.root / TEMPLATE_FOLDER]):
-        for _, passage in (found for path in folder.glob("*.py") for found in _passages_in(path)):
-            known.pop(passage, None)
+    stubs = (course.root / TEMPLATE_FOLDER).glob("*.py")
+    texts = [path.read_text("utf-8-sig", errors="replace") for path in stubs]
+    if course.solution_folder:
+        texts += read_submission(course.solution_folder, course).sources.values()
+    for _, passage in (found for text in texts for found in _passages(text)):
+        known.pop(passage, None)
     with contextlib.suppress(OSError):
         write_atomically(cached, json.dumps(known))
     return known

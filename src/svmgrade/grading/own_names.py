@@ -62,7 +62,8 @@ def symptom(failure: Failure, adapter: Adapter, told: Retelling) -> str:
     is_converted = not set(adapter.converted).isdisjoint(re.findall(r"\w+", seen))
     if returned is None or (told.is_as_returned and not is_converted):
         return seen
-    return f"Converted to the grader's own notation: {seen}"
+    itself = f" {name} itself returns {returned}." if len(told.calls) == 1 else ""
+    return f"Converted to the grader's own notation: {seen}{itself}"
 
 
 def try_it(failure: Failure, told: Retelling) -> str:

@@ -1,0 +1,53 @@
+"""`init --from` on a solution whose functions take many forms."""
+
+import textwrap
+
+from svmgrade.authoring.proposals import Proposals
+from tests.adapters.support import written
+
+SOLUTION = """
+    import cvxopt
+
+    def dot(x1, x2):
+        return np.dot(x1.T, x2)
+
+    def make_poly(p):
+        return lambda x, z: (1 + x @ z) ** p
+
+    def unsquared(x1, x2, gamma):
+        return np.exp(-gamma * np.linalg.norm(x1 - x2))
+
+    def multiclass(W, X, y, reg):
+        S = X @ W
+        margins = np.maximum(0, 1 + S - S[range(len(y)), y][:, None])
+        return margins.sum() / len(y) - 1 + reg * (W**2).sum()
+
+    def dual(K, y, C):
+        n, m = len(y), cvxopt.matrix
+        G, h = np.vstack([-np.eye(n), np.eye(n)]), np.r_[np.zeros(n), np.full(n, C)]
+        parts = np.outer(y, y) * K, -np.ones(n), G, h, y.reshape(1, -1), np.zeros(1)
+        return cvxopt.solvers.qp(*map(m, parts))
+
+    class Machine:
+        def __init__(self, c):
+            self.c, self.w, self.b = c, None, 0
+
+        def cost(self, X, y):
+            losses = np.maximum(0, 1 - y * (X @ self.w + self.b))
+            return self.w @ self.w / 2 + self.c * losses.mean()
+"""
+
+
+def test_right_functions_are_matched_and_a_wrong_one_is_not(course, tmp_path):
+    path = written(tmp_path / "solution.py", textwrap.dedent(SOLUTION))
+    proposals = Proposals(course, path, lambda done, total: None)
+    assert set(proposals.found) == {
+        ("linear_kernel", "dot"),
+        ("polynomial_kernel", "make_poly"),
+        ("multiclass_hinge_loss", "multiclass"),
+        ("solve_qp", "dual"),
+        ("primal_objective", "Machine.cost"),
+    }
+    assert list(proposals.outlines) == ["unsquared"]
+    # It would also take two matrices, but its names say that students get two points.
+    assert "student.dot(a, b) for b in B" in proposals.source()
