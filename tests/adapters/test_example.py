@@ -93,6 +93,7 @@ def test_an_unwritten_function_is_not_started_and_a_near_name_is_pointed_out(res
 def test_a_compared_function_gets_partial_credit_and_a_general_cause(results):
     assert task_of(results["c"], "error_rate").score == 1
     check = first_failure(results["c"], "error_rate")
+    assert check.mistake == "wrong-factor"
     assert check.suspects[0].text == "return wrong.sum()"
 
 

@@ -124,6 +124,7 @@ def test_closures_functions_and_methods_have_stand_ins(grade):
     assert task_of(result, "Machine.predict").stand_ins == ["Machine.scores"]
     assert first_failure(result, "gaussian").call.startswith("made = gaussian(")
     assert first_failure(result, "Machine.scores").call.startswith("model = Machine(")
+    assert first_failure(result, "Machine.scores").mistake == "negated"
 
 
 def test_plain_cells_are_graded_and_an_error_has_the_students_line(grade):

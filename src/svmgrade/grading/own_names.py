@@ -38,13 +38,13 @@ def true_mistake(
         return NOTHING_RETURNED
     if mistake is None or not is_in_their_words(mistake.cause, program):
         return None
-    is_direct = not (adapter.converted or adapter.is_class or adapter.gives)
-    holds = {
-        "always": True,
-        "of the answer": told.is_as_returned,
-        "in our notation": told.is_as_returned and is_direct and len(told.calls) == 1,
-    }
-    return mistake if holds[mistake.holds] else None
+    if mistake.holds == "always":
+        return mistake
+    if not told.is_as_returned or _names_converted(mistake.cause, adapter):
+        return None
+    converts = adapter.converted or adapter.is_class or adapter.gives or len(told.calls) != 1
+    is_in_our_notation = mistake.holds == "in our notation" and adapter.kind != COMPARED
+    return None if converts and is_in_our_notation else mistake
 
 
 def symptom(failure: Failure, adapter: Adapter, told: Retelling) -> str:
@@ -59,8 +59,7 @@ def symptom(failure: Failure, adapter: Adapter, told: Retelling) -> str:
     if isinstance(failure, StudentError) or adapter.kind == COMPARED or not told.calls:
         return seen
     seen = re.sub(rf"\b{adapter.kind}\b", lambda _: name, seen)
-    is_converted = not set(adapter.converted).isdisjoint(re.findall(r"\w+", seen))
-    if returned is None or (told.is_as_returned and not is_converted):
+    if returned is None or (told.is_as_returned and not _names_converted(seen, adapter)):
         return seen
     itself = f" {name} itself returns {returned}." if len(told.calls) == 1 else ""
     return f"Converted to the grader's own notation: {seen}{itself}"
@@ -81,3 +80,8 @@ def try_it(failure: Failure, told: Retelling) -> str:
 
 def _is_unread(failure: Failure) -> bool:
     return isinstance(failure, StudentError) and "MemoryError" not in failure.kinds
+
+
+def _names_converted(text: str, adapter: Adapter) -> bool:
+    """Whether a text names an argument of ours that the student's code gets in another form."""
+    return not set(adapter.converted).isdisjoint(re.findall(r"\w+", text))
