@@ -184,8 +184,11 @@ def singular_grams(bank: Bank) -> list[np.ndarray]:
 
 @shared
 def indefinite_matrices(bank: Bank) -> list[np.ndarray]:
+    return draw_indefinite(bank.rng("indefinite matrices"))
+
+
+def draw_indefinite(rng: Rng) -> list[np.ndarray]:
     """Symmetric matrices with a negative eigenvalue, each of which passes some weaker test."""
-    rng = bank.rng("indefinite matrices")
     swap = np.array([[1.0, 2.0], [2.0, 1.0]])
     found = [
         swap,

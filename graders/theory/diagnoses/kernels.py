@@ -6,7 +6,7 @@ import numpy as np
 
 from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.cases.seeded import untidy_point_sets
+from graders.theory.cases.seeded import draw_indefinite, untidy_point_sets
 from graders.theory.core import mercer
 from graders.theory.formulas import dots, gram
 from graders.theory.samples import cloud
@@ -145,9 +145,10 @@ VERDICTS = Probes(
         ): matrices([[3, -1], [-1, 2]], [[2, -0.5], [-0.5, 1]]),
         Mistake(
             "mercer-weaker-test",
-            "A matrix with a negative eigenvalue gets through. Its entries, its determinant and "
-            "its other eigenvalues can all look fine. The smallest one decides, even at -0.01.",
-        ): matrices([[1, 2], [2, 1]], np.kron(np.eye(2), [[1, 2], [2, 1]]), np.diag([1, -0.02])),
+            "A matrix with a negative eigenvalue gets through. Its entries, its determinant, its "
+            "minors and its other eigenvalues can all look fine. The smallest eigenvalue decides, "
+            "even at -0.01.",
+        ): lambda rng: [{"K": K} for K in (*draw_indefinite(rng), np.diag([1, -0.02]))],
     },
 )
 

@@ -174,14 +174,14 @@ def _one_of_each(student: Student) -> list[Fit]:
 def _first_calls(student: Student) -> list[tuple[Fit, Arguments, RecordedCall]]:
     """Return what fit gives to its kernel and its solver, with the options that it should."""
     found: list[tuple[Fit, Arguments, RecordedCall]] = []
-    problems = _one_of_each(student)
+    problems, defaults = _one_of_each(student), {"C": 1.0, "degree": 3, "coef0": 0.0, "tol": 2e-3}
     other_poly = {"kernel": "poly", "C": 1.5, "gamma": 0.4, "degree": 4, "coef0": 0.7}
     others: list[Arguments] = [{"kernel": "linear", "C": 0.6}, {"gamma": 0.9}, other_poly]
     for p, asked in [*((p, p.asked) for p in problems), *zip(problems, others, strict=False)]:
         labels = np.where(p.y > 0, 10, 3) if len(found) % 4 else (p.y > 0).astype(int)
         model = student.SVM(**asked, tol=2e-3)  # no other option has this value
         for call in machines.first_calls(student, partial(model.fit, p.X, labels)):
-            found.append((p, {"C": 1.0, "gamma": p.gamma, "tol": 2e-3} | asked, call))
+            found.append((p, defaults | {"gamma": p.gamma} | asked, call))
     return found
 
 

@@ -145,6 +145,12 @@ def draw_tables(rng: Rng) -> list[Arguments]:
 SETTINGS = Probes("selection.best_setting", SEARCH, draw_tables)
 
 STALE = Mistake("fit-keeps-state", "A second fit keeps parts of the first.", MODEL)
+PREDICTS_RAW = Mistake(
+    "predicts-raw-rows", "predict gives the machine raw rows. It must standardise them too.", MODEL
+)
+IN_PREDICT = Mistake(
+    "predict-disagrees", "predict does not return the later label where f is above 0.", MODEL
+)
 IN_SAVING = Mistake(
     "saved-incompletely",
     "The model is right until it is saved. to_json or from_json loses or mixes up something that f "
@@ -217,13 +223,19 @@ LOADED = Probes(
 )
 
 
-def _not_labels(student: Student) -> Mistake | None:
-    def predictions(p: Raw) -> tuple[object, np.ndarray]:
+def _in_predict(student: Student) -> Mistake | None:
+    """Compare predict with the model's own decision values, right or wrong."""
+    answers, differs, fits_when_scaled = [], [], []
+    for p in selection.in_own_units(student.bank)[:2]:
         model, labels = instance(student.ScaledSVM()), np.where(p.labels == p.classes[1], 19, 14)
         model.fit(p.X, labels)
-        return model.predict(p.new), labels
-
-    return machines.not_labels(map(predictions, selection.in_own_units(student.bank)))
+        wanted = np.where(decide(model, p.X) > 0, 19, 14)
+        answers.append((vector(model.predict(p.X), len(p.X)), labels))
+        differs.append(not agree(answers[-1][0], wanted))
+        fits_when_scaled.append(agree(model.predict(machines.scaled(p.X, p.X)), wanted))
+    if not all(differs):
+        return None
+    return machines.not_labels(answers) or (PREDICTS_RAW if all(fits_when_scaled) else IN_PREDICT)
 
 
 def _in_saving(student: Student) -> Mistake | None:
@@ -260,7 +272,7 @@ DIAGNOSES = {
     "grid_scores": Diagnosis(SEARCH, SCORES.find, once(_machines_of_search)),
     "best_setting": SETTINGS.diagnose,
     "ScaledSVM": Diagnosis(
-        MODEL, each_of(in_turn(DECISIONS, LOADED), once(_not_labels), once(_in_saving))
+        MODEL, each_of(in_turn(DECISIONS, LOADED), once(_in_predict), once(_in_saving))
     ),
 }
 PICTURES = {"grid_scores": draw_scores}

@@ -7,6 +7,7 @@ Each finding holds on two examples, and does not depend on the others.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def wrong_options(
     calls = [
         (setting, call)
         for setting in settings
-        for call in first_calls(student, lambda setting=setting: train(setting))  # type: ignore[misc]
+        for call in first_calls(student, partial(train, setting))
     ]
     return judge_options(calls)
 
@@ -141,7 +142,7 @@ def _findings(student: Student, t: Training, rule: str) -> Iterator[Mistake]:
 def _wrong_statistics(trained: list[np.ndarray], X: np.ndarray) -> Mistake:
     if _among(trained, [X]):
         return Mistake("not-standardised", "The machine is given the raw columns.")
-    if _among(trained, [_scaled(X, X)]):
+    if _among(trained, [scaled(X, X)]):
         return Mistake(
             "standardised-before-split",
             "The mean and deviation come from all rows, so the held-out fold shapes the model that "
@@ -155,7 +156,7 @@ def _wrong_new_rows(
     t: Training, trained: list[np.ndarray], asked: list[np.ndarray]
 ) -> Mistake | None:
     """Look at the points that the machines are asked about."""
-    right = [_scaled(new, t.X[rows]) for new, rows in zip(t.new, t.rows, strict=True)]
+    right = [scaled(new, t.X[rows]) for new, rows in zip(t.new, t.rows, strict=True)]
     if not (new := [A for A in asked if not _among([A], trained)]):
         cause = "The machines are asked about their own training rows, not about the new ones."
         return Mistake("training-accuracy", cause)
@@ -200,7 +201,7 @@ def _is_standard(A: np.ndarray) -> bool:
     return bool(np.allclose(A.mean(axis=0), 0, atol=1e-6) and np.allclose(A.std(axis=0), 1))
 
 
-def _scaled(A: np.ndarray, basis: np.ndarray) -> np.ndarray:
+def scaled(A: np.ndarray, basis: np.ndarray) -> np.ndarray:
     return np.asarray((A - basis.mean(axis=0)) / basis.std(axis=0))
 
 

@@ -110,6 +110,7 @@ class Probes:
             or relations.ignored(case, ask, optional, is_slow=self.is_slow)
             or relations.in_one_place(case, self.places)
             or (relations.rough(case) if answered.is_telling or answered.is_all_alike else None)
+            or (None if self.is_slow else relations.in_order(case, ask, answered.table["order"]))
             or (self.otherwise if case.is_complete else None)
         )
 
@@ -133,7 +134,10 @@ class Probes:
 
     def _build(self) -> dict[str, Any]:
         def answers(solution: Any, probes: list[Arguments]) -> list[np.ndarray | None]:
-            return [_numbers(lambda p=p: self._call(solution, p)) for p in probes]  # type: ignore[misc]
+            return [_numbers(partial(self._call, solution, probe)) for probe in probes]
+
+        def ask(probe: Arguments) -> np.ndarray | None:
+            return answers(solution, [probe])[0]
 
         # With fixed random numbers the same code gets the same cause on every seed, and a special
         # case differs from the ordinary one in nothing else.
@@ -146,9 +150,10 @@ class Probes:
             rows = [_packed([answers(module, drawn[0]) for _, module in wrong])]
             rows += [_packed([answers(module, case) for module in singles]) for case in drawn[1:]]
             own = Comparison(drawn[0], right[0], right[0], self.tolerance)
-            unused = relations.without_effect(own, lambda probe: answers(solution, [probe])[0])
+            unused = relations.without_effect(own, ask)
+            order = "" if self.is_slow else relations.with_points_reversed(own, ask)
         table = {"probes": drawn, "right": right, "wrong": rows, "without_effect": unused}
-        return table | {"mistakes": [names for names, _ in wrong]}
+        return table | {"order": order, "mistakes": [names for names, _ in wrong]}
 
 
 class Answered:

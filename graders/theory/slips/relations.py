@@ -21,6 +21,7 @@ EXACT = 1e-5  # wrong answers are stored in single precision
 Answers = Sequence[np.ndarray | None]  # one for each probe; None where the code gave no numbers
 Ask = Callable[[Arguments], np.ndarray | None]
 Undo = Callable[[Arguments], Arguments]
+_FOR_EACH_POINT = ("X", "A", "y", "labels", "alpha", "scores", "targets", "predicted", "values")
 Change = Callable[[np.ndarray], Any]
 Place = Callable[[Arguments], np.ndarray]  # a mask of some entries of the answer to a probe
 
@@ -168,6 +169,32 @@ def ignored(
     return case.says("argument-ignored", f"stays the same when {names} changes, but it should not.")
 
 
+def with_points_reversed(case: Comparison, ask: Ask) -> str:
+    """Say what becomes of the answers if the points come in reverse order: "same" or "reversed"."""
+
+    def reverse(probe: Arguments) -> Arguments:
+        arrays = {name: a for name, a in probe.items() if isinstance(a, np.ndarray)}
+        points = {n: a[::-1].copy() for n, a in arrays.items() if n in _FOR_EACH_POINT}
+        return probe | points | ({"K": arrays["K"][::-1, ::-1].copy()} if "K" in arrays else {})
+
+    after = [ask(reverse(probe)) for probe in case.probes]
+    if case.matches(after):
+        return "same"
+    turned = [None if answer is None else np.atleast_1d(answer)[::-1] for answer in after]
+    return "reversed" if case.matches(turned) else ""
+
+
+def in_order(case: Comparison, ask: Ask, wanted: str) -> Mistake | None:
+    """Find out whether the order of the points matters, although it should not."""
+    if not wanted or not case.is_complete or with_points_reversed(case, ask):
+        return None
+    return case.says(
+        "depends-on-order",
+        "depends on the order of the points, but it should not. In a loop over them, a value is "
+        "carried over, overwritten or used before it is complete, or an index is another point's.",
+    )
+
+
 def without_effect(case: Comparison, ask: Ask, skipped: Collection[str] = ()) -> list[str]:
     """List the arguments that can change without changing any answer."""
 
@@ -230,6 +257,12 @@ def rough(case: Comparison) -> Mistake | None:
     if any(a.size != r.size for a, r in pairs):
         return None
     pairs = [(a.reshape(r.shape), r) for a, r in pairs]
+    if all(a.ndim == 2 and len(a) > 1 and a.any() and (a == a[0]).all() for a, _ in pairs):
+        return case.says(
+            "rows-all-alike",
+            "has the same numbers in every row. The rows may all be one list or array, as "
+            "`[row] * n` makes them, or the row's index is not used.",
+        )
     if is_constant(case.answers):
         return case.says("constant", f"is {pairs[0][0].flat[0]:g} for every input tried.")
     if any(r.size < 3 for _, r in pairs):
