@@ -5,6 +5,7 @@ import io
 import shutil
 import sys
 import zipfile
+from typing import ClassVar
 
 import pytest
 
@@ -18,6 +19,19 @@ RIGHT = "def linear_kernel(A, B):\n    return A @ B.T\n"
 WRONG = "def linear_kernel(A, B):\n    return -(A @ B.T)\n"
 HALF = "def linear_kernel(A, B):\n    return 2 * (A @ B.T)\n"
 MARGINS = "def functional_margins(X, y, w, b):\n    return y * (X @ w + b)\n"
+
+
+class Materials:
+    """The real ones. A release takes half a second to make, so the tests share it."""
+
+    fitted_page, write_sample_class = materials.fitted_page, materials.write_sample_class
+    releases: ClassVar = {}
+
+    @classmethod
+    def released_files(cls, course):
+        if (key := (course.revision, course.chosen, course.chosen_questions)) not in cls.releases:
+            cls.releases[key] = materials.released_files(course)
+        return cls.releases[key]
 
 
 class Teacher:
@@ -48,7 +62,7 @@ class Teacher:
 
     def run(self, name="class", **options):
         usual = {"only": [TASK], "out": self.out, "confine": sys.platform == "linux"}
-        batch = Batch(path=name and self.folder / name, materials=materials, **usual | options)
+        batch = Batch(path=name and self.folder / name, materials=Materials, **usual | options)
         self.outcome = run_batch(batch)
         self.said = summary(batch, self.outcome)
         return scores(batch.out)

@@ -106,11 +106,14 @@ class Cases:
         group, owner = self._class.group_of(name), self._class.students[one.owner]
         if one.attempt.team:
             return not owner.group or one.attempt.team == owner.group
-        if line := self._line_for(one.owner, one.attempt, "group"):
-            return group_key(line.group) == group or (
-                not group and group_key(line.group) not in self._class.groups
-            )
-        return True
+        now = self._class.group_of(one.owner)
+        if (line := self._line_for(one.owner, one.attempt, "group")) is None:
+            return group in (one.attempt.group, now)
+        if group_key(line.group) in self._class.groups:
+            return group == group_key(line.group)
+        if now:
+            raise line.error(f"nobody is in the group {line.group!r}.")
+        return not group  # it is the student's own work
 
     def _group_doubt(self, owner: str, attempt: Attempt) -> Wait | None:
         now = self._class.group_of(owner)

@@ -191,7 +191,7 @@ def _attempts(uploads: Sequence[Upload]) -> Iterator[HandIn]:
     for own in by_student.values():
         student = max(own, key=lambda upload: upload.attempt.order).student
         by_time: dict[str, HandIn] = {}
-        for upload in own:
+        for upload in (upload for upload in own if upload.is_work):
             hand_in = by_time.setdefault(upload.when, HandIn([student], {}, upload.attempt))
             files = {upload.name or upload.item.name: upload.item}
             if upload.item.is_folder and not upload.name:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from svmgrade.batch.exports import ExportRow
 from svmgrade.batch.ledger import Attempt, StudentRecord, named
@@ -48,6 +47,7 @@ class Upload:
     name: str
     item: Item
     when: str = ""  # the same for the files of one attempt
+    is_work: bool = True
 
 
 class Clues:
@@ -133,6 +133,11 @@ _MOODLE = re.compile(r"(?P<name>.*?)(?:_(?P<number>\d+))?_assignsubmission_[a-z]
 _BLACKBOARD = re.compile(
     r"(?P<owner>.+?)_(?P<word>[^\W\d_]+)_(?P<when>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)"
 )
+_RECEIPT_FORM = re.compile(
+    r"^\s*(?:(?:Name|Assignment|Date Submitted|Current \w+|Original filename|Filename):.*"
+    r"|(?:Submission Field|Comments|Files):|There (?:is|are) no student .*)",
+    re.MULTILINE,
+)
 _BRIGHTSPACE = re.compile(
     r"(?P<number>\d+)-(?P<assignment>\d+) +- +(?P<name>.+?) *- +(?P<when>[^-]*?\b\d{4}\b[^-]*?)"
     r"(?: +- +(?P<file>.+))?"
@@ -182,14 +187,20 @@ def _blackboard(items: Sequence[Item]) -> list[Upload]:
         and (stated := re.search(r"Date Submitted:(.*)", _receipt_text(item)))
         and moments(stated[1].strip())
     }
+    with_files = {(found["owner"], found["when"]) for _, found in fitting if found["file"]}
     uploads = []
     for item, found in fitting:
+        # A receipt can hold what the student typed. If it does not, it is no part of the work.
+        is_beside_files = not found["file"] and (found["owner"], found["when"]) in with_files
+        is_work = not is_beside_files or bool(_RECEIPT_FORM.sub("", _receipt_text(item)).strip())
         login = found["owner"].removeprefix(title)
         time = "{}-{}-{} {}:{}:{}".format(*found["when"].split("-"))
         student = StudentRecord(name=login, platform="Blackboard", logins=(login,))
         exact = receipt_times.get((found["owner"], found["when"]), time)
         attempt = Attempt(source="Blackboard", order=time, times=[exact])
-        uploads.append(Upload(student, attempt, found["file"] or "receipt.txt", item, time))
+        uploads.append(
+            Upload(student, attempt, found["file"] or "receipt.txt", item, time, is_work)
+        )
     return uploads
 
 
@@ -206,7 +217,7 @@ def _assignment_title(owners: set[str], receipts: dict[str, Item]) -> str:
 
 def _receipt_text(receipt: Item) -> str:
     with suppress(UnreadableSubmission):
-        return receipt.read(min(receipt.size or 0, 1000)).decode(errors="replace")
+        return receipt.read(min(receipt.size or 0, 100_000)).decode("utf-8-sig", errors="replace")
     return ""
 
 
@@ -356,7 +367,9 @@ def gradescope(items: Sequence[Item]) -> list[HandIn]:
         if name in by_name and isinstance(entry.submitters, list) and entry.submitters:
             team = map(_gradescope_student, entry.submitters)
             times = [entry.created_at] if entry.created_at else []
-            attempt = Attempt(source="Gradescope", times=times, team=name)
+            attempt = Attempt(
+                source="Gradescope", times=times, team=name if entry.submitters[1:] else ""
+            )
             for moment in moments(entry.created_at):
                 attempt.order = f"{moment.astimezone(UTC):%Y-%m-%d %H:%M:%S}"
             members = [students.setdefault(one.logins or (name, one.name), one) for one in team]
@@ -399,8 +412,7 @@ def clones(folder: Item, items: Sequence[Item], is_known: Callable[[str], bool])
     scores = _scores(items)
     repositories = _clones_by_user(folder, items, scores, is_known)
     hand_ins = {
-        user.lower(): HandIn([named(user)], {"": item}, Attempt(team=item.name))
-        for user, item in repositories.items()
+        user.lower(): HandIn([named(user)], {"": item}) for user, item in repositories.items()
     }
     by_repository = {item.name.lower(): user.lower() for user, item in repositories.items()}
     by_push = {row.push: user for user, row in scores.items() if user in hand_ins and row.time}
@@ -418,8 +430,11 @@ def clones(folder: Item, items: Sequence[Item], is_known: Callable[[str], bool])
                 *mates,
                 StudentRecord(name=name, full_name=row.name or name, logins=logins),
             ]
-            hand_in.attempt = replace(hand_in.attempt, times=[row.time] if row.time else [])
-            hand_in.attempt.late = {"true": True, "false": False}.get(row.late.lower())
+            hand_in.attempt = Attempt(
+                times=[row.time] if row.time else [],
+                late={"true": True, "false": False}.get(row.late.lower()),
+                team=hand_in.items[""].name if mates else "",
+            )
     return list(hand_ins.values())
 
 
