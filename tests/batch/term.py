@@ -335,7 +335,7 @@ class Term:
             self.counts["waits" if mark is None else "marks"] += name in rows
         uploaded = self._upload_file()
         for name, cell in uploaded.items():
-            assert Decimal(cell) == self.marks[name]
+            assert Decimal(cell) == min(self.marks[name], 100 if "Moodle" in self.platform else 999)
             assert name not in self.by_hand or Decimal(cell) == Decimal(self.exported[name])
             self.offered.setdefault(name, []).append(cell)
         free = {n for n, mark in self.marks.items() if mark is not None and not self.exported[n]}

@@ -88,6 +88,9 @@ def test_a_windows_encoding_is_kept_where_ids_suffice(platform):
         (BRIGHTSPACE.replace(":20", ":1.000").encode(), "1.000 could be thousands or a fraction"),
         (BLACKBOARD.replace("20 Score", "20 Letter").encode(), "no column that takes points"),
         (CANVAS.replace("20.00", "#REF!").encode(), "line 3: the points of SVM are '#REF!'"),
+        (CANVAS.replace("20.00", "0.00").encode(), "SVM is worth 0 points"),
+        (MOODLE.replace("Maximum grade", "Scale").encode(), "graded on a scale"),
+        (BRIGHTSPACE.replace("#0041", "2.02612E+11").encode(), "line 2: a spreadsheet has rounded"),
         (b"," * (21 << 20), "larger than 20 MB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -219,3 +222,8 @@ def test_a_user_name_in_a_brightspace_download_tells_namesakes_apart():
     assert marks_in(fill(namesakes, [second])[0], "Username") == {"#s2": "20"}
     bare = "Username,SVM Points Grade,End-of-Line Indicator\n#s1,,#\n#s2,,#\n"
     assert marks_in(fill(bare, [second])[0], "Username") == {"#s2": "100"}
+
+
+def test_columns_in_another_order_still_name_the_students():
+    upload, _ = fill("Section,SVM (71),ID,Student\nA,,101,One\n", students("Canvas"))
+    assert upload == b"Section,SVM (71),ID,Student\nA,100,101,One\n"

@@ -3,11 +3,9 @@
 import os
 import shutil
 import subprocess
-from datetime import timedelta, timezone
 
 import pytest
 
-from svmgrade.batch.times import moments
 from tests.batch.classes import HALF, RIGHT, Teacher, grades
 from tests.batch.courses import DEADLINE, one_task_course
 
@@ -256,11 +254,43 @@ def test_moodle_gets_no_mark_above_its_maximum(teacher, marks):
     assert teacher.listed("Moodle skips a mark above") == ["Ann_7: 90, not 95"]
 
 
-@pytest.mark.parametrize(
-    ("name", "course_offset", "offset"),
-    [("CST", 8, 8), ("CST", -5, -6), ("CST", -7, -6), ("IST", 5.5, 5.5), ("EST", 1, -5)],
-)
-def test_a_short_zone_name_is_the_courses_own_if_it_can_be(name, course_offset, offset):
-    zone = timezone(timedelta(hours=course_offset))
-    (found,) = moments(f"November 24, 2026 8:00:00 PM {name}", zone)
-    assert (found.hour, found.utcoffset()) == (20, timedelta(hours=offset))
+def test_a_worksheet_in_another_zone_costs_nothing_until_it_is_exported_again(teacher, marks):
+    def export(first, second):
+        rows = f"Participant 7,Ann,Submitted,,90,Yes,{first},-\n"
+        rows += f"Participant 8,Bob,Submitted - 20 hours 1 min late,,90,Yes,{second},-\n"
+        return teacher.export(f"{ENGLISH}\n{rows}")
+
+    assert marks(
+        {ANN: RIGHT, BOB: RIGHT}, gradebook=export("2026-10-25 07:00", "2026-10-26 05:00")
+    ) == ["", ""]
+    assert len(teacher.listed("The LMS has another deadline")) == 1
+    assert marks(None, gradebook=export("2026-10-24 22:00", "2026-10-25 20:00")) == ["90", "81"]
+
+
+@pytest.mark.parametrize("usual", ["24. Oktober 2026 23:59", ""])
+def test_overrides_in_a_german_worksheet(teacher, marks, usual):
+    header = GERMAN.replace("Status,", "Status,Beginn,Fällig,Letzte Abgabe,")
+    end, time = "30. Oktober 2026 23:59", "27. Oktober 2026 10:00"
+    rows = (
+        f"Teilnehmer/in7,Ann,Abgegeben - 2 Tage 10 Stunden zu spät,,{usual},{end},,90,Ja,{time},-\n"
+        f"Teilnehmer/in8,Bob,Abgegeben,,28. Oktober 2026 23:59,{end},,90,Ja,{time},-\n"
+    )
+    assert marks({ANN: RIGHT, BOB: RIGHT}, gradebook=teacher.export(f"{header}\n{rows}")) == [
+        "63",
+        "90",
+    ]
+
+
+def test_blackboards_ast_is_arabia_time_in_a_course_there(marks):
+    start = "SVM_ann_attempt_2026-10-24-23-00-00"
+    receipt = "Name: Ann (ann)\nDate Submitted: Saturday, October 24, 2026 11:00:00 PM AST\n"
+    deadline = f'timezone = "Asia/Riyadh"\n{DEADLINE.replace("-07:00", "")}'
+    assert marks({f"{start}_hw.py": RIGHT, f"{start}.txt": receipt}, deadline) == ["90"]
+
+
+def test_a_milestones_late_table_changes_only_its_own_keys(teacher):
+    milestone = '[milestones.a]\nonly = ["linear_kernel"]\ndue = 2026-10-10T23:59:00-07:00\n'
+    course = one_task_course(teacher.folder, f"{milestone}[milestones.a.late]\ngrace_minutes = 5\n")
+    times = {"ann": "00-04", "bob": "00-05"}
+    teacher.download({f"SVM_{n}_attempt_2026-10-11-{t}-00_hw.py": RIGHT for n, t in times.items()})
+    assert teacher.run(course=str(course), only=[], milestone="a") == {"ann": "90", "bob": "81"}

@@ -251,3 +251,66 @@ def test_a_groups_page_in_the_zip_holds_no_personal_adjustment(teacher):
     teacher.adjust("ann,-1,Absent", "bob,1,Led the team")
     teacher.run()
     assert teacher.listed("Not in feedback.zip") == ["ann, bob"]
+
+
+def marked(teacher, points):
+    """Return the sheet as it is now, with these points on every line."""
+    return (teacher.out / "answers/sheet.csv").read_text("utf-8").replace(",,", f",{points},")
+
+
+@pytest.mark.parametrize("has_versions", [True, False])
+def test_a_mark_from_an_older_sheet_does_not_go_to_a_newer_answer(teacher, run, has_versions):
+    teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("Only inner products.")})
+    run()
+    sheet = marked(teacher, 10) if has_versions else "student,question,points\nann,duality,10\n"
+    teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("No idea.")})
+    run()
+    teacher.write("marks/slow.csv", sheet)
+    assert run() == {"ann": ""}
+    teacher.write("marks/new.csv", marked(teacher, 1))
+    assert run() == {"ann": "91"}
+
+
+def test_a_student_who_changes_group_takes_no_written_mark_along(teacher, run):
+    answers = {"bob": "Only inner products.", "cy": "No idea."}
+    teacher.download(
+        {
+            f"{n}/{f}": t
+            for n, a in answers.items()
+            for f, t in [("hw.py", RIGHT), ("answers.md", answer(a))]
+        }
+    )
+    teacher.write("roster.csv", "student,group\nann,Red\nbob,Red\ncy,Blue\n")
+    teacher.write("marks/ta.csv", "student,question,points\nann,duality,10\n")
+    assert run() == {"ann": "100", "bob": "100", "cy": ""}
+    teacher.write("roster.csv", "student,group\nann,Blue\nbob,Red\ncy,Blue\n")
+    assert run() == {"ann": "", "bob": "100", "cy": ""}
+
+
+def test_work_waits_for_its_group_when_the_one_who_handed_it_in_has_moved(teacher):
+    teacher.download({"ann.py": RIGHT})
+    teacher.write("roster.csv", "student,group\nann,Red\nbob,Red\ncy,Blue\n")
+    teacher.run()
+    teacher.edit("roster.csv", "ann,Red", "ann,Blue")
+    assert teacher.run() == {"ann": "", "bob": "", "cy": ""}
+    teacher.settle("bob", "roster.csv")
+    assert teacher.run() == {"bob": "2"}
+
+
+def test_an_untouched_answer_gets_zero_unless_there_is_another_document(teacher, run):
+    files = {"hw.py": RIGHT, "answers.md": PLACE}
+    both = {f"{name}/{file}": text for name in ("ann", "bob") for file, text in files.items()}
+    teacher.download(both | {"bob/report.pdf": "%PDF"})
+    assert run() == {"ann": "90", "bob": ""}
+
+
+def test_a_marker_can_overrule_another(teacher, run):
+    teacher.download({"ann/hw.py": RIGHT, "ann/answers.md": answer("Kernels.")})
+    teacher.write("marks/a.csv", "student,question,points\nann,duality,3\n")
+    header = "student,question,points,comments,items,overrules\n"
+    teacher.write("marks/b.csv", f"{header}ann,duality,6,'- Fine,names kernels (+6),a.csv: 3\n")
+    assert run() == {"ann": "96"}
+    (step,) = teacher.outcome.rows[0].mark.steps
+    assert (step.comment, step.items) == ("- Fine", "names kernels (+6)")
+    teacher.edit("marks/a.csv", "3", "4")
+    assert (run(), teacher.kinds("ann")) == ({"ann": ""}, ["CONFLICT"])

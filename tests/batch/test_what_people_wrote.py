@@ -1,9 +1,12 @@
 """Nothing that a person wrote is lost or ignored, and an upload does no harm."""
 
+from decimal import Decimal
+
 import pytest
 
 from svmgrade.errors import SvmgradeError
 from tests.batch.classes import HALF, RIGHT, WRONG, grades
+from tests.batch.courses import one_task_course
 from tests.batch.exports import BRIGHTSPACE, UPLOADS, canvas_export
 
 
@@ -174,3 +177,74 @@ def test_a_second_upload_to_moodle_comes_with_what_to_do(teacher):
     moodle(teacher, "Submitted for grading - Graded", grade="5.00")
     assert teacher.listed("Moodle skips") == []
     assert teacher.uploaded("Full name") == {"Ann": "5"}
+
+
+@pytest.mark.parametrize("name", ["Roster.csv", "roster.csv.csv", "roster (1).CSV"])
+@pytest.mark.parametrize("heading", ["due", "Due date", "Extension"])
+def test_a_roster_is_read_under_any_likely_name(teacher, name, heading):
+    teacher.download({"SVM_ann_attempt_2026-10-26-12-00-00_hw.py": RIGHT})
+    teacher.write(name, f"Student,{heading},# why\nann,2026-10-26,Was ill\n")
+    assert teacher.run(course=str(one_task_course(teacher.folder)), only=[]) == {"ann": "90"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("roster.xlsx", "PK", "roster.xlsx is not a CSV file"),
+        ("Adjustments.ods", "PK", "Adjustments.ods is not a CSV file"),
+        ("roster.csv", "student,extra days\nann,2\n", "the column 'extra days' would not be read"),
+        ("roster.csv", "student,due,deadline\nann,,2026-10-26\n", "'deadline' would not be read"),
+        (
+            "roster.csv",
+            "student,identifier\nann,2.02612E+11\n",
+            "line 2: a spreadsheet has rounded",
+        ),
+        ("roster.csv", "student,due\nann (attempt 2),2026-10-26\n", "line 2: ann has no attempt 2"),
+        ("adjustments.csv", "student,points\nann (attempt 2),set 1\n", "ann has no attempt 2"),
+    ],
+)
+def test_what_would_be_passed_over_stops_the_run(graded, name, text, said):
+    graded.write(name, text)
+    assert said in graded.refused()
+
+
+def test_a_column_of_comments_reaches_the_student_and_a_stray_table_is_listed(graded):
+    graded.write("adjustments.csv", "student,points,Comments\nbob,1,Good try\n")
+    graded.write("extensions.csv", "student,due\n")
+    assert graded.run()["bob"] == "1"
+    assert "Good try" in (graded.out / "feedback/bob.html").read_text(encoding="utf-8")
+    assert graded.listed("Not read") == ["extensions.csv"]
+
+
+def test_a_time_in_grades_csv_may_be_spelled_anew_but_not_corrected(teacher):
+    teacher.download({"SVM_202612345678_attempt_2026-10-11-12-00-30_hw.py": RIGHT})
+    teacher.run()
+    teacher.edit("grades.csv", "202612345678", "2.02612E+11")
+    teacher.edit("grades.csv", "2026-10-11 12:00:30", "10/11/2026 12:00")
+    teacher.run()
+    teacher.edit("grades.csv", "12:00:30", "11:00:30")
+    assert 'submitted of 202612345678 is "2026-10-11 11:00:30"' in teacher.refused()
+
+
+def test_a_date_that_a_spreadsheet_spells_anew_keeps_its_meaning(teacher):
+    teacher.download({"SVM_ann_attempt_2026-11-02-12-00-00_hw.py": RIGHT})
+    for due in ("2026-11-02", "11/2/2026", "02/11/2026 0:00"):
+        teacher.write("roster.csv", f"student,due\nann,{due}\n")
+        assert teacher.run(course=str(one_task_course(teacher.folder)), only=[]) == {"ann": "90"}
+
+
+def test_a_mark_typed_in_the_lms_stays_even_if_an_earlier_run_once_gave_it(graded):
+    graded.adjust("ann,-1,Copied")
+    graded.run()
+    graded.run(gradebook=graded.export(canvas_export({"ann": "10", "bob": ""}, points=10)))
+    assert graded.uploaded() == {"102": "0"}
+    assert graded.listed("Not filled in") == ["ann: 10 stays, and ours is 5"]
+
+
+def test_adjustments_add_up_and_stop_at_zero(graded):
+    graded.adjust("ann,set 50%,By hand", "ann,-10%,Late", "bob,1,Poster", "bob,-3,Copied")
+    assert graded.run() == {"ann": "0.9", "bob": "0"}
+    assert [sum(step.points for step in row.mark.steps) for row in graded.outcome.rows] == [
+        Decimal("-1.1"),
+        0,
+    ]

@@ -315,7 +315,6 @@ class _Run:
     def _replace_work(self, name: str, item: DiskItem) -> None:
         """Put the instructor's files in place of the attempt that counts for a student."""
         case, number = self._new_cases().without_entries(name), self._batch.attempt
-        work = self._keeper.keep({"" if item.is_folder else item.name: item})
         targets = [one for one in case.attempts if one.attempt.number == number]
         targets = [one for one in targets if one.owner == name] or targets
         if number is None:
@@ -333,6 +332,7 @@ class _Run:
                 )
         elif not targets:
             raise SvmgradeError(f"{name} has no attempt {number}.")
+        work = self._keeper.keep({"" if item.is_folder else item.name: item})
         owners = {*case.team, *(one.owner for one in case.attempts)}
         attempts = [one for owner in owners for one in self._class.students[owner].attempts]
         for target in targets:

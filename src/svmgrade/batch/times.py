@@ -128,7 +128,9 @@ def _named_days(text: str) -> list[date]:
         with suppress(ValueError):
             return [datetime.strptime(plain, form).date()]
     numbers = re.findall(r"\d+", text)
-    if len(numbers) not in (2, 3) or re.search(r"midnight|night|morning|evening", text, re.I):
+    has_year_at_an_end = len(numbers) == 3 and 4 in (len(numbers[0]), len(numbers[2]))
+    is_a_date = len(numbers) == 2 or has_year_at_an_end
+    if not is_a_date or re.search(r"night|morning|evening", text, re.I):
         return []
     import dateparser
 
@@ -136,8 +138,7 @@ def _named_days(text: str) -> list[date]:
     if found is None or found.tzinfo or found.time() != time(0):
         return []
     parts = {found.day, found.month, found.year, found.year % 100}
-    is_read_whole = len(numbers) == 2 or len(numbers[0]) == 4 or len(numbers[-1]) == 4
-    return [found.date()] if is_read_whole and parts >= set(map(int, numbers)) else []
+    return [found.date()] if parts >= set(map(int, numbers)) else []
 
 
 def _zones(stated: re.Match[str], day: date, own: tzinfo) -> list[tzinfo]:
