@@ -71,7 +71,8 @@ HELPERS = {
     "points_of": '''def points_of(K):
     """Return points whose inner products are K."""
     values, vectors = np.linalg.eigh(K)
-    return vectors * np.sqrt(values.clip(min=0))'''
+    kept = values >= 1e-12 * values.max()
+    return vectors[:, kept] * np.sqrt(values[kept])'''
 }
 
 

@@ -14,8 +14,7 @@ from typing import Any
 import cloudpickle
 from msgspec.structs import asdict
 
-from svmgrade.course.choice import course_source
-from svmgrade.course.config import load_course
+from svmgrade.course.config import course_source, load_course
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import SvmgradeError
 from svmgrade.judge.client import Judge, require_confinement

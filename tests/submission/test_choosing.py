@@ -147,3 +147,9 @@ def test_a_missing_task_gets_a_hint(loaded):
     assert "RBFKernel (work.py, line 1)" in findings["rbf_kernel"].message
     assert "line 5 is indented" in findings["SVM"].message
     assert findings["sigmoid_kernel"].message == "sigmoid_kernel is not defined in the submission."
+
+
+def test_a_near_name_is_pointed_out_beside_a_stub_and_in_a_file_of_its_own(course, tmp_path):
+    (tmp_path / "kernels.py").write_text("def rbf_kernel(A, B, gamma):\n    pass\n")
+    (tmp_path / "mine.py").write_text("def rbf_kernal(A, B, gamma):\n    return A\n")
+    assert any("rbf_kernal (mine.py)" in note for note in read_submission(tmp_path, course).notes)

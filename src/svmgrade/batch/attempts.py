@@ -26,9 +26,8 @@ from svmgrade.errors import UnreadableSubmission
 from svmgrade.reports.review import Review
 from svmgrade.submission import limits
 from svmgrade.submission.files import filenames
-from svmgrade.submission.files.archives import open_archive
 from svmgrade.submission.files.select import Selected, select
-from svmgrade.submission.files.tree import Item
+from svmgrade.submission.files.tree import Item, open_archive
 from svmgrade.support.file_names import safe_name, short_hash
 
 _OLD_DOWNLOAD = (

@@ -18,8 +18,7 @@ from svmgrade.batch.store import GRADEBOOK, SHEET, Store, write_if_changed
 from svmgrade.batch.students import ClassList, RowFinder
 from svmgrade.batch.tables import ROUNDED_ID, Row, Table, number, read_table
 from svmgrade.batch.times import moments
-from svmgrade.course.choice import course_source, describe_source
-from svmgrade.course.config import load_course
+from svmgrade.course.config import course_source, describe_source, load_course
 from svmgrade.course.layout import SETTINGS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError

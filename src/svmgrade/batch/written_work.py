@@ -15,10 +15,9 @@ from msgspec import Struct, msgpack
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.results import encodable
 from svmgrade.submission import limits
-from svmgrade.submission.files.archives import open_archive
 from svmgrade.submission.files.filenames import kind_of
 from svmgrade.submission.files.select import Selected, select
-from svmgrade.submission.files.tree import Item
+from svmgrade.submission.files.tree import Item, open_archive
 from svmgrade.support.file_names import safe_name
 
 # The kept form of a submission has its texts in one entry, and its other files in two folders.

@@ -36,8 +36,7 @@ def chosen_course(
     option: str | None, milestone: str | None = None, only: Sequence[str] = ()
 ) -> "Course":
     """Load the course that the options name, and print which one it is."""
-    from svmgrade.course.choice import course_line, course_source
-    from svmgrade.course.config import load_course
+    from svmgrade.course.config import course_line, course_source, load_course
     from svmgrade.reports.escaping import harmless
 
     course = load_course(course_source(option)).at_milestone(milestone).select(only)

@@ -12,7 +12,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 
 from svmgrade.batch.run import Batch, BatchOutcome
 from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES
-from svmgrade.course.choice import course_line
+from svmgrade.course.config import course_line
 from svmgrade.reports.class_rows import WaitKind, written
 from svmgrade.reports.escaping import harmless
 from svmgrade.reports.review import ReviewCase

@@ -14,7 +14,7 @@ from svmgrade.course.layout import GRADERS_FOLDER, STARTER_FOLDER, TEMPLATE_FOLD
 from svmgrade.course.model import Course
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
-from svmgrade.submission.files.contents import Unread
+from svmgrade.submission.files.select import Unread
 from svmgrade.submission.fingerprints import fingerprint, size
 from svmgrade.submission.source.syntax import syntax_tree
 from svmgrade.support.files import write_atomically

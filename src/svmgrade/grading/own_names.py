@@ -24,7 +24,16 @@ def title_for(title: str, check: str) -> str:
     return check.replace("_", " ").capitalize() if _FORMULA.search(title) else title
 
 
-def is_in_their_words(text: str, program: Program) -> bool:
+def true_remarks(remarks: list[str], adapter: Adapter, program: Program) -> list[str]:
+    """A remark is about our task as we state it, so it needs an adapter that converts nothing."""
+    return [] if _converts(adapter) else [r for r in remarks if _is_in_their_words(r, program)]
+
+
+def _converts(adapter: Adapter) -> bool:
+    return bool(adapter.converted or adapter.is_class or adapter.gives)
+
+
+def _is_in_their_words(text: str, program: Program) -> bool:
     """Whether a text names nothing of our assignment, such as a task that the student lacks."""
     code = "\n".join(file.text for file in program.code.files)
     return not _OUR_MATERIAL.search(text) and all(n in code for n in _CODE_NAME.findall(text))
@@ -36,13 +45,13 @@ def true_mistake(
     """Return the mistake if its sentence is true in the assignment's notation."""
     if told.calls and told.calls[-1][1] == "None" and not failure.suspects and _is_unread(failure):
         return NOTHING_RETURNED
-    if mistake is None or not is_in_their_words(mistake.cause, program):
+    if mistake is None or not _is_in_their_words(mistake.cause, program):
         return None
     if mistake.holds == "always":
         return mistake
     if not told.is_as_returned or _names_converted(mistake.cause, adapter):
         return None
-    converts = adapter.converted or adapter.is_class or adapter.gives or len(told.calls) != 1
+    converts = _converts(adapter) or len(told.calls) != 1
     is_in_our_notation = mistake.holds == "in our notation" and adapter.kind != COMPARED
     return None if converts and is_in_our_notation else mistake
 

@@ -91,7 +91,7 @@ class Trial:
         figures = [] if task.hidden else figures  # they may show a hidden problem
         remarks = [encodable(remark) for remark in self.student.remarks[task.name]]
         if task.adapter:
-            remarks = [r for r in remarks if own_names.is_in_their_words(r, self.version.program)]
+            remarks = own_names.true_remarks(remarks, task.adapter, self.version.program)
         outcome = TaskResult(task.name, task.stage, 0, 0, [], figures=figures, remarks=remarks)
         return outcome.with_checks(checks)
 

@@ -28,9 +28,9 @@ from svmgrade.submission.analysis.slicing import Slicer
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
 from svmgrade.submission.analysis.task_status import Statuses
 from svmgrade.submission.files import filenames
-from svmgrade.submission.files.archives import DamagedFile
-from svmgrade.submission.files.contents import Contents, Unread
 from svmgrade.submission.files.filenames import folder
+from svmgrade.submission.files.select import Contents, Unread
+from svmgrade.submission.files.tree import DamagedFile
 from svmgrade.submission.program import Program
 from svmgrade.submission.source import documents
 from svmgrade.submission.source.documents import Document, parse, plain_python

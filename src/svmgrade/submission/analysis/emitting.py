@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from svmgrade.submission.analysis.imports import Project
-from svmgrade.submission.analysis.script_code import effects, own_names
+from svmgrade.submission.analysis.slicing import effects, own_names
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement, names_in
 from svmgrade.submission.source.documents import Document
 from svmgrade.submission.source.syntax import first_line, is_literal

@@ -11,8 +11,7 @@ from svmgrade.course.model import Task
 from svmgrade.results import Location
 from svmgrade.submission.analysis.definitions import Definition, Standing
 from svmgrade.submission.analysis.imports import Project
-from svmgrade.submission.analysis.script_code import own_names
-from svmgrade.submission.analysis.slicing import Slicer
+from svmgrade.submission.analysis.slicing import Slicer, own_names
 from svmgrade.submission.analysis.statements import Statement, names_in
 from svmgrade.submission.program import Finding
 from svmgrade.submission.source.syntax import DEFINITIONS, is_stub, returns_a_placeholder

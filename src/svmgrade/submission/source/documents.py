@@ -15,8 +15,8 @@ from typing import Any
 
 from svmgrade.results import Location, encodable
 from svmgrade.submission import limits
-from svmgrade.submission.files.archives import DamagedFile
 from svmgrade.submission.files.filenames import folder, import_name, kind_of, printable
+from svmgrade.submission.files.tree import DamagedFile
 from svmgrade.submission.limits import PARSED_CHARACTERS
 from svmgrade.submission.source.syntax import (
     DEFINITIONS,
