@@ -16,7 +16,7 @@ def test_the_course_has_the_adapted_tasks_with_our_points_or_its_own(tmp_path):
         + "def linear_kernel__slow(A, B):\n    return student.loops(A.T, B.T)\n"
         + "def pegasos(X, y, lam, n_steps, seed):\n    return student.sgd(X, y)\n"
     )
-    settings = 'extra_credit = ["sgd"]\n[stages.kernels.tasks]\nlinear_kernel__slow = 6'
+    settings = 'extra_credit = ["sgd"]\n[stages.kernels.tasks]\nloops = 6'
     course = own_course(tmp_path, SOLUTION, adapters, settings)
     assert {t.name: t.max_score for t in course.all_tasks} == {"dots": 2, "loops": 6, "sgd": 5}
     assert course.max_score == 8
@@ -34,7 +34,7 @@ def test_the_course_has_the_adapted_tasks_with_our_points_or_its_own(tmp_path):
         ("", "", "no adapter yet"),
         (RIGHT, "[stages.qp.tasks]\nsolve_qp = 6", "line 5: stage qp has no adapter"),
         (RIGHT, 'starter = "nowhere.py"', "there is no file nowhere.py"),
-        (RIGHT, 'starter = ".."', "must be inside"),
+        (RIGHT, 'starter = ".."', "holds the whole course"),
     ],
 )
 def test_a_wrong_course_is_refused_with_the_reason(tmp_path, adapters, settings, words):

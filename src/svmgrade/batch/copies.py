@@ -14,6 +14,7 @@ from svmgrade.reports.class_rows import GradeRow
 from svmgrade.reports.html.class_report import Copies
 from svmgrade.submission.fingerprints import fingerprint, size
 from svmgrade.submission.source.syntax import is_stub, syntax_tree
+from svmgrade.submission.versions import starter_sources
 
 # In nodes of the syntax tree, of which a line has about 10. Shorter code is often the same without
 # any copying. One function out of many has more chances of that than a whole submission has.
@@ -29,7 +30,9 @@ def fingerprints(sources: Mapping[str, str], course: Course) -> dict[str, str]:
     statements = list(_statements(sources.values()))
     definitions = [node for node in statements if isinstance(node, Definition)]
     own = []
-    for node in _used(definitions, [task.name for task in course.tasks]) or statements:
+    for node in (
+        _used(definitions, [f for task in course.tasks for f in task.functions]) or statements
+    ):
         with suppress(RecursionError):
             if (digest := fingerprint(node)) not in _given(course.root):
                 own.append((digest, getattr(node, "name", ""), _weight(node)))
@@ -94,4 +97,4 @@ def _given(root: Path) -> set[str]:
     """The fingerprints of the code that every student was given."""
     files = (root / TEMPLATE_FOLDER).rglob("*.py")
     sources = [path.read_text(encoding="utf-8-sig", errors="replace") for path in files]
-    return set(map(fingerprint, _statements(sources)))
+    return set(map(fingerprint, _statements([*sources, *starter_sources(root)])))

@@ -92,9 +92,7 @@ def _tasks_of_folder(ledger: Ledger, whole: Course) -> set[str]:
     """Return the folder's tasks and questions. The course may have dropped some since."""
     part = whole.at_milestone(ledger.milestone)
     names = {name.lower() for name in ledger.only}
-    tasks = {
-        t.name for t in whole.all_tasks if t.points and names & {t.name.lower(), t.stage.lower()}
-    }
+    tasks = {t.name for t in whole.all_tasks if t.points and any(map(t.is_named, names))}
     # An older folder lists its tasks, even if they are the whole course.
     if not names or (not ledger.course and tasks == set(whole.chosen)):
         return {*part.chosen, *part.questions}

@@ -109,7 +109,7 @@ def count_separate_works(items: Mapping[str, Item], course: Course) -> int:
     stages = {stage.name for stage in course.all_stages}
     if len(code) < 2 or stages & code.keys() or TEMPLATE_FOLDER in items:
         return min(1, len(code))
-    tasks = {task.name for task in course.all_tasks}
+    tasks = {name for task in course.all_tasks for name in task.functions}
     answers = Counter(task for item in code.values() for task in _tasks_in(item, tasks, _DEEPEST))
     return max(answers.values(), default=1)
 

@@ -20,6 +20,8 @@ STUDENT_MODULE = "student"
 # A function that is none of our tasks is compared with the solution, by the checks of this task.
 COMPARED, COMPARED_STAGE = "function", "other"
 _COMPARED_POINTS = {"shape": 1, "half": 1, "values": 2}
+# The columns of grades.csv that are no task and no question.
+COLUMNS = {"student", "score", "max_score", "status", "adjustment", "late", "submitted", "note"}
 _ARRAY_METHODS = {
     "append",
     "astype",
@@ -207,7 +209,9 @@ def _labelled(adapters: list[Adapter]) -> list[Adapter]:
     def label(adapter: Adapter) -> str:
         alike = [other.name.split("_") for other in adapters if other.title == adapter.title]
         words = [w for w in adapter.name.split("_") if w and not all(w in other for other in alike)]
-        return adapter.title + (f" ({' '.join(words)})" if words else "")
+        if words:
+            return f"{adapter.title} ({' '.join(words)})"
+        return adapter.title + ("()" if adapter.title.lower() in COLUMNS else "")
 
     labelled = [replace(adapter, label=label(adapter)) for adapter in adapters]
     if len({adapter.label for adapter in labelled}) < len(labelled):

@@ -72,6 +72,8 @@ def load_course(source: Path | str | None = None) -> Course:
         deadline=course_deadline(file, settings),
         milestones=read_milestones(file, settings, points),
     )
+    if settings.solution:
+        course = replace(course, own_solution=str(file.path_of("solution")))
     if settings.starter:
         course = replace(course, starter=str(file.path_of("starter")))
     if settings.adapters:
@@ -96,12 +98,13 @@ def _adapters(file: SettingsFile, base: Table) -> list[Adapter]:
 def _in_adapters_names(file: SettingsFile, base: Table, adapters: list[Adapter]) -> None:
     """Let the settings name a task by the students' function, and refuse one with no adapter."""
 
+    def meant(name: str) -> list[str]:
+        same = [a.name for a in adapters if name in (a.name, a.label)]
+        return same or [a.name for a in adapters if name in (a.kind, *a.functions)]
+
     def translated(names: list[str]) -> list[str]:
-        return [
-            key + dot + check
-            for name, dot, check in (name.partition(".") for name in names)
-            for key in [a.name for a in adapters if name in (a.label, *a.functions)] or [name]
-        ]
+        parts = ((name, "", "") if meant(name) else name.rpartition(".") for name in names)
+        return [key + dot + check for name, dot, check in parts for key in meant(name) or [name]]
 
     table = file.table
     lists = [(table, "hidden"), (table, "extra_credit")]
@@ -110,9 +113,12 @@ def _in_adapters_names(file: SettingsFile, base: Table, adapters: list[Adapter])
             holder[key] = translated(holder[key])
     for name, stage in table.get("stages", {}).items():
         allowed = base["stages"].get(name, {}).get("tasks", {})
-        for task in stage.get("tasks", {}):
-            problem = f"stage {name} has no adapter named {task}"
-            file.require(("stages", name, "tasks", task), task, allowed, problem)
+        given, stage["tasks"] = stage.get("tasks", {}), {}
+        for task, points in given.items():
+            keys = [task] if task in allowed else [key for key in meant(task) if key in allowed]
+            problem = f"stage {name} has no adapter for {task}"
+            file.require(("stages", name, "tasks", task), min(keys or [task]), allowed, problem)
+            stage["tasks"] |= {key: points for key in keys if key == task or key not in given}
 
 
 def _in_students_names(course: Course, adapters: list[Adapter], source: str) -> Course:

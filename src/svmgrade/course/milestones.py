@@ -5,6 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from svmgrade.course.adapters import COLUMNS
 from svmgrade.course.deadline import Deadline, LateRule, deadline_of
 from svmgrade.course.model import Milestone
 from svmgrade.course.settings import Key, Settings, SettingsFile
@@ -14,7 +15,7 @@ from svmgrade.errors import CourseError
 
 def check_questions(file: SettingsFile, settings: Settings) -> None:
     taken = {n.lower() for name, stage in settings.stages.items() for n in (name, *stage.tasks)}
-    taken |= {"student", "score", "max_score", "status", "adjustment", "late", "submitted", "note"}
+    taken |= COLUMNS
     for name in settings.questions:
         _require_plain_name(file, ("questions", name))
         if name.lower() in taken:

@@ -75,6 +75,10 @@ class Task(Struct, frozen=True):
         """The methods that it grades, if that is only a part of a class."""
         return self.adapter.methods if self.adapter else ()
 
+    def is_named(self, name: str) -> bool:
+        """Whether `--only` with this name chooses it."""
+        return name.lower() in map(str.lower, (self.name, self.stage, self.key, *self.functions))
+
     def overlaps(self, other: "Task") -> bool:
         """Whether both grade the same code, so that neither can stand in for the other."""
         are_apart = self.methods and other.methods and set(self.methods).isdisjoint(other.methods)
@@ -133,7 +137,9 @@ class Course(Struct, frozen=True):
     milestones: dict[str, Milestone]
     milestone: str = ""  # the one that is chosen
     revision: str = ""
-    starter: str = ""  # the file or folder that an instructor's own assignment hands out
+    # The files or folders that an instructor's own assignment is made from.
+    own_solution: str = ""
+    starter: str = ""
     adapters: str = ""  # the source of the file that says how to call the students' code
     release_url: str = ""  # where students' notebooks and updates fetch the release
 
@@ -148,7 +154,8 @@ class Course(Struct, frozen=True):
     @property
     def private_folders(self) -> list[Path]:
         """The folders that student code must not read."""
-        return list(dict.fromkeys([self.root, self.source_folder, *built_in_courses().values()]))
+        own = [self.root, self.source_folder, Path(self.own_solution or self.root)]
+        return list(dict.fromkeys([*own, *built_in_courses().values()]))
 
     @property
     def reference(self) -> Path:
@@ -226,11 +233,7 @@ class Course(Struct, frozen=True):
         return replace(self, chosen=tuple(chosen), chosen_questions=asked)
 
     def _named(self, name: str) -> list[str]:
-        tasks = [
-            task
-            for task in self.all_tasks
-            if name.lower() in map(str.lower, (task.name, task.stage, task.key, *task.functions))
-        ]
+        tasks = [task for task in self.all_tasks if task.is_named(name)]
         if not tasks:
             known = [part.name for parts in (self.all_stages, self.all_tasks) for part in parts]
             raise CourseError(f"There is no stage or task {name!r}. {choices(name, known)}")

@@ -120,14 +120,13 @@ class SettingsFile:
             raise self.error(key, f"{problem}. {choices(name, allowed)}")
 
     def path_of(self, key: str) -> Path:
-        """Return the file or folder that a setting names. It must lie in the course's folder."""
+        """Return the file or folder that a setting names."""
         folder = self.path.parent
         path = (folder / str(self.table[key])).resolve()
         if not path.exists() or (key == "adapters" and path.is_dir()):
             raise self.error((key,), f"there is no file {self.table[key]} in {folder}.")
-        if folder.is_relative_to(path) or not path.is_relative_to(folder):
-            problem = f"{key} must be inside {folder}, which student code is kept from reading."
-            raise self.error((key,), problem)
+        if folder.is_relative_to(path):
+            raise self.error((key,), f"{key} holds the whole course. Give it a folder of its own.")
         return path
 
     def settings(self, table: Table) -> Settings:

@@ -104,4 +104,4 @@ def next_task(result: Result) -> str | None:
 
 def command(task: str) -> str:
     """A task of an instructor's own assignment may have a name such as "kernel (rbf)"."""
-    return f"pytest graders -k {task.split()[0].rstrip(',').lower()}"
+    return f"pytest graders -k {task.split()[0].rstrip(',()').lower()}"

@@ -125,6 +125,12 @@ def _starter(folder: Path) -> tuple[list[Document], frozenset[tuple[str, ...]]]:
     )
 
 
+def starter_sources(root: Path) -> list[str]:
+    """Return a course's starter as plain Python."""
+    files = _starter(root / STARTER_FOLDER)[0]
+    return ["\n".join(parse(file, limits.Quotas().steps).plain) for file in files]
+
+
 def _supplied_modules(own: list[Document], course: Course) -> list[Document]:
     """Return the starter's modules that hold no task, where the student has not sent them back."""
     sent = {filenames.import_name(document.name) for document in own}
