@@ -67,7 +67,7 @@ def test_a_value_is_traced_back_through_calls_to_the_lines_that_made_it(student_
     total = Flow(recording.moments).made[-1][0]
     made = [(each.line.line, each.value) for each in ancestors([total]) if each.line]
     vectors = [(line, value) for line, value in made if isinstance(value, list)]
-    assert vectors == [(13, [1, 2]), (6, [1, 2]), (6, [1, 0])]
+    assert vectors == [(13, [1, 2]), (6, [1, 2]), (6, [1, 0]), (4, [0, 0])]
 
 
 def test_a_long_call_is_cut_short_and_the_worker_goes_on(student_of):

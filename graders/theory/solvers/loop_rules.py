@@ -115,7 +115,7 @@ def wrong_final_bias(run: Run) -> Finding | None:
     if not free.size:
         return Finding(NO_FREE_CASE, returned)
     cause = "Your alpha is optimal, but the b that you return does not fit it."
-    if 0 < abs(b) <= run.tol or (b == 0 and returned and returned.inputs[1:]):
+    if 0 < abs(b) <= run.tol:
         cause += " It is as small as the gap between two ends, but b must lie between those ends."
         return Finding(Mistake("bias-is-gap", cause, GAP), returned)
     return Finding(Mistake("solver-bias", cause, GAP), returned)

@@ -192,17 +192,18 @@ class Run:
         return found
 
     def bias_at(self, time: int) -> Origin | None:
-        """Return the solver's b just before this moment, if it has a variable of such a name."""
-        return next((origin for origin in self._biases[::-1] if origin.time < time), None)
+        """Return the b that the solver last made or used before this moment, if it names one."""
+        return next((origin for seen, origin in self._biases[::-1] if seen < time), None)
 
     @cached_property
-    def _biases(self) -> list[Origin]:
-        named = [one for one in self.made() if short_name(one.name).strip("_") in _BIAS_NAMES]
+    def _biases(self) -> list[tuple[int, Origin]]:
         # f subtracts the threshold of Platt's paper, so that is -b.
         return [
-            replace(origin, value=-origin.number) if "threshold" in origin.name else origin
-            for origin in named
-            if not isinstance(origin.value, list)
+            (time, replace(origin, value=-origin.number) if "threshold" in origin.name else origin)
+            for time, (read, made) in enumerate(zip(self.flow.read, self.flow.made, strict=True))
+            for origin in [*read, *made]
+            if origin.line and not isinstance(origin.value, list)
+            if short_name(origin.name).strip("_") in _BIAS_NAMES
         ]
 
     def _returned(self, part: int, size: int) -> np.ndarray | None:

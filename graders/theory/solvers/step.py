@@ -124,6 +124,8 @@ class Step:
         if origin not in self._roles:
             value = origin.value
             role = self._of_vector(value) if isinstance(value, list) else self._of_number(value)
+            if role == "given" and self._is_sign_of_f(origin):
+                role = None
             is_given = not origin.inputs or origin.time < self.window.start
             self._roles[origin] = role or ("given" if is_given else None)
         return self._roles[origin]
@@ -170,6 +172,12 @@ class Step:
         rows[:, k], rows[:, other] = values, 0
         rows[:, other] = (self.before - rows) @ self.p.y / self.p.y[other]
         return rows
+
+    def _is_sign_of_f(self, origin: Origin) -> bool:
+        """Whether a value of 1 and -1 comes from K, and so is not made from the labels alone."""
+        is_from_k = any(self.role(each) in ("K", "score") for each in origin.inputs)
+        is_signs = {(kind, abs(number)) for kind, number in origin.entries} == {(float, 1.0)}
+        return is_signs and is_from_k and bool(self.before.any())
 
     def _may_hide(self, origin: Origin) -> bool:
         is_new = origin.time >= self.window.start and not isinstance(origin.value, int)

@@ -159,14 +159,17 @@ def _wrong_partner(step: Step, after: np.ndarray, writes: list[Origin]) -> Findi
             cause += " It makes the whole step, although the other was clipped. Clip first."
         elif is_close(after[wrong], [mirrored, np.clip(mirrored, 0, p.C)]).any():
             cause += " It goes the wrong way. Its direction depends on both labels."
+        # The first value that has the size of the wrong one, and is not simply the step.
         sizes = np.abs([after[wrong], moves[wrong], mirrored])
-        made = [one for one in floats(step.behind(writes)) if not one.is_copy]
-        made = [one for one in made if step.role(one) != "box"]
-        own = [one for one in made if is_close(abs(one.number), sizes).any()]
-        own += [one for one in writes if is_close(abs(np.array(one.value)[wrong]), sizes[0])][:1]
-        unknown = [one for one in own if not step.role(one)] or own[::-1]
-        mistake = Mistake("partner-does-not-follow", cause, STEP)
-        return Finding(mistake, first(unknown or writes), step)
+        own = [
+            one
+            for one in floats(step.behind(writes))
+            if one.value and is_close(abs(one.number), sizes).any() and not one.is_copy
+            if not is_close(one.number, [after[right], moves[right]]).any()
+            if step.role(one) != "box" and not step.divides_by_eta(one)
+        ]
+        own += [one for one in writes if is_close(abs(np.array(one.value)[wrong]), sizes[0])]
+        return Finding(Mistake("partner-does-not-follow", cause, STEP), first(own or writes))
     return None
 
 
@@ -276,12 +279,18 @@ def wrong_new_bias(step: Step, after: np.ndarray, new_b: Origin, since: int) -> 
         for origin in held:
             cause += f" The right value is in {spoken(origin)}, but is not passed on."
         taken = [one for one in made if step.run.is_alpha(one)][-1:]
-        return found("pair-bias-kept", cause, first(taken if held else [new_b]))
+        return found("pair-bias-kept", cause, _at(first(taken if held else [new_b])))
     if step.b and is_close(error, step.b):
         used = step.behind([new_b])
         if without_b := [one for one in used if step.is_taken_from(one, step.errors())]:
             cause = "That is the old b: the errors that the new b is made from leave out b."
             return found("errors-without-bias", cause, without_b[0])
+    if is_close(error, (step.errors() - step.errors(after))[free[0]]):
+        fresh = step.errors(after) + step.b
+        late = [one for one in step.behind([new_b]) if step.is_taken_from(one, fresh)]
+        cause = "The step is counted twice: b is made from the errors after it, and not before it."
+        for origin in [one for one in late if not one.name.startswith("return")]:
+            return found("pair-bias-formula", cause, _at(origin))
     if is_close(0, [*errors[step.pair], errors[step.pair].mean()]).any():
         cause = "b is taken, at least in part, from the point of the pair that is not free."
         tests = step.run.statements(since, "if", end=new_b.time + 1)[::-1]

@@ -133,17 +133,18 @@ def lines_behind(wrong: Origin, is_right: Callable[[Origin], bool]) -> list[Sour
             break
         chain.insert(0, earlier)
     working = [chain[0], *(one for one in chain[1:] if not one.is_copy and not one.is_loop_head)]
-    return list(dict.fromkeys(origin.line for origin in working if origin.line))
+    return list(dict.fromkeys(origin.line for origin in [*working, wrong] if origin.line))
 
 
 def _passed_on(copy: Origin) -> Origin | None:
-    """Return the value that a statement only gives another name, or takes from a helper."""
+    """Return the value that a statement only gives another name, returns, or is returned."""
     shared = {entry for entry in copy.entries if entry[1]}  # a 0 is too common to tell
     sources = [one for one in copy.inputs if one.line and one.entries & shared]
     source = max(sources, key=lambda one: one.time, default=None)
     if not copy.is_copy or copy.line is None or source is None:
         return None
-    return source if source.name.startswith("return") or "(" not in copy.line.text else None
+    is_returned = copy.name.startswith("return") or source.name.startswith("return")
+    return source if is_returned or "(" not in copy.line.text else None
 
 
 def ancestors(

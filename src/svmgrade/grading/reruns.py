@@ -20,8 +20,8 @@ T = TypeVar("T")
 Place = tuple[str, int | None, int]  # a file, a cell and a line
 
 # Work is counted in lines of the student's code, so that the machine's load changes nothing.
-WORK_A_SECOND = 500_000
-_WORK_OF_A_CALL = 200
+WORK_A_SECOND = 700_000
+_WORK_OF_A_CALL = 350
 _WORTH_REUSING = 1000
 # Only for code whose lines take far longer than usual, or that sleeps.
 _CALL_SECONDS, _WALL_FACTOR = 1.0, 40
@@ -63,6 +63,10 @@ class Outcome:
     @property
     def has_passed(self) -> bool:
         return self.failure is None and not self.is_cut_short
+
+    @property
+    def functions(self) -> set[str]:
+        return {name for reply in self.replies if reply.rerun for name in reply.rerun.entered}
 
     @property
     def longest_call(self) -> int:
@@ -108,14 +112,14 @@ class Reruns:
         most_lines: float,
         *,
         enough_work: float = math.inf,
-        is_survey: bool = False,
+        survey: Iterable[str] = (),
         reuse: Iterable[Reply] = (),
     ) -> Outcome:
         """Run a case. After `enough_work` without a failure, it counts as passed.
 
-        The first calls are answered from `reuse`.
+        The first calls are answered from `reuse`. `survey` names functions to list the edits of.
         """
-        self._rerun = Rerun(edit, int(most_lines), self._trusted, is_survey)
+        self._rerun = Rerun(edit, int(most_lines), self._trusted, sorted(survey))
         self._outcome = outcome = Outcome(case)
         self._enough_work, self._reuse = enough_work, iter(() if self._has_restarted else reuse)
         student = _Selective(self._course, self, self._trial.student.bank, shrink=False)

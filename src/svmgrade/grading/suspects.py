@@ -7,7 +7,7 @@ lines are tried first, and the lines that stand out at the end are the suspects.
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 
@@ -25,27 +25,41 @@ from svmgrade.worker.protocol import Edit, EditableLine
 
 # A line's score is the sum of its evidence times these. One more point makes it e times as likely.
 WEIGHTS = {
-    "repair": 7.0,  # an edit of it makes every check pass
-    "rank of the repair": -1.0,
-    "mends": 3.0,  # the share of the failing examples that an edit mends, without doing harm
-    "helps": 0.5,  # an edit mends the smallest failing example
-    "advances": 0.5,  # with an edit, that example fails only at a later test
-    "diagnosed": 4.0,  # a diagnosis saw it make the first wrong value
-    "on the way": 2.0,  # a diagnosis saw a wrong value pass through it
+    "repair": 6.5,  # an edit of it makes every check pass
+    "rank of the repair": -1.5,
+    "mends": 2.5,  # the share of the failing examples that an edit mends, without doing harm
+    "advances": 0.5,  # with an edit, the smallest failing example passes, or fails later
+    "diagnosed": 3.5,  # a diagnosis saw it make the first wrong value
+    "on the way": 1.5,  # a diagnosis saw a wrong value pass through it
     "raised": 2.0,  # it raised the exception, hung, or made the first NaN
-    "sets the answer": 3.0,  # it sets the attribute that the check found wrong
-    "feeds": 1.0,  # a line that was diagnosed or that raised reads its result
-    "named": 1.0,  # it shares rare words with the failure's message
-    "only failing": 1.5,  # no passing example runs it
-    "last call": 0.5,  # only the call whose answer was wrong runs it
-    "size": 0.7,
+    "sets the answer": 2.5,  # it sets the attribute that the check found wrong
+    "feeds": 1.5,  # a line with one of the four above reads its result
+    "named": 0.6,  # it shares rare words with the failure's message
+    "described": 1.0,  # it has an operation that the cause speaks of
+    "only failing": 1.4,  # no passing example runs it
+    "own": 0.7,  # it is in the task's own function or class
+    "size": 0.3,
     "shared": -2.0,  # a task with full marks uses it too
-    "copy": -2.0,
+    "copy": -2.0,  # it only copies a value, or makes an empty array
     "loop": -2.0,
-    "idle": -1.5,  # its edits do not change the failure
+    "idle": -2.0,  # its edits do not change the failure
     "guarded": -1.0,  # its edits break the examples that pass
 }
-_ENOUGH, _LEAST_CHANCE, _LEAST_TOGETHER = 0.8, 0.1, 0.4
+# Lines are shown until they hold this much of the chance. None has less, nor all together.
+_ENOUGH, _LEAST_CHANCE, _LEAST_TOGETHER = 0.8, 0.06, 0.25
+# The words with which a cause speaks of an operation.
+_OPERATIONS = {
+    r"\*\*": "square power",
+    r"\+=|sum": "sum sums",
+    r"min": "smallest lowest",
+    r"max": "largest highest",
+    r"min\(|max\(|clip": "clip clipped",
+    r"[<>]|==": "compare round threshold test ties",
+    r"exp\(": "exponent logistic",
+    r"sqrt": "root square length",
+    r"mean|/ len": "mean average",
+    r"sort|unique": "order sorted",
+}
 _FOR_A_SUBMISSION = 2.4  # times `search_seconds`
 _SPREAD = (3, 7, 0, 11, 5, 1, 13, 9)  # the first examples of a check are often trivial
 _MOST_FAILING, _MOST_PASSING = 6, 4
@@ -75,7 +89,7 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
         right = {f for task in course.all_tasks if task.name in right for f in task.functions}
         right -= set(tasks[name].functions)
         reruns = Reruns(course, one.trial, tasks[name], sorted(right), share)
-        search = Search(reruns, one.trial.runs[name], right)
+        search = Search(reruns, one.trial.runs[name], tasks[name].functions, right)
         try:
             search.run()
         except OutOfWork:
@@ -110,10 +124,12 @@ class Line:
 
 
 class Search:
-    """One search for one task. No line of the tasks in `right` is blamed."""
+    """One search for the task whose functions are `own`. Those in `right` are never blamed."""
 
-    def __init__(self, reruns: Reruns, checks: Sequence[CheckRun], right: set[str]) -> None:
-        self._reruns = reruns
+    def __init__(
+        self, reruns: Reruns, checks: Sequence[CheckRun], own: Collection[str], right: set[str]
+    ) -> None:
+        self._reruns, self._own = reruns, own
         self._failures = [check.failure for check in checks if check.failure]
         quick = [check for check in checks if "large" not in check.marks]
         self._checks = sorted(quick, key=lambda check: check.failure is None)
@@ -122,24 +138,26 @@ class Search:
         self._failing: list[Outcome] = []
         self._passing: list[Outcome] = []
         mistakes = [f.mistake for f in self._failures if f.mistake and f.mistake is not NEVER_ENDS]
-        for position, line in ((k, s) for one in mistakes for k, s in enumerate(one.suspects)):
-            if line.function not in right:
+        for mistake in mistakes:
+            for position, line in enumerate(s for s in mistake.suspects if s.function not in right):
                 self._line(line).note("on the way" if position else "diagnosed")
         for failure in self._failures:
-            own = [line for line in failure.suspects if line.function not in right]
-            for position, line in enumerate(own):
+            for position, line in enumerate(s for s in failure.suspects if s.function not in right):
                 self._line(line).note("raised", 0.5**position)
 
     def run(self) -> None:
         self._take_samples()
         if not self._failing:
             return
-        survey = self._again(self._failing[0], None, is_survey=True)
+        sample = self._failing[0]
+        survey = self._reruns.run(
+            sample.case, None, self._most_lines(sample), survey=sample.functions
+        )
         # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
         if survey.has_passed:
             return
         self._list_lines(survey)
-        while line := self._next_line():
+        while (sample.failure or _hangs(sample.case.check)) and (line := self._next_line()):
             self._try_next_edit(line, survey)
 
     def suspects(self) -> list[Line]:
@@ -163,9 +181,8 @@ class Search:
         reruns, outcomes = self._reruns, dict[Case, Outcome]()
 
         def run(case: Case) -> Outcome:
-            hangs = isinstance(case.check.failure, Unanswered)
-            most = _LONGEST_HANG if hangs else reruns.budget / 5
-            return reruns.run(case, None, most, enough_work=reruns.budget / 10)
+            most = _LONGEST_HANG if _hangs(case.check) else reruns.budget / 5
+            return reruns.run(case, None, most, enough_work=reruns.budget / (10 if outcomes else 4))
 
         def has_time(share: float) -> bool:
             return reruns.work_left > reruns.budget * (1 - share)
@@ -180,44 +197,43 @@ class Search:
                 if case not in outcomes and has_time(0.25 if is_first_pass else 0.1):
                     outcome = run(case)
                     outcomes.setdefault(outcome.case, outcome)
-        # A run that was cut short cannot show whether an edit helps, unless it would never end.
         quickest = sorted(outcomes.values(), key=lambda outcome: outcome.work)
         failing = [one for one in quickest if not one.has_passed and one.case.check.failure]
-        self._failing = failing[:_MOST_FAILING]
+        failing = [one for one in failing if any(one.ran)]
+        # A call that is merely long shows which lines run, but not whether an edit helps.
+        telling = [one for one in failing if one.failure or _hangs(one.case.check)]
+        self._failing = telling[:_MOST_FAILING] or failing[:1]
         self._passing = [one for one in quickest if one.has_passed and any(one.ran)]
 
     def _list_lines(self, survey: Outcome) -> None:
         """Note for each line what is known before any edit is tried."""
         passing = {place for one in self._passing for ran in one.ran for place in ran}
-        calls = [ran for ran in survey.ran if ran]
-        earlier = {place for ran in calls[:-1] for place in ran}
         is_nan = any(isinstance(failure, NotFinite) for failure in self._failures)
-        told = _words(
-            " ".join(f"{f.seen} {f.mistake.cause if f.mistake else ''}" for f in self._failures)
-        )
-        words = {place_of(one.source): _words_of(one) & told for one in survey.editable}
-        counts = Counter(word for shared in words.values() for word in shared)
+        causes = " ".join(failure.mistake.cause for failure in self._failures if failure.mistake)
+        seen = " ".join(failure.seen for failure in self._failures)
+        sources = [one.source for one in survey.editable]
+        named = _overlaps(f"{seen} {causes}", {s: f"{s.function} {_code(s)}" for s in sources})
+        described = _overlaps(causes, {source: _operations(source) for source in sources})
         marked = [
-            one for one in survey.editable if self._line(one.source).score >= WEIGHTS["raised"]
+            one
+            for one in survey.editable
+            if self._line(one.source).evidence or survey.attribute in one.sets
         ]
         for found in survey.editable:
             line, place = self._line(found.source), place_of(found.source)
             line.edits = sorted(line.edits + found.edits, key=lambda edit: edit.rank)
-            line.note("named", min(sum(counts[word] ** -0.5 for word in words[place]), 2))
+            line.note("named", named[found.source])
+            line.note("described", described[found.source])
+            line.note("own", found.owner in self._own)
             line.note("size", math.log(1 + found.size))
             line.note("only failing", bool(passing) and place not in passing)
-            line.note("last call", bool(earlier) and place not in earlier)
             line.note("raised", is_nan and found.makes_bad_number)
             line.note("feeds", any(_feeds(found, other) for other in marked))
             line.note("sets the answer", survey.attribute in found.sets)
             line.note("shared", found.is_shared)
             if found.role != "other":
                 line.note(found.role)
-        self._passing = (
-            self._passing[-_MOST_PASSING:]
-            if self._passing and self._passing[-1].work < 3000
-            else self._passing[:_MOST_PASSING]
-        )
+        del self._passing[_MOST_PASSING:]
 
     def _next_line(self) -> Line | None:
         """After a repair, only edits that are about as usual are still tried."""
@@ -226,7 +242,7 @@ class Search:
             line
             for line in self._lines.values()
             if not line.repair and line.tried < len(line.edits)
-            if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 0.5
+            if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 1
         ]
         if len(repairs) > MOST_SUSPECTS or not left:
             return None
@@ -239,7 +255,7 @@ class Search:
         line.tried += 1
         outcome = self._again(sample, edit, line)
         if outcome.has_passed:
-            line.note("helps")
+            line.note("advances")
             line.different += 1
             self._weigh(line, edit)
         elif str(outcome.failure) == str(sample.failure):
@@ -268,7 +284,7 @@ class Search:
             return
         if (refuting := self._refutation(edit)) is None:
             line.repair = edit
-            line.evidence |= {"repair": 1, "rank of the repair": edit.rank, "mends": 1}
+            line.evidence |= {"repair": 1, "rank of the repair": edit.rank, "mends": 1, "copy": 0}
         elif (sample := self._reruns.run(refuting, None, self._reruns.budget / 5)).has_passed:
             self._passing.insert(0, sample)
             line.evidence["mends"] = before
@@ -284,27 +300,30 @@ class Search:
 
     def _refutation(self, edit: Edit) -> Case | None:
         """Run the start of every check with an edit, and return the first example that fails."""
-        budget = self._reruns.budget
+        enough = self._reruns.budget / 15
         for check in self._checks:
-            enough = budget / 12 / len(self._checks)
-            outcome = self._reruns.run(Case(check), edit, budget / 5, enough_work=enough)
-            if not outcome.has_passed:
+            outcome = self._reruns.run(
+                Case(check), edit, enough, enough_work=enough / len(self._checks)
+            )
+            if outcome.failure or (outcome.is_cut_short and _hangs(check)):
                 return outcome.case
         return None
 
-    def _again(
-        self,
-        sample: Outcome,
-        edit: Edit | None,
-        line: Line | None = None,
-        *,
-        is_survey: bool = False,
-    ) -> Outcome:
-        most: float = _LONGEST_HANG + (0 if sample.is_cut_short else 2 * sample.longest_call)
+    def _again(self, sample: Outcome, edit: Edit, line: Line) -> Outcome:
+        reuse = sample.replies_before(place_of(line.source))
+        outcome = self._reruns.run(sample.case, edit, self._most_lines(sample), reuse=reuse)
+        if len(outcome.replies) > len(sample.replies):  # it got past the call that failed
+            outcome.is_cut_short = False
+        return outcome
+
+    def _most_lines(self, sample: Outcome) -> float:
         if isinstance(sample.failure, StudentError):  # without the exception it goes on for longer
-            most += self._reruns.budget // 100
-        reuse = sample.replies_before(place_of(line.source)) if line else []
-        return self._reruns.run(sample.case, edit, most, is_survey=is_survey, reuse=reuse)
+            return 2 * sample.longest_call + self._reruns.budget / 100
+        return _LONGEST_HANG + (0 if sample.is_cut_short else 2 * sample.longest_call)
+
+
+def _hangs(check: CheckRun) -> bool:
+    return isinstance(check.failure, Unanswered)
 
 
 def _feeds(line: EditableLine, other: EditableLine) -> bool:
@@ -322,14 +341,26 @@ def _progress(outcome: Outcome) -> list[int]:
     return [len(outcome.replies), *lines]
 
 
-def _words(text: str) -> set[str]:
-    """Split a text or code into words. Only their starts count, so that plurals match."""
-    found = re.findall(r"[A-Za-z][a-z]*", text)
-    return {word[:5].lower() if len(word) > 1 else word for word in found} - _COMMON_WORDS
+def _overlaps(message: str, texts: dict[SourceLine, str]) -> dict[SourceLine, float]:
+    """Count the words that each text shares with a message. A word that many share counts less."""
+
+    def words(text: str) -> set[str]:
+        found = re.findall(r"[A-Za-z][a-z]*", text)  # only their starts count, so plurals match
+        return {word[:5].lower() if len(word) > 1 else word for word in found} - _COMMON_WORDS
+
+    shared = {line: words(text) & words(message) for line, text in texts.items()}
+    counts = Counter(word for own in shared.values() for word in own)
+    return {
+        line: min(sum(counts[w] ** -0.5 for w in sorted(own)), 1.5) for line, own in shared.items()
+    }
 
 
-def _words_of(line: EditableLine) -> set[str]:
-    return _words(f"{line.source.function} {line.source.text.partition('#')[0]}")
+def _code(line: SourceLine) -> str:
+    return line.text.partition("#")[0]
+
+
+def _operations(line: SourceLine) -> str:
+    return " ".join(words for sign, words in _OPERATIONS.items() if re.search(sign, _code(line)))
 
 
 def _write(checks: list[CheckResult], lines: list[Line]) -> None:
@@ -341,6 +372,6 @@ def _write(checks: list[CheckResult], lines: list[Line]) -> None:
         check = checks[position]
         if position == leading and len(lines) == 1 and (repair := lines[0].repair):
             said = f"In line {suspects[0].line}, {encodable(repair.says[:200])}."
-            check = replace(check, cause=f"{check.cause} {said}".strip())
+            check = replace(check, cause=check.cause or said)
         text = message(replace(check, suspects=suspects if position == leading else []))
         checks[position] = replace(check, suspects=suspects, message=text)

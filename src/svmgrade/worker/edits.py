@@ -54,6 +54,12 @@ _CONFUSED = (
 )
 _TWINS = ("i j", "A B", "low high", "lowest highest")
 _REDUCTIONS = ("sum", "mean", "std", "var", "min", "max", "norm", "argmin", "argmax", "any", "all")
+_WITH_ROUND_OFF = {
+    ast.Eq: "abs({} - {}) < 1e-6",
+    ast.Gt: "{} > {} + 1e-6",
+    ast.Lt: "{} < {} - 1e-6",
+}
+_VIEWS = ("asarray", "ravel", "reshape", "squeeze", "transpose")
 _NUMERIC = ("integer", "number", "vector", "matrix")
 _BLOCKS = (ast.For, ast.While, ast.If)
 _FARTHEST_MOVE = 3
@@ -195,9 +201,17 @@ class Scope:
         if not isinstance(node, _BLOCKS):
             changes = [*self._of_tokens(node), *self._rewritten(node), *self._renamed(node)]
             yield from ((node, node, change) for change in changes)
+        if filled := self._filled_attributes(node):
+            text = _written([*(ast.parse(f"{name} = []") for name in filled), node], node)
+            yield (
+                node,
+                node,
+                Change(1.5, text, f"`{filled[0]}` still holds what an earlier call left"),
+            )
         for first, last, statements in self._moves(node):
             text = _written(statements, first)
-            yield first, last, Change(2.5, text, "the statement stands in the wrong place")
+            rank = 1.75 if any(isinstance(one, _BLOCKS) for one in (first, last)) else 2.25
+            yield first, last, Change(rank, text, "the statement stands in the wrong place")
 
     def of_expression(self, node: ast.expr) -> Changes:
         yield from self._of_tokens(node)
@@ -206,6 +220,9 @@ class Scope:
                 yield from self._of_arithmetic(node)
             case ast.BoolOp(values=parts):
                 yield from (Change(2, self._part(one), "the test asks too much") for one in parts)
+            case ast.Compare(left, [ast.Eq() | ast.Gt() | ast.Lt() as operator], [right]):
+                text = _WITH_ROUND_OFF[type(operator)].format(self._part(left), self._part(right))
+                yield Change(2.5, text, "the comparison must allow for round-off")
             case ast.Call():
                 yield from self._of_call(node)
             case ast.Constant(int(value) | float(value)) if not isinstance(value, bool):
@@ -393,7 +410,7 @@ class Scope:
             yield Change(
                 rank + is_factor + 1.5 * is_index, wrapper.format(text), f"{quoted} {says}"
             )
-        if kind in ("vector", "matrix") and is_variable(node) and isinstance(parent, ast.Assign):
+        if kind in ("vector", "matrix") and isinstance(parent, ast.Assign) and _may_share(node):
             yield Change(1.5, f"{text}.copy()", f"{quoted} gets a second name, and is not copied")
         if kind not in _NUMERIC or is_index:
             return
@@ -411,6 +428,16 @@ class Scope:
             for limit in ("minimum", "maximum") if is_whole and term in self._terms else ():
                 says = "the result is not kept within its limits"
                 yield Change(rank + 0.5, f"{NUMPY}.{limit}({text}, {term})", says)
+
+    def _filled_attributes(self, node: ast.stmt) -> list[str]:
+        """Return the lists in an object that a statement adds to, and its method never empties."""
+        lists = [
+            self._text(part.value)
+            for part in (ast.walk(node) if node in self._tree.body else ())
+            if isinstance(part, ast.Attribute) and part.attr in ("append", "extend")
+            if isinstance(part.value, ast.Attribute)
+        ]
+        return [name for name in dict.fromkeys(lists) if name not in self._born]
 
     def _rewritten(self, node: ast.stmt) -> Changes:
         text = self._text
@@ -437,7 +464,7 @@ class Scope:
             if isinstance(part, ast.Subscript) and not is_read(part) and is_variable(part.value):
                 name = text(part.value)
                 says = f"`{name}` is changed in place, and not as a copy"
-                yield Change(3, f"{name} = {name}.copy(); {text(node)}", says)
+                yield Change(3.5, f"{name} = {name}.copy(); {text(node)}", says)
         if "min" in text(node) and "max" in text(node):
             swapped = "min".join(part.replace("min", "max") for part in text(node).split("max"))
             yield Change(1.5, swapped, "`min` and `max` are swapped")
@@ -477,6 +504,8 @@ class Scope:
             if isinstance(inner := before.body[-1], _BLOCKS):
                 deeper = _with(inner, body=[*inner.body, node])
                 yield before, node, [_with(before, body=[*before.body[:-1], deeper])]
+        if isinstance(node, ast.For) and isinstance(parent, ast.For) and parent.body == [node]:
+            yield parent, parent, [_with(node, body=[_with(parent, body=node.body)])]
         if isinstance(parent, _BLOCKS) and block is parent.body:
             rest = _with(parent, body=[one for one in block if one is not node] or [ast.Pass()])
             yield parent, parent, [rest, node]
@@ -497,6 +526,12 @@ class Scope:
         changed = rebuilt(node)
         assert isinstance(changed, ast.AST)
         return ast.unparse(changed)
+
+
+def _may_share(node: ast.expr) -> bool:
+    """Whether an array can share its numbers with another, as a slice or `np.asarray` does."""
+    is_view = isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_VIEWS)
+    return is_view or is_variable(node) or isinstance(node, ast.Subscript)
 
 
 def _written(statements: list[ast.AST], like: ast.stmt) -> str:

@@ -152,8 +152,8 @@ class Rerun(Struct):
     most_lines: int
     # The tasks that have full marks. Nothing that they run is edited.
     trusted: list[str]
-    # Answer with the lines that ran, and their edits.
-    is_survey: bool
+    # Answer with the edits of each line that runs in the functions of these names.
+    survey: list[str]
 
 
 class CallRequest(Struct, tag=True):
@@ -212,7 +212,9 @@ class EditableLine(Struct):
 
     source: SourceLine
     edits: list[Edit]
-    # Whether it is the head of a loop, or only copies a value.
+    # The function that it is in, or the class.
+    owner: str
+    # Whether it is the head of a loop, or only copies a value or makes an empty array.
     role: Literal["loop", "copy", "other"]
     # The variables that it sets and reads. An attribute or a function is written as `.name`.
     sets: list[str]
@@ -231,7 +233,8 @@ class RerunReport(Struct):
     lines_run: int = 0
     # All the CPU time that the worker has used since its last report.
     cpu: Annotated[float, msgspec.Meta(ge=0)] = 0
-    # Without an edit: the lines that ran outside the trusted tasks.
+    # Without an edit: the functions and the lines that ran outside the trusted tasks.
+    entered: list[str] = []
     ran: list[SourceLine] = []
     editable: list[EditableLine] = []
 

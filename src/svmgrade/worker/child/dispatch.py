@@ -113,7 +113,7 @@ class Service:
             if isinstance(error, Unavailable):
                 reply.unavailable = _repeatable(str(error))
             else:
-                self.last_error, reply.error = error, self._describe(error)
+                self.last_error, reply.error = error, self._describe(error, request.rerun is None)
         finally:
             reply.endless = self.hangs.end()
         reply.looking = self.hangs.cpu
@@ -163,7 +163,7 @@ class Service:
         self._objects[number] = value
         return wire.Handle(number, type(value).__name__)
 
-    def _describe(self, error: BaseException) -> Raised:
+    def _describe(self, error: BaseException, is_for_student: bool) -> Raised:
         frames = (self._loaded.locate(*place) for place in traceback.walk_tb(error.__traceback__))
         kinds = public_kinds(error)
         text = traceback.format_exception_only(error)[0].strip()[:500]
@@ -173,6 +173,8 @@ class Service:
             text = f"{text}. {why.text}"
         elif isinstance(error, PermissionError):
             text = f"{text}. {RULE}"
+        if not is_for_student:  # half of all edits raise, and the details are slow to find
+            return Raised(kinds, _repeatable(text), [])
         site = error_site(error, lambda frame: frame.f_code.co_filename in self._loaded.by_filename)
         return Raised(kinds, _repeatable(text), [f for f in frames if f][-_FRAMES_SHOWN:], site)
 

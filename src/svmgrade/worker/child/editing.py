@@ -26,6 +26,8 @@ from svmgrade.worker.protocol import Edit, EditableLine, Rerun, RerunReport
 _EDITED_FILE = "<edited>"
 _MOST_EDITS_A_LINE = 200
 _NEVER_SUSPECTS = (ast.FunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom, ast.Try, ast.Pass)
+_CONVERSIONS = ("float", "int", "bool", "array", "asarray", "copy")
+_EMPTY = ("np.zeros(", "np.empty(", "[]", "{}", "len(")
 _WORTH_REMEMBERING = 40  # lines
 _LINES_A_LIBRARY_CALL = 4
 
@@ -37,6 +39,7 @@ class Function:
     file: StudentModule
     # The name of its class, or its own name if it has none.
     owner: str
+    name: str
     # Its source, below one line that opens its class or a block.
     text: bytes
     lines_above: int
@@ -94,7 +97,7 @@ class Function:
 
     def _compiled(self, source: str | ast.Module, filename: str) -> CodeType:
         code = compiled(source, filename)
-        while code.co_name != self.tree.name:
+        while code.co_name != self.name:
             code = [part for part in code.co_consts if isinstance(part, CodeType)][-1]
         return code
 
@@ -111,7 +114,7 @@ class Editor:
         every = _functions_of(loaded)
         self._functions = [one for one in every if one.owner not in trusted]
         self._shared = _reached_from(self._trusted, every)
-        self._mentioned = {name for one in every for name in one.mentions}
+        self._every = every
         self._edited = functools.lru_cache(1)(lambda e: self._functions[e.function].edited(e))
         self._listed: set[tuple[str, int]] = set()
         self._bad_number: tuple[str, int] | None = None
@@ -130,9 +133,10 @@ class Editor:
             stack.callback(self._finish, rerun, ran)
             if edit := rerun.edit:
                 stack.enter_context(self._functions[edit.function].running(self._edited(edit)))
-            if rerun.is_survey:
+            if rerun.survey:
                 for function in self._functions:
-                    stack.enter_context(function.running(function.noting))
+                    if function.name in rerun.survey:
+                        stack.enter_context(function.running(function.noting))
                 stack.enter_context(np.errstate(all="call", under="ignore", call=self._on_nan))
             stack.callback(sys.settrace, None)
             sys.settrace(self._counter(rerun, ran))
@@ -161,14 +165,18 @@ class Editor:
                 return None
             if rerun.edit or (frame.f_back and frame.f_back.f_trace is count):
                 return count
-            return count if frame.f_code.co_qualname.partition(".")[0] in self._trusted else note
+            if frame.f_code.co_qualname.partition(".")[0] in self._trusted:
+                return count
+            if frame.f_code.co_name not in report.entered:
+                report.entered.append(frame.f_code.co_name)
+            return note
 
         return enter
 
     def _finish(self, rerun: Rerun, ran: set[tuple[str, int]]) -> None:
         files, report = self._loaded.by_filename, self._report
         report.ran = [line for name, n in sorted(ran) if (line := files[name].locate(n or 0))]
-        if rerun.is_survey and (new := ran - self._listed):
+        if rerun.survey and (new := ran - self._listed):
             self._listed |= new
             report.editable = [line for one in self._functions for line in self._lines(one, new)]
         before, self._clock = self._clock, time.process_time()
@@ -202,6 +210,8 @@ class Editor:
     def _lines(self, function: Function, ran: set[tuple[str, int]]) -> Iterator[EditableLine]:
         """List those of the function's lines that have run, each with its edits."""
         name, above = function.file.filename, function.lines_above
+        if not function.values:
+            return
         statements = [
             node
             for node in function.nodes[1:]
@@ -221,10 +231,11 @@ class Editor:
                     change = change if is_bare else change._replace(text=f"({change.text})")
                     found[part.lineno].append((change, function.span(part, part)))
             for lineno, changes in found.items():
-                if source := function.file.locate(above + lineno, function.tree.name):
+                if source := function.file.locate(above + lineno, function.name):
                     yield EditableLine(
                         source,
                         _best_edits(self._functions.index(function), changes),
+                        function.owner,
                         _role(node, parts),
                         *_variables(function, node, parts),
                         size=sum(part.lineno == lineno for part in parts),
@@ -244,11 +255,11 @@ class Editor:
                 terms[name] = _kind_of(value)
         terms = {name: kind for name, kind in terms.items() if kind != "other"}
         unused = [name for name in terms if name.isidentifier() and name not in function.mentions]
-        unused += [
-            name
-            for name in terms
-            if "." in name and "[" not in name and name.rpartition(".")[2] not in self._mentioned
-        ]
+        for name in [name for name in terms if "." in name and "[" not in name]:
+            attribute = name.rpartition(".")[2]
+            users = (one for one in self._every if attribute.encode() in one.text)
+            if not any(attribute in one.mentions for one in users):
+                unused.append(name)
         kinds = {node: _kind_of(value) for node, value in values.items()}
         return Scope(function.tree, kinds, terms, unused)
 
@@ -310,7 +321,11 @@ def _best_edits(function: int, changes: list[tuple[Change, tuple[int, int]]]) ->
 def _role(node: ast.stmt, parts: list[ast.expr]) -> Any:
     if isinstance(node, ast.For | ast.While):
         return "loop"
-    only_copies = all(is_variable(part) or isinstance(part, ast.Tuple) for part in parts)
+    calls = [ast.unparse(part.func) for part in parts if isinstance(part, ast.Call)]
+    if isinstance(node, ast.Assign) and ast.unparse(node.value).startswith(_EMPTY):
+        return "copy"
+    only_copies = all(is_variable(part) or isinstance(part, ast.Tuple | ast.Call) for part in parts)
+    only_copies &= all(name.rpartition(".")[2] in _CONVERSIONS for name in calls)
     return "copy" if only_copies and isinstance(node, ast.Assign | ast.Return) else "other"
 
 
@@ -325,7 +340,9 @@ def _variables(
         return f".{part.attr}" if isinstance(part, ast.Attribute) else getattr(part, "id", "")
 
     sets = [name(part) for part in parts if not is_read(part)]
-    sets += [f".{function.tree.name}"] if isinstance(node, ast.Return) else []
+    methods = [part for part in parts if isinstance(part, ast.Attribute)]
+    sets += [name(part.value) for part in methods if part.attr in ("append", "extend")]
+    sets += [f".{function.name}"] if isinstance(node, ast.Return) else []
     reads = [name(part) for part in parts if is_read(part)]
     reads += [f".{name(part.func)}" for part in parts if isinstance(part, ast.Call)]
     return sorted(set(sets) - {""}), sorted(set(reads) - {""})
@@ -360,7 +377,7 @@ def _reached_from(tasks: set[str], functions: list[Function]) -> set[Function]:
         more = {
             one
             for one in functions
-            if one.owner in names and (one.tree.name in names or one.tree.name.startswith("__"))
+            if one.owner in names and (one.name in names or one.name.startswith("__"))
         }
         if more <= reached:
             return reached
@@ -386,7 +403,9 @@ def _functions_of(loaded: Loaded) -> list[Function]:
                 if own := objects[file.filename, first]:
                     opening = f"class {owner}:" if owner else "if True:" if node.col_offset else ""
                     text = "\n".join([opening, *lines[node.lineno - 1 : node.end_lineno]]).encode()
-                    functions.append(Function(file, owner or node.name, text, node.lineno - 2, own))
+                    functions.append(
+                        Function(file, owner or node.name, node.name, text, node.lineno - 2, own)
+                    )
     return functions
 
 
