@@ -12,7 +12,10 @@ from svmgrade.errors import SvmgradeError
 from svmgrade.results import Result
 from svmgrade.update import Manifest
 from tests.batch.classes import RIGHT, Teacher, scores
+from tests.batch.conftest import warm_pool  # noqa: F401
 from tests.support import ROOT
+
+pytestmark = pytest.mark.usefixtures("warm_pool")
 
 each_release = pytest.mark.parametrize(
     "release", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
@@ -108,6 +111,41 @@ def test_a_term_of_0_2_0_gives_the_same_marks_with_its_own_course(tmp_path):
     course = load_course(term / "course")
     assert (course.max_score, course.full_marks) == (102, 112)
     assert [task.hidden for task in course.tasks if task.hidden] == [("mercer",)]
+
+
+@pytest.fixture
+def resubmitted(tmp_path):
+    """In this term of 0.2.0, all but eve handed in again after lines were written for them."""
+    shutil.copytree(
+        Path(__file__).with_name("0.2.0") / "resubmissions", tmp_path, dirs_exist_ok=True
+    )
+    teacher = Teacher(tmp_path)
+    teacher.out = tmp_path / "output"
+    ledger = teacher.out / ".svmgrade/memory.json"
+    course = json.loads(ledger.read_bytes()) | {"course": str(tmp_path / "course")}
+    ledger.write_text(json.dumps(course), encoding="utf-8")
+    return teacher
+
+
+def test_what_waited_in_0_2_0_still_waits_and_a_changed_mark_is_listed(resubmitted):
+    teacher, only = resubmitted, ["linear_kernel", "why"]
+    for _ in range(2):
+        marks = teacher.run("second", only=only)
+        assert {name: mark or teacher.kinds(name)[-1] for name, mark in marks.items()} == {
+            "ann_101": "NO_TIME",  # her first attempt may have been on time
+            "bob_102": "CHANGED_ANSWER",
+            "cy_103": "OLD_SET",
+            "di_104": "NO_TIME",
+            "eve_105": "6",
+        }
+    assert teacher.run("first", only=only)["ann_101"] == "10"
+    assert teacher.run("second", only=only)["ann_101"] == "10"
+
+
+def test_a_regrade_in_a_folder_of_0_2_0_changes_no_other_mark(resubmitted):
+    with pytest.raises(SvmgradeError, match=r"such as ann_101: 6\.4 -> ungraded .*rules of this"):
+        resubmitted.run(None, regrade="eve")
+    assert scores(resubmitted.out)["ann_101"] == "6.4"
 
 
 def test_the_list_of_files_of_a_0_2_0_release_opens():

@@ -186,7 +186,7 @@ class Arrivals:
             one for one in peers if not one.order and self._keeper.is_same(one.arrived, new.arrived)
         ]
         if same:
-            self._update(attempts, same[-1], new)
+            self._update(same[-1], new)
         else:
             later = (p for p, a in enumerate(attempts) if a in peers and a.order > new.order)
             attempts.insert(next(later, len(attempts)), new)
@@ -203,10 +203,11 @@ class Arrivals:
                 else self._keeper.is_same(one.arrived, new.arrived)
             )
         ]
+        again = new
+        if same and (same[-1].late is False or same[-1].times):
+            again = replace(new, late=same[-1].late)  # the same files cannot become late
         if same and same[-1] is peers[-1]:
-            if same[-1].late is False or same[-1].times:  # the same files cannot become late
-                new = replace(new, late=same[-1].late)
-            self._update(attempts, same[-1], new)
+            self._update(same[-1], again)
             if same[-1].by_hand:
                 self._review.add(_OLD_DOWNLOAD, student.name)
             return
@@ -214,7 +215,7 @@ class Arrivals:
         if (same or later) and not self._is_newer_than(peers[-1]):
             self._review.add(_OLD_DOWNLOAD, student.name)
             if same:
-                self._update(attempts, same[-1], replace(new, late=same[-1].late and new.late))
+                self._update(same[-1], again)
             else:
                 attempts.insert(attempts.index(later[0]), new)
         elif not any(
@@ -226,7 +227,7 @@ class Arrivals:
         """Whether this download was made after that attempt. Then old files were handed in anew."""
         return latest.download == self._download.path or self._newest_file > latest.file_id > 0
 
-    def _update(self, attempts: list[Attempt], old: Attempt, new: Attempt) -> None:
+    def _update(self, old: Attempt, new: Attempt) -> None:
         """A known attempt keeps what the download does not tell."""
         if new.arrived.refusal and old.arrived.code and not old.arrived.refusal:
             new = replace(new, arrived=old.arrived)  # a file that the LMS has lost is still here

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from svmgrade.batch.attempts import WorkKeeper
 from svmgrade.batch.entries import read_rosters
@@ -175,7 +176,7 @@ def _is_code(files: dict[str, bytes | None] | None) -> bool:
 def tie_old_entries(ledger: Ledger, class_list: ClassList, keeper: WorkKeeper) -> None:
     """Say which work the entries of an older folder are about: what its last run showed.
 
-    An entry that this run held to be outdated stays so.
+    An entry that that run held to be outdated stays so.
     """
     ledger.has_untied_entries = False
     notes: dict[str, str] = {}
@@ -190,7 +191,9 @@ def tie_old_entries(ledger: Ledger, class_list: ClassList, keeper: WorkKeeper) -
         # The input "submission" ended in the name of the group member whose work counted.
         owner = given.inputs.get("submission", "").partition(" ")[2] or name
         attempts = ledger.students[owner].attempts if owner in ledger.students else []
-        note, counted = notes.get(as_text(name), ""), attempts[-1:]
+        note = notes.get(as_text(name), "")
+        if _OUTDATED_TIME in note and len(attempts) == 1:  # both had the same code
+            attempts.append(replace(attempts[0], number=2))
         group = class_list.group_of(name) if name in class_list.students else ""
         team = [
             one
@@ -204,7 +207,7 @@ def tie_old_entries(ledger: Ledger, class_list: ClassList, keeper: WorkKeeper) -
                 "",
                 *(attempt_key(owner, a, a.arrived) for a in attempts[-2:]),
             ]
-        for attempt in counted:
+        for attempt in attempts[-1:]:
             given.counted = attempt_key(owner, attempt, attempt.work)
             for question, answer in keeper.answers(attempt.work).items():
                 if f"answer {question}" in given.inputs:

@@ -1,0 +1,5 @@
+def linear_kernel(A, B):
+    return A @ B.T
+
+
+x = 1
