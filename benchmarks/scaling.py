@@ -1,8 +1,8 @@
 """How a batch's time and memory grow with the class: python benchmarks/scaling.py [SIZE ...]
 
-Every submission is different, and holds one right task and a written answer. They come in a
-Brightspace download with its gradebook. The class has late work, extensions, groups, written marks
-and adjustments.
+Each student has three attempts, all different, with one task and a written answer. The last is
+right. They come in a Brightspace download with its gradebook. The class has late work, extensions,
+groups, written marks and adjustments.
 
 Exits 1 if the CPU time for each grows by a quarter, or memory passes 1 GB. Linux only.
 """
@@ -41,10 +41,11 @@ def write_class(folder: Path, size: int) -> None:
     numbers = range(1, size + 1)
     with zipfile.ZipFile(folder / "class.zip", "w") as download:
         for n in numbers:
-            own = f"{n}-1 - Student N{n} - Oct {25 if n % 5 == 0 else 24}, 2026 115 PM"
-            source = f"def {TASK}(A, B):\n    gram_{n} = A @ B.T\n    return gram_{n}\n"
-            download.writestr(f"{own}/kernels.py", source)
-            download.writestr(f"{own}/answers.md", f"## Question why\n\n{'Because. ' * 50}{n}")
+            for day, sign in ((22, "-"), (23, "2 * "), (25 if n % 5 == 0 else 24, "")):
+                own = f"{n}-1 - Student N{n} - Oct {day}, 2026 115 PM"
+                source = f"def {TASK}(A, B):\n    gram_{n} = A @ B.T\n    return {sign}gram_{n}\n"
+                download.writestr(f"{own}/kernels.py", source)
+                download.writestr(f"{own}/answers.md", f"## Question why\n\n{'Because. ' * 50}{n}")
     files = {
         "course/assignment.toml": [COURSE],
         "export.csv": [
@@ -88,7 +89,7 @@ def measure(folder: Path) -> Run:
 def main() -> None:
     sizes = [int(size) for size in sys.argv[1:]] or [300, 3000]
     print(
-        "submissions  wall s  CPU s  CPU ms each  of it batch's own  peak MB  batch's own  rerun s"
+        "   students  wall s  CPU s  CPU ms each  of it batch's own  peak MB  batch's own  rerun s"
     )
     each, peak = [], 0.0
     for size in sizes:

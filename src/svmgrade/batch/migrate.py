@@ -213,8 +213,7 @@ def tie_old_entries(ledger: Ledger, class_list: ClassList, keeper: WorkKeeper) -
                 if f"answer {question}" in given.inputs:
                     is_outdated = _OUTDATED_ANSWER.format(question) in note
                     given.answers_shown[question] = [_EARLIER if is_outdated else answer.version]
-        kept = {key: given.inputs[key] for key in ("checks", "points") if key in given.inputs}
-        given.inputs = kept | {"rules": _EARLIER}
+        given.inputs = {"checks": given.inputs.get("checks", ""), "rules": _EARLIER}
 
 
 def _recall_uploads(store: Store, ledger: Ledger, old: _OldUploads) -> None:

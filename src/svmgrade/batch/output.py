@@ -6,42 +6,30 @@ import shutil
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from svmgrade.batch.attempts import WorkKeeper
 from svmgrade.batch.entries import ENTRY_FILES
-from svmgrade.batch.ledger import GivenMark, Verdicts
+from svmgrade.batch.ledger import Verdicts
 from svmgrade.batch.marking_screens import MarkerLine, WorkToMark, write_marking_screens
 from svmgrade.batch.marks import Candidate, MarkCase
 from svmgrade.batch.names import file_stem, normalised
 from svmgrade.batch.platforms import moodle_folder
+from svmgrade.batch.rows import ABSENT, Marked
 from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES, Store, write_if_changed
 from svmgrade.batch.students import ClassList
 from svmgrade.batch.times import shown, to_the_minute
 from svmgrade.course.deadline import Deadline
 from svmgrade.course.model import Course
-from svmgrade.reports.class_rows import GradeRow, WaitKind
+from svmgrade.reports.class_rows import WaitKind
 from svmgrade.reports.grades_csv import as_text
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
-from svmgrade.reports.review import Review, ReviewCase
+from svmgrade.reports.review import Review
 
-ABSENT = "Not in the last download, so the earlier submission counts"
 _ONLY_PERSONAL_PAGES = "Not in feedback.zip, since each member's page has a personal adjustment"
 _UNUSED_MARKS = "Marks for answers that do not count"
-
-
-@dataclass(frozen=True)
-class Marked:
-    """One student at the end of a run."""
-
-    case: MarkCase
-    row: GradeRow
-    given: GivenMark
-    shown: Candidate | None  # the attempt on the student's page
-    to_mark: Sequence[Candidate]
 
 
 # One student's files
@@ -258,49 +246,3 @@ def review_files(out: Path, class_list: ClassList, names: set[str], review: Revi
         is_read = path.name in (GRADES, GRADEBOOK) or any(k.fits(path.name) for k in ENTRY_FILES)
         if is_table and not is_read and not path.name.startswith((".", "~$")):
             review.add("Not read: only roster.csv, adjustments.csv and marks/ are", text=path.name)
-
-
-# The marks that differ from the last run's, and why
-
-_SCORE_REASONS = {
-    "checks": "the checks or the grader changed",
-    "seed": "another seed",
-    "points": "the points changed",
-    "adapter": "its adapter changed",
-}
-_OTHER_REASONS = {
-    "submission": "a new submission",
-    "group": "the group changed",
-    "adjustments": "adjustments.csv changed",
-    "answers": "the marks for written answers changed",
-    "lateness": "the late penalty changed, or the time of an attempt",
-    "rules": "the rules of this version of svmgrade",
-}
-
-
-def changed_marks(
-    old: Mapping[str, GivenMark], new: Mapping[str, GivenMark]
-) -> Iterator[ReviewCase]:
-    """The first run changes nothing, so it lists nothing."""
-    for name, now in new.items() if old else ():
-        before = old.get(name)
-        if before is None:
-            yield ReviewCase(name, f"none -> {_shown(now)} (a first submission)")
-        elif before.mark != now.mark:
-            yield ReviewCase(name, f"{_shown(before)} -> {_shown(now)} ({_reason(before, now)})")
-    for name in sorted(old.keys() - new.keys()):
-        yield ReviewCase("", f"{name}: {_shown(old[name])} -> none (dropped from the folder)")
-
-
-def _shown(given: GivenMark) -> str:
-    return given.mark or "ungraded"
-
-
-def _reason(before: GivenMark, now: GivenMark) -> str:
-    changed = {name for name, value in before.inputs.items() if now.inputs.get(name) != value}
-    if "group" in changed:  # then other attempts count, though none need be new
-        changed -= {"submission", "lateness", "answers"}
-    if "submission" in changed:
-        changed -= {"lateness"}
-    reasons = _OTHER_REASONS if before.score == now.score else _SCORE_REASONS | _OTHER_REASONS
-    return "; ".join(text for name, text in reasons.items() if name in changed) or "graded again"

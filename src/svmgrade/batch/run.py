@@ -42,23 +42,20 @@ from svmgrade.batch.entries import (
 )
 from svmgrade.batch.exports import Gradebook
 from svmgrade.batch.judging import ClassGrading, JudgePool, LocalPool, Order, Progress
-from svmgrade.batch.lateness import Lateness
-from svmgrade.batch.ledger import Attempt, GivenMark, Ledger, Verdicts, Work, digest
-from svmgrade.batch.marks import Candidate, MarkCase, MarkOutcome, Rules
+from svmgrade.batch.ledger import Attempt, Ledger, Verdicts, digest
+from svmgrade.batch.marks import Candidate, MarkCase, Rules
 from svmgrade.batch.migrate import open_ledger, tie_old_entries
-from svmgrade.batch.output import Marked
 from svmgrade.batch.platforms import Clues
+from svmgrade.batch.rows import Marked, changed_marks, given_mark, grade_row
 from svmgrade.batch.store import GRADEBOOK, GRADES, SHEET, Store, write_if_changed
 from svmgrade.batch.students import ClassList
 from svmgrade.batch.tables import LARGEST
-from svmgrade.batch.times import shown
 from svmgrade.batch.upload import UploadFile
 from svmgrade.course.deadline import Deadline
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports import class_rows
-from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind, written
+from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind
 from svmgrade.reports.grades_csv import grades_csv
 from svmgrade.reports.html.class_report import Copies, write_class_report
 from svmgrade.reports.html.handout import Handout
@@ -199,22 +196,17 @@ class _Run:
         whole = guards.course_of_folder(self._store, bound, batch.course)
         if batch.regrade is not None:
             course = guards.as_last_graded(ledger, whole)
-            if course and (course.all_stages, course.revision) != (
-                whole.all_stages,
-                whole.revision,
-            ):
+            if course and course.revision != whole.revision:
                 text = "Its settings as they were still count, until you run svmgrade batch."
                 self._review.add(_CHANGED_COURSE, text=text)
             return course or whole.at_milestone(ledger.milestone).select(ledger.only), False
         course = whole.at_milestone(batch.milestone).select(batch.only)
         is_look = guards.is_partial_run(self._store, bound, whole, course)
-        ledger.course, ledger.title, ledger.milestone = (
-            course.source,
-            course.title,
-            course.milestone,
-        )
-        ledger.only, ledger.out_of = [] if course == whole else list(batch.only), course.full_marks
-        ledger.settings, ledger.is_sample = msgspec.json.encode(course).decode(), batch.is_sample
+        ledger.course, ledger.title = course.source, course.title
+        ledger.only = [] if course == whole else list(batch.only)
+        ledger.milestone, ledger.out_of = course.milestone, course.full_marks
+        ledger.settings = msgspec.json.encode(course).decode()
+        ledger.is_sample = batch.is_sample
         return course, is_look
 
     def read_download(self, stack: ExitStack) -> None:
@@ -269,11 +261,8 @@ class _Run:
         return ClassList(self._ledger, roster, self.outcome.gradebook)
 
     def lock(self, stack: ExitStack) -> None:
-        store = self._store
-        self._store = stack.enter_context(
-            store.temporary_copy() if self.outcome.is_look else store.locked()
-        )
-        self._keeper.store = self._store
+        hold = self._store.temporary_copy if self.outcome.is_look else self._store.locked
+        self._store = self._keeper.store = stack.enter_context(hold())
 
     def keep_attempts(self) -> None:
         ledger, class_list, download = self._ledger, self._class, self._download
@@ -320,11 +309,8 @@ class _Run:
         if number is None:
             targets = [x for x in case.contenders if not any(map(x.is_before, case.contenders))]
             given = self._ledger.marks.get(name)
-            if (
-                given
-                and given.mark
-                and given.counted in {x.key for x in case.contenders} - {x.key for x in targets}
-            ):
+            earlier = {one.key for one in case.contenders if one not in targets}
+            if given and given.mark and given.counted in earlier:
                 numbers = " or ".join(str(one.attempt.number) for one in case.contenders)
                 raise SvmgradeError(
                     f"{name} has a late attempt that does not count. Say which one these "
@@ -339,10 +325,7 @@ class _Run:
             replace_by_hand(self._keeper, attempts, target.attempt, work)
         if not targets:
             student = self._ledger.students[name] = case.student
-            student.attempts = [
-                *student.attempts,
-                Attempt(number=len(student.attempts) + 1, arrived=work),
-            ]
+            student.attempts.append(Attempt(number=len(student.attempts) + 1, arrived=work))
 
     def judge(self, progress: Progress) -> None:
         self._checks = digest(self._course.fingerprint(), self._batch.confine)
@@ -416,8 +399,10 @@ class _Run:
             verdicts = {one: self._verdicts(case, one) for one in self._orders[case]}
             outcome = rules.outcome(case, {one: found.result for one, found in verdicts.items()})
             attempt = outcome.shown.candidate
-            row = self._row(case, outcome, verdicts[attempt])
-            marked.append(Marked(case, row, self._given(case, outcome), attempt, outcome.to_mark))
+            row = grade_row(case, outcome, verdicts[attempt], rules, self._class)
+            before = self._ledger.marks.get(case.student.name)
+            given = given_mark(case, outcome, self._orders[case][attempt], rules, before)
+            marked.append(Marked(case, row, given, attempt, outcome.to_mark))
             if case.student.name in self._regraded:
                 replaced = (x for x in case.contenders if x.attempt.number == self._batch.attempt)
                 self.outcome.regraded = verdicts[next(replaced, attempt)].result
@@ -428,92 +413,11 @@ class _Run:
         words += ["--attempt", str(attempt)] if attempt else []
         return shlex.join([*words, *(["--"] if student.startswith("-") else []), student, "PATH"])
 
-    def _row(self, case: MarkCase, outcome: MarkOutcome, verdicts: Verdicts) -> GradeRow:
-        mark, result, one = outcome.mark, verdicts.result, outcome.shown.candidate
-        late = one.lateness if one else Lateness(late=None)
-        notes = [mark.waits_because, mark.attempt, f"Group {case.group}." if case.group else ""]
-        if result.score is None and mark.points is not None:
-            notes.insert(
-                0, f"Marked by hand. {result.reason}" if mark.is_set else f"{result.reason}"
-            )
-        if one and self._class.students[one.owner].is_absent:
-            notes.append(f"{output.ABSENT}.")
-        if one and one.attempt.late and one.attempt.status and mark.points is not None:
-            notes.append(f'Moodle\'s worksheet says "{one.attempt.status}".')
-        submitted = ""
-        if late.submitted:
-            submitted = shown(late.submitted, self._zone)
-            if not self._course.deadline:  # then the zone is not known
-                submitted = f"{late.submitted:%Y-%m-%d %H:%M:%S}"
-        return GradeRow(
-            student=case.student.name,
-            stem=case.student.stem,
-            full_name=next(
-                (r.name for r in self._class.rows.get(case.student.name, ())),
-                case.student.full_name,
-            ),
-            mark=mark,
-            late=None if late.is_assumed else late.late,
-            submitted=submitted,
-            note=" ".join(" ".join(notes).split()),
-            is_grader_fault=any(wait.kind is WaitKind.GRADER_FAILED for wait in mark.waits),
-            rival_copies=result.rival_copies,
-            tasks=class_rows.task_totals(result),
-            answers={step.question: step.points for step in outcome.shown.steps if step.question},
-            has_code=bool(verdicts.sources),
-            solvers=verdicts.solvers,
-            origin=case.team[0],
-        )
-
-    def _given(self, case: MarkCase, outcome: MarkOutcome) -> GivenMark:
-        """Return what the next run must know of this mark."""
-        name, mark, one = case.student.name, outcome.mark, outcome.shown.candidate
-        order, before = self._orders[case][one], self._ledger.marks.get(name)
-        versions = dict(before.answers_shown) if before else {}
-        for work in [attempt.work for attempt in outcome.to_mark] or [Work()]:
-            for question, answer in self._keeper.answers(work).items():
-                if outcome.to_mark or case.written_marks:
-                    versions[question] = list(
-                        dict.fromkeys([*versions.get(question, ()), answer.version])
-                    )
-        seen = [attempt.key for attempt in case.attempts]
-        inputs = {
-            "seed": order.seed,
-            "points": (
-                [(task.name, task.points) for task in self._course.tasks],
-                self._course.full_marks,
-            ),
-            "adapter": order.adapter,
-            "submission": seen,
-            "group": (case.team, [bool(x.group_doubt) for x in case.attempts if x.group_doubt]),
-            "adjustments": sorted((str(line), line.attempt) for line in case.adjustments),
-            "answers": sorted(
-                (m.line.question, str(m.line.points), m.versions) for m in case.written_marks
-            ),
-            "lateness": [
-                (x.lateness.late, x.lateness.most, x.lateness.submitted) for x in case.attempts
-            ],
-        }
-        return GivenMark(
-            mark="" if mark.points is None else written(mark.points),
-            score=outcome.shown.result.score,
-            stem=case.student.stem,
-            inputs={"checks": order.checks}
-            | {key: digest(value)[:8] for key, value in inputs.items()},
-            seed=order.seed,
-            page=digest(mark, case.team[0], outcome.shown.result.to_json(), order.key),
-            late_penalty=-sum((s.points for s in mark.steps if s.kind == "late"), Decimal(0)),
-            counted=one.key if one else "",
-            attempts_seen=seen,
-            answers_shown=versions,
-            team_mates=sorted({*(before.team_mates if before else ()), *case.team} - {name}),
-        )
-
     def write(self, marked: Sequence[Marked]) -> None:
         store, ledger, course, outcome = self._store, self._ledger, self._course, self.outcome
         given = {one.row.student: one.given for one in marked}
         outcome.rows = [one.row for one in marked]
-        outcome.changes = list(output.changed_marks(ledger.marks, given))
+        outcome.changes = list(changed_marks(ledger.marks, given))
         if self._regraded and not ledger.settings:
             self._require_no_other_change()
         self._review_class(marked)
@@ -547,9 +451,8 @@ class _Run:
 
     def _require_no_other_change(self) -> None:
         """An older folder does not know the settings that it was graded with."""
-        if others := [
-            change for change in self.outcome.changes if change.student not in self._asked
-        ]:
+        others = [change for change in self.outcome.changes if change.student not in self._asked]
+        if others:
             raise SvmgradeError(
                 f"This regrade would change {len(others)} other marks, such as {others[0]}. "
                 "Run svmgrade batch first, which lists them all."
