@@ -263,12 +263,9 @@ class Rules:
             line = marked[0].line
             return MarkStep(line.points or _ZERO, reason, "answer", name, comment, line.items)
         others = [mark for mark in own if mark.line.points is not None]
+        # An older version did not keep enough to prove that an answer is untouched.
         is_read = one is not None and bool(one.work.raw) and one.work.written is not None
-        if (
-            is_read
-            and answer.is_untouched
-            and not any(answer.version in m.versions for m in others)
-        ):
+        if is_read and answer.is_untouched:
             return MarkStep(_ZERO, reason, "answer", name, comment or "No answer was written.")
         current = {(self.answers(x.work)[name].version,) for x in case.contenders}
         if outdated := [mark for mark in others if mark.versions not in current]:
