@@ -48,6 +48,7 @@ Loop = ast.For | ast.While
 # The first look comes after this many seconds, and the next whenever the time has doubled.
 FIRST_LOOK = 0.1
 _LOOK_SHARE = 0.04  # of the CPU time so far
+_TRACED_LINE = 1e-4  # seconds. What a line takes beyond that is its own work, and not the tracing
 _PATIENCE = 0.6  # seconds of CPU time
 _LONGEST_VECTOR = 10_000
 _OWN_THREADS = 2
@@ -97,13 +98,12 @@ class HangFinder:
 
     def _begin_look(self, loaded: Loaded, frame: FrameType) -> None:
         self._next_look = math.inf  # no signal may cut into this
-        if self._is_looking:  # no line has ended since the last look began, so that was free
-            self._look_began = time.process_time()
+        self._counted_until = time.process_time()
+        if self._is_looking:  # not one line has ended since the last look began
             self._report()
         if sys.gettrace() is not None:  # the call is being watched already
             self._plan_next_look()
             return
-        self._look_began = time.process_time()
         stack = list(traceback.walk_stack(frame))[::-1]
         self._missing = loaded.missing_at(stack)
         stack = [place for place in stack if place[0].f_code.co_filename in loaded.by_filename]
@@ -113,13 +113,19 @@ class HangFinder:
             # Tracing writes a frame's variables back, which could undo another thread's change.
             stack = [(f, n) for f, n in stack if not (f.f_code.co_cellvars or f.f_code.co_freevars)]
         self._loops = [loop for place in stack for loop in _loops_around(loaded, *place)]
-        so_far = max(self._look_began - self._cpu_at_start - self.cpu, FIRST_LOOK)
-        self._deadline = time.process_time() + so_far * _LOOK_SHARE
+        now = self._count()
+        self._deadline = now + max(now - self._cpu_at_start - self.cpu, FIRST_LOOK) * _LOOK_SHARE
         self._is_looking = True
         self._plan_next_look()
         for loop in self._loops:
             loop.frame.f_trace = self._follow
         sys.settrace(self._follow)
+
+    def _count(self, at_most: float = math.inf) -> float:
+        """Add the time since the last count to `cpu`, and return the time now."""
+        before, self._counted_until = self._counted_until, time.process_time()
+        self.cpu += min(self._counted_until - before, at_most)
+        return self._counted_until
 
     def _plan_next_look(self) -> None:
         now = time.perf_counter()
@@ -127,12 +133,13 @@ class HangFinder:
 
     def _follow(self, frame: FrameType, event: str, argument: object) -> Any:
         try:
+            self._count(at_most=_TRACED_LINE)
             for loop in self._loops:
                 if loop.frame is frame and (loop.repeats(event) or self._only_draws(loop)):
                     self._endless = loop.proof()
                     self._stop_looking()
                     raise CutShort
-            if self._is_looking and time.process_time() > self._deadline:
+            if self._is_looking and self._count() > self._deadline:
                 self._report()
         except Exception:
             self._stop_looking()
@@ -158,6 +165,7 @@ class HangFinder:
             elif loop.has_no_bound:
                 pace = "stuck"
         self._stop_looking()
+        self._count()
         if line is not None:
             self._tell(Progress(line, pace, self.cpu, self._missing))
 
@@ -167,7 +175,6 @@ class HangFinder:
             for loop in self._loops:
                 loop.frame.f_trace = None
             self._is_looking, self._loops = False, []
-            self.cpu += time.process_time() - self._look_began
 
 
 class _RunningLoop:
