@@ -93,8 +93,16 @@ def kernel_that(statement):
     return f"{head}def linear_kernel(A, B):\n    {statement}\n    return A @ B.T\n"
 
 
-def test_a_pool_of_threads_works_when_confined(judge, tmp_path):
-    statement = "with multiprocessing.pool.ThreadPool() as pool: pool.map(abs, [1, 2])"
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "with multiprocessing.pool.ThreadPool() as pool: pool.map(abs, [1, 2])",
+        "with multiprocessing.Lock(): pass",
+        "import concurrent.futures as c; c.ThreadPoolExecutor().submit(abs, 1).result()",
+        "import asyncio; asyncio.run(asyncio.to_thread(abs, 1))",
+    ],
+)
+def test_threads_work_when_confined(judge, tmp_path, statement):
     result = judge.grade(one_file(tmp_path, kernel_that(statement)), only=["linear_kernel"])
     assert (lost(result), result.notes) == (set(), [])
 
@@ -111,6 +119,7 @@ def at_home(course):
     [
         ("subprocess.run([sys.executable, '-SEc', ''])", "starts a process"),
         ("with multiprocessing.Pool(1) as pool: pool.map(abs, [1])", "starts a process"),
+        ("open('a', 'w').close(); os.chmod('a', 0o600)", "changes a file's mode"),
         ("open({log!r}, 'a').close()", "opens a file outside its working folder"),
     ],
 )
@@ -119,6 +128,13 @@ def test_what_a_grade_refuses_is_named_there_and_at_home(judge, at_home, tmp_pat
     warned = at_home.grade(path)
     assert (lost(warned), [deed in note for note in warned.notes]) == (set(), [True])
     assert "may not start a process" in messages(judge.grade(path, only=["linear_kernel"]))
+
+
+def test_a_process_that_is_spawned_as_on_macos_gets_the_warning(at_home, tmp_path):
+    start = "multiprocessing.get_context('spawn').Process(target=abs, args=[1]).start()"
+    once = f"if not sys.argv[1:]: {start}; sys.argv += 'x'"
+    result = at_home.grade(one_file(tmp_path, kernel_that(once)))
+    assert "starts a process" in result.notes[0]
 
 
 def test_imports_and_files_in_the_working_folder_get_no_warning(at_home, tmp_path):

@@ -25,8 +25,8 @@ if sys.platform == "linux":
     from landlockpy import AccessFS, AccessNet, Ruleset, Scope
 
 RULE = (
-    "Graded code may use threads, but it may not start a process, use the network, or use files "
-    "outside its working folder."
+    "Graded code may use threads, but it may not start a process, use the network, use files "
+    "outside its working folder, or change a file's mode or times."
 )
 NOBODY = 65534
 FILE_LIMIT = 64 * 2**20
@@ -276,15 +276,16 @@ def end_children_at_exit() -> None:
 # What passes at home should pass in the grade. So threads work in a confined worker, and one that
 # is not confined tells the student what the grade will refuse.
 
-_PROCESS_EVENTS = ("os.fork", "os.exec", "os.posix_spawn", "os.spawn", "os.system")
 _REFUSED_EVENTS = {
-    **dict.fromkeys(
-        (*_PROCESS_EVENTS, "subprocess.Popen", "_winapi.CreateProcess"), "starts a process"
+    "starts a process": (
+        *("os.fork", "os.exec", "os.posix_spawn", "os.spawn", "os.system", "subprocess.Popen"),
+        # `multiprocessing` has no event of its own, but imports one of these when it starts one.
+        *(f"multiprocessing.popen_{way}" for way in ("spawn_posix", "spawn_win32", "forkserver")),
     ),
-    "socket.connect": "uses the network",
-    "socket.bind": "uses the network",
-    "socket.sendto": "uses the network",
+    "uses the network": ("socket.connect", "socket.bind", "socket.sendto"),
+    "changes a file's mode or times": ("os.chmod", "os.chown", "os.utime"),
 }
+_DEEDS = {event: deed for deed, events in _REFUSED_EVENTS.items() for event in events}
 
 
 def report_refusable(scratch: Path, report: Callable[[str], None]) -> None:
@@ -294,8 +295,8 @@ def report_refusable(scratch: Path, report: Callable[[str], None]) -> None:
     may_read = (*may_write, *map(os.path.realpath, readable))
 
     def hook(event: str, arguments: tuple[Any, ...]) -> None:
-        if event in _REFUSED_EVENTS:
-            report(_REFUSED_EVENTS[event])
+        if deed := _DEEDS.get(arguments[0] if event == "import" else event):
+            report(deed)
         elif event == "open" and not isinstance(arguments[0], int):
             path, _, flags = arguments
             allowed = may_write if flags & (os.O_WRONLY | os.O_RDWR) else may_read
