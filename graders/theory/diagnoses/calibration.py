@@ -68,6 +68,12 @@ STOPS_EARLY = Mistake(
     "the steps come from a wrong gradient or Hessian.",
     FIT,
 )
+UPHILL = Mistake(
+    "fit-goes-uphill",
+    "The loss ends higher than it is at A = B = 0, so the steps do not go downhill. Look at the "
+    "signs and terms of the gradient and the Hessian, and at which way a step is taken.",
+    FIT,
+)
 SINGULAR = Mistake(
     "fit-singular-hessian",
     "It fails where all scores are equal. The Hessian is then singular: add a tiny number to "
@@ -114,8 +120,11 @@ def _in_fit(student: Student) -> Mistake | None:
         return 0 < p.fitted(student)[0] / p.A < 1.01 and loss(p) < p.loss(0 * p.scores)
 
     if not solves(ordinary := calibration.ordinary(student.bank)):
-        known = student.once(SIGMOIDS.compare).known(most=1)
-        return known or (STOPS_EARLY if all(map(is_on_the_way, ordinary)) else None)
+        if known := student.once(SIGMOIDS.compare).known(most=1):
+            return known
+        if sum(loss(p) > p.loss(0 * p.scores) for p in ordinary) > len(ordinary) / 2:
+            return UPHILL
+        return STOPS_EARLY if sum(map(is_on_the_way, ordinary)) >= len(ordinary) - 1 else None
     *uneven, zeros, equal = calibration.awkward(student.bank)
     overshoots = not solves(uneven) and any(loss(p) > p.loss(0 * p.scores) for p in uneven)
     found = [OVERSHOOTS if overshoots else None, None if solves([zeros, equal]) else SINGULAR]

@@ -7,7 +7,7 @@ import numpy as np
 
 from graders.theory import imbalance, pictures
 from graders.theory.cases.bank_tools import Rng, reference
-from graders.theory.certificates import is_balanced, outside_box
+from graders.theory.certificates import is_balanced, outside_box, shortfall
 from graders.theory.core.smo import read_solution, solve_weighted
 from graders.theory.diagnoses import bias
 from graders.theory.imbalance import Ranked, Scored, Weighted, curve
@@ -33,6 +33,18 @@ SPLITS_TIES = Mistake(
 )
 PAST_BOUNDS = Mistake(
     "weighted-no-upper-bound", "Some multipliers pass even the largest entry of C.", DUAL
+)
+OTHER_BOUND = Mistake(
+    "weighted-other-bound",
+    "A multiplier leaves its own interval from 0 to C[i]. It is held by another point's bound, or "
+    "the bound of its partner in a step is not heeded.",
+    DUAL,
+)
+WRONG_BIAS = Mistake(
+    "weighted-wrong-bias",
+    "alpha is optimal, but b does not put the free points on the margin. A point is free between 0 "
+    "and its own C[i], and f sums over all points, each with its label.",
+    DUAL,
 )
 UNBALANCED = Mistake(
     "weighted-unbalanced",
@@ -117,8 +129,12 @@ def _broken_constraint(student: Student, failure: Failure) -> Mistake | None:
         return bias.NO_FREE_CASE if isinstance(p, Weighted) and not p.free.any() else None
     if any(alpha.max() > 10 * p.C.max() for p, alpha, _ in runs):
         return PAST_BOUNDS
-    is_boxed = not any(outside_box(alpha, p).any() for p, alpha, _ in runs)
-    return UNBALANCED if is_boxed and sum(not is_balanced(a, p) for p, a, _ in runs) > 3 else None
+    if sum(bool(outside_box(alpha, p).any()) for p, alpha, _ in runs) > 1:
+        return OTHER_BOUND
+    if sum(not is_balanced(alpha, p) for p, alpha, _ in runs) > 1:
+        return UNBALANCED
+    is_optimal = all(abs(shortfall(alpha, p)) < 1e-3 * p.dual for p, alpha, _ in runs)
+    return WRONG_BIAS if is_optimal else None
 
 
 def draw_solver(student: Student, failure: Failure) -> list[Figure]:

@@ -16,6 +16,7 @@ from graders.theory.slips import (
     Diagnosis,
     agree,
     each_of,
+    exceptions,
     joined,
     once,
 )
@@ -318,7 +319,7 @@ PRODUCTS = Probes(
 
 DIAGNOSES = {
     "dual_coordinate_descent": Diagnosis(DESCENT, _in_descent),
-    "l1_svm": Diagnosis(L1, SPARSE.find, once(_drops_small_weights)),
+    "l1_svm": Diagnosis(L1, SPARSE.find, exceptions.without_optimum, once(_drops_small_weights)),
     "cosine_kernel": COSINES.diagnose,
     "fourier_features": Diagnosis(FOURIER, each_of(once(_wrong_estimate), once(_other_map))),
     "nystroem_features": PRODUCTS.diagnose,

@@ -6,7 +6,7 @@ import numpy as np
 
 from graders.theory import primal
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.slips import Arguments, Diagnosis, agree, once
+from graders.theory.slips import Arguments, Diagnosis, agree, exceptions, once
 from graders.theory.slips.probes import Probes, returned, term
 from svmgrade.checks import Failure, Mistake, NotFinite, Student, vector
 
@@ -111,7 +111,10 @@ def _in_pegasos(student: Student) -> Mistake | None:
     if found := student.once(WEIGHTS.compare).known(most=1):
         return found
     w = primal.ask_pegasos(student, p, 0)
-    return UNSEEN_POINT if w.any() and not w.all() else None
+    if w.any() and not w.all():
+        return UNSEEN_POINT
+    answered = student.once(WEIGHTS.compare)
+    return None if answered.ordinary.is_right else WEIGHTS.explain(student, answered)
 
 
 def _not_finite(student: Student, failure: Failure) -> Mistake | None:
@@ -119,7 +122,7 @@ def _not_finite(student: Student, failure: Failure) -> Mistake | None:
 
 
 DIAGNOSES = {
-    "solve_primal_qp": PLANES.diagnose,
+    "solve_primal_qp": Diagnosis(QP, PLANES.find, exceptions.without_optimum),
     "hinge_subgradient": Diagnosis(SUBGRADIENT, SUBGRADIENTS.find, _on_a_kink),
     "pegasos": Diagnosis(PEGASOS, _not_finite, once(_in_pegasos)),
     "multiclass_hinge_loss": _with_two_terms("multiclass_hinge_loss", LOSS).diagnose,

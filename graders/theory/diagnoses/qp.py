@@ -1,5 +1,6 @@
 """Mistakes in stage `qp`."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -172,7 +173,8 @@ def _describe_hard_box(student: Student, p: Problem) -> Mistake | None:
     except NotFinite:
         return HARD_MARGIN_BOUND
     except Failure:
-        return _describe_box(programme, p)
+        found = _describe_box(programme, p)
+        return found and replace(found, cause=f"Only the case C = inf is wrong. {found.cause}")
     return None
 
 

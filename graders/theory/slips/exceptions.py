@@ -7,7 +7,18 @@ on the exception's wording.
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-from svmgrade.checks import ErrorSite, Failure, Mistake, Student, StudentError, ValueSketch
+import numpy as np
+
+from svmgrade.checks import (
+    ErrorSite,
+    Failure,
+    Mistake,
+    Student,
+    StudentError,
+    ValueSketch,
+    array,
+    parts,
+)
 
 Diagnosis = Callable[[Student, Failure], Mistake | None]
 SYMPTOMS = "handout/README.md#when-it-goes-wrong"
@@ -59,6 +70,22 @@ def explain(failure: Failure) -> Mistake | None:
         cause = f"{cause} Here {', '.join(seen[:4])}." if seen else cause
         return Mistake(name, cause, SYMPTOMS, holds="always")
     return None
+
+
+def without_optimum(student: Student, failure: Failure) -> Mistake | None:
+    """Explain a task that states a programme, if its solver gives up or runs away."""
+    if isinstance(failure, StudentError) and (site := failure.site):
+        found = explain(failure)
+        is_solvers = site.function.startswith("cvxopt.solvers") or site.operation == "raise"
+        has_none = found.name == "uses-none" if found else is_solvers
+    else:
+        answer = failure.calls[-1].answer if failure.calls else None
+        has_none = any(np.any(np.abs(array(part)) > 1e4) for part in parts(answer, "w", "b"))
+    cause = (
+        "The programme that you state has no optimum, so the solver gives up or runs away. Either "
+        "a variable with a cost lacks its bound of 0, or a constraint points the wrong way."
+    )
+    return Mistake("programme-without-optimum", cause) if has_none else None
 
 
 def is_empty_selection(site: ErrorSite, kinds: set[str]) -> bool:
