@@ -7,10 +7,7 @@ from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import with_round_off
 from graders.theory.formulas import dots
 from graders.theory.problems import Problem, Solved
-from graders.theory.slips import (
-    Arguments,
-    joined,
-)
+from graders.theory.slips import Arguments, joined
 from graders.theory.slips.probes import Probes
 from svmgrade.checks import Mistake, Student
 

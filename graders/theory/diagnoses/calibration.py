@@ -9,7 +9,7 @@ import numpy as np
 from graders.theory import calibration
 from graders.theory.calibration import LOSS_TOLERANCE, Calibrated, Scored, sigmoid
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.slips import Arguments, Diagnosis, holds, joined, machines, once
+from graders.theory.slips import Arguments, Diagnosis, holds, joined, machines, named, once
 from graders.theory.slips.machines import Training
 from graders.theory.slips.probes import BY_LABEL, Draw, Probes
 from svmgrade.checks import Failure, Mistake, Student
@@ -20,19 +20,6 @@ TARGETS = "handout/calibration.md#smoothed-targets"
 LOSS = "handout/calibration.md#the-loss"
 FIT = "handout/calibration.md#the-fit"
 HELD_OUT = "handout/calibration.md#held-out-scores"
-
-OVERFLOWS = Mistake(
-    "sigmoid-overflows",
-    "exp overflows on large scores. Choose the form by the sign of "
-    "A f + B, so that exp never gets a positive number.",
-    SIGMOID,
-)
-LOG_OF_P = Mistake(
-    "loss-from-rounded-p",
-    "On large scores exp overflows, or p rounds to 0 or 1 before its log is "
-    "taken, and clipping only hides that. Write the loss in terms of A f + B.",
-    LOSS,
-)
 
 
 def scored(*names: str, size: float = 1) -> Draw:
@@ -53,43 +40,19 @@ PROBABILITIES = Probes(
     "calibration.platt_probabilities",
     SIGMOID,
     scored("scores", "A", "B"),
-    {OVERFLOWS: scored("scores", "A", "B", size=1e4)},
+    {named("sigmoid-overflows"): scored("scores", "A", "B", size=1e4)},
 )
 LOSSES = Probes(
     "calibration.platt_loss",
     LOSS,
     scored("scores", "targets", "A", "B"),
-    {LOG_OF_P: scored("scores", "targets", "A", "B", size=1e4)},
+    {named("loss-from-rounded-p"): scored("scores", "targets", "A", "B", size=1e4)},
 )
 
-STOPS_EARLY = Mistake(
-    "fit-stops-early",
-    "It heads for the optimum, but falls short. Either the loop ends before the gradient is 0, or "
-    "the steps come from a wrong gradient or Hessian.",
-    FIT,
-)
 UPHILL = Mistake(
     "fit-goes-uphill",
     "The loss ends higher than it is at A = B = 0, so the steps do not go downhill. Look at the "
     "signs and terms of the gradient and the Hessian, and at which way a step is taken.",
-    FIT,
-)
-SINGULAR = Mistake(
-    "fit-singular-hessian",
-    "It fails where all scores are equal. The Hessian is then singular: add a tiny number to "
-    "its diagonal.",
-    FIT,
-)
-OVERSHOOTS = Mistake(
-    "fit-overshoots",
-    "Ordinary scores are right, but with a rare class the loss ends higher than it began. Halve a "
-    "step until the loss falls.",
-    FIT,
-)
-SCALE = Mistake(
-    "fit-depends-on-scale",
-    "It fails only on large scores. Something overflows there, or a step or stopping rule assumes "
-    "scores near 1.",
     FIT,
 )
 
@@ -124,11 +87,20 @@ def _in_fit(student: Student) -> Mistake | None:
             return known
         if sum(loss(p) > p.loss(0 * p.scores) for p in ordinary) > len(ordinary) / 2:
             return UPHILL
-        return STOPS_EARLY if sum(map(is_on_the_way, ordinary)) >= len(ordinary) - 1 else None
+        return (
+            named("fit-stops-early")
+            if sum(map(is_on_the_way, ordinary)) >= len(ordinary) - 1
+            else None
+        )
     *uneven, zeros, equal = calibration.awkward(student.bank)
     overshoots = not solves(uneven) and any(loss(p) > p.loss(0 * p.scores) for p in uneven)
-    found = [OVERSHOOTS if overshoots else None, None if solves([zeros, equal]) else SINGULAR]
-    return joined(found) or (None if solves(calibration.large(student.bank)) else SCALE)
+    found = [
+        named("fit-overshoots") if overshoots else None,
+        None if solves([zeros, equal]) else named("fit-singular-hessian"),
+    ]
+    return joined(found) or (
+        None if solves(calibration.large(student.bank)) else named("fit-depends-on-scale")
+    )
 
 
 def draw_fit(student: Student, failure: Failure) -> list[Figure]:

@@ -11,10 +11,7 @@ from graders.theory.certificates import is_balanced, outside_box, shortfall
 from graders.theory.core.smo import read_solution, solve_weighted
 from graders.theory.diagnoses import bias
 from graders.theory.imbalance import Ranked, Scored, Weighted, curve
-from graders.theory.slips import (
-    Arguments,
-    Diagnosis,
-)
+from graders.theory.slips import Arguments, Diagnosis, named
 from graders.theory.slips.probes import Probes, in_turn, returned
 from svmgrade.checks import Failure, Mistake, Student, array, scalar
 from svmgrade.results import Figure, Layer
@@ -25,12 +22,6 @@ RECALL = "handout/imbalance.md#recall"
 ROC = "handout/imbalance.md#the-roc-curve"
 THRESHOLD = "handout/imbalance.md#choosing-a-threshold"
 
-SPLITS_TIES = Mistake(
-    "splits-equal-scores",
-    "Equal scores go wrong. They pass a threshold together, so only the last "
-    "of them in your order gives rates that a threshold can have.",
-    ROC,
-)
 PAST_BOUNDS = Mistake(
     "weighted-no-upper-bound", "Some multipliers pass even the largest entry of C.", DUAL
 )
@@ -44,12 +35,6 @@ WRONG_BIAS = Mistake(
     "weighted-wrong-bias",
     "alpha is optimal, but b does not put the free points on the margin. A point is free between 0 "
     "and its own C[i], and f sums over all points, each with its label.",
-    DUAL,
-)
-UNBALANCED = Mistake(
-    "weighted-unbalanced",
-    "The bounds hold, but sum(alpha * y) = 0 does not. The weights have no part in that "
-    "constraint, and clipping or scaling alpha after the solver breaks it.",
     DUAL,
 )
 
@@ -108,14 +93,14 @@ CURVES = Probes(
     "imbalance.roc_points",
     ROC,
     lambda rng: _arguments(imbalance.draw_scores(rng)[3:6]),
-    {SPLITS_TIES: lambda rng: _arguments(imbalance.draw_tied_scores(rng)[:2])},
+    {named("splits-equal-scores"): lambda rng: _arguments(imbalance.draw_tied_scores(rng)[:2])},
     parts=returned("roc_points", "fpr", "tpr"),
 )
 THRESHOLDS = Probes(
     "imbalance.best_threshold",
     THRESHOLD,
     lambda rng: _with_one_best(imbalance.draw_scores(rng)[6:]),
-    {SPLITS_TIES: lambda rng: _with_one_best(imbalance.draw_tied_scores(rng))},
+    {named("splits-equal-scores"): lambda rng: _with_one_best(imbalance.draw_tied_scores(rng))},
     ask_threshold,
     subject="The number of points that your threshold predicts as +1",
 )
@@ -132,7 +117,7 @@ def _broken_constraint(student: Student, failure: Failure) -> Mistake | None:
     if sum(bool(outside_box(alpha, p).any()) for p, alpha, _ in runs) > 1:
         return OTHER_BOUND
     if sum(not is_balanced(alpha, p) for p, alpha, _ in runs) > 1:
-        return UNBALANCED
+        return named("weighted-unbalanced")
     is_optimal = all(abs(shortfall(alpha, p)) < 1e-3 * p.dual for p, alpha, _ in runs)
     return WRONG_BIAS if is_optimal else None
 

@@ -10,14 +10,7 @@ from graders.theory.cases.seeded import draw_indefinite, untidy_point_sets
 from graders.theory.core import mercer
 from graders.theory.formulas import dots, gram
 from graders.theory.samples import cloud
-from graders.theory.slips import (
-    Arguments,
-    Diagnosis,
-    agree,
-    holds,
-    machines,
-    once,
-)
+from graders.theory.slips import Arguments, Diagnosis, agree, holds, machines, named, once
 from graders.theory.slips.probes import Draw, Probes
 from svmgrade.checks import Failure, Mistake, RecordedCall, Student, array, matrix
 from svmgrade.checks.failures import TRANSPOSED
@@ -27,12 +20,6 @@ VALUES = "handout/kernels.md#kernel-values"
 MAP = "handout/kernels.md#the-quadratic-map"
 MERCER = "handout/kernels.md#the-mercer-condition"
 
-ONLY_ONE_SET = Mistake(
-    "kernel-only-one-set",
-    "Your code takes A and B for the same set. K has a row for each point of A and a column for "
-    "each point of B, so it need not be square or symmetric.",
-    VALUES,
-)
 OPTIONS = {
     "linear_kernel": (),
     "polynomial_kernel": ("degree", "gamma", "coef0"),
@@ -56,16 +43,8 @@ def kernel_probes(task: str) -> Probes:
             found.append({"A": A, "B": B} | {name: options[name] for name in OPTIONS[task]})
         return found
 
-    special = {ONLY_ONE_SET: functools.partial(draw, is_same=False)}
+    special = {named("kernel-only-one-set"): functools.partial(draw, is_same=False)}
     return Probes(f"kernels.{task}", VALUES, functools.partial(draw, is_same=True), special)
-
-
-def _distance_from_itself(student: Student) -> Mistake | None:
-    X = untidy_point_sets(student.bank)[3].A  # square, so that a sum along a wrong axis runs too
-    if agree(matrix(student.rbf_kernel(X, X, 0.7), (3, 3)).diagonal(), np.ones(3)):
-        return None
-    cause = "The exponent is not 0 for a point and itself. Check each term of the squared distance."
-    return Mistake("rbf-distance-from-itself", cause, VALUES)
 
 
 def _terms_of_the_map(student: Student) -> Mistake | None:
@@ -125,30 +104,20 @@ VERDICTS = Probes(
     MERCER,
     matrices([[3, 1], [1, 2]], -np.eye(3), 2 * np.eye(3), [[-3]]),
     {
-        Mistake(
-            "mercer-no-symmetry-test",
-            "A matrix that is not symmetric gets through. `eigvalsh` takes symmetry for granted "
-            "and reads half the matrix.",
-        ): matrices([[3, 1], [0.5, 2]], [[3, 0.5], [1, 2]], [[3, 1], [1.03, 2]]),
-        Mistake(
-            "mercer-exact-symmetry",
-            "The test of symmetry allows no round-off. K[i, j] and K[j, i] may differ by 1e-15.",
-        ): matrices([[3, 1], [1 + 2e-15, 2]], [[4, 2 + 2e-15], [2, 5]]),
-        Mistake(
-            "mercer-no-tolerance",
-            "A singular Gram matrix is refused. Its eigenvalues of 0 come out as tiny numbers of "
-            "either sign, so the comparison must allow for round-off.",
-        ): draw_singular,
+        named("mercer-no-symmetry-test"): matrices(
+            [[3, 1], [0.5, 2]], [[3, 0.5], [1, 2]], [[3, 1], [1.03, 2]]
+        ),
+        named("mercer-exact-symmetry"): matrices(
+            [[3, 1], [1 + 2e-15, 2]], [[4, 2 + 2e-15], [2, 5]]
+        ),
+        named("mercer-no-tolerance"): draw_singular,
         Mistake(
             "mercer-negative-entries",
             "A negative entry makes you refuse a matrix. Only the eigenvalues decide.",
         ): matrices([[3, -1], [-1, 2]], [[2, -0.5], [-0.5, 1]]),
-        Mistake(
-            "mercer-weaker-test",
-            "A matrix with a negative eigenvalue gets through. Its entries, its determinant, its "
-            "minors and its other eigenvalues can all look fine. The smallest eigenvalue decides, "
-            "even at -0.01.",
-        ): lambda rng: [{"K": K} for K in (*draw_indefinite(rng), np.diag([1, -0.02]))],
+        named("mercer-weaker-test"): lambda rng: [
+            {"K": K} for K in (*draw_indefinite(rng), np.diag([1, -0.02]))
+        ],
     },
 )
 
@@ -185,7 +154,7 @@ def gave_right_values(student: Student, calls: list[RecordedCall]) -> bool:
 DIAGNOSES = {
     "linear_kernel": kernel_probes("linear_kernel").diagnose,
     "polynomial_kernel": kernel_probes("polynomial_kernel").diagnose,
-    "rbf_kernel": Diagnosis(VALUES, kernel_probes("rbf_kernel").find, once(_distance_from_itself)),
+    "rbf_kernel": kernel_probes("rbf_kernel").diagnose,
     "sigmoid_kernel": kernel_probes("sigmoid_kernel").diagnose,
     "quadratic_features": Diagnosis(MAP, once(_terms_of_the_map)),
     "is_mercer": VERDICTS.diagnose,

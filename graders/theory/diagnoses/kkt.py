@@ -10,13 +10,7 @@ from graders.theory.certificates import expect_kkt
 from graders.theory.diagnoses import bias
 from graders.theory.problems import Problem, Solved
 from graders.theory.samples import cloud
-from graders.theory.slips import (
-    Arguments,
-    Diagnosis,
-    each_of,
-    holds,
-    once,
-)
+from graders.theory.slips import Arguments, Diagnosis, each_of, holds, once
 from graders.theory.slips.probes import BY_LABEL, Probes
 from svmgrade.checks import Failure, Mistake, Student, scalar
 from svmgrade.results import Figure

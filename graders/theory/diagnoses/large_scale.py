@@ -18,6 +18,7 @@ from graders.theory.slips import (
     each_of,
     exceptions,
     joined,
+    named,
     once,
 )
 from graders.theory.slips.probes import Probes, returned
@@ -43,76 +44,17 @@ FOURIER = "handout/large_scale.md#random-fourier-features"
 NYSTROEM = "handout/large_scale.md#nystroem-features"
 _SMALL = [(2.0, 3), (5.0, 8), (3.0, 13)]  # C and seed
 
-UNCLIPPED = Mistake("descent-unclipped", "A step is not clipped to both ends of [0, C].", DESCENT)
 NEVER_MOVES = Mistake(
     "descent-never-moves",
     "No multiplier ever leaves 0. The step has the wrong sign, so that clipping undoes it, or the "
     "new value is never stored.",
     DESCENT,
 )
-STOPS_EARLY = Mistake(
-    "descent-stops-early",
-    "The steps are right, but the loop ends while the gap is still open. Only P - D <= tol * P may "
-    "end it, with the P and D of the stub: not a number of sweeps, a small step, or P - D <= tol.",
-    GAP,
-)
 GOES_ON = Mistake(
     "descent-never-stops",
     "The steps are right and the gap closes, but the loop goes on. So P or D in your test for the "
     "end is not the stub's: look at each term, its sign and its factor.",
     GAP,
-)
-ZERO_ROW = Mistake(
-    "descent-zero-row",
-    "A row of zeros goes wrong. Its step cannot divide by x . x, and its hinge loss is "
-    "1 whatever w is, so the gap closes only if its multiplier is right too.",
-    DESCENT,
-)
-L1_ROUNDED = Mistake(
-    "l1-small-weights-dropped", "Small weights are set to 0, but one of 0.002 can be needed.", L1
-)
-COSINE_ZERO = Mistake(
-    "cosine-zero-row", "A row of zeros has no direction. Its entries are 0 by agreement.", COSINE
-)
-SCALE = Mistake(
-    "fourier-scale",
-    "The factor in front of the cosine is wrong. A squared cosine is 1/2 on average, and "
-    "the squares of a row must add up to about 1.",
-    FOURIER,
-)
-BANDWIDTH = Mistake(
-    "fourier-bandwidth",
-    "The frequencies have the wrong spread, which gives another gamma. Their variance is "
-    "2 * gamma, and NumPy asks for the standard deviation.",
-    FOURIER,
-)
-NO_PHASE = Mistake(
-    "fourier-no-phase",
-    "Cosines alone give k(a, b) + k(a, -b). A random phase cancels the second term.",
-    FOURIER,
-)
-PHASES = Mistake(
-    "fourier-phases",
-    "The estimate is biased near the origin. The phases must be uniform over a whole turn.",
-    FOURIER,
-)
-NOT_NORMAL = Mistake(
-    "fourier-other-kernel",
-    "Z @ Z.T estimates another kernel than the RBF. The frequencies must be normal with mean 0, "
-    "and independent for each feature and each coordinate. The phase is added inside the cosine.",
-    FOURIER,
-)
-SEED = Mistake(
-    "fourier-seed-unused",
-    "The map has to come from seed, and from nothing else. Training points and new points are "
-    "mapped in separate calls, and must meet the same frequencies and phases.",
-    FOURIER,
-)
-SINGULAR = Mistake(
-    "nystroem-singular",
-    "Repeated landmarks go wrong. Then k(L, L) has eigenvalues that are 0 but for "
-    "round-off, of either sign. Leave those out.",
-    NYSTROEM,
 )
 
 
@@ -124,10 +66,10 @@ def _in_descent(student: Student, failure: Failure) -> Mistake | None:
     if isinstance(p := failure.subject, Linear) and not p.X.any(axis=1).all():
         answer = failure.calls[-1].answer if failure.calls else None
         if not (isinstance(failure, large_scale.OpenGap) and answer):
-            return ZERO_ROW
+            return named("descent-zero-row")
         if vector(answer[1], len(p.y))[~p.X.any(axis=1)].min() < 0.9 * p.C:
-            return ZERO_ROW
-    return STOPS_EARLY if isinstance(failure, large_scale.OpenGap) else None
+            return named("descent-zero-row")
+    return named("descent-stops-early", GAP) if isinstance(failure, large_scale.OpenGap) else None
 
 
 def _watched_descent(student: Student) -> Mistake | None:
@@ -177,7 +119,7 @@ def _watch(student: Student, p: Linear) -> Mistake | None:
 def _wrong_step(p: Linear, i: int, before: np.ndarray, after: np.ndarray) -> Mistake | None:
     slope, slope_after = (1 - p.y[i] * p.X[i] @ p.weights(alpha) for alpha in (before, after))
     if not -1e-9 <= after[i] <= p.C + 1e-9:
-        return UNCLIPPED
+        return named("descent-unclipped")
     if abs(slope_after) < 1e-6 or agree(after[i], p.C if slope_after > 0 else 0):
         return None
     share, length = (after[i] - before[i]) / slope, np.linalg.norm(p.X[i])
@@ -226,7 +168,7 @@ SPARSE = Probes(
 
 def _drops_small_weights(student: Student) -> Mistake | None:
     p = large_scale.sparse(student.bank)[5].problem
-    return L1_ROUNDED if ask_l1(student, p.X, p.y, p.C)[1] == 0 else None
+    return named("l1-small-weights-dropped") if ask_l1(student, p.X, p.y, p.C)[1] == 0 else None
 
 
 def draw_l1(student: Student, failure: Failure) -> list[Figure]:
@@ -249,7 +191,7 @@ COSINES = Probes(
     "large_scale.cosine_kernel",
     COSINE,
     lambda rng: _pairs(large_scale.draw_cosine_points(rng)),
-    {COSINE_ZERO: lambda rng: _pairs(large_scale.draw_zero_rows(rng))},
+    {named("cosine-zero-row"): lambda rng: _pairs(large_scale.draw_zero_rows(rng))},
 )
 
 
@@ -268,16 +210,28 @@ def _wrong_estimate(student: Student) -> Mistake | None:
         found.append([error / abs(height), abs(np.log(factor)), abs(height - 1), mirrored / height])
     misfit, width, height, mirrored = np.abs(found).max(axis=0)
     if not misfit < FOURIER_ERROR / 2:
-        return NOT_NORMAL
-    phases = NO_PHASE if mirrored > 0.9 else PHASES if mirrored > 0.05 else None
-    return joined([phases, BANDWIDTH if width > 0.2 else None, SCALE if height > 0.1 else None])
+        return named("fourier-other-kernel")
+    phases = (
+        named("fourier-no-phase")
+        if mirrored > 0.9
+        else named("fourier-phases")
+        if mirrored > 0.05
+        else None
+    )
+    return joined(
+        [
+            phases,
+            named("fourier-bandwidth") if width > 0.2 else None,
+            named("fourier-scale") if height > 0.1 else None,
+        ]
+    )
 
 
 def _other_map(student: Student) -> Mistake | None:
     p = large_scale.fourier_point_sets(student.bank)[1]
     first, other = (fourier(student, p.A, 50, p.gamma, seed) for seed in (1, 2))
     is_kept = agree(first[1:], fourier(student, p.A[1:], 50, p.gamma, 1))
-    return None if is_kept and not agree(first, other) else SEED
+    return None if is_kept and not agree(first, other) else named("fourier-seed-unused")
 
 
 def draw_fourier(student: Student, failure: Failure) -> list[Figure]:
@@ -310,7 +264,7 @@ PRODUCTS = Probes(
     "large_scale.nystroem_features",
     NYSTROEM,
     lambda rng: _landmarks(rng, copies=1),
-    {SINGULAR: lambda rng: _landmarks(rng, copies=2) + _landmarks(rng, copies=3)},
+    {named("nystroem-singular"): lambda rng: _landmarks(rng, copies=2) + _landmarks(rng, copies=3)},
     ask_products,
     subject="Z @ Z.T",
     tolerance=1e-3,
@@ -324,5 +278,5 @@ DIAGNOSES = {
     "fourier_features": Diagnosis(FOURIER, each_of(once(_wrong_estimate), once(_other_map))),
     "nystroem_features": PRODUCTS.diagnose,
 }
-UNANSWERED = {"dual_coordinate_descent": _in_descent}
+UNANSWERED = {"dual_coordinate_descent": Diagnosis(DESCENT, _in_descent)}
 PICTURES = {"l1_svm": draw_l1, "fourier_features": draw_fourier}

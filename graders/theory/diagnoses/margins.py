@@ -2,9 +2,7 @@
 
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.cases.seeded import draw_planes
-from graders.theory.slips import (
-    Arguments,
-)
+from graders.theory.slips import Arguments
 from graders.theory.slips.probes import BY_LABEL, Draw, Probes, term
 
 MARGINS = "handout/margins.md#two-margins"

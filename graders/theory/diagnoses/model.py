@@ -8,7 +8,6 @@ import numpy as np
 
 from graders.theory import pictures
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.core import svm_cases
 from graders.theory.core.estimators import SOLVERS, decide
 from graders.theory.core.svm_cases import Fit, draw_fit
 from graders.theory.samples import cloud
@@ -20,6 +19,7 @@ from graders.theory.slips import (
     exceptions,
     holds,
     machines,
+    named,
     once,
 )
 from graders.theory.slips.probes import Draw, Probes, in_turn
@@ -32,22 +32,11 @@ LABELS = "handout/model.md#labels"
 ESTIMATOR = "handout/model.md#the-estimator"
 CLOSE = 0.03
 
-CONSTANT_COLUMN = Mistake(
-    "constant-column",
-    "A constant column goes wrong. Its deviation is 0, so it must not be divided by that, nor by "
-    "a tiny number. It is still centred.",
-    SCALING,
-)
 STALE_STATISTICS = Mistake(
     "fit-keeps-state", "A second fit keeps some statistics of the first one.", SCALING
 )
 SHARED_STATISTICS = Mistake(
     "state-shared", "Fitting one object changes another. They share their statistics.", SCALING
-)
-LABELS_AS_THEY_COME = Mistake(
-    "labels-not-mapped",
-    "Labels other than -1 and +1 change the answer. Somewhere they are used as they come.",
-    LABELS,
 )
 ONE_ROW = Mistake(
     "decision-for-one-row",
@@ -55,21 +44,15 @@ ONE_ROW = Mistake(
     "rows come with it.",
     ESTIMATOR,
 )
-HIGH_THRESHOLD = Mistake(
-    "support-threshold-too-high",
-    "Points with small multipliers are left out of the support vectors. The threshold is too high.",
-    ESTIMATOR,
-)
-ONE_CLASS_KEPT = Mistake(
-    "support-of-one-class",
-    "The support vectors of one class are all left out. alpha decides who is one, not the label.",
-    ESTIMATOR,
-)
-WRONG_EXPANSION = Mistake(
+IN_DECISIONS = Mistake(
     "svm-wrong-expansion",
-    "fit finds the right support vectors. So the mistake is in how f is put together from alpha, "
-    "the labels, the kernel and b.",
-    ESTIMATOR,
+    "Look at which points fit keeps, and at how f is put together from alpha, the labels, the "
+    "kernel and b.",
+)
+IN_SUPPORT = Mistake(
+    "support-of-other-points",
+    "f is right, but support_ does not list the points with alpha > 0. Look at the threshold, and "
+    "at what is compared with it.",
 )
 OTHER_PARAMETERS = Mistake(
     "other-parameters",
@@ -118,7 +101,7 @@ SCALED = Probes(
     SCALING,
     draw_sets,
     {
-        CONSTANT_COLUMN: draw_constant,
+        named("constant-column"): draw_constant,
         STALE_STATISTICS: lambda rng: draw_sets(rng, other_fit="before"),
         SHARED_STATISTICS: lambda rng: draw_sets(rng, other_fit="beside"),
     },
@@ -264,9 +247,10 @@ _NAMED = fits("linear", "rbf", classes=(4, 9))
         ESTIMATOR,
         fits("linear", "rbf", "poly"),
         {
-            LABELS_AS_THEY_COME: fits("linear", "rbf", classes=(0, 1)),
+            named("labels-not-mapped", LABELS): fits("linear", "rbf", classes=(0, 1)),
             ONE_ROW: fits("linear", "rbf", rows=1),
         },
+        otherwise=IN_DECISIONS,
     ),
     part(
         "decision_function.defaults",
@@ -275,30 +259,13 @@ _NAMED = fits("linear", "rbf", classes=(4, 9))
         {STALE_FIT: fits("default rbf", "default poly", is_second_fit=True)},
     ),
     part("predict", LABELS, _NAMED, {}, otherwise=IN_PREDICT),
-    part("support_", ESTIMATOR, fits("linear", "rbf"), {}),
+    part("support_", ESTIMATOR, fits("linear", "rbf"), {}, otherwise=IN_SUPPORT),
 )
 
 
 def _not_labels(student: Student) -> Mistake | None:
     examples = [(p, np.where(p.y > 0, 19, 14)) for p in _one_of_each(student)[:2]]
     return machines.not_labels((p.trained(student, y).predict(p.new), y) for p, y in examples)
-
-
-def _after_the_solver(student: Student) -> Mistake | None:
-    """Say which part can still be wrong, if the student's solver is given the right problem."""
-    if found := student.once(_wrong_arguments):
-        return found
-    for p in [*_one_of_each(student), *svm_cases.explicit(student.bank)]:
-        model = p.trained(student)
-        is_kept = np.isin(np.arange(p.n), array(model.support_))
-        if 0 < p.alpha[~is_kept].max(initial=0) < p.alpha[is_kept].min(initial=p.C):
-            return HIGH_THRESHOLD
-        if is_kept.any() and np.ptp(p.y[is_kept]) == 0:
-            return ONE_CLASS_KEPT
-        is_right_so_far = not p.alpha[~is_kept].any()
-        if is_right_so_far and not agree(decide(model, p.new), p.expected, CLOSE):
-            return WRONG_EXPANSION
-    return None
 
 
 def _other_parameters(student: Student, failure: Failure) -> Mistake | None:
@@ -322,7 +289,7 @@ DIAGNOSES = {
         _other_parameters,
         once(_labels_not_mapped),
         each_of(in_turn(*_AS_A_HELPER, _SUPPORT), once(_not_labels)),
-        once(_after_the_solver),
+        once(_wrong_arguments),
     ),
 }
 UNANSWERED = {"SVM": Diagnosis(ESTIMATOR, once(_labels_not_mapped), once(_wrong_arguments))}

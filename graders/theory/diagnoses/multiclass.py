@@ -9,14 +9,7 @@ import numpy as np
 from graders.theory import multiclass
 from graders.theory.cases.bank_tools import Rng
 from graders.theory.multiclass import TOLERANCE, Trained
-from graders.theory.slips import (
-    Arguments,
-    Diagnosis,
-    each_of,
-    joined,
-    machines,
-    once,
-)
+from graders.theory.slips import Arguments, Diagnosis, each_of, joined, machines, named, once
 from graders.theory.slips.machines import Training
 from graders.theory.slips.probes import Draw, Probes, in_turn
 from svmgrade.checks import Mistake, Student
@@ -25,22 +18,11 @@ REST = "handout/multiclass.md#one-against-the-rest"
 DUELS = "handout/multiclass.md#duels"
 VOTE = "handout/multiclass.md#the-vote"
 CONFIDENCE = "handout/multiclass.md#summed-confidence"
-CLASSIFIERS = "handout/multiclass.md#the-classifiers"
 
-LABELS_AS_NUMBERS = Mistake(
-    "labels-as-class-numbers",
-    "Labels other than 0 to k - 1 change the answer. A label is used where its class's number "
-    "belongs, or the other way round. That number is the label's place in sorted order.",
-    REST,
-)
 IN_PREDICT = Mistake(
     "predict-disagrees",
     "The decision values are right, so the mistake is in how predict chooses a label from them.",
 )
-STALE = Mistake(
-    "machines-kept", "A second fit keeps parts of the first. fit must start afresh.", CLASSIFIERS
-)
-AT_ZERO = Mistake("vote-at-zero", "A value of exactly 0 must be a win for the earlier class.", VOTE)
 
 
 def labels(first: int) -> Draw:
@@ -119,8 +101,8 @@ def classifier(task: str, reading: str, *rules: str) -> Diagnosis:
         return Probes(f"multiclass.{task}.{method}", reading, draw, special, ask, **more)
 
     special = {
-        STALE: training(rule, is_second_fit=True),
-        LABELS_AS_NUMBERS: training(rule, first=2),
+        named("machines-kept"): training(rule, is_second_fit=True),
+        named("labels-as-class-numbers"): training(rule, first=2),
     }
     parts = in_turn(
         part("decision_function", training(rule), special, tolerance=TOLERANCE / 2, inside=inside),
@@ -129,8 +111,10 @@ def classifier(task: str, reading: str, *rules: str) -> Diagnosis:
     return Diagnosis(reading, each_of(parts, once(not_labels)))
 
 
-TARGETS = Probes("multiclass.rest_targets", REST, labels(0), {LABELS_AS_NUMBERS: labels(1)})
-VOTES = Probes("multiclass.vote_winners", VOTE, draw_duels, {AT_ZERO: draw_zeros})
+TARGETS = Probes(
+    "multiclass.rest_targets", REST, labels(0), {named("labels-as-class-numbers"): labels(1)}
+)
+VOTES = Probes("multiclass.vote_winners", VOTE, draw_duels, {named("vote-at-zero"): draw_zeros})
 SUMS = Probes(
     "multiclass.summed_confidence",
     CONFIDENCE,

@@ -6,7 +6,7 @@ import numpy as np
 
 from graders.theory import primal
 from graders.theory.cases.bank_tools import Rng
-from graders.theory.slips import Arguments, Diagnosis, agree, exceptions, once
+from graders.theory.slips import Arguments, Diagnosis, agree, exceptions, named, once
 from graders.theory.slips.probes import Probes, returned, term
 from svmgrade.checks import Failure, Mistake, NotFinite, Student, vector
 
@@ -15,31 +15,6 @@ SUBGRADIENT = "handout/primal.md#subgradients"
 PEGASOS = "handout/primal.md#pegasos"
 LOSS = "handout/primal.md#the-multiclass-hinge-loss"
 GRADIENT = "handout/primal.md#its-gradient"
-
-KINK = Mistake(
-    "subgradient-kink",
-    "It is right until a margin is exactly 1. Such a point may count with any share from 0 to 1, "
-    "but the share must be the same in every entry of the answer.",
-    SUBGRADIENT,
-)
-LABEL = Mistake(
-    "pegasos-label-missing",
-    "The label is missing from the margin or from the step. Turning both x and y round leaves F as "
-    "it is, but it changes your w.",
-    PEGASOS,
-)
-OVERFLOWS = Mistake(
-    "pegasos-overflows",
-    "w does not stay finite. t must start at 1, and the step size must fall as t grows. Mind the "
-    "brackets.",
-    PEGASOS,
-)
-UNSEEN_POINT = Mistake(
-    "pegasos-point-never-drawn",
-    "Some points are never drawn. Draw from all n of them, and make the generator once, before "
-    "the loop.",
-    PEGASOS,
-)
 
 
 def _qp_probes(rng: Rng) -> list[Arguments]:
@@ -99,7 +74,7 @@ def _with_two_terms(task: str, reading: str, *helpers: str) -> Probes:
 
 
 def _on_a_kink(student: Student, failure: Failure) -> Mistake | None:
-    return KINK if isinstance(failure, primal.NoSubgradient) else None
+    return named("subgradient-kink") if isinstance(failure, primal.NoSubgradient) else None
 
 
 def _in_pegasos(student: Student) -> Mistake | None:
@@ -107,18 +82,18 @@ def _in_pegasos(student: Student) -> Mistake | None:
     p = primal.pegasos_problems(student.bank)[0]
     w, again = (_ask_weights(student, p.X, p.y, p.strength) for _ in range(2))
     if agree(w, again) and not agree(w, _ask_weights(student, -p.X, -p.y, p.strength)):
-        return LABEL
+        return named("pegasos-label-missing")
     if found := student.once(WEIGHTS.compare).known(most=1):
         return found
     w = primal.ask_pegasos(student, p, 0)
     if w.any() and not w.all():
-        return UNSEEN_POINT
+        return named("pegasos-point-never-drawn")
     answered = student.once(WEIGHTS.compare)
     return None if answered.ordinary.is_right else WEIGHTS.explain(student, answered)
 
 
 def _not_finite(student: Student, failure: Failure) -> Mistake | None:
-    return OVERFLOWS if isinstance(failure, NotFinite) else None
+    return named("pegasos-overflows") if isinstance(failure, NotFinite) else None
 
 
 DIAGNOSES = {

@@ -13,79 +13,21 @@ from graders.theory.certificates import is_balanced
 from graders.theory.core.qp_constraints import Programme, expect_balance, expect_box
 from graders.theory.core.smo import solve_qp
 from graders.theory.problems import Problem, Solved
-from graders.theory.slips import (
-    Arguments,
-    Diagnosis,
-    agree,
-    exceptions,
-    holds,
-    joined,
-)
+from graders.theory.slips import Arguments, Diagnosis, agree, exceptions, holds, joined, named
 from graders.theory.slips.probes import Probes, term
-from svmgrade.checks import (
-    Failure,
-    Mistake,
-    NotFinite,
-    Student,
-    StudentError,
-    array,
-    vector,
-)
+from svmgrade.checks import Failure, Mistake, NotFinite, Student, StudentError, array, vector
 from svmgrade.results import Figure
 
 DUAL = "handout/qp.md#the-dual"
 FORM = "handout/qp.md#the-standard-form"
 HARD = "handout/qp.md#the-hard-margin"
 
-RIDGE = Mistake(
-    "qp-ridge",
-    "A ridge on the diagonal changes the problem: it makes any classes look separable.",
-    HARD,
-)
-NO_UPPER_BOUND = Mistake("qp-no-upper-bound", "Nothing keeps alpha from passing C.", FORM)
-NO_LOWER_BOUND = Mistake("qp-no-lower-bound", "Nothing keeps alpha from going below 0.", FORM)
-BOUNDS_SWAPPED = Mistake(
-    "qp-bounds-swapped",
-    "G alpha <= h says -C <= alpha <= 0. The rows of G and the entries of h do not match: the rows "
-    "for the upper bound get the 0, and those for the lower bound get the C.",
-    FORM,
-)
-EQUALITY = Mistake("qp-equality", "The constraint sum(alpha * y) = 0 is not imposed.", FORM)
-HARD_MARGIN_BOUND = Mistake(
-    "hard-margin-bound",
-    "With C = inf there is no upper bound at all. CVXOPT cannot take inf, and a large number in "
-    "its place is still a soft margin.",
-    HARD,
-)
-INFINITE_BOUND = Mistake(
-    "hard-margin-bound",
-    "With C = inf, h holds inf, which CVXOPT cannot take. There is no upper bound then, so those "
-    "rows must be left out.",
-    HARD,
-)
-NOT_REFUSED = Mistake(
-    "hard-margin-not-refused",
-    "No ValueError is raised although there is no optimum. CVXOPT does not raise one by itself: it "
-    "gives up with huge multipliers, or with a ridge even reports success.",
-    HARD,
-)
-ALWAYS_REFUSED = Mistake(
-    "hard-margin-refuses-separable",
-    "With C = inf you raise ValueError although the classes are separable. Look at the test that "
-    "leads to the raise, and at the values and shapes that go into it.",
-    HARD,
-)
+HARD_MARGIN_BOUND = named("hard-margin-bound", HARD)
 SOFT_MARGIN_REFUSED = Mistake(
     "soft-margin-refused",
     "You raise ValueError although C is finite. A soft margin always has an optimum, so the test "
     "for separable classes is only for C = inf.",
     HARD,
-)
-SMALL_ONES_DROPPED = Mistake(
-    "qp-small-multipliers-dropped",
-    "Small multipliers are set to 0 or rounded away. They can be a real part of the optimum, and "
-    "without them sum(alpha * y) is no longer 0.",
-    FORM,
 )
 ONLY_SUPPORT = Mistake(
     "qp-only-support-vectors", "You return only some multipliers. Return one for each point.", FORM
@@ -142,7 +84,7 @@ def diagnose_build(student: Student, failure: Failure) -> Mistake | None:
     found = [P_MATRIX.find(student, failure), Q_VECTOR.find(student, failure)]
     excess = np.abs(programme.objective()[0]) - np.abs(p.K)
     if excess.diagonal().min() > 1e-14 and agree(excess, np.diag(excess.diagonal()), 1e-13):
-        found[0] = RIDGE
+        found[0] = named("qp-ridge", HARD)
     if not holds(student, [p], lambda p: expect_box(programme, p)):
         found.append(_describe_box(programme, p))
     else:
@@ -191,7 +133,11 @@ def _describe_box(programme: Programme, p: Problem) -> Mistake | None:
         cause = "Your bounds differ from point to point. They are the same for all, whatever y is."
         return Mistake("qp-inequalities", cause, FORM)
     ((low, high),) = bounds
-    usual = {(0, np.inf): NO_UPPER_BOUND, (-np.inf, p.C): NO_LOWER_BOUND, (-p.C, 0): BOUNDS_SWAPPED}
+    usual = {
+        (0, np.inf): named("qp-no-upper-bound"),
+        (-np.inf, p.C): named("qp-no-lower-bound"),
+        (-p.C, 0): named("qp-bounds-swapped"),
+    }
     if np.isinf(p.C) and low == 0 and high > 0:
         return HARD_MARGIN_BOUND
     ends = [{p.C: "C", -p.C: "-C"}.get(end, f"{end:g}") for end in (low, high)]
@@ -202,14 +148,14 @@ def _describe_box(programme: Programme, p: Problem) -> Mistake | None:
 def _describe_balance(programme: Programme, p: Solved) -> Mistake:
     A, b = programme.rows("A", "b")
     if len(A) == 1 and A.any() and np.ptp(A) == 0:
-        return Mistake("qp-equality-without-labels", "A sums alpha without the labels.", FORM)
+        return named("qp-equality-without-labels")
     if len(A) == 1 and agree(abs(A[0] @ p.y), np.sqrt(p.n)) and b.any():
         return Mistake("qp-equality-not-zero", "A is right, but the b beside it is not 0.", FORM)
-    return EQUALITY
+    return named("qp-equality")
 
 
 def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
-    if _refuses_soft_margin(failure):
+    if _is_refusal(failure) and np.isfinite(getattr(failure.subject, "C", np.inf)):
         return SOFT_MARGIN_REFUSED
     problems = optima.mixed(student.bank)[:5]
     runs = [(p, vector(student.solve_qp(p.K, p.y, p.C), None)) for p in problems]
@@ -218,22 +164,23 @@ def diagnose_solve(student: Student, failure: Failure) -> Mistake | None:
         return ONLY_SUPPORT if is_support and all(len(a) <= p.n for p, a in runs) else None
     if sum(agree(alpha, p.alpha, 0.02) for p, alpha in runs) >= len(runs) - 1:
         hard_margin = _diagnose_hard_margin(student, failure)
-        return hard_margin or (SMALL_ONES_DROPPED if _drops_small(student, problems[0]) else None)
-    faults = {
-        NO_UPPER_BOUND: any(alpha.max() > 1.01 * p.C for p, alpha in runs),
-        NO_LOWER_BOUND: any(alpha.min() < -0.01 * p.C for p, alpha in runs),
-        EQUALITY: not any(is_balanced(alpha, p) for p, alpha in runs),
+        return hard_margin or (
+            named("qp-small-multipliers-dropped") if _drops_small(student, problems[0]) else None
+        )
+    counts = {
+        "qp-no-upper-bound": sum(alpha.max() > 1.01 * p.C for p, alpha in runs),
+        "qp-no-lower-bound": sum(alpha.min() < -0.01 * p.C for p, alpha in runs),
+        "qp-equality": sum(not is_balanced(alpha, p) for p, alpha in runs),
     }
-    found = [mistake for mistake, is_there in faults.items() if is_there]
-    return OPTIMUM.find(student, failure) or (found[0] if len(found) == 1 else None)
+    broken = [name for name, count in counts.items() if count > 1]
+    return OPTIMUM.find(student, failure) or (named(broken[0]) if len(broken) == 1 else None)
 
 
-def _refuses_soft_margin(failure: Failure) -> bool:
-    """Whether a `raise` of the student's own, with no other error behind it, met a finite C."""
-    if not isinstance(failure, StudentError) or not isinstance(p := failure.subject, Problem):
+def _is_refusal(failure: Failure) -> bool:
+    """Whether it is a `raise ValueError` of the student's own, with no other error behind it."""
+    if not isinstance(failure, StudentError) or failure.site is None:
         return False
-    is_own = failure.site is not None and failure.site.operation == "raise"
-    return is_own and "ValueError" in failure.kinds and bool(np.isfinite(p.C))
+    return failure.site.operation == "raise" and "ValueError" in failure.kinds
 
 
 def _drops_small(student: Student, p: Solved) -> bool:
@@ -248,13 +195,13 @@ def _diagnose_hard_margin(student: Student, failure: Failure) -> Mistake | None:
     if not isinstance(p, Problem) or np.isfinite(p.C):
         return None
     if isinstance(failure, StudentError):
-        is_refusal = isinstance(p, Solved) and "ValueError" in failure.kinds
-        is_from_cvxopt = failure.site is not None and "h" in failure.site.arguments
-        is_own = failure.site is not None and failure.site.operation == "raise"
-        refusal = INFINITE_BOUND if is_from_cvxopt else ALWAYS_REFUSED if is_own else None
-        return exceptions.explain(failure) or (refusal if is_refusal else None)
+        if (found := exceptions.explain(failure)) or not isinstance(p, Solved):
+            return found
+        if failure.site is not None and "h" in failure.site.arguments:
+            return HARD_MARGIN_BOUND
+        return named("hard-margin-refuses-separable", HARD) if _is_refusal(failure) else None
     if not isinstance(p, Solved):
-        return NOT_REFUSED
+        return named("hard-margin-not-refused", HARD)
     alpha = solve_qp(student, p)
     is_capped = alpha.max() < 0.99 * p.alpha.max() and agree(alpha.max(), round(alpha.max()), 1e-4)
     return HARD_MARGIN_BOUND if is_capped and alpha.max() > 0.5 else None

@@ -18,6 +18,7 @@ from graders.theory.slips import (
     holds,
     joined,
     machines,
+    named,
     once,
 )
 from graders.theory.slips.machines import Training
@@ -32,18 +33,6 @@ LEAKAGE = "handout/selection.md#leakage"
 MODEL = "handout/selection.md#the-model"
 SAVING = "handout/selection.md#saving"
 
-FROM_ONE = Mistake("folds-from-one", "The folds are numbered from 1. Start at 0.", FOLDS)
-UNSTRATIFIED = Mistake(
-    "folds-not-stratified",
-    "The folds are even in size, but the rows get them with no regard to their class.",
-    FOLDS,
-)
-RESTARTS = Mistake(
-    "folds-restart-each-class",
-    "Each class is spread evenly, but the rows left over always go to the same folds. Let a class "
-    "begin where the last one ended.",
-    FOLDS,
-)
 IN_BLOCKS = Mistake(
     "folds-uneven",
     "Neither the folds nor the classes in them come out even. Each row of a class must go to the "
@@ -61,12 +50,16 @@ def _uneven_folds(student: Student) -> Mistake | None:
 
     seen = [(p, ask(p)) for p in selection.awkward_deals(student.bank)]
     if all(set(folds) == set(range(1, p.k + 1)) for p, folds in seen):
-        return FROM_ONE
+        return named("folds-from-one")
     if not all(set(folds) <= set(range(p.k)) for p, folds in seen):
         return None
     by_size = all(is_even(folds, p.k) for p, folds in seen)
     by_class = all(is_even(folds[p.labels == c], p.k) for p, folds in seen for c in set(p.labels))
-    found = {(True, False): UNSTRATIFIED, (False, True): RESTARTS, (False, False): IN_BLOCKS}
+    found = {
+        (True, False): named("folds-not-stratified"),
+        (False, True): named("folds-restart-each-class"),
+        (False, False): IN_BLOCKS,
+    }
     return found.get((by_size, by_class))
 
 
@@ -145,9 +138,6 @@ def draw_tables(rng: Rng) -> list[Arguments]:
 SETTINGS = Probes("selection.best_setting", SEARCH, draw_tables)
 
 STALE = Mistake("fit-keeps-state", "A second fit keeps parts of the first.", MODEL)
-PREDICTS_RAW = Mistake(
-    "predicts-raw-rows", "predict gives the machine raw rows. It must standardise them too.", MODEL
-)
 IN_PREDICT = Mistake(
     "predict-disagrees", "predict does not return the later label where f is above 0.", MODEL
 )
@@ -158,16 +148,6 @@ IN_SAVING = Mistake(
     SAVING,
 )
 LOAD_NOT_SELF = Mistake("load-not-self", "from_json has to end with `return self`.", SAVING)
-ROUNDED = Mistake("saved-rounded", "The numbers lose digits on their way into the text.", SAVING)
-LABELS_LOST = Mistake(
-    "saved-without-labels", "The values survive, but not the two labels or their type.", SAVING
-)
-IN_MEMORY = Mistake(
-    "saved-elsewhere",
-    "It loads in the process that saved it, and in no other. The text must hold the whole model, "
-    "not point to a variable or a file.",
-    SAVING,
-)
 
 
 @cache
@@ -235,7 +215,9 @@ def _in_predict(student: Student) -> Mistake | None:
         fits_when_scaled.append(agree(model.predict(machines.scaled(p.X, p.X)), wanted))
     if not all(differs):
         return None
-    return machines.not_labels(answers) or (PREDICTS_RAW if all(fits_when_scaled) else IN_PREDICT)
+    return machines.not_labels(answers) or (
+        named("predicts-raw-rows") if all(fits_when_scaled) else IN_PREDICT
+    )
 
 
 def _in_saving(student: Student) -> Mistake | None:
@@ -258,11 +240,15 @@ def _in_saving(student: Student) -> Mistake | None:
         return LOAD_NOT_SELF
     before, predicted = values(models), labels(models)
     if (change := np.abs(values(loaded()) - before).max()) > 1e-6:
-        return ROUNDED if change < 0.02 else None
+        return named("saved-rounded", SAVING) if change < 0.02 else None
     if not holds(student, [predicted], lambda wanted: labels(loaded()) == wanted):
-        return LABELS_LOST
+        return named("saved-without-labels", SAVING)
     student.restart()
-    return None if holds(student, [before], lambda f: agree(values(loaded()), f)) else IN_MEMORY
+    return (
+        None
+        if holds(student, [before], lambda f: agree(values(loaded()), f))
+        else named("saved-elsewhere", SAVING)
+    )
 
 
 DIAGNOSES = {

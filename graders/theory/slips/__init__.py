@@ -4,19 +4,23 @@
 the right ones, `machines` looks at what a task gives to a solver, and `exceptions` reads a crash.
 """
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
 from graders.theory.slips import exceptions
-from svmgrade.checks import Failure, Mistake, Student
+from svmgrade.checks import Failure, Mistake, Student, catalogued, stored
 
 T = TypeVar("T")
 Arguments = dict[str, Any]
 Finder = Callable[[Student, Failure], Mistake | None]
 _MOST_MISTAKES = 3
+_ALSO = " Also: "
 
 
 class Diagnosis:
@@ -32,8 +36,24 @@ class Diagnosis:
         for find in self._finders:
             with suppress(Failure):
                 if found := find(student, failure):
-                    return found
+                    return _in_words(found, _causes(student.bank.public))
         return exceptions.explain(failure)
+
+
+def named(name: str, reading: str = "") -> Mistake:
+    """Stand for a catalogued mistake that a property has shown. `Diagnosis` adds its cause."""
+    return Mistake(name, f"<{name}>", reading)
+
+
+@stored("catalogue.causes")
+def _causes(rng: object) -> dict[str | None, str]:
+    solutions = sorted((Path(__file__).parents[3] / "reference").glob("*.py"))
+    return {e.diagnosis: e.cause for path in solutions for e in catalogued(path) if e.cause}
+
+
+def _in_words(mistake: Mistake, causes: dict[str | None, str]) -> Mistake:
+    cause = re.sub(r"<([a-z0-9-]+)>", lambda name: causes.get(name[1], ""), mistake.cause)
+    return replace(mistake, cause=_ALSO.join(dict.fromkeys(cause.split(_ALSO))))
 
 
 def once(find: Callable[[Student], Mistake | None]) -> Finder:
@@ -64,7 +84,7 @@ def joined(mistakes: Iterable[Mistake | None], reading: str = "") -> Mistake | N
         return None
     return Mistake(
         "+".join(dict.fromkeys(mistake.name for mistake in found)),
-        " Also: ".join(mistake.cause for mistake in found),
+        _ALSO.join(mistake.cause for mistake in found),
         found[0].reading or reading,
         holds=found[0].holds if len(found) == 1 else "in our notation",
     ).at(*(line for mistake in found for line in mistake.suspects))

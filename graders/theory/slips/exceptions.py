@@ -88,7 +88,7 @@ def without_optimum(student: Student, failure: Failure) -> Mistake | None:
     return Mistake("programme-without-optimum", cause) if has_none else None
 
 
-def is_empty_selection(site: ErrorSite, kinds: set[str]) -> bool:
+def _is_empty_selection(site: ErrorSite, kinds: set[str]) -> bool:
     values = (site.arguments or site.values).values()
     return "ValueError" in kinds and any(0 in value.shape for value in values)
 
@@ -123,7 +123,7 @@ def _in_function(site: ErrorSite, kinds: set[str]) -> tuple[str, str] | None:
     package, _, name = site.function.partition(".")
     if not kinds & {"TypeError", "ValueError", "IndexError"}:
         return None
-    if is_empty_selection(site, kinds):
+    if _is_empty_selection(site, kinds):
         return "empty-selection", "A selection is empty, so there is nothing to work on."
     if package == "numpy" and name in ("max", "min", "amax", "amin") and _has_bad_axis(site):
         if site.expression.startswith(f"{name}("):

@@ -105,7 +105,6 @@ class Probes:
             or relations.to_right_answer(case)
             or (None if self.inside else relations.misused(case, ask))
             or answered.known(most=2)
-            or answered.known_with_factor()
             or self._in_parts(student)
             or relations.ignored(case, ask, optional, is_slow=self.is_slow)
             or relations.in_one_place(case, self.places)
@@ -189,22 +188,12 @@ class Answered:
     def known(self, most: int) -> Mistake | None:
         return next(map(self._mistake, self.rows(most)), None)
 
-    def known_with_factor(self) -> Mistake | None:
-        """Find a known mistake and a factor or term that together give the student's answers."""
-        rest = replace(self.ordinary, subject="Apart from that, it")
-        for row, stored_row in enumerate(self.table["wrong"][0].astype(float)):
-            if len(self.table["mistakes"][row]) == 1:
-                wrong = [answer[~np.isnan(answer)] for answer in stored_row]
-                if change := relations.factor_or_term(rest, wrong):
-                    return joined([self._mistake(row), change])
-        return None
-
     def in_special_cases(self) -> Mistake | None:
         """Name each special case that is wrong, unless the ordinary mistake accounts for it."""
         found: list[Mistake | None] = []
         for k, (mistake, case) in enumerate(zip(self._special, self.cases[1:], strict=True), 1):
             if self.ordinary.is_right and not case.is_right:
-                rows = sorted({*self.fitting[0]} & {*self.fitting[k]}) if case.is_complete else []
+                rows = [row for row in self.fitting[k] if all(row in f for f in self.fitting)]
                 is_turned = case.matches([right.T for right in case.right])
                 found += [TRANSPOSED] if is_turned else [*map(self._mistake, rows), mistake][:1]
             elif not case.is_right and self.ordinary.is_complete and self._is_apart(k):

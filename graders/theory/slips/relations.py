@@ -64,18 +64,6 @@ _REAL_NUMBERS: dict[str, Callable[[float], float]] = {
     "sqrt({})": lambda x: x**2,
     **_WHOLE_NUMBERS,
 }
-# Where a loop with a wrong range leaves entries wrong, as a mask made from the entries' indices.
-_POSITIONS: dict[str, Change] = {
-    "first entry or row": lambda index: index[0] == 0,
-    "last entry or row": lambda index: index[0] == index[0].max(),
-    "first column": lambda index: index[-1] == 0,
-    "last column": lambda index: index[-1] == index[-1].max(),
-    "entries or rows after the first": lambda index: index[0] > 0,
-    "diagonal": lambda index: index[0] == index[1],
-    "entries off the diagonal": lambda index: index[0] != index[1],
-    "entries above the diagonal": lambda index: index[0] < index[1],
-    "entries below the diagonal": lambda index: index[0] > index[1],
-}
 
 
 @dataclass
@@ -125,7 +113,7 @@ def general_cause(
     case = Comparison(arguments, answers, right)
     if case.is_right or len(arguments) < 2:
         return None
-    return to_right_answer(case) or in_one_place(case, {}) or rough(case)
+    return to_right_answer(case) or rough(case)
 
 
 def is_constant(answers: Answers) -> bool:
@@ -145,7 +133,7 @@ def to_right_answer(case: Comparison) -> Mistake | None:
                 return case.says(name, predicate)
     if any(case.matches([right.round(digits) for right in case.right]) for digits in range(5)):
         return case.says("rounded", "is rounded. All its digits are needed.")
-    return factor_or_term(case, case.right)
+    return _factor_or_term(case)
 
 
 def misused(case: Comparison, ask: Ask) -> Mistake | None:
@@ -231,11 +219,6 @@ def in_one_place(case: Comparison, places: Mapping[str, Place]) -> Mistake | Non
         inside = np.concatenate([place(probe) for probe in case.probes])
         if not wrong[~inside].any():
             return case.says("partly-wrong", f"is wrong only {words}.")
-    for words, mask in _POSITIONS.items():
-        if case.right[0].ndim >= (2 if "diagonal" in words else 1):
-            inside = np.concatenate([mask(np.indices(r.shape)).ravel() for r in case.right])
-            if not wrong[~inside].any() and wrong[inside].mean() > 0.8:
-                return case.says("partly-wrong", f"is wrong only in the {words}.")
     return None
 
 
@@ -274,16 +257,15 @@ def rough(case: Comparison) -> Mistake | None:
     return None
 
 
-def factor_or_term(case: Comparison, base: list[np.ndarray]) -> Mistake | None:
-    """Find a factor or a term that turns `base` into the student's answers."""
-    if any(a is None or a.size != r.size for a, r in zip(case.answers, base, strict=True)):
+def _factor_or_term(case: Comparison) -> Mistake | None:
+    pairs = [(a, r) for a, r in zip(case.answers, case.right, strict=True) if a is not None]
+    if any(answer.size != right.size for answer, right in pairs):
         return None
-    mine = np.concatenate([np.ravel(answer) for answer in case.answers if answer is not None])
-    if is_constant(case.answers):
-        return None
-    flat = np.concatenate([right.ravel() for right in base])
+    mine, flat = (
+        np.concatenate([part.ravel() for part in side]) for side in zip(*pairs, strict=True)
+    )
     for name, values in _quantities(case.probes):
-        spread = np.repeat(values, [right.size for right in base])
+        spread = np.repeat(values, [right.size for right in case.right])
         for power, words in ((1, "times"), (-1, "divided by")):
             scaled = flat * spread**power
             if case.agree(mine, (size := _factor(mine, scaled)) * scaled):

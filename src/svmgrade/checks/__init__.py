@@ -29,7 +29,7 @@ from svmgrade.checks.flow import Flow, Origin, ancestors, lines_behind
 from svmgrade.checks.properties import given
 from svmgrade.checks.recording import Moment, Recording, watch_here
 from svmgrade.checks.student import Student
-from svmgrade.course.catalogue import wrong_solutions
+from svmgrade.course.catalogue import catalogued, wrong_solutions
 from svmgrade.worker.protocol import ErrorSite, RecordedCall, SourceLine, ValueSketch, Watch
 
 __all__ = [
@@ -56,6 +56,7 @@ __all__ = [
     "ancestors",
     "array",
     "boolean",
+    "catalogued",
     "expect",
     "expect_close",
     "expect_error",

@@ -42,8 +42,8 @@ class _Replacement(NamedTuple):
     text: str
 
 
-def entries(solution: Path) -> list[CatalogueEntry]:
-    """Return the known mistakes of one module of `reference/`."""
+def catalogued(solution: Path) -> list[CatalogueEntry]:
+    """Return the known mistakes of a module, as in `catalogued(Path("reference/linear.py"))`."""
     path = solution.parents[1] / MISTAKES_FOLDER / f"{solution.stem}.toml"
     if not path.is_file():
         return []
@@ -78,7 +78,7 @@ def wrong_solutions(
     source = solution.read_text(encoding="utf-8")
     forms = [
         (entry, [_smallest(source, old, new) for old, new in edits])
-        for task, entry in itertools.product(tasks, entries(solution))
+        for task, entry in itertools.product(tasks, catalogued(solution))
         if entry.task == task and entry.cause
         for edits in [entry.edits, *([edit] for edit in entry.also)]
         if all(source.count(old) == 1 for old, _ in edits)

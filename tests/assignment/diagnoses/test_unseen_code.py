@@ -67,12 +67,6 @@ MISTAKES = [
         "y * (X @ w + b)",
         "y[:, None] * (X @ w + b)",
     ),
-    (
-        "functional_margins",
-        "left out. Also: Apart from that, it is the right one times 2.",
-        "y * (X @ w + b)",
-        "2 * y * (X @ w)",
-    ),
     ("kkt_violations", "wrong only where alpha is free", "np.abs(m - 1)", "np.abs(m)"),
     ("solve_qp", "stays the same when C changes", "= build_qp(K, y, C)", "= build_qp(K, y, 1.0)"),
     ("dual_objective", "The double sum is the right one times 3", "0.5 * v", "1.5 * v"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from svmgrade.course.catalogue import edited, entries
+from svmgrade.course.catalogue import catalogued, edited
 from svmgrade.course.layout import STYLES_FOLDER, SURVIVORS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
@@ -42,7 +42,7 @@ def mistakes(course: Course) -> list[CataloguedMistake]:
     found = []
     for stage in course.stages:
         path = course.reference / f"{stage.name}.py"
-        for e in entries(path):
+        for e in catalogued(path):
             if e.task in course.chosen:
                 source = edited(path.read_text(encoding="utf-8"), e)
                 found.append(
