@@ -20,7 +20,7 @@ def paired(got: Any, right: Any, name: str = "The answer") -> Iterator[tuple[Any
         seen = f"{name} should have {len(right)} parts."
         expect(isinstance(got, list) and len(got) == len(right), seen)
         for k, part in enumerate(right):
-            yield from paired(got[k], part, f"Part {k + 1} of {name[0].lower()}{name[1:]}")
+            yield from paired(got[k], part, f"{name}[{k}]")
     elif np.asarray(right).dtype.kind in "biuf" and np.isfinite(right).all():
         numbers, shape = array(got, None if name == "The answer" else name), np.shape(right)
         if numbers.squeeze().shape != np.squeeze(right).shape:

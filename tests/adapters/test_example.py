@@ -34,9 +34,9 @@ def code_of(notebook):
     return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
 
 
-def test_the_manuals_commands_lead_from_the_solution_to_marks(tmp_path):
+def test_the_readmes_commands_lead_from_the_solution_to_marks(tmp_path):
     shutil.copytree(EXAMPLE, tmp_path / "examples" / "own_assignment")
-    page = (ROOT / "docs" / "own-assignment.md").read_text(encoding="utf-8")
+    page = (ROOT / "README.md").read_text(encoding="utf-8")
     init, batch = re.findall(r"^svmgrade (.*examples/own_assignment.*)$", page, re.M)[:2]
     done = svmgrade(*init.split(), cwd=tmp_path)
     assert "The solution scores 17/17." in done.stdout, done.stderr

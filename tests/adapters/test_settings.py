@@ -2,6 +2,7 @@
 
 import pytest
 
+from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
 from tests.adapters.support import own_course
@@ -58,3 +59,11 @@ def test_an_adapter_that_fails_on_the_solution_stops_the_run(tmp_path, adapters,
 def test_the_solution_and_the_adapters_count_in_the_fingerprint(tmp_path):
     variants = [(SOLUTION, RIGHT), (SOLUTION + "\n", RIGHT), (SOLUTION, RIGHT + "\n")]
     assert len({own_course(tmp_path, *variant).fingerprint() for variant in variants}) == 3
+
+
+def test_adapters_saved_on_windows_are_the_same_adapters(tmp_path):
+    clean = own_course(tmp_path, SOLUTION, RIGHT)
+    path = tmp_path / "adapters.py"
+    path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
+    again = load_course(tmp_path)
+    assert (again.all_tasks, again.adapters) == (clean.all_tasks, clean.adapters)

@@ -28,7 +28,7 @@ def diagnose(student: Student, failure: Failure) -> Mistake | None:
     for k in range(count):
         mine, theirs = [array(one[k]) for one in answers], [array(one[k]) for one in right]
         if found := general_cause(_alike(arguments), mine, theirs):
-            opening = f"Look at part {k + 1} of the answer alone. " if count > 1 else ""
+            opening = f"Look at answer[{k}] alone. " if count > 1 else ""
             return replace(found, cause=opening + found.cause)
     return None
 

@@ -92,7 +92,7 @@ def _task_lines(path: Path, course: Course) -> dict[str, set[bytes]]:
         return {}
     found: dict[str, set[bytes]] = {}
     for task in course.all_tasks:
-        for statement in version.statements(task, with_helpers=False):
+        for statement in version.statements(task.name, with_helpers=False):
             node, lines = statement.node, statement.module.parsed.plain
             whole = (
                 range(node.lineno, (node.end_lineno or 0) + 1) if statement.kind == "other" else ()

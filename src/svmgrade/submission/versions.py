@@ -196,7 +196,8 @@ class Version:
     def code(self, task: str, *, with_helpers: bool) -> Code:
         """What the task runs. It is the same for copies that differ only in layout or comments."""
         statements = sorted(
-            self._reached(task, with_helpers), key=lambda s: (sorted(s.names.binds), s.position)
+            self.statements(task, with_helpers=with_helpers),
+            key=lambda s: (sorted(s.names.binds), s.position),
         )
         parts = (
             (s.code,) if s.alias else tuple(without_docstrings(s.node))
@@ -208,7 +209,7 @@ class Version:
     def origin(self, task: str) -> str:
         """Where this copy of the task stands, and which rival files it draws on."""
         found = self._definitions(task)[0]
-        used = {statement.module.document for statement in self._reached(task, True)}
+        used = {statement.module.document for statement in self.statements(task, with_helpers=True)}
         others = [d.label for d in self.rival_files if d in used - {found.module.document}]
         return f"{found}{found.module.document.side}" + "".join(f", with {o}" for o in others)
 
@@ -219,13 +220,14 @@ class Version:
             return []
         statements, end = found.module.statements, found.statement.position + 1
         known = {name for statement in statements[:end] for name in statement.names.binds}
-        reached = self._reached(task, True).intersection(statements[end:])
+        reached = self.statements(task, with_helpers=True).intersection(statements[end:])
         names = {name for statement in reached for name in statement.names.binds}
         names = names & {*known, *vars(builtins), "*"} - self._project.tasks.keys()
         return [statement for statement in statements[end:] if names & statement.names.binds]
 
-    def statements(self, task: Task, *, with_helpers: bool) -> set[Statement]:
+    def statements(self, name: str, *, with_helpers: bool) -> set[Statement]:
         """The top-level statements that a task is made of. Its helpers are the other tasks."""
+        task = self._tasks[name]
         given = set(task.adapter.gives if task.adapter else ())
         left_out = given | (set() if with_helpers else self._project.tasks.keys() - task.functions)
         start = self._slicer.behind(task.functions)
@@ -243,9 +245,6 @@ class Version:
     def _definitions(self, task: str) -> list[Definition]:
         chosen = self.chooser.chosen
         return [chosen[name] for name in self._tasks[task].functions if name in chosen]
-
-    def _reached(self, task: str, with_helpers: bool) -> set[Statement]:
-        return self.statements(self._tasks[task], with_helpers=with_helpers)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,9 @@ def mutants(course: Course) -> Iterator[Mutant]:
     solution = Versions(course.solution, course).first
     paths = {m: Path(m.document.name).with_suffix(".py") for m in solution.modules}
     files = {path.as_posix(): solution.text_of(m).encode() for m, path in paths.items()}
-    made_of = {task.name: solution.statements(task, with_helpers=True) for task in course.tasks}
+    made_of = {
+        task.name: solution.statements(task.name, with_helpers=True) for task in course.tasks
+    }
     for module, path in paths.items():
         seen: Counter[str] = Counter()
         tree = ast.Module(module.parsed.body, [])
