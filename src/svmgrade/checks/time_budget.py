@@ -32,8 +32,6 @@ class TaskTime:
     has_hung: bool = False
     # The modules whose absence may have caused the last time-out.
     missing_modules: tuple[str, ...] = ()
-    # Whether a probe timed out, or the time for probes is used up.
-    search_ran_out: bool = False
 
     def for_call(self) -> float:
         for_check = min(self.limits.check_seconds, self._left())
@@ -63,7 +61,6 @@ class TaskTime:
     def charge(self, timer: CallTimer, *, is_probe: bool, is_watched: bool) -> None:
         if is_probe:
             self.probes_spent += timer.charged
-            self.search_ran_out |= timer.exceeded == "time" or self.for_probe() <= 0
             return
         if is_watched:  # after one time-out, no more is watched
             self.watching_spent += math.inf if timer.exceeded == "time" else timer.charged

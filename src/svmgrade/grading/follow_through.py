@@ -1,4 +1,4 @@
-"""Makes a mistake cost once: a task is also tried with correct helpers in place of faulty ones.
+"""Makes a mistake cost once: a task is also tried with correct helpers in place of failing ones.
 
 A stand-in is free only where the student's helper loses points of its own. If it does not, the
 task and the helper fail only together, and that costs one point. So a program with full marks
@@ -26,7 +26,7 @@ class FollowThrough:
     def __init__(self, runner: Tries, as_written: Mapping[str, Sequence[Try]]) -> None:
         self._runner, self._as_written = runner, as_written
         self._tasks = {task.name: task for task in runner.course.all_tasks}
-        self._is_faulty = {name: not has_passed(tries) for name, tries in as_written.items()}
+        self._is_failing = {name: not has_passed(tries) for name, tries in as_written.items()}
         # The helpers that have cost a point already, by failing together with an earlier task.
         self._paid_for: set[str] = set()
 
@@ -49,23 +49,23 @@ class FollowThrough:
         return fair + own
 
     def point_upstream(self, one: Try, passed: Sequence[str]) -> None:
-        """Send the student to a faulty helper first, in each check that its mistake can reach.
+        """Send the student to a failing helper first, in each check that its mistake can reach.
 
         A diagnosis would blame the wrong code there. `passed` names the tasks with full marks.
         """
         outcome, task = one.outcome, self._tasks[one.outcome.name]
         uses = one.version.program.findings[task.name].uses
         suspects = [name for name in uses if name not in one.replaced and name not in passed]
-        if not (faulty := [self._tasks[name] for name in self._faulty(suspects, one.version)]):
+        if not (failing := [self._tasks[name] for name in self._failing(suspects, one.version)]):
             return
         self._runner.stop()
         failures = {run.name: run.failure for run in one.trial.runs[task.name] if run.failure}
         reached = {
-            check.name: one.trial.explainer.reaching(task, failures.get(check.name), faulty)
+            check.name: one.trial.explainer.reaching(task, failures.get(check.name), failing)
             for check in outcome.checks
             if check.status != "passed"
         }
-        outcome.fix_first = [t.name for t in faulty if any(t.name in r for r in reached.values())]
+        outcome.fix_first = [t.name for t in failing if any(t.name in r for r in reached.values())]
         is_promised = self._runner.course.follow_through and self._runner.start_stand_ins is None
         is_promised &= set(outcome.fix_first) <= set(task.stand_ins)
         outcome.is_waiting = is_promised and bool(reached) and all(reached.values())
@@ -82,22 +82,22 @@ class FollowThrough:
     def _with_correct_helpers(self, task: Task, start: Try) -> list[Try]:
         helpers = self._helpers(task, start.version)
         graded = [name for name in helpers if not self._is_never_graded(name, task, start.version)]
-        faulty = self._faulty(graded, start.version)
+        failing = self._failing(graded, start.version)
         latest = start
-        if faulty:
-            latest = self._runner.run(task, start.version, start.checks, replaced=faulty)
+        if failing:
+            latest = self._runner.run(task, start.version, start.checks, replaced=failing)
             latest.note = start.note
-        tries = [latest] if faulty else []
+        tries = [latest] if failing else []
         if has_passed(tries):
             return tries
-        # The task may have been written to fit one faulty helper, and be hurt by another.
+        # The task may have been written to fit one failing helper, and be hurt by another.
         for kept in latest.outcome.stand_ins[:_MOST_MIXTURES]:
-            if one := self._full_marks(task, latest, [name for name in faulty if name != kept]):
+            if one := self._full_marks(task, latest, [name for name in failing if name != kept]):
                 return [*tries, one]
-        together = self._with_every_helper(task, latest, faulty)
+        together = self._with_every_helper(task, latest, failing)
         return [together, *tries] if together else tries
 
-    def _with_every_helper(self, task: Task, failed: Try, faulty: list[str]) -> Try | None:
+    def _with_every_helper(self, task: Task, failed: Try, failing: list[str]) -> Try | None:
         """Also replace helpers that pass their checks, if that makes more of the task pass.
 
         Such a helper can still trip its caller, say by returning a column. So here the stand-ins
@@ -111,18 +111,18 @@ class FollowThrough:
         with_all = run(lost, explain=False, until_failure=is_slow, replaced=helpers)
         if not (gained := [check for check in lost if check in with_all.passed]):
             return None
-        called = [name for name in with_all.outcome.stand_ins if name not in faulty]
+        called = [name for name in with_all.outcome.stand_ins if name not in failing]
 
         def is_enough(names: list[str]) -> bool:
-            replaced = [*faulty, *names]
+            replaced = [*failing, *names]
             return bool(replaced) and has_passed(
                 [run(gained, explain=False, until_failure=True, replaced=replaced)]
             )
 
         partners = next(filter(is_enough, [[], *([name] for name in called)]), called)
-        if not (faulty or partners):
+        if not (failing or partners):
             return None
-        one = run(failed.checks, replaced=[*faulty, *partners])
+        one = run(failed.checks, replaced=[*failing, *partners])
         one.note = failed.note
         mended = [c for c in failed.outcome.checks if c.status != "passed" and c.name in one.passed]
         if partners and mended:
@@ -167,16 +167,16 @@ class FollowThrough:
         """The tasks that this one uses, and that may stand in for it."""
         return [name for name in version.program.findings[task.name].uses if name in task.stand_ins]
 
-    def _faulty(self, names: Sequence[str], version: Version) -> list[str]:
+    def _failing(self, names: Sequence[str], version: Version) -> list[str]:
         """Those that fail or are not started. One that is not being graded is checked now."""
         for name in names:
-            if name in self._is_faulty:
+            if name in self._is_failing:
                 continue
-            self._is_faulty[name] = version.program.findings[name].state != "found"
-            if not self._is_faulty[name]:
+            self._is_failing[name] = version.program.findings[name].state != "found"
+            if not self._is_failing[name]:
                 task = self._tasks[name]
                 one = self._runner.run(
                     task, version, list(task.points), explain=False, until_failure=True
                 )
-                self._is_faulty[name] = len(one.passed) < len(one.outcome.checks)
-        return [name for name in names if self._is_faulty[name]]
+                self._is_failing[name] = len(one.passed) < len(one.outcome.checks)
+        return [name for name in names if self._is_failing[name]]

@@ -17,8 +17,7 @@ from svmgrade.grading.trial import Trial
 from svmgrade.results import Excerpt, Location, TaskResult, encodable
 from svmgrade.submission import Program, Version, Versions, limits
 from svmgrade.submission.source.documents import Document
-from svmgrade.worker.host.client import Worker
-from svmgrade.worker.host.stand_ins import StandIns
+from svmgrade.worker.host.client import StandIns, Worker
 from svmgrade.worker.protocol import SourceFile
 
 

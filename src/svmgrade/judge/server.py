@@ -27,9 +27,8 @@ from svmgrade.judge.client import Answer, Job, Setup
 from svmgrade.judge.solution import Solution, shortfall
 from svmgrade.results import Result
 from svmgrade.submission import Program, with_stand_ins
-from svmgrade.worker.host.client import ProcessWorker, greet
+from svmgrade.worker.host.client import ProcessWorker, StandIns, greet
 from svmgrade.worker.host.launch import Launcher
-from svmgrade.worker.host.stand_ins import StandIns
 from svmgrade.worker.sandbox import end_children_at_exit
 
 _UNUSED_PLUGINS = (

@@ -11,9 +11,8 @@ from svmgrade.course.model import Course, Task
 from svmgrade.errors import CourseError, UnreadableSubmission
 from svmgrade.results import Result
 from svmgrade.submission import Program, read_submission
-from svmgrade.worker.host.client import ProcessWorker
+from svmgrade.worker.host.client import ProcessWorker, StandIns
 from svmgrade.worker.host.launch import Launcher
-from svmgrade.worker.host.stand_ins import StandIns
 
 
 class Solution:

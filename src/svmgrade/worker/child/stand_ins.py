@@ -263,6 +263,8 @@ def _proxy_function(proxies: Proxies, task: str, own: Any) -> Callable[..., Any]
     """It is called as the student's own function is, and answers in the same form."""
     outline = proxies.outlines[task]
     signature = inspect.signature(own) if inspect.isfunction(own) else None
+    if signature and any(p.kind is p.VAR_POSITIONAL for p in signature.parameters.values()):
+        signature = None  # a decorator's wrapper says nothing about the parameters
     model, samples_left = None, _SAMPLES if outline.imitates and callable(own) else 0
 
     def send(*args: Any, **kwargs: Any) -> Any:
@@ -278,8 +280,6 @@ def _proxy_function(proxies: Proxies, task: str, own: Any) -> Callable[..., Any]
             args, kwargs = _by_position(signature, outline.parameters, args, kwargs)
         return in_form_of(model, send(*args, **kwargs))
 
-    # A watched call tells the tasks apart by their code, so each proxy needs code of its own.
-    send.__code__ = send.__code__.replace(co_name=task)
     proxy.__name__, proxy.__module__ = task, STAND_IN_MODULE
     vars(proxy).update(__wrapped__=send, _stands_in_for=task)
     return proxy
