@@ -19,7 +19,7 @@ def test_a_path():
     path = str(ROOT / "examples" / "my_svm.py")
     result = svmgrade.grade(path, course="any-svm", confine=sys.platform == "linux")
     assert isinstance(result, Result)
-    assert result.score == 80
+    assert result.score == 82
     assert Result.from_json(result.to_json()).tasks == result.tasks
 
 
@@ -45,7 +45,7 @@ def test_a_notebook_shows_the_feedback_on_its_own_class():
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbclient.NotebookClient(notebook).execute()
     shown = notebook.cells[1].outputs[-1].data["text/plain"]
-    assert "80/100" in shown
+    assert "82/100" in shown
     assert "self.b = np.mean(" in shown
 
 

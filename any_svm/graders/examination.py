@@ -1,160 +1,261 @@
-"""Examines a submission once, for all the checks: finds its SVM, tunes it and names its faults."""
+"""Examines a submission once, for all the checks, and works out each part's share of its points."""
 
-from dataclasses import dataclass, field
-from textwrap import indent
-from typing import get_args
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import mean
 
-from svmgrade.checks import Failure, Student, Undecided, shared
+import numpy as np
 
-from . import causes, remarks, side_checks
-from .calling.binding import Binder, Binding
-from .calling.runner import Runner
-from .calling.trainers import Trainer
-from .faults import Part, fault_of
-from .search import find_svms, require_no_broken_svm, stated_svm
-from .theory.problems import Problems
-from .tuning import Tuner
+from svmgrade.checks import Failure, Student
 
-problems_of = shared(lambda bank: Problems(bank.rng("problems")))
+from . import mistakes
+from .answers import DECISION, PREDICTS, overlap
+from .binding import RUN_LIMIT, Binding
+from .calls import TRAINS, WITH_ONES
+from .code import Role, is_named
+from .parts import Finding, Parts, failed
+from .problems import problems_of
+from .search import Search, Svm, how_it_is_called, plain, unwritten
+from .tuning import APPROXIMATE, Tuner
 
-# A part that is wrong takes these with it, since they cannot be right without it.
-_TAKES_ALONG: dict[Part, tuple[Part, ...]] = {"margin": ("bias", "multipliers", "kernels")}
-
-
-@dataclass
-class Verdict:
-    """What is wrong with each part of one SVM, and what else its reader should know."""
-
-    failures: dict[Part, Failure] = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
-
-    def add(self, part: Part, failure: Failure | None) -> None:
-        if failure:
-            for each in (part, *_TAKES_ALONG.get(part, ())):
-                self.failures.setdefault(each, failure)
+# The weight of each part in the share that a missing part gets. These are the default points.
+WEIGHTS = {"predictions": 20, "margin": 30, "bias": 20, "multipliers": 15, "kernels": 15}
+_LEAST_FOR_SMO = 0.52
+_ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
+Findings = dict[str, Finding]
 
 
-def examine(student: Student) -> Verdict:
-    """Raises `Undecided` if the verdict would be a guess."""
-    runner = Runner(student)
-    try:
-        verdict = _Examiner(student, runner).verdict()
-    except Undecided as doubt:
-        missing = tuple(sorted(set(runner.missing_modules)))
-        raise Undecided(f"{doubt}\n{remarks.way_to_settle(missing)}", missing) from None
-    for remark in verdict.remarks:
-        student.remark(remark)
-    return verdict
+class Examination:
+    """`findings` has the verdict on each part. Raises `Undecided` if that would be a guess."""
 
+    def __init__(self, student: Student) -> None:
+        self.student, self._problems = student, problems_of(student.bank)
+        self._search = search = Search(student)
+        self._runner, self._options = search.runner, student.options
+        self._kernels = [verdict for own in search.kernels.values() for verdict in own]
+        marks = [self._judge(svm) for svm in search.svms]
+        # A trainer that was never written is an SVM that earns nothing.
+        stubs = [unwritten(f) for f in search.unwritten if is_named(f.name, TRAINS)][:1]
+        marks += [_nothing(failure) for failure in (*stubs, search.library) if failure]
+        self.findings = {part: _mean([mark[part] for mark in marks]) for part in WEIGHTS}
+        if self._runner.time_out and any(one.failure for one in self.findings.values()):
+            raise search.doubt(f"A run was ended by the clock. {self._runner.time_out.seen}")
+        if len(marks) > 1:
+            student.remark(f"The mark is the mean over {len(marks)} SVMs.")
+        if search.unreached:
+            names = ", ".join(function.title for function in search.unreached)
+            student.remark(f"Not checked, because the adapter does not call it: {names}.")
 
-class _Examiner:
-    def __init__(self, student: Student, runner: Runner) -> None:
-        self._options, self._runner = student.options, runner
-        self._problems: Problems = problems_of(student.bank)
+    def _judge(self, svm: Svm) -> Findings:
+        by_kernel = {
+            v.kind: failed(v.failure) if v.failure else Finding() for v in self._kernels[::-1]
+        }
+        by_kernel |= {v.kind: failed(v.failure) for v in self._kernels if v.failure}
+        if not svm.bindings:
+            nothing = _nothing(next(iter(svm.crashes.values())))
+            return nothing | ({"kernels": _mean([*by_kernel.values()])} if by_kernel else {})
+        first = self._tuned(svm.bindings[0])
+        parts = Parts(first, self._problems, is_first=True)
+        found: dict[str, list[Finding]] = defaultdict(
+            list, {p: [f] for p, f in parts.found.items()}
+        )
+        self._require_no_guess(first)
+        if not first.is_right and (wrong := by_kernel.get(first.kind, Finding()).failure):
+            # Its only kernel is wrong, so its solver has no optimum to be compared with.
+            found = defaultdict(list, predictions=[Finding()], margin=[failed(wrong, 0.5)])
+        if failure := first.is_right and self._disagreement(svm, first):
+            found["predictions"] = [failed(failure)]
+        for binding in svm.bindings[1:] if not found["margin"][0].failure else ():
+            if not by_kernel.get(binding.recipe.kernel.kind, Finding()).failure:
+                self._judge_kernel(binding, first, found, by_kernel)
+        by_kernel |= {kind: failed(failure) for kind, failure in svm.crashes.items()}
+        if first.kind != "linear" and not found["margin"][0].failure:
+            by_kernel.setdefault(first.kind, Finding())
+        found["kernels"] = [f for kind, f in by_kernel.items() if f.failure or kind != "linear"]
+        for function in (f for f in self._search.unwritten if not is_named(f.name, TRAINS)):
+            part = "predictions" if is_named(function.name, PREDICTS) else "bias"
+            found["kernels" if "ernel" in function.name else part] = [failed(unwritten(function))]
+        for part, failure in self._unmet_requirements(svm, first):
+            found[part] = [failed(failure)]
+        self._remark(first, parts.remarks)
+        present = {part: _mean(found[part]) for part in WEIGHTS if found[part]}
+        if not parts.is_svm:
+            return _nothing(present["margin"].failure) | {"predictions": present["predictions"]}
+        return _in_proportion(present, _LEAST_FOR_SMO * (svm.trainer.is_smo and first.is_dual))
 
-    def verdict(self) -> Verdict:
-        code, binder = self._runner.code, Binder(self._runner, self._problems.easy)
-        train, predict = (str(self._options[key]).strip() for key in ("train", "predict"))
-        found = stated_svm(code, binder, train, predict) if train else find_svms(code, binder)
-        if found:
-            verdict = _agreed({trainer: self._judge(each) for trainer, each in found.items()})
-            if not verdict.failures:
-                require_no_broken_svm(found, binder)
-            return verdict
-        trainer, banned = next(iter(binder.wrappers.items()))
-        solver = banned.name.rpartition(".")[2]
-        lines = [s.line for f in trainer.reach for s in f.statements if solver in s.words]
-        failure = Failure(f"{trainer} calls {banned.name}.", causes.READY_MADE.at(*lines))
-        failure.call = ""
-        return Verdict(dict.fromkeys(get_args(Part), failure))
+    def _judge_kernel(
+        self, binding: Binding, first: Tuner, found: dict[str, list[Finding]], by_kernel: Findings
+    ) -> None:
+        """Judge the solver with another kernel, in the convention that it has shown."""
+        kind, settled = binding.recipe.kernel.kind, first.best.recipe
+        same = replace(binding.recipe, layout=settled.layout, strength=settled.strength)
+        binding = replace(binding, recipe=replace(same, guess=settled.guess))
+        tuner = self._tuned_as(binding, kind, is_settled=True)
+        if not tuner.is_right and tuner.best.recipe.is_guess:
+            if kind == "rbf" and "exp" in first.trainer.words:
+                self._require_no_guess(tuner)
+            return  # the code has no such kernel
+        parts = Parts(tuner, self._problems, is_first=False).found
+        by_kernel[kind] = replace(parts["margin"], credit=float(not parts["margin"].failure))
+        for part in ("predictions", "bias", "multipliers") if not parts["margin"].failure else ():
+            if part in parts and parts[part].failure and not any(f.failure for f in found[part]):
+                found[part].append(parts[part])
 
-    def _judge(self, bindings: list[Binding]) -> Verdict:
-        """Judge one SVM with each of its kernels. A call that holds a guess can only pass."""
-        tuners = [self._tuned(binding) for binding in bindings]
-        tuners = [tuner for tuner in tuners if tuner.is_right or not tuner.binding.recipe.is_guess]
-        if not tuners:
-            lines = indent(bindings[0].run.lines, "    ")
-            raise Undecided(f"These lines do not give the optimum, but they hold a guess:\n{lines}")
-        if tuners[0].is_rbf and not (tuners[0].is_right or tuners[0].has_optimal_direction):
-            tuners.reverse()  # the linear kernel shows a fault of the solver more plainly
-        verdict = Verdict(remarks=remarks.about(tuners))
-        for tuner in tuners:
-            fault, is_first = fault_of(tuner, self._problems.further), tuner is tuners[0]
-            kernel = side_checks.wrong_kernel(self._runner, tuner, self._problems.easy)
-            verdict.add("kernels", kernel)
-            if fault is None:
-                verdict.add("margin", side_checks.ignored_strength(self._runner, tuner))
-                verdict.add("predictions", side_checks.disagreement(self._runner, tuner))
-            elif fault.part == "margin" and not is_first:  # the solver itself has been judged
-                verdict.add("kernels", fault.failure)
-            else:
-                verdict.add(fault.part, (tuner.is_rbf and kernel) or fault.failure)
-                verdict.add("predictions", None if tuner.binding.is_confirmed else fault.failure)
-        self._apply_requirements(verdict, tuners)
-        return verdict
+    def _require_no_guess(self, tuner: Tuner) -> None:
+        """A call that holds a guess can only pass. A right direction shows that the data got in."""
+        trainer, recipe = tuner.trainer, tuner.best.recipe
+        is_whole = tuner.binding.is_confirmed and trainer.is_script and tuner.best.answers
+        is_unsure = trainer.filled and not (tuner.has_optimal_direction or is_whole)
+        if not tuner.is_right and (recipe.is_guess or is_unsure):
+            reason = f"{trainer} does not give the optimum, but the grader's call holds a guess."
+            raise self._search.doubt(reason, recipe)
 
     def _tuned(self, binding: Binding) -> Tuner:
         """Tune on the problems for its kernel. If the code chooses the kernel, find out which."""
-        recipe = binding.recipe
+        recipe, trainer = binding.recipe, binding.recipe.trainer
         if recipe.kernel.kind != "own":
-            return self._tuned_as(binding, is_rbf=recipe.kernel.kind == "rbf")
-        may_be_rbf = bool(recipe.trainer.words & {"exp", "rbf_kernel"})
-        is_curved = binding.is_curved(self._runner, self._problems.curved[0])
-        if is_curved and not may_be_rbf:
-            raise Undecided(
-                f"{recipe.trainer} runs, but the grader cannot tell whether it is right. "
-                "Its kernel is neither linear nor RBF, and no parameter chooses another."
-            )
-        tuners = [self._tuned_as(binding, is_rbf=is_curved)]
-        # A wide kernel gives a boundary that is nearly straight.
-        may_hide_it = binding.is_dual or not binding.has_own_predictor
-        if may_be_rbf and may_hide_it and not (is_curved or tuners[0].is_right):
-            tuners.append(self._tuned_as(binding, is_rbf=True))
-        return min(tuners, key=lambda tuner: (not tuner.is_right, tuner.direction_fit().miss))
+            return self._tuned_as(binding, recipe.kernel.kind)
+        kinds = ["rbf"] * bool(trainer.words & {"exp", "rbf_kernel"})
+        kinds += ["poly"] * any(
+            "poly" in f.source.lower() or "** d" in f.source for f in trainer.reach
+        )
+        answer = self._runner.answer(recipe, self._problems.curved[0])
+        along = answer.problem.points @ [np.cos(_ANGLES), np.sin(_ANGLES)]
+        sides = None if answer.predictions is None else answer.predictions > 0
+        if sides is not None and all(overlap(column, sides) > 0.05 for column in along.T):
+            is_known, kinds = bool(kinds), kinds or ["poly"]
+        else:  # a wide kernel gives a boundary that is nearly straight
+            may_hide_it = binding.is_dual or not binding.has_own_predictor
+            is_known, kinds = True, ["linear", *kinds * may_hide_it]
+        tuners: list[Tuner] = []
+        for kind in kinds:
+            tuners.append(self._tuned_as(binding, kind))
+            if tuners[-1].is_right or tuners[-1].has_optimal_direction:
+                return tuners[-1]
+        if not (is_known or trainer.is_adapter):
+            reason = f"{trainer} runs, but its kernel is not linear, RBF or polynomial."
+            raise self._search.doubt(reason, recipe)
+        return min(tuners, key=lambda tuner: tuner.direction_fit().miss)
 
-    def _tuned_as(self, binding: Binding, *, is_rbf: bool) -> Tuner:
+    def _tuned_as(self, binding: Binding, kind: str, *, is_settled: bool = False) -> Tuner:
         """Code that takes no C may have a fixed one, or a hard margin."""
         runner, problems = self._runner, self._problems
-        series = problems.curved if is_rbf else problems.overlapping
-        soft = Tuner(runner, binding, series, is_rbf=is_rbf)
-        if binding.recipe.takes_c or soft.is_right or soft.has_optimal_direction:
+        series = problems.overlapping if kind == "linear" else problems.curved
+        if binding.recipe.takes_c:
+            return Tuner(runner, binding, series, kind, is_settled=is_settled)
+        soft = Tuner(runner, binding, series, kind)
+        if soft.is_right or soft.has_optimal_direction:
             return soft
-        hard = Tuner(runner, binding, problems.separable, is_rbf=is_rbf, is_hard_margin=True)
-        is_hard = hard.is_right or hard.has_optimal_direction or not soft.best.answers
-        return hard if is_hard else soft
+        hard = Tuner(runner, binding, problems.separable, kind, is_hard_margin=True)
+        return (
+            hard if hard.is_right or hard.has_optimal_direction or not soft.best.answers else soft
+        )
 
-    def _apply_requirements(self, verdict: Verdict, tuners: list[Tuner]) -> None:
-        first = tuners[0]
-        if stumble := side_checks.stumble(self._runner, first, self._problems.unusual):
+    def _disagreement(self, svm: Svm, tuner: Tuner) -> Failure | None:
+        """Compare the other predictors with the first. One may be meant for another model."""
+        recipe, optimum = tuner.best.recipe, tuner.best.optima[0]
+        mains = "".join(b.recipe.lines for each in self._search.svms for b in each.bindings)
+        for function, line in svm.predictors.items():
+            other = replace(recipe, prediction=(*recipe.prediction[:-1], line))
+            answer = self._runner.answer(other, optimum.problem)
+            if answer.is_finite and optimum.miss(answer) <= 2 * APPROXIMATE:
+                continue
+            is_alone = len(self._search.svms) == len(svm.bindings) == 1 and not self._kernels
+            if is_alone or is_named(function.name, DECISION):
+                seen = f"{function.title} does not give the model's classes."
+                lines = filter(None, (statement.line for statement in function.statements[::-1]))
+                return answer.failing(seen, mistakes.PARTS_DISAGREE.at(*lines))
+            if f"{function.name}(" not in mains:
+                reason = f"{function.title} disagrees with {svm.trainer}, or is for another model."
+                raise self._search.doubt(reason, recipe)
+        return None
+
+    def _unmet_requirements(self, svm: Svm, first: Tuner) -> Iterator[tuple[str, Failure]]:
+        if stumble := self._stumble(first):
             if self._options["require_unusual_problems"]:
-                verdict.add("bias", stumble)
+                yield "bias", stumble
             else:
-                cause = causes.NOT_ROBUST.cause
-                verdict.remarks.append(f"This costs no point. {stumble.seen}\n{cause}")
-        has_rbf = any(tuner.is_rbf for tuner in tuners)
-        requirements: list[tuple[str, Part, bool, str]] = [
+                self.student.remark(
+                    f"This costs no point. {stumble.seen}\n{mistakes.NOT_ROBUST.cause}"
+                )
+        code, answer = svm.trainer.code, first.binding.answer
+        adds_ones = any("ones" in f.mentions for f in (*code.functions, *code.scripts))
+        has_none = first.best.fit.convention.bias == "none" or (
+            answer.predictions is None and answer.b is None
+        )
+        has_none |= first.best.recipe.layout in WITH_ONES and not adds_ones
+        has_rbf = first.kind == "rbf" or any(b.recipe.kernel.kind == "rbf" for b in svm.bindings)
+        for option, part, is_met, what in [
+            ("require_bias", "bias", not has_none, "a bias b"),
             ("require_soft_margin", "bias", not first.is_hard_margin, "a soft margin"),
             ("require_multipliers", "multipliers", first.is_dual, "the multipliers alpha"),
             ("require_rbf", "kernels", has_rbf, "an RBF kernel"),
-        ]
-        for option, part, is_met, what in requirements:
+        ]:
             if self._options[option] and not is_met:
-                failure = Failure(f"This assignment requires {what}, and the grader found none.")
-                failure.call = ""
-                verdict.add(part, failure)
+                yield part, plain(f"This assignment requires {what}, and the grader found none.")
+
+    def _stumble(self, tuner: Tuner) -> Failure | None:
+        """Return the first unusual problem on which the code raises, hangs or gives NaN."""
+        recipe = replace(tuner.best.recipe, effort=tuner.binding.recipe.effort)
+        for problem in (
+            self._problems.unusual if tuner.is_right and not tuner.is_hard_margin else ()
+        ):
+            answer = self._runner.answer(recipe, problem, 0, -RUN_LIMIT // 4)
+            if answer.failure or answer.stopped_at or not answer.is_finite:
+                what = (
+                    answer.failure.seen if answer.failure else "It does not end, or is not finite."
+                )
+                return answer.failing(f"there is no answer. {what}", mistakes.NOT_ROBUST)
+        return None
+
+    def _remark(self, first: Tuner, more: list[str]) -> None:
+        self.student.remark(how_it_is_called(first.best.recipe))
+        if found := [*(_conventions(first) if first.is_right else ()), *dict.fromkeys(more)]:
+            self.student.remark(f"Conventions of {first.trainer}, at no cost: {' '.join(found)}")
 
 
-def _agreed(verdicts: dict[Trainer, Verdict]) -> Verdict:
-    """Several SVMs must all be right, or all be wrong. If not, a person must say which counts."""
-    best, *others = sorted(verdicts, key=lambda trainer: len(verdicts[trainer].failures))
-    is_right = not verdicts[best].failures
-    for other in others:
-        if is_right and (failure := next(iter(verdicts[other].failures.values()), None)):
-            raise Undecided(
-                f"There are several SVMs, and nothing shows which is meant. {best} is right, "
-                f"but {other} is not:\n{indent(failure.seen, '    ')}"
-            )
-    if others:
-        state = "right" if is_right else "not right either"
-        verdicts[best].remarks.append(f"Also checked, and {state}: {', '.join(map(str, others))}.")
-    return verdicts[best]
+def _conventions(tuner: Tuner) -> Iterator[str]:
+    """Yield what a right solver means by its parameters, where that is not the textbook's way."""
+    convention, recipe = tuner.best.fit.convention, tuner.best.recipe
+    if tuner.is_hard_margin:
+        yield "The margin is hard."
+    elif convention.has_fixed_c:
+        yield "C is fixed."
+    elif recipe.strength != "C" or convention.factor != 1:
+        yield (
+            f"With {tuner.trainer.name_of(Role.STRENGTH) or 'C'} = {recipe.strength}, it minimises "
+            f"about ||w||^2 / 2 + {convention.factor:.2g} * C * (sum of hinge losses)."
+        )
+    notes = {
+        "b is regularised, like one more weight.": convention.bias == "regularised",
+        "The model has no b, so its boundary passes through the origin.": convention.bias == "none",
+        "The hinge loss is squared.": convention.is_squared,
+        "Each feature is scaled by its range.": convention.rescales,
+        "The labels are 0 and 1.": "y > 0" in recipe.layout.labels,
+        "b is subtracted.": (tuner.best.answers[0].b or 0) * tuner.best.optima[0].b < 0,
+    }
+    yield from (text for text, holds in notes.items() if holds)
+
+
+def _nothing(failure: Failure | None) -> Findings:
+    return dict.fromkeys(WEIGHTS, Finding(failure, 0))
+
+
+def _mean(findings: list[Finding]) -> Finding:
+    """Return the worst of some findings, with the mean of their credits."""
+    worst = min(findings, key=lambda finding: finding.credit)
+    return replace(worst, credit=mean(finding.credit for finding in findings))
+
+
+def _in_proportion(present: Findings, least: float) -> Findings:
+    """Give each missing part the share that the others earn. Lift all if that is below `least`."""
+    share = float(
+        np.average([f.credit for f in present.values()], weights=[WEIGHTS[p] for p in present])
+    )
+    missing = plain("Your SVM has no such part, so this earns in proportion to the other parts.")
+    findings = {
+        p: present.get(p) or Finding(missing if share < 1 else None, share) for p in WEIGHTS
+    }
+    lift = max(least - share, 0) / (1 - share) if share < 1 else 0
+    return {p: replace(f, credit=f.credit + lift * (1 - f.credit)) for p, f in findings.items()}

@@ -1,144 +1,368 @@
-"""Finds the SVMs in a submission, each with a binding for every kernel that it offers."""
+"""Finds every SVM of a submission, and makes sure that no part of one is left unreached.
+
+This needs no solver, so a students' release has it too.
+"""
 
 import re
-from textwrap import indent
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
-from svmgrade.checks import Undecided
+from svmgrade.checks import Failure, Mistake, Student, StudentError, TimedOut, Undecided
 
-from .calling.binding import Binder, Binding
-from .calling.code import Code, is_named
-from .calling.kernels import spellings
-from .calling.recipes import Kernel, Kind, Recipe, width_for
-from .calling.roles import Role
-from .calling.runner import Run
-from .calling.trainers import Trainer, find_trainers
+from . import kernels, mistakes
+from .answers import DECISION, MAKES, PREDICTS, Answer
+from .binding import Binder, Binding, Runner
+from .calls import SHOWS, TRAINS, Recipe, Trainer, find_trainers, own_kernels, spellings
+from .code import BIAS, KERNELS, OTHER_METHOD, WEIGHTS, Function, Role, is_named, words_in
+from .in_worker import ADAPTER
+from .problems import problems_of
 
-Found = dict[Trainer, list[Binding]]
-
-_KINDS: tuple[Kind, ...] = ("linear", "rbf")
-_MOST_TRAINERS = 6
-_FUNCTIONS_SHOWN = 8
-
-
-def find_svms(code: Code, binder: Binder) -> Found:
-    """Return the SVMs of the likeliest group of trainers, or none if it holds only wrappers."""
-    for group in find_trainers(code):
-        if found := _outermost(group, binder):
-            return found
-        for (trainer, _), binding in binder.unconfirmed.items():
-            # With plain names and every form tried, the fault is in the code and not in the call.
-            if binding.is_plain and binder.has_tried_all:
-                return {trainer: [binding]}
-        if any(t.is_named_so and (binder.has_failed(t) or t in binder.wrappers) for t in group):
-            break  # a later group holds only helpers and other models
-    return _nothing(code, binder)
+_MOST_TRAINERS = 12
+_SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
+_LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
+_SETTLE = (
+    "To settle it, correct this adapter and paste it at the end of the submission. An instructor "
+    "saves it as adapters/STUDENT.py in the output folder instead. X has a row for each point, and "
+    "y holds -1 and +1."
+)
 
 
-def stated_svm(code: Code, binder: Binder, train: str, predict: str) -> Found:
-    """Return the SVM that the instructor's lines call."""
-    calls = [f for f in code.functions if (f.owner or f.name) in re.findall(r"\w+", train)]
-    calls = [f for f in calls if f.name == "__init__" or f"{f.name}(" in train] or calls
-    if not calls:
-        raise Undecided(f"The submission defines nothing that these lines call:\n{_code(train)}")
-    trainer, width = Trainer(code, tuple(calls)), width_for("gamma")
-    kernels = [Kernel("own", width=width if "gamma" in train else None)]
-    if re.search(r"\bkernel\b(?!=)", train):
-        kernels = [Kernel(kind, repr(kind), width=width) for kind in _KINDS]
-    ending = (f"predictions = {predict}",) if predict else ()
-    bindings = [
-        binder.bind_stated(Recipe(trainer, k, prediction=ending, stated=train)) for k in kernels
-    ]
-    return {trainer: list(filter(None, bindings))} if all(bindings) else _nothing(code, binder)
+@dataclass
+class Svm:
+    """One trainer, with a binding for each kernel that it runs with, or with its failure."""
+
+    trainer: Trainer
+    bindings: list[Binding] = field(default_factory=list)
+    # The failure of each kernel that it does not run with. Without bindings, that of the training.
+    crashes: dict[str, Failure] = field(default_factory=dict)
+    predictors: dict[Function, str] = field(default_factory=dict)  # the others, with their lines
 
 
-def require_no_broken_svm(found: Found, binder: Binder) -> None:
-    """Raises `Undecided` if another class is plainly an SVM, and its training raises."""
-    ran = {trainer for trainer, _ in (*binder.unconfirmed, *binder.unread)}
-    for (trainer, _), run in binder.errors.items():
-        if trainer in found or trainer in ran or trainer in binder.wrappers:
-            continue
-        if _has_twin(trainer, found):
-            continue
-        is_part = any(other.uses(trainer) or trainer.uses(other) for other in found)
-        is_svm = len(trainer.calls) > 1 and is_named(trainer.calls[-1].owner, r".*sv[mc].*")
-        failure, is_empty = run.failure, not trainer.calls[-1].statements
-        is_abstract = is_empty or "NotImplementedError" in getattr(failure, "kinds", ())
-        if is_svm and not (is_part or is_abstract) and failure and failure.suspects:
-            raise Undecided(
-                f"There are several SVMs, and nothing shows which is meant. {next(iter(found))} is "
-                f"right, but {trainer} does not run:\n{_code(run.lines)}\n{failure.seen}"
+class Search:
+    """Holds the SVMs of one submission, the verdicts on its kernels, and what is not written."""
+
+    def __init__(self, student: Student) -> None:
+        self.runner = Runner(student)
+        self._code, self._easy = self.runner.code, problems_of(student.bank).easy
+        self._trainers = find_trainers(self._code)
+        self._tried: dict[Trainer, Binder] = {}
+        self.svms: list[Svm] = []
+        self.is_stated = any(f.name.startswith(ADAPTER) for f in self._code.top_level)
+        self._find()
+        models = [svm.bindings[0] for svm in self.svms if svm.bindings]
+        self.kernels = kernels.judge_all(self.runner, models, self._easy)
+        reached = self._reached()
+        left = [f for f in self._parts() if f.source not in reached]
+        self.unwritten = [f for f in left if f.is_unwritten]
+        self.unreached = [f for f in left if not f.is_unwritten]
+        self.library = None if self.svms else self._library_call()
+        is_stub = any(is_named(f.name, TRAINS) for f in self.unwritten)
+        is_started = self.svms or (is_stub and not any(f.solves for f in self.unreached))
+        if not (is_started or self.library):
+            raise self.doubt("The grader could not confirm a way to call an SVM here.")
+        if self.unreached and self.svms and not self.is_stated:
+            names = ", ".join(dict.fromkeys(function.title for function in self.unreached))
+            raise self.doubt(f"Every part of an SVM is judged, but the grader cannot call {names}.")
+
+    def expect_callable(self, student: Student) -> None:
+        """Tell a student, before the deadline, how the code will be called or why it cannot be."""
+        crashes = [crash for svm in self.svms for crash in svm.crashes.values()]
+        if failure := self.library or next(iter([*crashes, *map(unwritten, self.unwritten)]), None):
+            raise failure
+        for binding in (svm.bindings[0] for svm in self.svms):
+            if binding.broken_predictor and binding.broken_predictor.failure:
+                raise binding.broken_predictor.failure
+            if binding.recipe.is_guess:
+                raise self.doubt("The grader's call holds a guess.", binding.recipe)
+            student.remark(how_it_is_called(binding.recipe))
+
+    def doubt(self, reason: str, recipe: Recipe | None = None) -> Undecided:
+        """Return the reason to wait, with what was tried and with an adapter to start from."""
+        lines, found = [reason], {svm.trainer.calls[-1] for svm in self.svms}
+        failed = [t for t in self._tried if t.calls[-1] not in found]
+        if recipe is None and failed:
+            binder = self._tried[max(failed, key=self._is_svm)]
+            recipe = binder.unconfirmed.recipe if binder.unconfirmed else binder.first
+            lines.append(_what_happened(binder))
+        if missing := tuple(sorted(self.runner.missing_modules)):
+            return Undecided("\n".join([*lines, f"Install {', '.join(missing)}."]), missing)
+        recipe = recipe or next((b.recipe for svm in self.svms for b in svm.bindings), None)
+        if recipe and recipe.trainer.is_adapter:
+            return Undecided("\n".join([*lines, f"Correct {ADAPTER}, and grade it again."]))
+        return Undecided("\n".join([*lines, _SETTLE, "", _as_adapter(recipe)]))
+
+    def _find(self) -> None:
+        adapters = [t for t in self._trainers if t.calls[-1].name.startswith(ADAPTER)]
+        for trainer in adapters:
+            if not self._add(trainer):
+                raise self.doubt(f"{trainer} does not give an SVM's answer.")
+        if any(trainer.calls[0].is_supplied for trainer in adapters):
+            return  # whoever supplied them has said what counts
+        used = [function.source for trainer in adapters for function in trainer.reach]
+        rest = [t for t in self._trainers if t.calls[-1].source not in used]
+        rest = [t for t in rest if not t.calls[-1].is_unwritten]
+        group = [t for t in rest if self._is_svm(t)]
+        if not (group or adapters):  # then whatever trains may be meant as one
+            group = [t for t in rest if not t.is_script]
+        # The whole counts, and not its helpers. But a driver only counts if they cannot.
+        rank = {t: (self._is_driver(t), sum(other.uses(t) for other in group)) for t in group}
+        for trainer in sorted(group, key=rank.__getitem__)[:_MOST_TRAINERS]:
+            if not any(self._covers(svm, trainer) for svm in self.svms) and self._add(trainer):
+                *earlier, new = self.svms
+                self.svms = [svm for svm in earlier if not self._covers(new, svm.trainer)] + [new]
+
+    def _is_svm(self, trainer: Trainer) -> bool:
+        """Whether its name or its code says that it is meant as an SVM."""
+        last = trainer.calls[-1]
+        if trainer.is_script or is_named(last.owner or last.name, OTHER_METHOD):
+            return trainer.is_script and _has_own_svm(last, need_solver=False)
+        solves = any(function.solves for function in trainer.reach)
+        is_called_so = is_named(last.title, _SVM) and is_named(last.title, TRAINS)
+        return (solves and trainer.has_margin) or is_called_so
+
+    def _is_driver(self, trainer: Trainer) -> bool:
+        """Whether it only runs another trainer, as an experiment does."""
+        if trainer.is_script:
+            return not _has_own_svm(trainer.calls[0], need_solver=True)
+        inner = [other for other in self._trainers if trainer.uses(other) and self._is_svm(other)]
+        has_less = any(o.name_of(Role.STRENGTH) for o in inner) and not trainer.name_of(
+            Role.STRENGTH
+        )
+        is_own = any(function.solves or _uses_alpha(function) for function in trainer.calls)
+        return bool(inner) and not is_own and (has_less or is_named(str(trainer), SHOWS))
+
+    def _covers(self, svm: Svm, trainer: Trainer) -> bool:
+        """Whether an SVM that was found leaves nothing new for this trainer to show."""
+        if svm.trainer.calls[-1] is trainer.calls[-1]:
+            return True
+        if self._is_driver(trainer) and trainer.uses(svm.trainer):
+            return not trainer.is_script or all(map(_has_boundary, svm.bindings))
+        has_more = trainer.name_of(Role.KERNEL) and not svm.trainer.name_of(Role.KERNEL)
+        return bool(svm.bindings) and svm.trainer.uses(trainer) and not has_more
+
+    def _add(self, trainer: Trainer) -> bool:
+        """Bind a trainer with each kernel, in one convention. Return whether it can be judged."""
+        kinds = [kind for kind in ("linear", "rbf", "poly", "own") if spellings(trainer, kind)]
+        binders = {kind: Binder(self.runner, self._easy) for kind in kinds}
+        if not kinds:
+            return False
+        self._tried[trainer] = tried = binders[kinds[0]]
+        first = next(filter(None, (binders[kind].bind(trainer, kind) for kind in kinds)), None)
+        if first is None and tried.unconfirmed and self._is_clear(tried.unconfirmed):
+            first = tried.unconfirmed
+        if first is None:
+            crash = None if tried.has_trained else self._own_error(trainer, tried.errors)
+            self.svms += [Svm(trainer, crashes={kinds[0]: crash})] if crash else []
+            return crash is not None
+        svm = Svm(trainer, [first])
+        if first.broken_predictor and not self._own_error(trainer, [first.broken_predictor]):
+            svm.bindings = [replace(first, broken_predictor=None)]  # its predictor stays unreached
+            if trainer.is_adapter:
+                return False
+        for kind in [k for k in kinds if k not in ("own", first.recipe.kernel.kind)]:
+            binder = Binder(self.runner, self._easy)
+            if binding := binder.bind(trainer, kind, first.recipe) or binder.unconfirmed:
+                svm.bindings.append(binding)
+            elif binder.errors and binder.first and not binder.first.is_guess:
+                crash = self._own_error(trainer, binder.errors)
+                if not crash and not trainer.is_adapter:
+                    reason = f"{trainer} runs, but not with its {kind} kernel."
+                    raise self.doubt(f"{reason}\n{_what_happened(binder)}", first.recipe)
+                is_offered = own_kernels(self._code, kind) or not trainer.is_adapter
+                if crash and is_offered and "NotImplementedError" not in crash.seen:
+                    svm.crashes[kind] = crash
+        svm.predictors = dict(self._other_predictors(first))
+        self.svms.append(svm)
+        return True
+
+    def _other_predictors(self, binding: Binding) -> Iterator[tuple[Function, str]]:
+        for function, lines in binding.others:
+            for line in lines if is_named(function.name, f"{PREDICTS}|{DECISION}") else ():
+                recipe = replace(binding.recipe, prediction=(*binding.recipe.prediction[:-1], line))
+                answer = self.runner.answer(recipe, self._easy)
+                is_its_own = function.owner and answer.predictions is not None
+                if is_its_own or Binding(recipe, answer).is_confirmed:
+                    yield function, line
+                    break
+
+    def _is_clear(self, binding: Binding) -> bool:
+        """Whether a wrong answer on the easy problem is the code's, and not the call's."""
+        recipe = binding.recipe
+        is_plain = _has_plain_names(recipe.trainer) or binding.has_telling_alpha
+        return is_plain and not recipe.is_guess and self.runner.time_out is None
+
+    def _own_error(self, trainer: Trainer, errors: list[Answer]) -> Failure | None:
+        """Return the first error, if no other way to call the code could have avoided it."""
+        failure = errors[0].failure if errors else None
+        lines = [line for line in failure.suspects if line.function != ADAPTER] if failure else []
+        if not failure or not lines or self.runner.missing_modules or "NumPy 2" in failure.seen:
+            return None
+        if not isinstance(failure, StudentError):
+            return failure if isinstance(failure, TimedOut) and failure.mistake else None
+        named = set(re.findall(r"'(\w+)'", failure.seen.split("\n")[0]))
+        everything = [*self._code.functions, *self._code.scripts]
+        made = {name for f in everything for s in f.statements for name in s.targets}
+        if "NameError" in failure.kinds and "UnboundLocalError" not in failure.kinds:
+            made |= {name for script in self._code.scripts for name in script.words}
+            return None if named & made else failure  # script code may give it its value
+        if trainer.is_adapter:
+            return failure
+        # Sizes, files, columns and other methods may all be needs of right code.
+        idle = [m for m in self._code.methods(trainer.calls[0].owner) if m not in trainer.reach]
+        literals = [getattr(node, "value", None) for f in trainer.reach for node in f.nodes]
+        needs_more = (
+            any(type(literal) is int and literal >= 3 for literal in literals)
+            or {"OSError", "KeyError", "AssertionError"} & set(failure.kinds)
+            or re.search(r"'(numpy\.)?(ndarray|NoneType)' object has no|raise ", failure.seen)
+            or any(not is_named(m.name, f"{SHOWS}|{PREDICTS}|{DECISION}") for m in idle)
+            or any(
+                trainer.roles[p.name] is Role.UNKNOWN and not p.default for p in trainer.parameters
             )
+        )
+        return failure if _has_plain_names(trainer) and not needs_more else None
+
+    def _reached(self) -> set[str]:
+        """Return the text of each function that is judged. An inherited method has only one."""
+        reached = list(self.kernels)
+        for svm in self.svms:
+            owners = [function.owner for function in svm.trainer.reach]
+            lines = [*(b.recipe.lines for b in svm.bindings), *svm.predictors.values()]
+            reached += self._code.called_in("\n".join(lines), owners)
+            is_script = svm.trainer.is_script
+            reached += [
+                f for f in svm.trainer.reach if not (is_script and is_named(f.name, PREDICTS))
+            ]
+            if not svm.bindings or svm.bindings[0].broken_predictor:
+                reached += [f for f in self._code.functions if f.owner in owners]
+        return {function.source for function in reached}
+
+    def _parts(self) -> Iterator[Function]:
+        """Yield each function that is a trainer, a predictor, a bias or a kernel of an SVM."""
+        code = self._code
+        others = [f for f in code.functions if is_named(f.owner or f.name, OTHER_METHOD)]
+        svms = [trainer for trainer in self._trainers if self._is_svm(trainer)]
+        ours = {f for t in svms for f in (*t.reach, *code.methods(t.calls[0].owner))}
+        theirs = set(code.reach(others)) - ours if svms else set()
+        yield from (f for f in code.functions if f not in theirs and self._is_part(f))
+        has_boundary = any(_has_boundary(b) for svm in self.svms for b in svm.bindings)
+        yield from (s for s in code.scripts if _has_own_svm(s, need_solver=has_boundary))
+
+    def _is_part(self, function: Function) -> bool:
+        name, source, code = function.name, function.source, self._code
+        if name.startswith("_") or is_named(name, rf".*(plot|draw).*|{OTHER_METHOD}"):
+            return False
+        if function.solves and Trainer(code, (function,)).has_margin:
+            return True
+        if is_named(name, SHOWS) or (
+            "ernel" not in source and re.search("sigmoid|softmax", source)
+        ):
+            return False
+        is_kernel = "ernel" in name and any(function in own_kernels(code, k) for k in KERNELS)
+        is_called_so = is_named(name, f"{MAKES.format('b|bias|intercept')}|{PREDICTS}")
+        if not function.is_unwritten:
+            is_called_so &= any(statement.computes for statement in function.statements)
+            return is_kernel or is_called_so or (is_named(name, TRAINS) and _uses_alpha(function))
+        if any(other.name == name and not other.is_unwritten for other in code.functions):
+            return False  # it is abstract
+        is_trainer = is_named(name, TRAINS) and (is_named(function.title, _SVM) or not self.svms)
+        return is_kernel or is_called_so or is_trainer
+
+    def _library_call(self) -> Failure | None:
+        """Return the failure of work that has no solver of its own, and calls a library's."""
+        everything = [*self._code.functions, *self._code.scripts]
+        if any(f.solves or (f.has_margin and not is_named(f.name, SHOWS)) for f in everything):
+            return None
+        lines = [s.line for f in everything for s in f.statements if words_in(s.value) & _LIBRARY]
+        names = {name for f in everything for name in f.mentions.keys() & _LIBRARY}
+        banned = next((b.banned.name for b in self._tried.values() if b.banned), None)
+        if not (name := banned or min(names - self._code.names, default=None)):
+            return None
+        return plain(f"The submission calls {name}.", mistakes.READY_MADE.at(*filter(None, lines)))
 
 
-def _outermost(group: list[Trainer], binder: Binder) -> Found:
-    """Bind the trainers, but not those that another one uses: the whole is what counts."""
-    found: Found = {}
-    users = {trainer: [other for other in group if other.uses(trainer)] for trainer in group}
-    for trainer in sorted(group, key=lambda trainer: len(users[trainer]))[:_MOST_TRAINERS]:
-        if any(user in found for user in users[trainer]) or _has_twin(trainer, found):
-            continue
-        bindings = _bindings(trainer, binder)
-        # A right solver inside a model that fails is not yet an SVM.
-        is_a_part = any(u.name_of(Role.LABELS) and binder.has_failed(u) for u in users[trainer])
-        if bindings and (bindings[0].has_own_predictor or not is_a_part):
-            found[trainer] = bindings
-    return found
+def _has_own_svm(script: Function, *, need_solver: bool) -> bool:
+    """Whether script code trains an SVM itself, or else at least works out its w or b."""
+    if script.solves and script.has_margin:
+        return True
+    return not need_solver and any(s.computes for s in script.assigning(f"{WEIGHTS}|{BIAS}"))
 
 
-def _has_twin(trainer: Trainer, found: Found) -> bool:
-    """Whether the same method has been bound, on an object that was made in the other way."""
-    return any(
-        other.calls[-1] is trainer.calls[-1] and other.is_filled != trainer.is_filled
-        for other in found
+def _uses_alpha(function: Function) -> bool:
+    words = {word for s in function.statements if s.computes for word in words_in(s.value)}
+    return any(is_named(word, r".*(alpha|lagr|multiplier).*") for word in words)
+
+
+def _has_boundary(binding: Binding) -> bool:
+    return binding.has_own_predictor or binding.answer.b is not None
+
+
+def _has_plain_names(trainer: Trainer) -> bool:
+    """Whether the names of the trainer and its data leave no room for doubt about the call."""
+    names = {parameter.name.lower() for parameter in trainer.parameters}
+    has_data = any(re.match("x|k$", n) for n in names) and any(n.startswith("y") for n in names)
+    return trainer.is_adapter or (
+        has_data and is_named(str(trainer), TRAINS) and not trainer.filled
     )
 
 
-def _bindings(trainer: Trainer, binder: Binder) -> list[Binding]:
-    by_kind = {kind: binder.bind(trainer, kind) for kind in _KINDS}
-    found = [binding for binding in by_kind.values() if binding]
-    if not found:
-        own = binder.bind(trainer, "own")
-        return [own] if own else []
-    for kind, binding in by_kind.items():
-        if binding or all(kernel.is_guess for kernel in spellings(trainer, kind)):
-            continue
-        # The code offers this kernel, and the same call works with the other one.
-        if wrong := binder.unconfirmed.get((trainer, kind)):
-            found.append(wrong)
-        elif (run := binder.errors.get((trainer, kind))) and run.failure:
-            if "NotImplementedError" in getattr(run.failure, "kinds", ()):
-                continue
-            raise Undecided(
-                f"{trainer} runs with one kernel, but not with the other. The grader tried:\n"
-                f"{_code(run.lines)}\n{run.failure.seen}"
-            )
-    return found
+def _what_happened(binder: Binder) -> str:
+    assert binder.first
+    trainer, lines = binder.first.trainer, binder.first.lines
+    if binder.unconfirmed:
+        return f"{trainer} runs, but does not separate two classes that are far apart."
+    if failure := next((e.failure for e in binder.errors if e.lines.startswith(lines)), None):
+        return f"The grader tried to call {trainer}. {failure.seen}"
+    return f"{trainer} runs, but the grader found no predictions, alpha or w after it."
 
 
-def _nothing(code: Code, binder: Binder) -> Found:
-    """Raises `Undecided`, with what was found and tried, unless a wrapper explains it."""
-    if binder.wrappers and not (binder.errors or binder.unconfirmed):
-        return {}
-    names = [str(f) for f in code.functions if f.name == "__init__" or f.name[0] != "_"]
-    found = ", ".join(names[:_FUNCTIONS_SHOWN]) or "no function or class. Script code is not run"
-    more = f" and {len(names) - _FUNCTIONS_SHOWN} more" if len(names) > _FUNCTIONS_SHOWN else ""
-    lines = ["The grader could not confirm a way to call an SVM here.", f"It found {found}{more}."]
-    if binding := next(iter(binder.unconfirmed.values()), None):
-        lines.append("These lines run, but do not separate two classes that are far apart:")
-        lines.append(_code(binding.run.lines))
-    elif run := _most_telling(binder):
-        unread = "These lines run, but the grader found no predictions, alpha or w after them."
-        lines += ["It tried:", _code(run.lines), run.failure.seen if run.failure else unread]
-    raise Undecided("\n".join(lines))
+def plain(seen: str, mistake: Mistake | None = None) -> Failure:
+    """Return a failure that comes from no run, and so has no lines to try."""
+    failure = Failure(seen, mistake)
+    failure.call = ""
+    return failure
 
 
-def _most_telling(binder: Binder) -> Run | None:
-    """Return the first try at the likeliest solver, and not one at a function that calls it."""
-    runs = binder.errors | binder.unread
-    trainers = [trainer for trainer, _ in runs]
-    ranked = sorted(runs, key=lambda key: (not key[0].is_named_so, any(map(key[0].uses, trainers))))
-    return runs[ranked[0]] if ranked else None
+def unwritten(function: Function) -> Failure:
+    mistake = mistakes.NOT_WRITTEN.at(*filter(None, function.places[:1]))
+    return plain(f"{function.title} is not written yet.", mistake)
 
 
-def _code(lines: str) -> str:
-    return indent(lines, "    ")
+def how_it_is_called(recipe: Recipe) -> str:
+    if recipe.trainer.is_adapter:
+        return f"The grader calls {recipe.trainer}."
+    return f"The grader calls {recipe.trainer} as this adapter does:\n\n{_as_adapter(recipe)}"
+
+
+def _as_adapter(recipe: Recipe | None) -> str:
+    """Return the recipe as a function that states the call, in the student's own names."""
+    head = f"def {ADAPTER}(X, y, C):"
+    if recipe is None:
+        lines = ["import student", "student.X, student.y = X, y", "return student.w, student.b"]
+        return "\n    ".join([head, *lines])
+    trainer, owner = recipe.trainer, recipe.trainer.calls[0].owner
+    # In a function, a global variable has to be set through `student`.
+    called = trainer.reach + trainer.code.called_in(recipe.lines, [owner])
+    shared = {v.name for function in called if not trainer.is_script for v in function.variables}
+    lines = [f"student.{name} = {name}" for name in sorted(shared & {"X", "y", "C"})]
+    for line in recipe.lines.split("\n"):
+        names = [name for name in line.split(" = ")[0].split(", ") if name in shared]
+        lines += [line, *(f"student.{name} = {name}" for name in names)]
+    methods = trainer.code.methods(owner)
+    predictor = next((m.name for m in methods if is_named(m.name, PREDICTS)), None)
+    made, _, last = lines[-1].partition(" = ")
+    if made == "predictions" and "points" not in last:  # the training itself takes the points
+        lines = [
+            "def predict(points):",
+            *(f"    {text}" for text in lines),
+            "    return predictions",
+        ]
+        lines.append("return predict")
+    elif made == "predictions":
+        lines[-1] = f"return lambda points: {last}"
+    elif predictor:
+        lines.append(f"return lambda points: model.{predictor}(points)")
+    else:
+        lines.append(f"return {'model' if methods else made}")
+    imports = {"import numpy as np": "np.", "import student": "student."}
+    needed = [text for text, use in imports.items() if use in "".join(lines) and text not in lines]
+    return "\n    ".join([head, *needed, *lines])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.any_svm.support import failed, solver
+from tests.any_svm.support import failed, remarks, solver
 
 PRIMAL_MEAN = """
 import numpy as np
@@ -55,9 +55,24 @@ def test_a_fixed_width_may_be_far_from_the_size_of_the_data(graded, gamma):
     assert graded(text).score == 100
 
 
-def test_a_descent_with_tiny_fixed_steps_is_not_blamed(graded):
+def test_a_descent_that_is_still_getting_nearer_gets_a_mark(graded):
     result = graded(DESCENT.replace(", lr=1.0", "").replace("lr / t", "1e-6"))
-    assert result.status == "ungraded"
+    assert 20 < result.score < 100
+
+
+def test_a_solver_may_scale_each_feature_by_its_range(graded):
+    keep = "self.low, self.span = X.min(axis=0), np.ptp(X, axis=0)\n        "
+    edits = [
+        ("n, K = len(y),", keep + "X = (X - self.low) / self.span\n        n, K = len(y),"),
+        ("self.gram(X, self.vectors)", "self.gram((X - self.low) / self.span, self.vectors)"),
+        ("np.mean((y - K @ (a * y))[free])", 'found["y"][0]'),
+    ]
+    assert graded(solver("qp_class", *edits)).score == 100
+
+
+def test_no_clock_changes_a_result(graded):
+    slowed = ("    return w", "    import time; time.sleep(0.02)\n    return w")
+    assert remarks(graded(solver("pegasos"))) == remarks(graded(solver("pegasos", slowed)))
 
 
 def test_a_missing_w_is_not_shown_as_an_exception(graded):
@@ -65,22 +80,9 @@ def test_a_missing_w_is_not_shown_as_an_exception(graded):
     assert "the answer is missing" in failed(graded(text))["margin"].seen
 
 
-def test_a_second_svm_that_raises_is_not_passed_over(graded):
-    broken = "class DualSVM:\n    def fit(self, X, y):\n        self.w = X.weights\n"
-    result = graded(solver("qp_class") + broken)
-    assert result.status == "ungraded"
-    assert "DualSVM.fit does not run" in result.reason
-
-
 def test_an_empty_base_class_costs_nothing(graded):
     base = "class BaseSVM:\n    def fit(self, X, y):\n        raise NotImplementedError\n"
     assert graded(base + solver("qp_class", ("class SVM", "class SVM(BaseSVM)"))).score == 100
-
-
-def test_the_reason_is_about_the_solver(graded):
-    caller = "def run_svm(X, y, rows):\n    SVM().fit(X[rows], y[rows])\n"
-    result = graded(caller + solver("qp_class", ("n, K = len(y),", "n, K = y.count,")))
-    assert "no attribute 'count'" in result.reason
 
 
 def test_training_that_leaves_nothing_is_named(graded):

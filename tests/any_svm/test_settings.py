@@ -38,9 +38,9 @@ def test_a_stored_parameter_that_is_read_is_still_a_guess(graded):
     assert graded(solver("qp_class", *edits)).status == "ungraded"
 
 
-def test_a_constructor_with_its_own_data_can_only_pass(graded):
+def test_a_constructor_with_its_own_data_is_judged(graded):
     assert graded(solver("qp_class", *OWN_DATA)).score == 100
-    assert graded(solver("qp_class", *OWN_DATA, WRONG_B)).status == "ungraded"
+    assert "bias" in failed(graded(solver("qp_class", *OWN_DATA, WRONG_B)))
 
 
 def test_a_numbered_lambda_is_the_strength(graded):
@@ -76,5 +76,5 @@ def test_a_factor_does_not_hide_a_wrong_b(graded):
 def test_a_box_that_is_right_already_keeps_its_c(graded):
     also_global = ("np.full(n, self.C)", "np.full(n, min(self.C, C))")
     result = graded(solver("qp_class", also_global, WRONG_B))
-    assert result.score == 80
+    assert list(failed(result)) == ["bias"]
     assert "C * len(y)" not in result.tasks[0].remarks[0]

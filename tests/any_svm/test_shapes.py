@@ -6,30 +6,26 @@ import textwrap
 import pytest
 
 from svmgrade.support.ipynb import as_notebook
-from tests.any_svm.support import SOLVERS, solver
+from tests.any_svm.support import SOLVERS, adapter_in, case, failed, remarks, solver
 from tests.support import python
 
 # For each of our solvers, something that its remarks must say.
 SAYS = {
-    "closure": "exp(-gamma d^2) with gamma near 0.5",
+    "closure": "make_classifier(inputs=X",
     "coordinate_descent": "b is regularised",
     "fixed_c": "C is fixed",
-    "globals_only": "w, b = train()",
+    "globals_only": "student.EPOCHS = EPOCHS",
     "hard_margin": "The margin is hard",
     "hinge_sgd": "b is subtracted",
     "hinge_zero_one": "The labels are 0 and 1",
-    "kernel_objects": "alpha from result['dual_coef']",
-    "kernel_pegasos": "Not checked: the multipliers",
+    "kernel_objects": "kernel=Linear()",
+    "kernel_pegasos": "The model has no b",
     "pegasos": "The model has no b",
-    "qp_class": "exp(-v d^2)",
-    "qp_functions": "exp(-d^2 / (2 v^2))",
+    "qp_class": "kernel='linear'",
+    "qp_functions": "compute_bias(",
     "smo_gram": "b, alpha = smo(K=np.inner(X, X)",
     "smo_table": "np.c_[X, y]",
 }
-
-
-def remarks(result):
-    return "\n".join(remark for task in result.tasks for remark in task.remarks)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SOLVERS.glob("*.py")))
@@ -39,11 +35,34 @@ def test_a_right_svm_gets_100(graded, name):
     assert SAYS[name] in remarks(result)
 
 
-def test_the_lines_that_it_shows_run(graded):
-    name = "smo_table"
-    lines = "\n".join(re.findall(r"^    (.*)", graded(solver(name)).tasks[0].remarks[0], re.M))
-    done = python("-c", f"{solver(name)}\n{lines}\nprint(*np.sign(predictions) == y)")
-    assert done.stdout.split() == ["True"] * 4, done.stderr
+@pytest.mark.parametrize("name", ["fixed_c", "globals_only", "hard_margin", "kernel_objects"])
+def test_the_adapter_that_it_shows_can_be_pasted(graded, name):
+    pasted = graded(f"{solver(name)}\n{adapter_in(remarks(graded(solver(name))))}")
+    assert pasted.score == 100, pasted.reason
+
+
+@pytest.mark.parametrize(
+    "name", ["fixed_width", "unknown_argument", "zero_one_rbf", "dataframe_input"]
+)
+def test_an_awkward_call_is_found(graded, name):
+    if name == "dataframe_input":
+        pytest.importorskip("pandas")
+    assert graded(case(name)).score == 100
+
+
+def test_a_plain_script_is_judged_and_its_adapter_works_in_an_instructors_file(graded):
+    result = graded(case("plain_script"))
+    assert result.score == 100
+    wrong = case("plain_script").replace("b = y[k] -", "b = y[k] +")
+    assert "bias" in failed(graded(wrong, adapter=adapter_in(remarks(result))))
+
+
+def test_the_adapter_that_it_shows_runs_without_the_grader(graded):
+    text = solver("smo_table")
+    use = "import numpy as np\nX = np.array([[1.0, 2], [-1, -2]])\n"
+    use += "print(*train_svm_for_grading(X, np.array([1, -1]), 1)(X))"
+    done = python("-c", f"{text}\n{adapter_in(remarks(graded(text)))}\n{use}")
+    assert done.stdout.split() == ["1", "-1"], done.stderr
 
 
 def test_a_notebook_with_its_kernels_in_another_file(any_judge, tmp_path):
@@ -53,8 +72,7 @@ def test_a_notebook_with_its_kernels_in_another_file(any_judge, tmp_path):
     cells = ["%matplotlib inline\nfrom kernels import *", f"def solve_dual{rest}"]
     (tmp_path / "work.ipynb").write_text(as_notebook(("code", c) for c in cells), encoding="utf-8")
     result = any_judge.grade(tmp_path)
-    suspects = [s.file for check in result.tasks[0].checks for s in check.suspects]
-    assert (result.score, suspects) == (85, ["kernels.py"])
+    assert [suspect.file for suspect in failed(result)["kernels"].suspects] == ["kernels.py"]
 
 
 def test_a_comparison_with_scikit_learn_costs_nothing(graded):
@@ -69,34 +87,24 @@ def test_a_crash_on_an_unusual_problem_is_a_remark(graded):
 OWN_DATA = solver(
     "qp_class", ("n, K = len(y),", "X, y = X.images, y.digits\n        n, K = len(y),")
 )
-RESCALES = solver(
-    "qp_class",
-    (
-        "n, K = len(y),",
-        "self.low = X.min(axis=0)\n        X = X / self.low\n        n, K = len(y),",
-    ),
-    ("self.gram(X, self.vectors)", "self.gram(X / self.low, self.vectors)"),
-)
-TWO_SVMS = solver("qp_class") + solver("fixed_c", ('+ found["y"][0]', ""))
 
 
 @pytest.mark.parametrize(
     ("text", "reason"),
     [
-        ("import numpy as np\nw = np.ones(2)\n", "no function or class"),
+        ("import numpy as np\nw = np.ones(2)\n", "could not confirm"),
         (OWN_DATA, "no attribute 'images'"),
-        (RESCALES, "It rescales the data"),
-        (TWO_SVMS, "SVM.fit is right, but run_svm is not"),
-        (solver("closure", ("np.exp(-0.5 *", "1 / (1 +")), "neither linear nor RBF"),
-        (solver("qp_class", ("np.exp(", "np.expo(")), "runs with one kernel, but not"),
+        (case("helper_graded_alone"), "cannot call train_svm"),
+        (case("kernel_half_unchecked"), "cannot call kernel_classify"),
+        (solver("closure", ("np.exp(-0.5 *", "1 / (1 +")), "not linear, RBF or polynomial"),
     ],
-    ids=["script", "own data", "rescales", "two SVMs", "another kernel", "one kernel crashes"],
+    ids=["no SVM", "own data", "a trainer", "a predictor", "another kernel"],
 )
 def test_what_cannot_be_confirmed_is_not_graded(graded, text, reason):
     result = graded(text)
     assert (result.status, result.score) == ("ungraded", None)
     assert reason in result.reason
-    assert "def train_svm_for_grading(X, y, C)" in result.reason
+    compile(adapter_in(result.reason), "pasted", "exec")
 
 
 def test_the_function_that_it_asks_for_settles_it(graded):

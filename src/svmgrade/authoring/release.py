@@ -22,6 +22,7 @@ from svmgrade.authoring.shipped_files import rendered, shipped
 from svmgrade.authoring.starter import starter_files
 from svmgrade.authoring.template import EXTRAS, Template
 from svmgrade.course.adapters import COMPARED, COMPARED_STAGE
+from svmgrade.course.assembly import shared_mathematics
 from svmgrade.course.config import load_course
 from svmgrade.course.layout import (
     ADAPTERS_FILE,
@@ -67,7 +68,7 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
     _require_experiments(course)
     seed = secret_seed(folder) if is_private else PUBLIC_SEED
     files = repository_files(course) if platform == "github" else {}
-    released = course if is_private else without_hidden_checks(course)
+    released = course if is_private else _as_students_have_it(course)
     checks = _checks(released, _reached_sources(released, course, files), seed)
     files |= checks | template if platform == "github" else under(COURSE_FOLDER, checks)
     files |= engine_files(course, plots=platform == "github")
@@ -78,14 +79,15 @@ def build_release(course: Course, folder: Path, platform: str) -> None:
     elif is_private:
         checks |= _stand_ins(course)
         files = pack(course, files | under(COURSE_FOLDER, checks), seed)
-    rehearse(course, checks | template, seed)
+    (_rehearse_call if course.whole_submission else rehearse)(course, checks | template, seed)
     publish(folder, platform, files, course.revision)
 
 
 def _starting_files(course: Course) -> Files:
     if course.is_adapted:
         return starter_files(course)
-    course.require_template("release")
+    if course.whole_submission:
+        return {"svm.py": b'"""Write your SVM here, in any design."""\n'}
     return Template(course).for_students()
 
 
@@ -125,7 +127,7 @@ def _reached_sources(released: Course, course: Course, handout: Files) -> Files:
             module.startswith(DIAGNOSES_PACKAGE) and name.endswith(other_entries)
         )
 
-    sources = course.sources()
+    sources = shared_mathematics() | course.sources()
     public = {name: file for name, file in sources.items() if _is_public(name)}
     scripts = {name: file for name, file in handout.items() if name.endswith(".py")}
     # The instructor's own files are no part of the checks, and a starter need not even parse.
@@ -169,8 +171,9 @@ def _stand_ins(course: Course) -> Files:
 
 def repository_files(course: Course) -> Files:
     handout = _handout(course)
+    readme = "own_design.md.jinja" if course.whole_submission else "README.md.jinja"
     return handout | {
-        "README.md": rendered("README.md.jinja", course=course, files=handout),
+        "README.md": rendered(readme, course=course, files=handout),
         ".gitignore": shipped("gitignore"),
         ".github/workflows/classroom.yml": shipped("classroom.yml"),
     }
@@ -225,6 +228,17 @@ def _figures(files: Files) -> set[str]:
 # Writes the `assignment.toml` of a release, which needs no other course to be read.
 
 
+def _as_students_have_it(course: Course) -> Course:
+    """With no template, the real checks need a solver. So students only get the check `call`."""
+    if not course.whole_submission:
+        return without_hidden_checks(course)
+    stages = tuple(
+        replace(stage, tasks=tuple(replace(t, points={"call": 1}, hidden=()) for t in stage.tasks))
+        for stage in course.all_stages
+    )
+    return replace(course, all_stages=stages)
+
+
 def without_hidden_checks(course: Course) -> Course:
     """Return the course as students have it. It knows only how many points are hidden."""
 
@@ -259,6 +273,7 @@ def released_settings(course: Course) -> bytes:
         release_url=course.release_url,
         forbidden=course.forbidden,
         follow_through=course.follow_through,
+        whole_submission=course.whole_submission,
         extra_credit=tuple(keys[name] for name in course.extra_credit),
         adapters=ADAPTERS_FILE if course.adapters else "",
         hidden=tuple(f"{task.key}.{check}" for task in course.tasks for check in task.hidden),
@@ -397,6 +412,16 @@ def rehearse(course: Course, files: Files, seed: int) -> None:
         t.name for t in blank.tasks if t.score >= (t.max_score if course.starter else 1)
     ]:
         raise CourseError(f"Not released, because the stubs earn points in {', '.join(earning)}.")
+
+
+def _rehearse_call(course: Course, files: Files, seed: int) -> None:
+    """With no reference to grade, show that the released checks load and run."""
+    with TemporaryDirectory() as scratch:
+        write_tree(Path(scratch), files)
+        with Judge(load_course(Path(scratch)), at_home=True) as judge:
+            result = judge.grade(Path(scratch, TEMPLATE_FOLDER), seed)
+    if result.is_grader_fault:
+        raise CourseError(f"Not released. {result.reason}")
 
 
 def _graded(result: Result, what: str) -> Result:

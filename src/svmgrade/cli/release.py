@@ -41,9 +41,9 @@ def release(
 
     loaded = chosen_course(course, milestone)
     build_release(loaded, folder, platform.value)
-    typer.echo(
-        f"Released {', '.join(stage.name for stage in loaded.stages)}. "
-        f"The reference scores {loaded.max_score}/{loaded.max_score}, and the "
-        "stubs 0."
-    )
+    tried = f"The reference scores {loaded.max_score}/{loaded.max_score}, and the stubs 0."
+    if loaded.whole_submission:
+        is_full = platform is Platform.gradescope
+        tried = "It has every check." if is_full else "It checks only that the code can be called."
+    typer.echo(f"Released {', '.join(stage.name for stage in loaded.stages)}. {tried}")
     typer.echo(_NEXT_STEP[platform].format(folder=folder))

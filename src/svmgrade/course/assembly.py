@@ -20,12 +20,14 @@ from svmgrade.course.layout import (
     ADAPTERS_FILE,
     COMPARISONS_FILE,
     COURSE_PARTS,
+    GRADERS_FOLDER,
     HANDOUT_FOLDER,
     MISTAKES_FOLDER,
     SOLUTION_FOLDER,
     STARTER_FOLDER,
     SURVIVORS_FILE,
     TEMPLATE_FOLDER,
+    built_in_course_folder,
     checks_file,
     solution_file,
 )
@@ -69,7 +71,7 @@ def _merged(base: Table, own: Table) -> Table:
 
 def assemble(base: Path, file: SettingsFile) -> Path:
     """Return a private folder with the whole course. It lasts as long as this process."""
-    own, files = file.path.parent, read_tree(base, *COURSE_PARTS)
+    own, files = file.path.parent, shared_mathematics() | read_tree(base, *COURSE_PARTS)
     if "solution" in file.table:  # their assignment takes the place of our handout and stubs
         ours = (f"{HANDOUT_FOLDER}/", f"{TEMPLATE_FOLDER}/")
         files = {name: content for name, content in files.items() if not name.startswith(ours)}
@@ -88,6 +90,12 @@ def assemble(base: Path, file: SettingsFile) -> Path:
         if name.startswith((MISTAKES_FOLDER, SURVIVORS_FILE)):
             added[name] = files[name] + b"\n" + added[name].removeprefix(b"\xef\xbb\xbf")
     return _folder_with(frozenset((files | added).items()))
+
+
+def shared_mathematics() -> Files:
+    """Return the modules of the default course that the checks of every built-in course import."""
+    theory = f"{GRADERS_FOLDER}/theory"
+    return read_tree(built_in_course_folder(), f"{theory}/__init__.py", f"{theory}/formulas.py")
 
 
 def _code_named(file: SettingsFile, key: str) -> Files:

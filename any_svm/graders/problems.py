@@ -1,7 +1,7 @@
 """The problems on which an SVM is judged.
 
-All have the same size, so that a sum and a mean of losses differ by one factor everywhere. All
-have mean 0 and deviation 1, so that code which standardises its data solves the same problem.
+All but the large ones have the same size, so that a sum and a mean of losses differ by one factor.
+All have mean 0 and deviation 1, so that code which standardises its data solves the same problem.
 """
 
 from collections.abc import Callable
@@ -9,13 +9,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from svmgrade.checks import shared
+
 N = 24
+LARGE_SIZES = (216, 120, 60)
 _NEW_POINTS = 400
 
 # The number of each shape, and its C. The largest C comes first.
 _OVERLAPPING = [(176, 3.0), (467, 0.25), (410, 1.0), (672, 1.0)]
 _SEPARABLE = [(154, 1.0), (253, 1.0), (205, 1.0)]
 _CURVED = [(575, 3.0), (460, 1.0), (499, 0.5), (605, 1.0)]
+
+_Sample = tuple[str, np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +32,10 @@ class Problem:
     y: np.ndarray
     C: float
     points: np.ndarray
-    n: int = N
+
+    @property
+    def n(self) -> int:
+        return len(self.y)
 
     @property
     def summary(self) -> str:
@@ -38,8 +46,7 @@ class Problems:
     """The problems for one seed, which turns and mirrors the plane.
 
     The shapes themselves are fixed. Their numbers were chosen so that the optimum is well
-    determined, and so that a wrong b, a perceptron, least squares and logistic regression all
-    land far from it.
+    determined, and so that a wrong b lands far from it.
     """
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -47,26 +54,60 @@ class Problems:
         easy = self._made(_far_apart, 0, 1.0)
         # Its points are fewer than its rows, so that predictions are not taken for anything else.
         self.easy = Problem(easy.about, easy.X, easy.y, easy.C, easy.X[:17])
-        self.overlapping = [self._made(_overlapping, *row) for row in _OVERLAPPING]
+        self.overlapping = [*(self._made(_overlapping, *row) for row in _OVERLAPPING)]
         self.separable = [self._made(_separable, *row) for row in _SEPARABLE]
         self.curved = [self._made(_curved, *row) for row in _CURVED]
         # On these, only the constraints are judged. Some wrong steps break them only now and then.
         self.further = [self._made(_overlapping, k, 0.2 * (1 + k % 4)) for k in range(12)]
         self.unusual = [self._made(_twins, 1, 1.0), self._made(_far_apart, 1, 0.01)]
+        for series in (self.overlapping, self.separable):
+            series.append(self._slant())
+        self.large = {(n, d): self._large(n, d) for n in LARGE_SIZES for d in (4, 2)}
 
-    def _made(self, shape: "_Shape", number: int, C: float) -> Problem:
+    def _made(
+        self, shape: Callable[[np.random.Generator], _Sample], number: int, C: float
+    ) -> Problem:
         about, X, y = shape(np.random.default_rng(number))
         X = X - X.mean(axis=0)
         X = X @ np.linalg.inv(np.linalg.cholesky(X.T @ X / N)).T
-        turn = np.linalg.svd(self._rng.normal(size=(2, 2)))[0]
-        X = (X @ turn).round(2)
+        return self._turned(about, X, y, C, np.linalg.svd(self._rng.normal(size=(2, 2)))[0])
+
+    def _turned(
+        self, about: str, X: np.ndarray, y: np.ndarray, C: float, turn: np.ndarray
+    ) -> Problem:
         # Off centre, which shows code that scales new points by their own mean and deviation.
         new = self._rng.uniform(-2, 2, size=(_NEW_POINTS, 2)) + 0.5
-        return Problem(about, X, y, C, np.vstack([X, (new @ turn).round(2)]))
+        points = (np.vstack([X, new]) @ turn).round(2)
+        return Problem(about, points[:N], y, C, points)
+
+    def _slant(self) -> Problem:
+        """Four points of each class are on the margin, and the rest lie far to one side.
+
+        Only an SVM ignores the rest. They tilt a perceptron, least squares and logistic regression.
+        """
+        rng = np.random.default_rng(0)
+        y = rng.permutation(np.where(np.arange(N) < 9, 1.0, -1.0))
+        X = np.c_[y * rng.uniform(1.15, 1.35, N), rng.uniform(-1, 1, N) + 3 * y]
+        for side in (1, -1):
+            X[np.flatnonzero(y == side)[:4]] = np.c_[np.full(4, side), np.linspace(-1.5, 1.5, 4)]
+        X -= X.mean(axis=0)
+        # With its main axes on the diagonals, both features have the same deviation.
+        X = X @ np.linalg.eigh(X.T @ X)[1] @ [[1, 1], [1, -1]]
+        mirror = np.diag(self._rng.choice([-1.0, 1.0], 2))
+        return self._turned("in two slanted rows", X / X.std(), y, 1.0, mirror)
+
+    def _large(self, n: int, features: int) -> Problem:
+        """The last feature separates the classes. So does the first, but for the last points."""
+        y = np.resize([1.0, -1.0], n)
+        X = self._rng.uniform(-0.2, 0.2, size=(n, features))
+        is_late = np.arange(n) >= n - n // 12
+        X[:, 0] += y * np.where(is_late, -3, 3)
+        X[:, -1] += y * np.where(is_late, 4, self._rng.uniform(-0.5, 1, n))
+        X = ((X - X.mean(axis=0)) / X.std(axis=0)).round(2)
+        return Problem(f"with {features} features", X, y, 1.0, np.vstack([X, X[-7:]]))
 
 
-_Sample = tuple[str, np.ndarray, np.ndarray]
-_Shape = Callable[[np.random.Generator], _Sample]
+problems_of = shared(lambda bank: Problems(bank.rng("problems")))
 
 
 def _far_apart(rng: np.random.Generator) -> _Sample:

@@ -1,1 +1,0 @@
-"""Finds the SVM in a submission, and writes the lines of Python that call it."""

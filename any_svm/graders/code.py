@@ -1,0 +1,416 @@
+"""What a submission defines, and what its names and statements say about it.
+
+All of this only proposes calls, and tells which parts must be reached. Runs decide the marks.
+"""
+
+import ast
+import re
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from svmgrade.checks import SourceLine
+
+_POINTS = (
+    r"x+s?\d?|x(train|test|new|tr|te|data).*|(.*_)?(xs?|data|features?|inputs?|samples?|points?)"
+)
+_POINTS += r"(_.*)?|data(set|mat).*|examples?|instances?|(train|training|test)_?(set|x|mat.*)?"
+_LABELS = r"ys?|y(train|test|true).*|(train|test)y|(.*_)?y(_.*)?|.*labels?.*|.*targets?|classes"
+_BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
+NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)"
+ALPHA = r"(.*_)?(al(ph|f)as?|a|lagr.*|multipliers?|lambd?a?s?|dual.*|mus?|betas?)(_.*)?"
+WEIGHTS = rf"(.*_)?(w|weights?|coefs?|theta){_BEST}"
+BIAS = rf"(.*_)?(b|bias|intercept|offset|(w|b|beta|theta)_?0|rho){_BEST}"
+SIGMA = r"(.*_)?(sigma|theta|(band)?width|length_?scale).*"
+KERNELS = {
+    "linear": r"(kernel_?)?(lin|linear|dot)(_?(kernel|product))?",
+    "rbf": r"(kernel_?)?(rbf|gauss(ian)?|radial(_basis)?)(_?(kernel|rbf).*)?",
+    "poly": r"(kernel_?)?poly(nomial)?(_?kernel.*)?",
+    "sigmoid": r"kernel_?(sigmoid|tanh)|(sigmoid|tanh)_?kernel",
+}
+OTHER_METHOD = (
+    r"(?!.*svm$).*(perceptron|logistic|log_?reg|regress|knn|bayes|(?<!s)tree|forest|pca|lda|means|mlp"
+    r"|neural|ridge|lasso|softmax|boost).*|.*(multi_?(class|svm|svc)|one_?vs|svr|sklearn).*"
+    r"|(.*_)?(ov[aor]|lr|nn|nb|old|draft|unused|backup)(_.*)?"
+)
+_OPTIMISERS = {"qp", "coneqp", "solve_qp", "minimize", "Problem", "fmin_l_bfgs_b", "fmin_slsqp"}
+_ARITHMETIC = {"dot", "matmul", "inner", "sum", "mean", "median", "einsum", "average"}
+
+
+class Parameter(Struct, frozen=True):
+    """A parameter of a function, or a variable that stands for one."""
+
+    name: str
+    default: str | None  # the type of its value, if it has one
+    is_positional: bool = False
+    text: str = ""  # its default value, if that is text
+    keys: tuple["Parameter", ...] = ()  # the entries that the function reads, if it is a dictionary
+    example: str = ""  # the constant that the submission's own call passes
+    alias: str = ""  # the variable that the submission's own call passes
+
+
+class Statement(NamedTuple):
+    """An assignment, or a `return`, whose target is then "return"."""
+
+    targets: list[str]
+    value: ast.expr
+    line: SourceLine | None
+
+    @property
+    def computes(self) -> bool:
+        """Whether it works its value out from other variables."""
+        return any(
+            (isinstance(node, ast.BinOp) and not isinstance(node.right, ast.Constant))
+            or word_of(node) in _ARITHMETIC
+            for node in ast.walk(self.value)
+        ) and not words_in(self.value) & {"zeros", "ones", "random", "coef_", "intercept_"}
+
+
+class Function(Struct, eq=False, dict=True):
+    """A function, a method of the class `owner` or, with no name, the script code of a file."""
+
+    name: str
+    owner: str = ""
+    home: int = -1  # the number of the function or class, for `in_worker.run`
+    is_static: bool = False
+    is_supplied: bool = False  # it comes from a file of adapters, or from the course's settings
+    parameters: tuple[Parameter, ...] = ()
+    takes_keywords: bool = False
+    words: tuple[str, ...] = ()  # the global names and the attributes that it uses
+    texts: tuple[str, ...] = ()  # its one-word strings
+    numbers: tuple[float, ...] = ()
+    variables: tuple[Parameter, ...] = ()  # the global variables that it reads
+    source: str = ""
+    places: tuple[SourceLine | None, ...] = ()  # for each line of `source`
+
+    @property
+    def title(self) -> str:
+        parts = (self.owner, "" if self.name == "__init__" else self.name)
+        return ".".join(filter(None, parts)) or "the script code"
+
+    @cached_property
+    def body(self) -> list[ast.stmt]:
+        """Its statements. Their line numbers count from 2."""
+        is_indented = bool(self.name) and self.source[:1].isspace()
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                body = ast.parse(("if 1:\n" if is_indented else "\n") + self.source).body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return []
+        if not self.name:
+            return [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
+        first = next(iter(getattr(body[0], "body", ()) if is_indented else body), None)
+        return first.body if isinstance(first, ast.FunctionDef) else body
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        return [node for statement in self.body for node in ast.walk(statement)]
+
+    @cached_property
+    def mentions(self) -> Counter[str]:
+        return Counter(map(word_of, self.nodes))
+
+    def place(self, node: ast.stmt | ast.expr) -> SourceLine | None:
+        return next(iter(self.places[node.lineno - 2 :]), None)
+
+    @cached_property
+    def statements(self) -> list[Statement]:
+        found = []
+        for node in sorted((n for n in self.nodes if isinstance(n, ast.stmt)), key=_line_number):
+            match node:
+                case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, value) if value:
+                    found.append(Statement(_names_in(target), value, self.place(node)))
+                case ast.AugAssign(target, operator, value):
+                    whole = ast.BinOp(target, operator, value)
+                    found.append(Statement(_names_in(target), whole, self.place(node)))
+                case ast.Return(value) if value:
+                    found.append(Statement(["return"], value, self.place(node)))
+        return found
+
+    def assigning(self, pattern: str) -> list[Statement]:
+        return [s for s in self.statements if any(is_named(name, pattern) for name in s.targets)]
+
+    @cached_property
+    def returns(self) -> list[str]:
+        """A name, or "", for each part of what it returns."""
+        inner = {p for n in self.nodes if isinstance(n, ast.FunctionDef) for p in ast.walk(n)}
+        own = [s.value for s in self.assigning("return") if s.value not in inner]
+        return _names_in(own[-1]) if own else []
+
+    @cached_property
+    def choices(self) -> Sequence[tuple[str, str]]:
+        """The name and the word of each test like `a == "word"` or `a in ("word", ...)`."""
+        return [
+            (_name_of(node.left), word_of(part))
+            for node in self.nodes
+            if isinstance(node, ast.Compare)
+            for part in getattr(node.comparators[0], "elts", node.comparators)
+            if isinstance(part, ast.Constant) and word_of(part).isidentifier()
+        ]
+
+    @property
+    def is_unwritten(self) -> bool:
+        """Whether it holds only texts, `pass`, an empty `return` or NotImplementedError."""
+        busy = (ast.Call, ast.Assign, ast.BinOp, ast.Name, ast.Yield)
+        raised = {p for n in self.nodes if isinstance(n, ast.Raise) for p in ast.walk(n)}
+        return bool(self.body) and all(n in raised or not isinstance(n, busy) for n in self.nodes)
+
+    @cached_property
+    def solves(self) -> bool:
+        """Whether it calls an optimiser, or has a loop that improves w or alpha."""
+        loops = [node for node in self.nodes if isinstance(node, ast.For | ast.While)]
+        in_loops = {part for loop in loops for part in ast.walk(loop)}
+        updates = [
+            s
+            for s in self.assigning(f"{WEIGHTS}|{ALPHA}")
+            if set(s.targets) & words_in(s.value) and in_loops & set(ast.walk(s.value))
+        ]
+        return bool(updates or self.mentions.keys() & {*_OPTIMISERS, "backward"})
+
+    @cached_property
+    def has_margin(self) -> bool:
+        """Whether it has a hinge, tests a margin against 1, or solves with constraints."""
+        for node in self.nodes:
+            match node:
+                case ast.Compare(left, [ast.Lt() | ast.LtE() | ast.Gt() | ast.GtE()], [right]):
+                    is_count = words_in(node) & {"len", "shape", "ndim", "size"}
+                    if not is_count and any(map(_has_one, (left, right))):
+                        return True
+                case ast.Call(callee, arguments):
+                    is_hinge = word_of(callee) in ("max", "maximum", "relu", "clamp", "pos", "clip")
+                    if is_hinge and any(
+                        isinstance(a, ast.BinOp) and _has_one(a) for a in arguments
+                    ):
+                        return True
+                case ast.keyword("bounds" | "constraints"):
+                    return True
+        named = [s for s in self.assigning(r".*(hinge|margin|dist|slack).*") if _has_one(s.value)]
+        return bool(named or self.mentions.keys() & _OPTIMISERS - {"minimize"})
+
+    @cached_property
+    def steps_a_pair(self) -> bool:
+        """Whether it changes two entries of alpha, as a step of SMO does."""
+        entries = {
+            ast.dump(node.slice)
+            for node in self.nodes
+            if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
+            if is_named(_name_of(node), ALPHA) and isinstance(node.slice, ast.Name | ast.Tuple)
+        }
+        return len(entries) >= 2
+
+
+class Code:
+    """All the functions of a submission, and its script code."""
+
+    def __init__(self, functions: list[Function]) -> None:
+        self.scripts = [function for function in functions if not function.name]
+        self.functions = [function for function in functions if function.name]
+        self.top_level = [function for function in self.functions if not function.owner]
+        self.names = {function.owner or function.name for function in self.functions}
+        self._calls: dict[str, ast.Call] = {}
+        self._constants: dict[str, ast.expr] = {}
+        for script in self.scripts:
+            script.words = tuple(script.mentions)
+            self._constants |= {s.targets[0]: s.value for s in script.statements if s.targets}
+        for node in (node for f in (*self.functions, *self.scripts) for node in f.nodes):
+            if isinstance(node, ast.Call):
+                self._calls[word_of(node.func)] = node
+        for function in self.functions:
+            function.parameters = tuple(self._explained(function))
+
+    def methods(self, owner: str) -> list[Function]:
+        return [function for function in self.functions if owner and function.owner == owner]
+
+    def constructor(self, method: Function) -> Function:
+        """Return the `__init__` of a method's class, or one that takes nothing."""
+        own = (f for f in self.functions if f.home == method.home and f.name == "__init__")
+        return next(own, Function("__init__", method.owner, method.home))
+
+    def reach(self, start: Iterable[Function]) -> list[Function]:
+        """Return these functions, and all that they may call."""
+        reached = list(start)
+        for caller in reached:  # the list grows on the way
+            reached += [f for f in self.functions if _may_call(caller, f) and f not in reached]
+        return reached
+
+    def called_in(self, lines: str, owners: Iterable[str]) -> list[Function]:
+        """Return the functions that some lines may call. Methods are those of these classes."""
+        words, classes = set(re.findall(r"(?<!\.)\w+", lines)), set(owners)
+        methods = set(re.findall(r"\.(\w+)\(", lines))
+        return self.reach(
+            f
+            for f in self.functions
+            if (f.name in methods and f.owner in classes | words) or f.title in words
+        )
+
+    def _explained(self, function: Function) -> Iterator[Parameter]:
+        """Yield its parameters, with their keys and with what the submission passes for them."""
+        call = self._calls.get(function.owner if function.name == "__init__" else function.name)
+        passed: dict[str | None, ast.expr] = {}
+        if call and (not function.owner or function.name == "__init__" or len(self.names) < 9):
+            passed = dict(zip((p.name for p in function.parameters), call.args, strict=False))
+            passed |= {keyword.arg: keyword.value for keyword in call.keywords}
+        for parameter in function.parameters:
+            keys = tuple(dict.fromkeys(_keys(function, parameter.name)))
+            alias = example = ""
+            if value := passed.get(parameter.name):
+                alias = getattr(value, "id", "")
+                value = value if alias in self.names else self._constants.get(alias, value)
+                own = {node.arg for node in ast.walk(value) if isinstance(node, ast.arg)}
+                read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
+                is_constant = read <= {*own, *self.names, "np"} and len(ast.dump(value)) < 900
+                example = ast.unparse(value) if is_constant else ""
+            yield replace(parameter, keys=keys, alias=alias, example=example)
+
+
+def _may_call(caller: Function, other: Function) -> bool:
+    if other.owner and other.home != caller.home:
+        return other.owner in caller.words
+    return other.name in caller.words or (other.name == "__call__" and bool(caller.owner))
+
+
+def _keys(function: Function, name: str) -> Iterator[Parameter]:
+    """Yield the keys that are read from a dictionary, each with the type of its default."""
+    for node in function.nodes:
+        match node:
+            case ast.Subscript(ast.Name(own), ast.Constant(str(key)), ast.Load()) if own == name:
+                yield Parameter(key, None)
+            case ast.Call(ast.Attribute(ast.Name(own), "get"), [ast.Constant(str(key)), *rest]):
+                if own == name:
+                    default = type(getattr(rest[0], "value", 0.0)).__name__ if rest else None
+                    yield Parameter(key, default)
+
+
+def _line_number(node: ast.stmt) -> int:
+    return node.lineno
+
+
+def _has_one(node: ast.expr) -> bool:
+    """Whether it is 1, or a sum or difference with 1."""
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        return _has_one(node.left) or _has_one(node.right)
+    return isinstance(node, ast.Constant) and node.value == 1
+
+
+def word_of(node: ast.AST) -> str:
+    """Return the word in `a`, `self.a` or `"a"`, or else ""."""
+    match node:
+        case ast.Name(word) | ast.Attribute(attr=word) | ast.Constant(str(word)):
+            return word
+    return ""
+
+
+def words_in(node: ast.AST) -> set[str]:
+    return set(map(word_of, ast.walk(node))) - {""}
+
+
+def _names_in(node: ast.expr) -> list[str]:
+    return list(map(_name_of, node.elts if isinstance(node, ast.Tuple) else [node])) or [""]
+
+
+def _name_of(node: ast.expr) -> str:
+    """Return the name in `w`, `self.w`, `w[0]`, `w.ravel()` or `float(w)`, or else ""."""
+    match node:
+        case ast.Name(name) | ast.Attribute(attr=name) if name not in ("T", "value"):
+            return name
+        case ast.Subscript(part) | ast.Attribute(part) | ast.UnaryOp(operand=part):
+            return _name_of(part)
+        case ast.Call(ast.Name("float" | "list") | ast.Attribute(ast.Name("np")), [part]):
+            return _name_of(part)
+        case ast.Call(ast.Attribute(part, "ravel" | "flatten" | "reshape" | "copy" | "item")):
+            return _name_of(part)
+    return ""
+
+
+@cache
+def is_named(name: str, pattern: str) -> bool:
+    """Match a whole name, in which `maxIter`, `max_iter` and `_max_iter_` are all the same."""
+    plain = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:80]).lower().strip("_")
+    return re.fullmatch(pattern, plain) is not None
+
+
+class Role(Enum):
+    """The kinds of argument, each with its usual names. The first that fits counts."""
+
+    SWITCH_OFF = r".*(verbos|plot|visual|show|debug|print|normali|scal(e|ing)$|standardi|hard).*"
+    SWITCH_ON = r"soft(_margin)?|(fit|use|add|with)_(intercept|bias)"
+    FEATURE_COUNT = r"(n|num|nbr|number)_?(of_)?(feat|dim|input).*|dims?|input_(dim|size)"
+    POINT_COUNT = r"(n|num|number)_?(of_)?(samples|points|examples|rows)|samples?_(num|count)"
+    SOME_COUNT = r"n|m"
+    GRAM = r"gram.*|kernel_mat.*|k_(train|test|new|mat).*"
+    KERNEL_SETTINGS = r"(kernel_|k_?)?(params|parameters|args|kwargs)"
+    WIDTH = rf"(.*_)?gamma.*|{SIGMA}|kernel_(param|arg|par)|k_?par(am)?"
+    DEGREE = r"(.*_)?(degree|power|order)|[dp]"
+    KERNEL = r".*kern[ea]l.*|k_?(tup|fun.*|type)|kern"
+    BATCH = r".*batch.*"
+    PASSES = r".*(passes|patience).*"
+    ITERATIONS = r".*(iter|epoch|steps|sweeps|rounds|updates).*|max_?it|t"
+    RATE = r"(init.*_)?(lr|eta|learn.*|l_?rate|step_?(size)?|rate)_?(0|init)?"
+    TOLERANCE = r"(.*_)?(tol.*|eps|epsilon)"
+    STRENGTH = r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|lmbd?a?\d?|l2.*|box.*"
+    SEED = r".*seed|random_state"
+    LABELS = _LABELS
+    POINTS = _POINTS
+    START_BIAS = r"(init.*_)?(b|bias)_?(0|init)?"
+    START_WEIGHTS = r"(init.*_)?(w|weights?)_?(0|init)?"
+    START_ALPHA = r"(init.*_)?(alphas|lagranges|multipliers)"
+    START_ERRORS = r"errors|error_cache"
+    UNKNOWN = r".*"
+
+
+_NUMBERS = {Role.PASSES, Role.ITERATIONS, Role.RATE, Role.TOLERANCE, Role.STRENGTH}
+
+
+@cache
+def role_of(parameter: Parameter) -> Role:
+    word = parameter.text or parameter.example.strip("'")
+    if is_named(word, r"(linear|rbf|gaussian|poly(nomial)?)(_?kernel)?"):
+        return Role.KERNEL
+    role = next(role for role in Role if is_named(parameter.name, role.value))
+    if role is Role.UNKNOWN and parameter.alias:
+        role = role_of(Parameter(parameter.alias, None))
+    is_switch = parameter.default == "bool" and role not in (Role.SWITCH_OFF, Role.SWITCH_ON)
+    is_count = role in (Role.POINTS, Role.LABELS) and parameter.example.isdigit()
+    is_text = parameter.default == "str" and role in _NUMBERS
+    return Role.UNKNOWN if is_switch or is_count or is_text else role
+
+
+def roles_of(parameters: Sequence[Parameter], *, has_kernel: bool) -> dict[str, Role]:
+    """Return the role of each parameter of a training call, settling names with two meanings."""
+    roles = {parameter.name: role_of(parameter) for parameter in parameters}
+    required = [p.name for p in parameters if p.default is None and not p.example]
+
+    def settle(role: Role, names: Sequence[str]) -> None:
+        free = [name for name in names if roles.get(name) is Role.UNKNOWN]
+        if free and role not in roles.values():
+            roles[free[0]] = role
+
+    if "t" in required and Role.LABELS not in roles.values():
+        roles["t"] = Role.LABELS
+    if "B" in roles:
+        roles["B"] = Role.UNKNOWN
+    if "K" in roles:
+        roles["K"] = Role.GRAM
+    if not has_kernel:  # then gamma is no width, and theta is w
+        roles |= {name: Role.UNKNOWN for name, role in roles.items() if role is Role.WIDTH}
+        settle(Role.START_WEIGHTS, ["theta"])
+    data = [name for name in required if not is_named(name, "model|net")]
+    if Role.GRAM not in roles.values():
+        settle(Role.POINTS, data)
+    settle(Role.LABELS, data)
+    settle(Role.KERNEL, ["k"] if has_kernel else [])
+    settle(Role.STRENGTH, ["alpha", "gamma", "l", "cap", "bound"])
+    settle(Role.RATE, ["alpha", "gamma"])
+    # Of several names for the strength, one is set: C, or else the first.
+    strengths = [name for name, role in roles.items() if role is Role.STRENGTH]
+    spare = sorted(strengths, key=lambda name: name != "C")[1:]
+    roles |= dict.fromkeys(spare, Role.UNKNOWN)
+    if Role.KERNEL in roles.values():
+        settle(Role.WIDTH, [name for name in roles if name in spare or "par" in name])
+    return roles

@@ -1,0 +1,104 @@
+"""The mistakes that this course can name."""
+
+from svmgrade.checks import Mistake
+
+WRONG_BIAS = Mistake(
+    "wrong-bias",
+    "The boundary has the right direction, but b is wrong. b must put the support vectors with "
+    "0 < alpha < C exactly on the margin.",
+)
+BIAS_LEFT_OUT = Mistake("bias-left-out", "b is always 0, or the predictions leave it out.")
+OUTSIDE_BOX = Mistake(
+    "outside-the-box",
+    "Nothing keeps alpha between 0 and C. In a QP, look at G and h. In SMO, look at L and H.",
+)
+UNBALANCED = Mistake(
+    "not-balanced",
+    "A model with a free b needs sum(alpha * y) = 0. In a QP, that is the equality constraint. "
+    "In SMO, the two multipliers of a step must move together.",
+)
+C_IGNORED = Mistake(
+    "c-has-no-effect",
+    "C, or lambda, has no effect. The value is not used, or the term for ||w||^2 is missing.",
+)
+NOT_OPTIMAL = Mistake(
+    "alpha-not-optimal",
+    "alpha meets its constraints, but it does not maximise the dual. The objective or a step is "
+    "wrong, or the solver stops while the KKT conditions are still violated.",
+)
+LEAST_SQUARES = Mistake(
+    "least-squares",
+    "This is a least-squares fit. An SVM uses the hinge loss, which ignores the points that lie "
+    "beyond the margin.",
+)
+WRONG_OBJECTIVE = Mistake(
+    "not-the-svm-objective",
+    "The code separates easy data, but it does not minimise ||w||^2 / 2 + C * (sum of hinge "
+    "losses). Check each test of y * f(x) against 1, the steps for w and b, and when it stops. A "
+    "perceptron, least squares and logistic regression are not SVMs.",
+)
+PREDICTS_OTHERWISE = Mistake(
+    "predictions-ignore-alpha",
+    "alpha is optimal, but the predictions are not the sign of sum(alpha_i y_i K(x_i, x)) + b. "
+    "They must use the kernel and the scaling of the training. Only a linear kernel has a w.",
+)
+NOT_GAUSSIAN = Mistake(
+    "not-a-gaussian",
+    "An RBF kernel is exp(-gamma * d^2), where d is the distance between the two points. Check "
+    "that d is squared exactly once, and the sign.",
+)
+WRONG_WITH_RBF = Mistake(
+    "wrong-with-rbf",
+    "With the RBF kernel, the answer is not the optimum for any gamma. Check the kernel's "
+    "formula, and that training, b and predictions all use it. If they do, the solver stops "
+    "before the optimum.",
+)
+NOT_ROBUST = Mistake(
+    "unusual-problem",
+    "With equal points, eta can be 0. With a small C, there may be no multiplier strictly between "
+    "0 and C. A solver needs a way through both cases.",
+)
+READY_MADE = Mistake(
+    "ready-made-solver",
+    "This is a wrapper around a library's solver. The task is to write the solver yourself.",
+)
+NOT_A_KERNEL = Mistake(
+    "not-a-kernel", "These are not the values of the kernel that it is named as."
+)
+WRONG_WITH_POLY = Mistake(
+    "wrong-with-poly",
+    "With the polynomial kernel, the answer is not the optimum for any usual setting. Check that "
+    "training, b and predictions all use that kernel.",
+)
+PARTS_DISAGREE = Mistake("parts-disagree", "The parts of a model must all describe the same f(x).")
+PART_OF_THE_DATA = Mistake(
+    "part-of-the-data",
+    "The code is right on 24 points with two features, but not on more. It may leave out rows or "
+    "columns, or stop after a fixed number of steps.",
+)
+NOT_CONVERGED = Mistake(
+    "not-converged",
+    "It comes near the optimum, but not near enough. The steps may be too few, too small or too "
+    "large at the end, or one term of a step is wrong.",
+)
+MEAN_OVER_SUPPORT = Mistake(
+    "bias-mean-over-support-vectors",
+    "Your b is the mean over all support vectors. Those with alpha = C are not on the margin.",
+)
+MEAN_OVER_ALL = Mistake(
+    "bias-mean-over-all-points",
+    "Your b is a mean over all points. Only those with 0 < alpha < C are on the margin. A QP "
+    "solver never returns exactly 0 or C, so that test needs a tolerance.",
+)
+ANY_SUPPORT_VECTOR = Mistake(
+    "bias-from-any-support-vector",
+    "Your b comes from one support vector, even if it has alpha = C and so is off the margin.",
+)
+BIAS_SIGN = Mistake("bias-sign", "b has one sign in the training and the other in the predictions.")
+EXTREME_POINTS = Mistake(
+    "bias-from-extreme-points",
+    "Your b is halfway between the most extreme points of the two classes. That holds for a "
+    "hard margin only.",
+)
+NEVER_ENDS = Mistake("never-ends", "The condition that should end this loop is never met.")
+NOT_WRITTEN = Mistake("not-written", "Write it, or delete it if the assignment does not need it.")
