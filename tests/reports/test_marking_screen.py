@@ -11,9 +11,9 @@ from svmgrade.batch import marking_screens
 from svmgrade.batch.answers import AnswerReader
 from svmgrade.batch.marking_screens import MarkerLine, WorkToMark, write_marking_screens
 from svmgrade.course.config import load_course
-from svmgrade.course.questions import Question, RubricItem
+from svmgrade.course.questions import PLACEHOLDER, Question, RubricItem
 from svmgrade.submission.files.tree import DiskItem
-from tests.batch.classes import write_folder
+from tests.batch.classes import RIGHT, TASK, Teacher, grades, write_folder
 from tests.reports.browsing import (
     PHONE,
     chromium_path,
@@ -155,6 +155,34 @@ def test_an_item_changes_in_other_markers_marks_too(show, screens, tmp_path):
     saved = save_marks(page, "m", tmp_path)
     assert points(saved) == {"ann": "1", "bob": "1"}
     assert saved["bob"]["overrules"] == "x.csv: 2"
+
+
+def test_the_batch_takes_what_was_settled_on_the_screen(show, tmp_path):
+    teacher, place = Teacher(tmp_path), load_course().all_questions["mercer"].answer_place("mercer")
+
+    def grade(**answers):
+        files = {f"{name}/svm.py": RIGHT for name in answers}
+        files |= {f"{n}/answers.md": place.replace(PLACEHOLDER, a) for n, a in answers.items()}
+        teacher.download(files)
+        teacher.run(only=[TASK, "mercer"], seed=1)
+        return [row["mercer"] for row in grades(teacher.out).values()]
+
+    assert grade(ann="One", bob="Two", cy=PLACEHOLDER) == ["", "", "0"]
+    page = show(teacher.out / "answers/mercer.html")
+    for student in ("ann", "bob"):
+        go_to(page, student)
+        press(page, "f")
+    save_marks(page, "m", teacher.out / "marks")
+    teacher.write("marks/x.csv", "student,question,points\nann,mercer,1.50\n")
+    assert grade(ann="One", bob="No idea.", cy=PLACEHOLDER) == ["", "", "0"]
+    page.reload()
+    for student, state in (("ann", "In conflict"), ("bob", "Changed since marking")):
+        go_to(page, student)
+        assert texts(page, "#state") == [state]
+        press(page, "0", "3")
+    save_marks(page, "m", tmp_path)  # the older file is left where it is
+    (tmp_path / "m-mercer.csv").rename(teacher.out / "marks/m-mercer (1).csv")
+    assert grade(ann="One", bob="No idea.", cy=PLACEHOLDER) == ["2", "2", "0"]
 
 
 def test_work_survives_closing_the_browser(browser, screens, tmp_path):

@@ -1,4 +1,6 @@
 import io
+import random
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -8,6 +10,7 @@ from PIL import Image, ImageColor
 from svmgrade.reports.class_rows import Mark, MarkStep
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
+from svmgrade.reports.html.markdown import to_html
 from svmgrade.results import Figure, Layer, Location, Result
 from tests.reports.browsing import SMALL_PHONE, texts
 from tests.reports.samples import GRID, SEED, boundary, check, midway, result, task
@@ -140,3 +143,17 @@ def test_every_formula_and_table_of_the_handout_is_whole_on_a_small_phone(show):
     )
     assert cut == []
     assert page.evaluate("document.documentElement.scrollWidth") == SMALL_PHONE
+
+
+FRAGMENTS = r"""$ $$ \( \) \[ \] { } ^ _ & \\ ` ``` | |-| > # ![ ]( ) " \text{ \mbox{ \hspace{
+\begin{align} \end{align} \begin{array}{ \end{array} \color{ \href{ \left \Big \tag{ \verb|
+\mathbf{ \operatorname{ &lt;zz&gt; &#x3C;zz <zz> <zz"zz= x"""
+
+
+def test_no_mixture_of_markdown_and_mathematics_lets_a_tag_through():
+    parts = [*FRAGMENTS.split(), "\n", "\n\n", " "]
+    draw = random.Random(0)
+    for _ in range(400):
+        text = "".join(draw.choices(parts, k=draw.randint(2, 14)))
+        for html in (to_html(text), to_html(f"${text}$"), to_html(f"``` {text}\n```")):
+            assert not re.search(r'<zz|"zz=|href="', html), text

@@ -6,7 +6,9 @@ student's writing. An answer's version follows what the marker gets.
 """
 
 import hashlib
+import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -32,7 +34,7 @@ from svmgrade.submission.files.tree import Item
 _PLACEHOLDER = re.compile(rf"[*_]?{re.escape(PLACEHOLDER.strip('*'))}[*_]?")
 _REMARK = re.compile(r"^\s*#|\s#\s|(?:\b[^\W\d_]+[,.]? ){6}")  # a comment, or a sentence in code
 _SHORT = 12  # words. A shorter answer may only point to another place
-_REWORDING = 3  # words by which an instructor's edit may shorten a question
+_REWORDING = 20  # letters by which an instructor's edit may shorten a question
 
 
 class Passage(NamedTuple):
@@ -132,8 +134,8 @@ class _Place:
     @property
     def identity(self) -> tuple[str, ...]:
         """The answer's words. They stay the same when the instructor rewords the question."""
-        above = len(_words(" ".join([self.heading, *self._parts[0]])))
-        is_longer = above > len(_words(self.question.text)) + _REWORDING
+        above = "".join(_words(" ".join([self.heading, *self._parts[0]])))
+        is_longer = len(above) > len("".join(_words(self.question.text))) + _REWORDING
         return tuple((self.text if is_longer else self._parts[1]).split())
 
 
@@ -197,8 +199,9 @@ class _Writing:
             sorted(text.split() for _, text in passages + elsewhere) if is_in_doubt else [],
             sorted(hashlib.sha256(document).hexdigest() for document in self._documents),
         ]
+        spelled = unicodedata.normalize("NFC", json.dumps(identity, ensure_ascii=False))
         return FoundAnswer(
-            version="v" + hashlib.sha256(ascii(identity).encode()).hexdigest()[:11],
+            version="v" + hashlib.sha256(spelled.encode()).hexdigest()[:11],
             is_untouched=is_untouched,
             passages=passages,
             elsewhere=elsewhere if is_in_doubt or words >= _SHORT else elsewhere + others,

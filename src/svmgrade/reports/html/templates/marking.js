@@ -105,11 +105,12 @@ function assess(answer) {
 const shownVersions = new Set(data.answers.flatMap(
   answer => answer.students.map(one => keyOf({...one, version: answer.version}))));
 
-// Gives one student this marker's mark. It overrules the other marks that the page has shown.
+// Gives one student this marker's mark. It overrules the other marks that the page came with,
+// also the marker's own, in case their older file is left in marks/.
 function writeLine({student, cell, version}, {items, extra, comment, isMarked}) {
   const points = isMarked ? pointsOf(items, extra) : null;
   const overruled = fromFilesByKey.get(keyOf({student, version}))?.filter(
-    line => isMarked && !isMine(line) && line.points !== null && line.points !== points);
+    line => isMarked && line.points !== null && line.points !== points);
   const overrules = distinct((overruled ?? []).map(nameOf));
   kept.lines[keyOf({student, version})] = {student, cell, version, points, items, extra, comment, overrules};
   kept.isSaved = false;
