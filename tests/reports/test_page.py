@@ -88,7 +88,7 @@ def test_student_text_stays_text_and_fits_a_phone(show):
     failed = check(text, location=Location(text, 1), **parts)
     graded = result(
         task("s", "t", failed, check("x", message=text + "."), figures=[figure]),
-        notes=[text],
+        notes=[text + "!"],
         title=text,
     )
     page = show(graded, width=320, student=text, mark=mark(1, (1, text)))
