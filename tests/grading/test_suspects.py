@@ -124,10 +124,18 @@ def test_a_task_with_full_marks_is_not_blamed(searching, tmp_path):
     assert [one.text[-6:] for one in suspects(result)] == ["# here"]
 
 
-def test_a_repair_is_put_into_words(searching, tmp_path):
-    result = searching.grade(one_file(tmp_path, RBF), only=["rbf_kernel"])
-    assert len(suspects(result)) == 1
-    assert "In line 7, a `+` is wrong." in messages(result)
+def test_a_repair_is_put_into_words_if_no_cause_is_known(searching, tmp_path):
+    source = """
+    def polynomial_kernel(A, B, degree, gamma, coef0):
+        base = gamma * A @ B.T + coef0
+        power = np.ones_like(base)
+        for _ in range(degree):
+            power = power * base + power * base.T.sum()
+        return power
+    """
+    result = searching.grade(one_file(tmp_path, source), only=["polynomial_kernel"])
+    assert [one.line for one in suspects(result)] == [7]
+    assert "In line 7, `power * base.T.sum()` does not belong there." in messages(result)
 
 
 def test_without_a_repair_the_line_that_gives_the_answer_comes_first(searching, tmp_path):

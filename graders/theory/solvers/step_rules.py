@@ -278,8 +278,8 @@ def wrong_new_bias(step: Step, after: np.ndarray, new_b: Origin, since: int) -> 
         cause = f"The step leaves {spoken(new_b)} as it was."
         for origin in held:
             cause += f" The right value is in {spoken(origin)}, but is not passed on."
-        taken = [one for one in made if step.run.is_alpha(one)][-1:]
-        return found("pair-bias-kept", cause, _at(first(taken if held else [new_b])))
+        taken = [one for one in made if step.run.is_alpha(one) and held and one.time > held[0].time]
+        return found("pair-bias-kept", cause, _at(first([*taken, *held, new_b])))
     if step.b and is_close(error, step.b):
         used = step.behind([new_b])
         if without_b := [one for one in used if step.is_taken_from(one, step.errors())]:
@@ -289,7 +289,7 @@ def wrong_new_bias(step: Step, after: np.ndarray, new_b: Origin, since: int) -> 
         fresh = step.errors(after) + step.b
         late = [one for one in step.behind([new_b]) if step.is_taken_from(one, fresh)]
         cause = "The step is counted twice: b is made from the errors after it, and not before it."
-        for origin in [one for one in late if not one.name.startswith("return")]:
+        for origin in [one for one in late[::-1] if not one.name.startswith("return")]:
             return found("pair-bias-formula", cause, _at(origin))
     if is_close(0, [*errors[step.pair], errors[step.pair].mean()]).any():
         cause = "b is taken, at least in part, from the point of the pair that is not free."

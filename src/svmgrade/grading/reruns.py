@@ -4,12 +4,12 @@ import math
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pytest
 
-from svmgrade.checks import Failure, SourceLine, Student, Undecided
+from svmgrade.checks import Failure, SourceLine, Student, Unanswered, Undecided
 from svmgrade.course.model import Course, Task
 from svmgrade.grading.trial import CheckRun, Trial
 from svmgrade.worker.host.client import WorkerLost
@@ -20,8 +20,8 @@ T = TypeVar("T")
 Place = tuple[str, int | None, int]  # a file, a cell and a line
 
 # Work is counted in lines of the student's code, so that the machine's load changes nothing.
-WORK_A_SECOND = 700_000
-_WORK_OF_A_CALL = 350
+WORK_A_SECOND = 650_000
+_WORK_OF_A_CALL, _WORK_OF_A_START = 350, 30_000
 _WORTH_REUSING = 1000
 # Only for code whose lines take far longer than usual, or that sleeps.
 _CALL_SECONDS, _WALL_FACTOR = 1.0, 40
@@ -65,6 +65,12 @@ class Outcome:
         return self.failure is None and not self.is_cut_short
 
     @property
+    def shows_failure(self) -> bool:
+        """A call that was cut short may merely be long, unless the check failed by a hang."""
+        hangs = isinstance(self.case.check.failure, Unanswered)
+        return self.failure is not None or (self.is_cut_short and hangs)
+
+    @property
     def functions(self) -> set[str]:
         return {name for reply in self.replies if reply.rerun for name in reply.rerun.entered}
 
@@ -96,8 +102,9 @@ class Reruns:
         self, course: Course, trial: Trial, task: Task, trusted: list[str], seconds: float
     ) -> None:
         self._course, self._trial, self._task, self._trusted = course, trial, task, trusted
-        self.budget = self.work_left = seconds * WORK_A_SECOND
-        self._cpu_end = time.process_time() + max(seconds, course.limits.search_seconds / 4)
+        self.budget = seconds * WORK_A_SECOND
+        self.work_left = self.budget - _WORK_OF_A_START
+        self._cpu_end = time.process_time() + min(2 * seconds, course.limits.search_seconds)
         self._wall_end = time.monotonic() + course.limits.search_seconds * _WALL_FACTOR
         self._has_restarted = False
         self.notes: list[str] = []
@@ -175,7 +182,7 @@ class Reruns:
     def stop(self) -> None:
         self._trial.worker.stop()
         self._has_restarted = True
-        self.work_left -= WORK_A_SECOND // 50
+        self.work_left -= _WORK_OF_A_START
 
 
 class _Selective(Student):
@@ -202,8 +209,12 @@ class _Selective(Student):
                 self.current = None
 
     def once(self, find: Callable[..., T], *args: str) -> T:
-        """What was worth keeping is too slow to work out again for each edit."""
-        return self.original.once(find, *args)
+        """What was worth keeping is too slow to work out again for each edit.
+
+        A kept failure would fail every edit, so the check goes on without it.
+        """
+        found: Any = self.original.once(find, *args)
+        return cast(T, None if isinstance(found, Failure) else found)
 
     def explain(self, failure: Failure) -> Failure:
         return failure

@@ -28,7 +28,7 @@ WEIGHTS = {
     "repair": 6.5,  # an edit of it makes every check pass
     "rank of the repair": -1.5,
     "mends": 2.5,  # the share of the failing examples that an edit mends, without doing harm
-    "advances": 0.5,  # with an edit, the smallest failing example passes, or fails later
+    "helps": 0.3,  # an edit mends the smallest failing example
     "diagnosed": 3.5,  # a diagnosis saw it make the first wrong value
     "on the way": 1.5,  # a diagnosis saw a wrong value pass through it
     "raised": 2.0,  # it raised the exception, hung, or made the first NaN
@@ -83,7 +83,9 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
     ]
     left = seconds * _FOR_A_SUBMISSION
     for position, one in enumerate(failed):
-        name, share = one.outcome.name, min(seconds, left / (len(failed) - position))
+        # Where many tasks fail, the last ones get only the lines that their diagnoses know.
+        share = min(seconds, max(left / (len(failed) - position), seconds / 5), max(left, 0))
+        name = one.outcome.name
         # With nothing to fix first, every task that this one uses is right.
         right = {*passed, *one.version.program.findings[name].uses}
         right = {f for task in course.all_tasks if task.name in right for f in task.functions}
@@ -146,18 +148,13 @@ class Search:
                 self._line(line).note("raised", 0.5**position)
 
     def run(self) -> None:
-        self._take_samples()
-        if not self._failing:
+        if (sample := self._take_samples()) is None:
             return
-        sample = self._failing[0]
-        survey = self._reruns.run(
-            sample.case, None, self._most_lines(sample), survey=sample.functions
-        )
-        # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
-        if survey.has_passed:
-            return
+        most = self._most_lines(sample) if self._failing else _LONGEST_HANG
+        survey = self._reruns.run(sample.case, None, most, survey=sample.functions)
         self._list_lines(survey)
-        while (sample.failure or _hangs(sample.case.check)) and (line := self._next_line()):
+        # If it passes now, the check cannot see edited code, and any edit would seem to mend it.
+        while self._failing and not survey.has_passed and (line := self._next_line()):
             self._try_next_edit(line, survey)
 
     def suspects(self) -> list[Line]:
@@ -165,45 +162,47 @@ class Search:
         lines = sorted(self._lines.values(), key=lambda line: -line.score)
         odds = [math.exp(line.score - lines[0].score) for line in lines]
         chosen, together = [], 0.0
-        for line, chance in zip(
-            lines[:MOST_SUSPECTS], (one / sum(odds) for one in odds), strict=False
-        ):
-            if together < _ENOUGH and chance >= _LEAST_CHANCE:
+        for line, own in zip(lines[:MOST_SUSPECTS], odds, strict=False):
+            if together < _ENOUGH and own / sum(odds) >= _LEAST_CHANCE:
                 chosen.append(line)
-                together += chance
+                together += own / sum(odds)
         return chosen if together >= _LEAST_TOGETHER else []
 
     def _line(self, source: SourceLine) -> Line:
         return self._lines.setdefault(place_of(source), Line(source))
 
-    def _take_samples(self) -> None:
-        """Find a few quick examples that the student's code fails, and a few that it passes."""
-        reruns, outcomes = self._reruns, dict[Case, Outcome]()
+    def _take_samples(self) -> Outcome | None:
+        """Find a few quick examples that fail, and a few that pass. Return the one to survey.
+
+        If no failure comes within the budget, the start of a failed check still shows what runs.
+        """
+        reruns, outcomes, starts = self._reruns, dict[Case, Outcome](), list[Outcome]()
 
         def run(case: Case) -> Outcome:
-            most = _LONGEST_HANG if _hangs(case.check) else reruns.budget / 5
+            most = (
+                _LONGEST_HANG if isinstance(case.check.failure, Unanswered) else reruns.budget / 5
+            )
             return reruns.run(case, None, most, enough_work=reruns.budget / (10 if outcomes else 4))
 
         def has_time(share: float) -> bool:
             return reruns.work_left > reruns.budget * (1 - share)
 
         for check in self._checks:
-            is_wanted = check.failure and (not outcomes or has_time(0.15))
-            if is_wanted and not (first := run(Case(check))).has_passed:
-                outcomes[first.case] = run(first.case) if first.case.example else first
+            if check.failure and has_time(0.15 if outcomes else 0.6):
+                starts.append(first := run(Case(check)))
+                if first.shows_failure:
+                    outcomes[first.case] = run(first.case) if first.case.example else first
         for example in _SPREAD if outcomes else ():
             for case in (Case(check, example) for check in self._checks[::-1]):
                 is_first_pass = not any(one.has_passed for one in outcomes.values())
                 if case not in outcomes and has_time(0.25 if is_first_pass else 0.1):
                     outcome = run(case)
                     outcomes.setdefault(outcome.case, outcome)
-        quickest = sorted(outcomes.values(), key=lambda outcome: outcome.work)
-        failing = [one for one in quickest if not one.has_passed and one.case.check.failure]
-        failing = [one for one in failing if any(one.ran)]
-        # A call that is merely long shows which lines run, but not whether an edit helps.
-        telling = [one for one in failing if one.failure or _hangs(one.case.check)]
-        self._failing = telling[:_MOST_FAILING] or failing[:1]
-        self._passing = [one for one in quickest if one.has_passed and any(one.ran)]
+        quickest = sorted((one for one in outcomes.values() if any(one.ran)), key=lambda o: o.work)
+        self._passing = [one for one in quickest if one.has_passed]
+        failing = [one for one in quickest if one.shows_failure and one.case.check.failure]
+        self._failing = failing[:_MOST_FAILING]
+        return next(iter(self._failing or starts), None)
 
     def _list_lines(self, survey: Outcome) -> None:
         """Note for each line what is known before any edit is tried."""
@@ -242,7 +241,7 @@ class Search:
             line
             for line in self._lines.values()
             if not line.repair and line.tried < len(line.edits)
-            if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 1
+            if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 0.5
         ]
         if len(repairs) > MOST_SUSPECTS or not left:
             return None
@@ -255,25 +254,21 @@ class Search:
         line.tried += 1
         outcome = self._again(sample, edit, line)
         if outcome.has_passed:
-            line.note("advances")
+            line.note("helps")
             line.different += 1
             self._weigh(line, edit)
         elif str(outcome.failure) == str(sample.failure):
             line.same += 1
         elif isinstance(outcome.failure, Failure) and not isinstance(outcome.failure, StudentError):
             line.different += 1
-            line.note("advances", _progress(outcome) > _progress(sample))
-            if (
-                line.different <= _TESTS_FOR_HARM
-                and self._passing
-                and line.evidence.get("guarded", 1)
-            ):
+            if line.different <= _TESTS_FOR_HARM and line.evidence.get("guarded", 1):
                 line.evidence["guarded"] = self._does_harm(line, edit)
         line.evidence["idle"] = line.same >= 5 and not line.different
 
     def _weigh(self, line: Line, edit: Edit) -> None:
         """Find out how much an edit is worth that mends the smallest failing example."""
         if self._does_harm(line, edit):
+            line.evidence.setdefault("guarded", 1)
             return
         others = self._failing[:0:-1]
         mended = list(takewhile(lambda one: self._again(one, edit, line).has_passed, others))
@@ -305,7 +300,7 @@ class Search:
             outcome = self._reruns.run(
                 Case(check), edit, enough, enough_work=enough / len(self._checks)
             )
-            if outcome.failure or (outcome.is_cut_short and _hangs(check)):
+            if outcome.shows_failure:
                 return outcome.case
         return None
 
@@ -322,23 +317,10 @@ class Search:
         return _LONGEST_HANG + (0 if sample.is_cut_short else 2 * sample.longest_call)
 
 
-def _hangs(check: CheckRun) -> bool:
-    return isinstance(check.failure, Unanswered)
-
-
 def _feeds(line: EditableLine, other: EditableLine) -> bool:
     """Whether one line sets or returns a value that the other reads."""
     is_local = line.source.function == other.source.function and line.source != other.source
     return any(is_local or name.startswith(".") for name in set(line.sets) & set(other.reads))
-
-
-def _progress(outcome: Outcome) -> list[int]:
-    """Say how far a failing example got: its calls, and then the lines of the check that raised."""
-    lines, trace = [], outcome.failure.__traceback__ if outcome.failure else None
-    while trace:
-        lines.append(trace.tb_lineno)
-        trace = trace.tb_next
-    return [len(outcome.replies), *lines]
 
 
 def _overlaps(message: str, texts: dict[SourceLine, str]) -> dict[SourceLine, float]:

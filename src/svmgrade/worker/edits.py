@@ -199,7 +199,7 @@ class Scope:
     def of_statement(self, node: ast.stmt) -> Iterator[tuple[ast.stmt, ast.stmt, Change]]:
         """Yield each change of a whole statement, with the first and last statement to replace."""
         if not isinstance(node, _BLOCKS):
-            changes = [*self._of_tokens(node), *self._rewritten(node), *self._renamed(node)]
+            changes = [*self._of_tokens(node), *self._rewritten(node)]
             yield from ((node, node, change) for change in changes)
         if filled := self._filled_attributes(node):
             text = _written([*(ast.parse(f"{name} = []") for name in filled), node], node)
@@ -210,7 +210,7 @@ class Scope:
             )
         for first, last, statements in self._moves(node):
             text = _written(statements, first)
-            rank = 1.75 if any(isinstance(one, _BLOCKS) for one in (first, last)) else 2.25
+            rank = 1.5 if any(isinstance(one, ast.For | ast.While) for one in (first, last)) else 2
             yield first, last, Change(rank, text, "the statement stands in the wrong place")
 
     def of_expression(self, node: ast.expr) -> Changes:
@@ -380,7 +380,9 @@ class Scope:
         for term, kind in self._at_hand(self._terms if is_variable(node) else self._factors, node):
             is_alike = is_term and term.partition("[")[0].rpartition(".")[2][:1] == initial
             if kind == own:
-                rank = 2 if is_alike or (is_term and kind == "integer") else 3 if is_term else 3.5
+                rank = (
+                    2 if is_alike or (is_term and kind == "integer") else 2.5 if is_term else 3.25
+                )
                 rank += term not in self._terms
                 yield Change(1.5 if term in self._unused else rank, term, says)
             elif own in _NUMERIC and (is_alike or {kind, own} == {"integer", "number"}) and is_term:
@@ -469,23 +471,6 @@ class Scope:
             swapped = "min".join(part.replace("min", "max") for part in text(node).split("max"))
             yield Change(1.5, swapped, "`min` and `max` are swapped")
         yield Change(2.5, "pass", "the statement does not belong there")
-
-    def _renamed(self, node: ast.stmt) -> Changes:
-        """Mix up two variables all through the statement, as after copying the line above."""
-        names = [part for part in own_expressions(node) if isinstance(part, ast.Name)]
-        used = [name.id for name in names]
-        for old, new in itertools.product(
-            dict.fromkeys(used), filter(str.isidentifier, self._terms)
-        ):
-            if old != new and self._terms.get(old) == self._terms[new]:
-                rank = 2 if old[0] == new[0] or self._terms[new] == "integer" else 4
-                there: dict[ast.AST, str] = {name: new for name in names if name.id == old}
-                back: dict[ast.AST, str] = {name: old for name in names if name.id == new}
-                if len(there) > 1 or not is_read(next(iter(there))):
-                    yield Change(rank + 0.5, self._replaced(node, there), f"`{old}` is wrong")
-                if back and old < new:
-                    says = f"`{old}` and `{new}` are swapped"
-                    yield Change(rank, self._replaced(node, there | back), says)
 
     def _moves(self, node: ast.stmt) -> Iterator[tuple[ast.stmt, ast.stmt, list[ast.AST]]]:
         """Move a statement. Yield the first and last statement to replace, and what with."""
