@@ -286,5 +286,9 @@ def _plain_call(failure: Failure) -> str:
         return failure.call or ""
     code, last = as_python(failure.calls, failure.subject), failure.calls[-1]
     complaint = re.split(r", but |\. (?=[A-Z])", failure.seen)[0]
-    is_plain = isinstance(failure, StudentError | Unanswered) or shows(last, complaint)
+    # A complaint about several answers is about how they relate, which no single one shows.
+    is_alone = all(call.answer is None or call.made for call in failure.calls[:-1])
+    is_plain = isinstance(failure, StudentError | Unanswered) or (
+        is_alone and shows(last, complaint)
+    )
     return code if is_plain and not last.is_watched and len(code) <= LONGEST_TRY_IT else ""
