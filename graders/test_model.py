@@ -176,7 +176,8 @@ def expect_tol_reaches_solver(student: Student, p: Fit) -> None:
         with student.watching(Watch(tasks=SOLVERS)) as recording:  # a later call may refine it
             train()
         seen = f"With tol = 1e-05, {first.task} gets tol = {first.args[3]:g}."
-        expect(not all(map(is_too_coarse, recording.calls)), seen, svm_cases.TOL_IGNORED)
+        is_proved = recording.is_complete and all(map(is_too_coarse, recording.calls))
+        expect(not is_proved, seen, svm_cases.TOL_IGNORED)
 
 
 def test_svm_defaults(student: Student, bank: Bank) -> None:

@@ -40,6 +40,23 @@ def test_a_call_that_was_cut_short_leaves_nothing_behind(student_of):
     assert 0 < student.watched_cpu < student.cpu
 
 
+def test_a_trace_whose_end_the_code_has_caught_is_not_taken_for_whole(student_of):
+    student = student_of("""
+        def linear_kernel():
+            for _ in range(50):
+                try:
+                    a = 1; b = 2
+                    c = 3
+                    d = 4
+                except:
+                    pass
+    """)
+    for statements in range(10, 15):
+        with student.watching(Watch(statements=statements)) as recording:
+            student.linear_kernel()
+        assert recording.is_cut_short
+
+
 def test_a_crash_in_a_remark_is_recorded_and_fails_no_check(student_of):
     student = student_of("def linear_kernel(): pass")
     with student.aside():

@@ -137,6 +137,8 @@ class Tracer:
         sys.settrace(self._enter)
         try:
             yield self.trace
+            if sys.gettrace() != self._enter:  # the code caught what ended the trace, and went on
+                raise CutShort
         finally:
             sys.settrace(before)
 
