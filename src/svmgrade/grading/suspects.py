@@ -113,6 +113,8 @@ class Line:
     edits: list[Edit] = field(default_factory=list)
     repair: Edit | None = None
     tried: int = 0
+    # The work that one edit of it takes.
+    cost: int = 1
     # How many edits gave the same failure, and how many gave another wrong answer.
     same: int = 0
     different: int = 0
@@ -120,6 +122,12 @@ class Line:
     @property
     def score(self) -> float:
         return sum(WEIGHTS[name] * amount for name, amount in self.evidence.items())
+
+    @property
+    def priority(self) -> float:
+        """The line with the lowest number has its next edit tried."""
+        rank = self.edits[self.tried].rank + self.tried / 60
+        return rank + math.log10(self.cost) - min(self.score, 6) / 3
 
     def note(self, name: str, amount: float = 1) -> None:
         self.evidence[name] = max(amount, self.evidence.get(name, 0))
@@ -230,7 +238,9 @@ class Search:
             line.note("feeds", any(_feeds(found, other) for other in marked))
             line.note("sets the answer", survey.attribute in found.sets)
             line.note("shared", found.is_shared)
-            if found.role != "other":
+            reused = survey.replies_before(place)
+            line.cost = survey.work - sum(reply.rerun.lines_run for reply in reused if reply.rerun)
+            if found.role != "other" and "diagnosed" not in line.evidence:
                 line.note(found.role)
         del self._passing[_MOST_PASSING:]
 
@@ -243,11 +253,8 @@ class Search:
             if not line.repair and line.tried < len(line.edits)
             if line.edits[line.tried].rank <= min(repairs, default=math.inf) + 0.5
         ]
-        if len(repairs) > MOST_SUSPECTS or not left:
-            return None
-        return min(
-            left, key=lambda one: one.edits[one.tried].rank + one.tried / 60 - min(one.score, 6) / 3
-        )
+        is_done = len(repairs) > MOST_SUSPECTS
+        return None if is_done else min(left, key=lambda line: line.priority, default=None)
 
     def _try_next_edit(self, line: Line, sample: Outcome) -> None:
         edit = line.edits[line.tried]
@@ -312,9 +319,13 @@ class Search:
         return outcome
 
     def _most_lines(self, sample: Outcome) -> float:
-        if isinstance(sample.failure, StudentError):  # without the exception it goes on for longer
-            return 2 * sample.longest_call + self._reruns.budget / 100
-        return _LONGEST_HANG + (0 if sample.is_cut_short else 2 * sample.longest_call)
+        """Say when a call counts as endless. A mended call may well run for longer than it did.
+
+        Every edit runs on the first example, and many make it endless, so its limit is the lowest.
+        """
+        is_first = sample.case == self._failing[0].case
+        room = 1 if is_first and not isinstance(sample.failure, StudentError) else 8
+        return room * _LONGEST_HANG + (0 if sample.is_cut_short else 5 * sample.longest_call)
 
 
 def _feeds(line: EditableLine, other: EditableLine) -> bool:

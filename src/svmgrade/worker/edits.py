@@ -194,6 +194,13 @@ class Scope:
                 isinstance(node, ast.Attribute) and is_read(node) and self._text(node) in self._born
             ):
                 self._born[self._text(node)] = min(node.lineno - 1, self._born[self._text(node)])
+        # Pairs of which one is made from the other, such as a value before and after clipping.
+        self._versions = [
+            {self._text(node.targets[0]), self._text(part)}
+            for node in nodes
+            if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call)
+            for part in filter(is_variable, ast.walk(node.value))
+        ]
         self._factors = self._entries(nodes) | dict(terms)
 
     def of_statement(self, node: ast.stmt) -> Iterator[tuple[ast.stmt, ast.stmt, Change]]:
@@ -384,7 +391,8 @@ class Scope:
                     2 if is_alike or (is_term and kind == "integer") else 2.5 if is_term else 3.25
                 )
                 rank += term not in self._terms
-                yield Change(1.5 if term in self._unused else rank, term, says)
+                is_likely = term in self._unused or {term, self._text(node)} in self._versions
+                yield Change(1.5 if is_likely else rank, term, says)
             elif own in _NUMERIC and (is_alike or {kind, own} == {"integer", "number"}) and is_term:
                 yield Change(3.5 if is_alike else 4.5, term, says)
             if kind == "vector" and own in ("integer", "vector") and "[" not in term:
