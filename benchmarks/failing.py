@@ -30,21 +30,16 @@ def endless_loops(work: Path) -> Iterator[str]:
 
 
 def explaining(work: Path) -> Iterator[str]:
-    """Give upper bounds: a whole grading, less one that stops unexplained at its first failure."""
+    """Give the time of causes, pictures and lines. Building stored answers is not counted."""
 
     def added(path: Path, *only: str) -> float:
-        explained = judge.grade(path, only=only).cpu_seconds.total
-        return explained - judge.grade(path, only=only, fail_fast=True).cpu_seconds.total
-
-    def warm(path: Path, *only: str) -> float:
-        """The first grading may build stored answers, which a class or a release does once."""
-        return seconds if (seconds := added(path, *only)) < 2 else added(path, *only)
+        return judge.grade(path, only=only).cpu_seconds.explaining
 
     course = COURSE.select(stage.name for stage in COURSE.all_stages)
     known = [mistake for mistake in catalogue.mistakes(course) if not mistake.hangs]
     with Judge(replace(course, follow_through=False)) as judge:
-        whole = warm(_wrong_in_every_task(work, known))
-        each = {m.name: warm(m.write(work / "one"), m.task) for m in known}
+        whole = added(_wrong_in_every_task(work, known))
+        each = {m.name: added(m.write(work / "one"), m.task) for m in known}
     worst, usual = max(each, key=each.__getitem__), statistics.median(each.values())
     yield row(f"Explaining a failed task, median of {len(each)} mistakes", f"{usual:.2f} s CPU")
     yield row(f"The dearest of them, `{worst}`", f"{each[worst]:.2f} s CPU", aim="at most 2 s")

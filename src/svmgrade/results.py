@@ -154,10 +154,11 @@ class TaskResult(Struct):
 
 
 class Seconds(Struct):
-    """The CPU time of the student's own code, and that of the whole grading."""
+    """The CPU time of the student's own code, of the whole grading, and of explaining failures."""
 
     student: float = 0
     total: float = 0
+    explaining: float = 0
 
 
 class Result(Struct, kw_only=True):

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import hashlib
 import io
+import time
 from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
@@ -30,6 +31,8 @@ class Bank:
     X = bank.rng("points").normal(size=(5, 2))
     """
 
+    making_cpu = 0.0  # the time that went into what all submissions share
+
     def __init__(self, course: Course, seed: int) -> None:
         self.course, self.seed = course, seed
         self._kept: dict[Hashable, Any] = {}
@@ -50,7 +53,9 @@ class Bank:
 
     def keep(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self._kept:
+            before, start = Bank.making_cpu, time.process_time()
             self._kept[key] = make()
+            Bank.making_cpu = before + time.process_time() - start
         kept: T = self._kept[key]
         return kept
 

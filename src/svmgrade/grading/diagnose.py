@@ -4,6 +4,7 @@ All of these are about one example. Nothing here changes a verdict.
 """
 
 import re
+import time
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -17,6 +18,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from svmgrade.checks import (
+    Bank,
     Failure,
     Mistake,
     RecordedCall,
@@ -38,6 +40,10 @@ from svmgrade.submission import Program
 from svmgrade.worker.protocol import MOST_CALLS
 
 LONGEST_TRY_IT = 200
+_SECONDS_FOR_A_SUBMISSION = 2.2  # after this much CPU time, no further task is looked into
+_OUT_OF_TIME = (
+    "\nEarlier tasks used up the time for explanations. Check this task alone to get one."
+)
 NEEDS_PYTEST = "needs_pytest"  # marks a check with fixtures of its own, which `again` cannot run
 
 
@@ -52,6 +58,8 @@ class Explainer:
     ) -> None:
         self._program = program
         self._student, self._errors, self._is_on = student, errors, is_on
+        self.cpu = 0.0
+        self._looked_into: set[str] = set()  # tasks
         self.figures: dict[str, list[Figure]] = {}
         self._named: dict[str, list[str]] = defaultdict(list)  # each task's mistakes so far
         self._suspects: dict[str, list[Suspect]] = defaultdict(list)
@@ -65,9 +73,28 @@ class Explainer:
         check: Callable[[Student], object],
     ) -> None:
         """Fill in the texts of a failed check's verdict."""
+        if self.cpu < _SECONDS_FOR_A_SUBMISSION:
+            self._looked_into.add(task.name)
+        before = self._cpu_so_far()
         if task.adapter:
             self._describe_in_own_names(task, task.adapter, failure, verdict)
-            return
+        else:
+            self._describe(task, failure, verdict, marks, check)
+        self.cpu += self._cpu_so_far() - before
+        if self._is_on and task.name not in self._looked_into and not verdict.cause:
+            verdict.seen += _OUT_OF_TIME
+
+    def _cpu_so_far(self) -> float:
+        return time.process_time() + self._student.cpu - Bank.making_cpu
+
+    def _describe(
+        self,
+        task: Task,
+        failure: Failure,
+        verdict: CheckResult,
+        marks: Collection[str],
+        check: Callable[[Student], object],
+    ) -> None:
         may_replay = NEEDS_PYTEST not in marks and not isinstance(failure, Unanswered)
         shown = failure
         if may_replay and not _plain_call(failure):
@@ -147,8 +174,8 @@ class Explainer:
     ) -> Failure | None:
         """Return the check's failure on the public seed, whose examples the student has too."""
         bank = self._student.bank
-        if bank.public is bank:
-            return failure
+        if bank.public is bank or task.name not in self._looked_into:
+            return failure if bank.public is bank else None
 
         def on_public_seed() -> Failure | None:
             self._student.about(None)
@@ -201,7 +228,7 @@ class Explainer:
 
     def _consult(self, table: str, task: Task, failure: Failure) -> Any:
         def ask() -> Any:
-            explain = look_up(table, task)
+            explain = look_up(table, task) if task.name in self._looked_into else None
             return explain and explain(self._student, failure)
 
         return self._guarded(f"{table}[{task.name!r}]", ask)

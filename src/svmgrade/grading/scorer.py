@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from svmgrade.checks import Bank
 from svmgrade.course.model import Task
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
 from svmgrade.grading import holds
@@ -37,7 +38,7 @@ class Grading:
     def __init__(
         self, path: Path, tries: Tries, *, at_home: bool, thorough: bool, in_notebook: bool = False
     ) -> None:
-        self._started = time.process_time()
+        self._started, self._searching = time.process_time(), 0.0
         self._course, self._tries, self._at_home = tries.course, tries, at_home
         self._fault: str | None = None
         self._unreadable = ""
@@ -110,7 +111,9 @@ class Grading:
                 follow_through.point_upstream(one, passed)
         self._tries.stop()
         failed = [best_of(own) for name, own in tries.items() if name not in passed]
+        before = self._cpu() - Bank.making_cpu
         add_suspects(self._course, failed, passed)
+        self._searching = self._cpu() - Bank.making_cpu - before
         return tries
 
     def _copied(self, tries: dict[str, list[Try]]) -> list[str]:
@@ -121,12 +124,16 @@ class Grading:
         known = self._tries.bank.keep("copies", partial(holds.code_of_checks, self._course))
         return [line for one in versions for line in holds.copies(one.program.code, known)]
 
+    def _cpu(self) -> float:
+        """The CPU time of this process and its finished workers, since the grading began."""
+        return time.process_time() - self._started + sum(t.worker.cpu for t in self._tries.trials)
+
     def _result(self, tries: dict[str, list[Try]]) -> Result:
         best = {name: best_of(all_tries) for name, all_tries in tries.items()}
         trials = self._tries.trials
         notes = [*self.versions.notes, *self.first.worker.notes]
         notes += [note for one in best.values() for note in (*one.trial.worker.notes, one.note)]
-        total = time.process_time() - self._started + sum(trial.worker.cpu for trial in trials)
+        explaining = self._searching + sum(trial.explainer.cpu for trial in trials)
         own = sum(trial.student.cpu - trial.student.watched_cpu for trial in trials)
         result = Result(
             status="graded",
@@ -135,7 +142,7 @@ class Grading:
             seed=self._tries.bank.seed,
             notes=[encodable(note) for note in dict.fromkeys(notes) if note],
             confinement=self.first.worker.confinement,
-            cpu_seconds=Seconds(round(own, 3), round(total, 3)),
+            cpu_seconds=Seconds(round(own, 3), round(self._cpu(), 3), round(explaining, 3)),
             diagnosis_errors=[
                 e for t in trials for e in (*t.diagnosis_errors, *t.student.shrinking_errors)
             ],
