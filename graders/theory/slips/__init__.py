@@ -87,6 +87,7 @@ def joined(mistakes: Iterable[Mistake | None], reading: str = "") -> Mistake | N
         _ALSO.join(mistake.cause for mistake in found),
         found[0].reading or reading,
         holds=found[0].holds if len(found) == 1 else "in our notation",
+        is_vague=any(mistake.is_vague for mistake in found),
     ).at(*(line for mistake in found for line in mistake.suspects))
 
 

@@ -94,7 +94,6 @@ class Probes:
     def explain(self, student: Student, answered: "Answered") -> Mistake | None:
         """Say what wrong answers to the ordinary probes are. The simplest explanation is first."""
         case, ask = answered.ordinary, answered.ask
-        optional = [*self.optional, *answered.table["without_effect"]]
         if case.answers[0] is not None and not case.agree(ask(case.probes[0]), case.answers[0]):
             return REMEMBERS
         if case.matches([right.T for right in case.right]):
@@ -106,12 +105,21 @@ class Probes:
             or (None if self.inside else relations.misused(case, ask))
             or answered.known(most=2)
             or self._in_parts(student)
-            or relations.ignored(case, ask, optional, is_slow=self.is_slow)
+            or self._where(answered)
+        )
+
+    def _where(self, answered: "Answered") -> Mistake | None:
+        """Say what the answers have in common, which only tells where to look."""
+        case, ask = answered.ordinary, answered.ask
+        optional = [*self.optional, *answered.table["without_effect"]]
+        found = (
+            relations.ignored(case, ask, optional, is_slow=self.is_slow)
             or relations.in_one_place(case, self.places)
             or (relations.rough(case) if answered.is_telling or answered.is_all_alike else None)
             or (None if self.is_slow else relations.in_order(case, ask, answered.table["order"]))
             or (self.otherwise if case.is_complete else None)
         )
+        return found and replace(found, is_vague=True)
 
     def _in_parts(self, student: Student) -> Mistake | None:
         """Explain each wrong part by itself. If all are wrong, each needs a cause of its own."""
@@ -124,7 +132,7 @@ class Probes:
             return joined(causes) if all(causes) else None
         subject, found = " and ".join(part.subject for part in wrong), joined(causes)
         cause = f"The mistake is in {subject} alone. {found.cause if found else ''}".strip()
-        return Mistake(found.name if found else "one-part-wrong", cause)
+        return replace(found or Mistake("one-part-wrong", "", is_vague=True), cause=cause)
 
     def _call(self, solution: Any, probe: Arguments) -> object:
         if self.ask is not None:

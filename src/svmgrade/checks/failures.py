@@ -28,6 +28,8 @@ class Mistake:
     reading: str = ""
     suspects: tuple[SourceLine, ...] = field(default=(), compare=False)
     holds: Literal["in our notation", "of the answer", "always"] = "in our notation"
+    # Whether it only says where to look, so that the words for a repair add to it.
+    is_vague: bool = False
     example: "Failure | None" = field(default=None, compare=False)
 
     def at(self, *suspects: SourceLine) -> "Mistake":
