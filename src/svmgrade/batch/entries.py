@@ -54,8 +54,8 @@ class EntryFile:
 
     def fits(self, name: str) -> bool:
         """Any letter case and ending fits, as in `Roster.csv.csv` or `roster (1).xlsx`."""
-        is_named = re.match(rf"(classroom_)?{self.word.removesuffix('s')}", name, re.IGNORECASE)
-        return bool(is_named) and not _TEMPORARY.fullmatch(name)
+        pattern = rf"(classroom_)?{self.word.removesuffix('s')}s?( ?\(\d+\))?(\.\w+)*"
+        return bool(re.fullmatch(pattern, name, re.IGNORECASE)) and not _TEMPORARY.fullmatch(name)
 
     def files_in(self, out: Path) -> Iterator[Path]:
         for path in sorted(out.iterdir()) if out.is_dir() else ():
@@ -102,11 +102,15 @@ ROSTER = EntryFile(
         "submitted": ("submitted at", "submitted on", "submission time", "date submitted"),
     },
     required=("student",),
-    unused=("note", "notes", "comment", "comments", "reason", "email"),
+    unused=("note", "notes", "comment", "comments", "remarks", "reason", "email"),
 )
 ADJUSTMENTS = EntryFile(
     "adjustments",
-    {"student": (), "points": (), "reason": ("reasons", "comment", "comments", "feedback")},
+    {
+        "student": (),
+        "points": (),
+        "reason": ("reasons", "comment", "comments", "remarks", "feedback"),
+    },
     required=("student", "points"),
 )
 MARKS = EntryFile(
@@ -116,7 +120,7 @@ MARKS = EntryFile(
         "question": (),
         "version": (),
         "points": (),
-        "comment": ("comments", "feedback"),
+        "comment": ("comments", "remarks", "feedback"),
         "items": (),
         "overrules": (),
     },

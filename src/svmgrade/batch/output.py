@@ -235,13 +235,15 @@ def review_deadlines(
         review.add(heading, text=f"{text} {advice}")
 
 
-def review_files(out: Path, class_list: ClassList, names: set[str], review: Review) -> None:
+def review_files(
+    out: Path, inputs: Sequence[Path], class_list: ClassList, names: set[str], review: Review
+) -> None:
     """List the lines and the files that a person wrote, and that changed no mark."""
     for name, lines in class_list.lines.items():
         if name not in names and name not in class_list.stands_for:
             for line in [x for x in lines if x.is_own or name in class_list.strangers][:1]:
                 review.add("In the roster, with no submission", text=f"{name} ({line.place})")
-    for path in sorted(out.iterdir()):
+    for path in sorted({*out.iterdir()} - {*inputs}):
         is_table = path.suffix.lower() in (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".numbers")
         is_read = path.name in (GRADES, GRADEBOOK) or any(k.fits(path.name) for k in ENTRY_FILES)
         if is_table and not is_read and not path.name.startswith((".", "~$")):

@@ -463,7 +463,8 @@ class _Run:
         if deadline:
             output.review_deadlines(marked, deadline, self._ledger.lms_due, review)
         output.review_students(marked, self._course, deadline, self._keeper, review)
-        output.review_files(self._out, self._class, {one.row.student for one in marked}, review)
+        names = {one.row.student for one in marked}
+        output.review_files(self._out, self._batch.inputs, self._class, names, review)
         stems = {f"{ADAPTERS}/{one.row.stem}.py" for one in marked}
         for name in sorted(self._adapters.keys() - stems):
             review.add("An adapter that is named after no student", text=name)
