@@ -42,7 +42,7 @@ def write_class(folder: Path, size: int) -> None:
     with zipfile.ZipFile(folder / "class.zip", "w") as download:
         for n in numbers:
             for day, sign in ((22, "-"), (23, "2 * "), (25 if n % 5 == 0 else 24, "")):
-                own = f"{n}-1 - Student N{n} - Oct {day}, 2026 115 PM"
+                own = f"{n}-1 - Student N{n} - Oct {day}, 2026 1{10 + n % 2} PM"
                 source = f"def {TASK}(A, B):\n    gram_{n} = A @ B.T\n    return {sign}gram_{n}\n"
                 download.writestr(f"{own}/kernels.py", source)
                 download.writestr(f"{own}/answers.md", f"## Question why\n\n{'Because. ' * 50}{n}")

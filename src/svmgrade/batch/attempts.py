@@ -288,10 +288,13 @@ def add_listed_time(student: StudentRecord, time: str) -> None:
 def add_moodle_times(rows: Sequence[tuple[StudentRecord, ExportRow]], review: Review) -> None:
     """Moodle's download has no times. Its worksheet has that of each student's latest attempt."""
     rows = [(s, row) for s, row in rows if s.platform == "Moodle" and (row.status or row.submitted)]
-    drafts = moodle_drafts(row.status for _, row in rows)
+    # In any language, a row without a time among rows with times says that nothing was handed in.
+    has_times = any(row.submitted for _, row in rows)
+    drafts = moodle_drafts(row.status for _, row in rows if row.submitted or not has_times)
     for student, row in rows:
         attempts = [one for one in student.attempts if one.source]
-        if attempts and (attempt := _described(student, attempts, row, review)):
+        is_described = attempts and (row.submitted or not has_times)
+        if is_described and (attempt := _described(student, attempts, row, review)):
             attempt.times = [row.submitted] if row.submitted else []
             attempt.status, attempt.late = row.status, bool(moodle_delay(row.status))
             attempt.is_draft, attempt.is_time_lost = moodle_state(row.status) in drafts, False
