@@ -297,6 +297,21 @@ def test_work_waits_for_its_group_when_the_one_who_handed_it_in_has_moved(teache
     assert teacher.run() == {"bob": "2"}
 
 
+def test_work_of_doubtful_group_does_not_hide_the_groups_own(teacher, run):
+    files = {"hw.py": RIGHT, "answers.md": PLACE}
+    teacher.download(
+        attempt("ann", "22-12-00-00", files)
+        | attempt("bob", "23-12-00-00", files | {"hw.py": WRONG})
+        | attempt("ann", "26-12-00-00", files | {"hw.py": HALF})
+    )
+    teacher.write("roster.csv", "student,group\nann,Blue\nbob,Red\ncy,Red\n")
+    run()
+    teacher.edit("roster.csv", "bob,Red", "bob,Blue")
+    assert run()["ann"] == ""
+    teacher.settle("ann", "roster.csv")
+    assert run()["ann"] == "90"
+
+
 def test_an_untouched_answer_gets_zero_unless_there_is_another_document(teacher, run):
     files = {"hw.py": RIGHT, "answers.md": PLACE}
     both = {f"{name}/{file}": text for name in ("ann", "bob") for file, text in files.items()}

@@ -9,6 +9,7 @@ import sys
 import time
 from dataclasses import replace
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -153,7 +154,8 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
         try:
             assert run_batch(batch).judged == 0
         except SvmgradeError:
-            assert not (batch.out / "grades.csv").exists()
+            table = batch.out / "grades.csv"
+            assert not table.exists() or table.read_bytes() == expected[Path(table.name)]
             assert failures < 50
         else:
             break

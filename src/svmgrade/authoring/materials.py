@@ -1,13 +1,12 @@
-"""What a batch needs from a course's release: its pages, its files, and a sample class."""
+"""What a batch needs from a course's release: its pages, its files, and a sample class.
+
+Most runs need none of it, so each function imports its own tools.
+"""
 
 import shutil
 import zipfile
 from pathlib import Path
 
-from svmgrade.authoring.audit.catalogue import mistakes, right_solutions
-from svmgrade.authoring.handout import fitted_page as fitted_page
-from svmgrade.authoring.release import released_files as released_files
-from svmgrade.authoring.template import released_stubs
 from svmgrade.course.model import Course
 from svmgrade.support.files import read_tree, write_tree
 from svmgrade.support.ipynb import as_notebook
@@ -15,8 +14,23 @@ from svmgrade.support.ipynb import as_notebook
 _MISTAKES = 4
 
 
+def fitted_page(course: Course, path: Path) -> str:
+    from svmgrade.authoring import handout
+
+    return handout.fitted_page(course, path)
+
+
+def released_files(course: Course) -> list[tuple[str, bytes]]:
+    from svmgrade.authoring import release
+
+    return release.released_files(course)
+
+
 def write_sample_class(course: Course, folder: Path) -> None:
     """Write a small class made from the course itself, to show what a batch does."""
+    from svmgrade.authoring.audit.catalogue import mistakes, right_solutions
+    from svmgrade.authoring.template import released_stubs
+
     course.require_template("make a sample class from")
     solved = {path.name: path.read_bytes() for path in course.reference.glob("*.py")}
     stubs = {f"{stage}.py": s.module().encode() for stage, s in released_stubs(course).items()}

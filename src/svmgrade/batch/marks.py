@@ -80,7 +80,7 @@ def contenders(
 ) -> list[Candidate]:
     """Return the latest attempt that is on time, and the later ones that change something."""
     attempts = [one for one in attempts if not any(_replaces(x, one) for x in attempts)]
-    on_time = [one for one in attempts if one.lateness.late is False]
+    on_time = [one for one in attempts if one.lateness.late is False and not one.group_doubt]
     latest = [one for one in attempts if not any(map(one.is_before, on_time))]
     latest.sort(key=lambda one: (one not in on_time, sum(x.is_before(one) for x in attempts)))
     kept: list[Candidate] = []
