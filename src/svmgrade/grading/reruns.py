@@ -76,7 +76,8 @@ class Outcome:
 
     @property
     def longest_call(self) -> int:
-        return max((reply.rerun.lines_run for reply in self.replies if reply.rerun), default=0)
+        reports = (reply.rerun for reply in self.replies if reply.rerun)
+        return max((report.lines_run + report.lines_saved for report in reports), default=0)
 
     def replies_before(self, place: Place) -> list[Reply]:
         """Return the replies that an edit of this line cannot change, if they were dear to get.

@@ -101,7 +101,7 @@ def add_suspects(course: Course, failed: Sequence[Try], passed: list[str]) -> No
         finally:
             left -= share - max(reruns.work_left, 0) / WORK_A_SECOND
             reruns.stop()
-        _write(one.outcome.checks, search.suspects())
+        _write(one.outcome.checks, search.suspects(), is_explained=search.has_cause)
 
 
 @dataclass(eq=False)
@@ -148,6 +148,8 @@ class Search:
         self._failing: list[Outcome] = []
         self._passing: list[Outcome] = []
         mistakes = [f.mistake for f in self._failures if f.mistake and f.mistake is not NEVER_ENDS]
+        # A repair may only make up for the mistake, so it is not told beside a clear cause.
+        self.has_cause = any(not mistake.is_vague for mistake in mistakes)
         for mistake in mistakes:
             for position, line in enumerate(s for s in mistake.suspects if s.function not in right):
                 self._line(line).note("on the way" if position else "diagnosed")
@@ -325,7 +327,8 @@ class Search:
         """
         is_first = sample.case == self._failing[0].case
         room = 1 if is_first and not isinstance(sample.failure, StudentError) else 8
-        return room * _LONGEST_HANG + (0 if sample.is_cut_short else 5 * sample.longest_call)
+        longer = 0 if sample.is_cut_short else min(4 * sample.longest_call, self._reruns.budget / 4)
+        return room * _LONGEST_HANG + longer
 
 
 def _feeds(line: EditableLine, other: EditableLine) -> bool:
@@ -356,15 +359,15 @@ def _operations(line: SourceLine) -> str:
     return " ".join(words for sign, words in _OPERATIONS.items() if re.search(sign, _code(line)))
 
 
-def _write(checks: list[CheckResult], lines: list[Line]) -> None:
+def _write(checks: list[CheckResult], lines: list[Line], *, is_explained: bool) -> None:
     """Give every failed check the lines. Only one message names them, beside the first cause."""
     suspects = [as_suspect(line.source) for line in lines]
     failed = [position for position, check in enumerate(checks) if check.status == "failed"]
     leading = min(failed, key=lambda position: not checks[position].cause, default=None)
     for position in failed:
         check = checks[position]
-        if position == leading and len(lines) == 1 and (repair := lines[0].repair):
+        if position == leading and lines and not is_explained and (repair := lines[0].repair):
             said = f"In line {suspects[0].line}, {encodable(repair.says[:200])}."
-            check = replace(check, cause=check.cause or said)
+            check = replace(check, cause=f"{check.cause} {said}".strip())
         text = message(replace(check, suspects=suspects if position == leading else []))
         checks[position] = replace(check, suspects=suspects, message=text)

@@ -233,6 +233,8 @@ class RerunReport(Struct):
     lines_run: int = 0
     # All the CPU time that the worker has used since its last report.
     cpu: Annotated[float, msgspec.Meta(ge=0)] = 0
+    # The lines that did not run, because a trusted task's answer was remembered.
+    lines_saved: int = 0
     # Without an edit: the functions and the lines that ran outside the trusted tasks.
     entered: list[str] = []
     ran: list[SourceLine] = []

@@ -192,17 +192,19 @@ class Editor:
 
     def _remembering(self, task: Callable[..., Any]) -> Callable[..., Any]:
         """Wrap a right task, so that it is not run again for the same arguments."""
-        known: dict[Hashable, object] = {}
+        known: dict[Hashable, tuple[object, int]] = {}
 
         @functools.wraps(task)
         def call(*args: object, **kwargs: object) -> object:
             parts = tuple(map(_content, [*args, *kwargs, *kwargs.values()]))
             if parts in known:
-                return copy.deepcopy(known[parts])
+                self._report.lines_saved += known[parts][1]
+                return copy.deepcopy(known[parts][0])
             before = self._report.lines_run
             answer = task(*args, **kwargs)
-            if None not in parts and self._report.lines_run - before > _WORTH_REMEMBERING:
-                known[parts] = copy.deepcopy(answer)
+            lines = self._report.lines_run - before
+            if None not in parts and lines > _WORTH_REMEMBERING:
+                known[parts] = copy.deepcopy(answer), lines
             return answer
 
         return call
