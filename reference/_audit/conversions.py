@@ -4,9 +4,11 @@ The search runs in a worker beside the instructor's solution, so this file impor
 It only proposes: a person reads each adapter, and the checks then grade the solution through it.
 """
 
+import functools
 import inspect
 import itertools
 import re
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -93,7 +95,7 @@ def kernel(*settings: tuple[str, tuple[str, ...]], setup: str = "") -> list[Form
         Form(settings, around="CALL(A{T}, B{T})"),
         Form(settings, table, each.format("CALL(a, b)"), takes_points_singly=True),
     ]
-    name = given(r"k.*|.*type|name|method", WORD)
+    name = given(r"k|kind|ker(n|nel)?|.*type|.*name|method", WORD)
     named = [replace(form, arguments=(name, *form.arguments)) for form in forms]
     return [replace(form, setup=setup) for form in forms + named]
 
@@ -233,7 +235,7 @@ def _optimum(gram: np.ndarray, y: np.ndarray, strength: float) -> np.ndarray:
 
 # The search.
 
-_MOST_TRIES = 4000  # of one form in one layout
+_SECONDS = 0.6  # of CPU time, for one function and one task. A solver gets three times as much
 
 
 @dataclass(frozen=True)
@@ -245,13 +247,14 @@ class Callee:
     parameters: tuple[inspect.Parameter, ...]
     for_class: int = 0  # how many of the parameters are the constructor's
     attributes: int = 0  # how many, at the end, are attributes that the method reads
+    is_static: bool = False
 
     def lines(self, values: list[str | None], around: str = "CALL") -> tuple[list[str], str]:
         """Return the statements and the expression that call it. None leaves out a parameter."""
         owner, _, method = self.name.rpartition(".")
         end = len(values) - self.attributes
         own = self._arguments(values, slice(self.for_class, end))
-        if not owner:
+        if not owner or self.is_static:
             return [], around.replace("CALL", f"student.{self.name}({own})")
         made = f"model = student.{owner}({self._arguments(values, slice(self.for_class))})"
         pairs = zip(self.parameters[end:], values[end:], strict=True)
@@ -271,7 +274,7 @@ def _callees(modules: list[Any]) -> dict[str, Callee]:
         listed = inspect.signature(function).parameters.values()
         return tuple(p for p in listed if p.name != "self" and "VAR" not in p.kind.name)
 
-    found = {}
+    found, own_modules = {}, {module.module.__name__ for module in modules}
     for module in modules:
         for name, value in list(module.names.items()):
             if getattr(value, "__module__", "") != module.module.__name__ or name[0] == "_":
@@ -281,7 +284,11 @@ def _callees(modules: list[Any]) -> dict[str, Callee]:
             elif inspect.isclass(value):
                 first = parameters(value.__init__) if inspect.isfunction(value.__init__) else ()
                 for method, function in inspect.getmembers(value, inspect.isfunction):
-                    if method[0] != "_" or method == "__call__":
+                    is_own = function.__module__ in own_modules  # and not a library's
+                    if is_own and isinstance(inspect.getattr_static(value, method), staticmethod):
+                        full = f"{name}.{method}"
+                        found[full] = Callee(full, function, parameters(function), is_static=True)
+                    elif is_own and (method[0] != "_" or method == "__call__"):
                         own, full = first + parameters(function), f"{name}.{method}"
                         state = _attributes_read(function, own)
                         found[full] = Callee(full, function, own + state, len(first), len(state))
@@ -318,7 +325,7 @@ def search(
 ) -> list[list[str]]:
     """For each layout, return the body of an adapter that gives these answers, or no lines."""
     callees = _callees(modules)
-    callee, tolerance = callees[name], 5e-3 if task in SOLVERS else 1e-7
+    callee = callees[name]
     if not re.match(SOLVERS.get(task, ""), _source_around(callee), re.DOTALL):
         return []
     words = re.findall(r"""["']([A-Za-z][\w-]{0,20})["']""", _source_around(callee))
@@ -326,8 +333,9 @@ def search(
     choices = {WORD: [f'"{word}"' for word in dict.fromkeys(words)], "FUNCTION": others}
     # Matching numbers cannot tell a kernel for two points from one for two sets. Its names can.
     is_for_sets = any(re.fullmatch(r"[A-Z]\w?|X.*", p.name) for p in callee.parameters)
+    end = time.process_time() + _SECONDS * (3 if task in SOLVERS else 1)
     for form in sorted(FORMS[task], key=lambda form: form.takes_points_singly == is_for_sets):
-        trial = _Trial(callee, form, examples, answers, tolerance)
+        trial = _Trial(callee, form, examples, answers, task in SOLVERS, end)
         if any(found := [trial.first_match(layout, choices) for layout in LAYOUTS]):
             return found
     return []
@@ -339,6 +347,11 @@ def _source_around(callee: Callee) -> str:
     return "".join(
         lines if "." in callee.name else inspect.getblock(lines[code.co_firstlineno - 1 :])
     )
+
+
+@functools.cache
+def _compiled(expression: str) -> Any:
+    return compile(expression, "<result>", "eval")
 
 
 def _is_named(name: str, pattern: str) -> bool:
@@ -353,13 +366,17 @@ class _Trial:
     form: Form
     examples: list[dict[str, Any]]
     answers: list[Any]
-    tolerance: float
+    is_solver: bool
+    end: float  # the CPU time at which to give up
 
     def __post_init__(self) -> None:
+        self.tolerance = 5e-3 if self.is_solver else 1e-7
         self._tried: dict[str, list[str]] = {}  # layouts often differ in nothing that a form uses
 
     def first_match(self, layout: dict[str, str], choices: dict[str, list[str]]) -> list[str]:
-        for values in itertools.islice(self._calls(choices), _MOST_TRIES):
+        for values in self._calls(choices):
+            if time.process_time() > self.end:
+                break
             made, call = self.callee.lines(values, self.form.around)
             lines = [line.format(**layout) for line in (self.form.setup, *made, call) if line]
             if (key := "\n".join(lines)) not in self._tried:
@@ -369,7 +386,7 @@ class _Trial:
         return []
 
     def _calls(self, choices: dict[str, list[str]]) -> Iterator[list[str | None]]:
-        """Yield each way to fill the parameters. One with a usual name gets only what it names."""
+        """Yield each way to fill the parameters. Usual names settle which value goes where."""
         arguments, parameters = self.form.arguments, self.callee.parameters
         usual = [
             {k for k, a in enumerate(arguments) if _is_named(p.name, a[0])} for p in parameters
@@ -382,7 +399,7 @@ class _Trial:
         last = len(parameters) - self.callee.attributes
         places = [
             [place for place, own in enumerate(usual) if k in own]
-            + [place for place, own in enumerate(usual[:last]) if not own]
+            or [place for place, own in enumerate(usual[:last]) if not own]
             for k in range(len(arguments))
         ]
         for chosen in itertools.product(*places):
@@ -415,21 +432,27 @@ class _Trial:
             body = [*lines, f"return {result.replace('answer', call)}"]
         else:
             body = [*lines, f"answer = {call}" if "answer" in result else call, f"return {result}"]
-        return [line.replace(SPARE, "1") for line in body]
+        count = len(scope["answer"]) if isinstance(scope["answer"], tuple) else 0
+        left = [
+            f"[{k}]" for k in range(count) if "answer[" in result and f"answer[{k}]" not in result
+        ]
+        note = [f"# Not checked here: {' and '.join(left)} of what it returns."] if left else []
+        return note + [line.replace(SPARE, "1") for line in body]
 
     def _results(self, scope: dict[str, Any]) -> Iterator[str]:
         answer, parts = scope["answer"], ["answer"]
         if isinstance(answer, tuple | dict) or (isinstance(answer, list) and len(answer) < 5):
             keys = answer if isinstance(answer, dict) else range(len(answer))
             parts += [f"answer[{key!r}]" for key in keys]
-        parts += [f"model.{name}" for name in getattr(scope.get("model"), "__dict__", ())]
+        if self.is_solver:
+            parts += [f"model.{name}" for name in getattr(scope.get("model"), "__dict__", ())]
         for result in self.form.results:
             for chosen in itertools.permutations(parts, 1 + ("$1" in result)):
                 yield result.replace("$0", chosen[0]).replace("$1", chosen[-1])
 
     def _gives(self, result: str, scope: dict[str, Any], answer: Any) -> bool:
         try:
-            return self._is_same(eval(result, scope), answer)
+            return self._is_same(eval(_compiled(result), scope), answer)
         except Exception:
             return False
 

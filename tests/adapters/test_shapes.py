@@ -61,7 +61,9 @@ ADAPTERS = """
         return student.spread(rng.normal(size=(3, 2)), 2.0)
 
     def scores(rng):
-        return student.Machine(rng.normal(size=2)).scores(rng.normal(size=(4, 2)))
+        model = student.Machine(None)
+        model.w = rng.normal(size=2)
+        return model.scores(rng.normal(size=(4, 2)))
 
     def predict(rng):
         return student.Machine(rng.normal(size=2)).predict(rng.normal(size=(4, 2)))
@@ -123,7 +125,7 @@ def test_closures_functions_and_methods_have_stand_ins(grade):
     assert lost(result) == {"gaussian", "linear_kernel", "Machine.scores", "loss (first)"}
     assert task_of(result, "Machine.predict").stand_ins == ["Machine.scores"]
     assert first_failure(result, "gaussian").call.startswith("made = gaussian(")
-    assert first_failure(result, "Machine.scores").call.startswith("model = Machine(")
+    assert first_failure(result, "Machine.scores").call.startswith("model = Machine(None); model.w")
     assert first_failure(result, "Machine.scores").mistake == "negated"
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from graders.theory.slips.exceptions import explain
-from graders.theory.slips.relations import general_cause
+from graders.theory.slips.relations import general_cause, is_constant
 from svmgrade.checks import Failure, Mistake, Student, StudentError, array
 
 _EXAMPLES = 8
@@ -27,7 +27,7 @@ def diagnose(student: Student, failure: Failure) -> Mistake | None:
         return None
     for k in range(count):
         mine, theirs = [array(one[k]) for one in answers], [array(one[k]) for one in right]
-        if found := general_cause(_alike(arguments), mine, theirs):
+        if not is_constant(theirs) and (found := general_cause(_alike(arguments), mine, theirs)):
             opening = f"Look at answer[{k}] alone. " if count > 1 else ""
             return replace(found, cause=opening + found.cause)
     return None

@@ -27,8 +27,8 @@ from svmgrade.worker.protocol import CallRequest
 Progress = Callable[[int, int], object]  # is told how many functions are done, and of how many
 
 _Matches = dict[tuple[str, str], list[list[str]]]  # by task and function, a body for each layout
-_SEARCH_SECONDS = 4  # for one function and one task
-_MOST_TIME_OUTS = 2  # of one function
+_SEARCH_SECONDS = 3  # the search ends sooner by itself, unless a single call is that slow
+_FUNCTION_SECONDS = 4  # after this much CPU time, a function is tried for no further task
 _OPENING = '''"""How to call the students' code. `student.NAME` is a top-level name of a submission.
 
 Each adapter below gave the right answers on your solution. Read it all the same: it must pass
@@ -49,7 +49,7 @@ class Proposals:
     def __init__(self, base: Course, solution: Path, progress: Progress) -> None:
         if not (base.root / CONVERSIONS_FILE).is_file():
             raise CourseError(f"The course {base.source} has no tasks to match a solution with.")
-        self._base = base
+        self._spent = 0.0
         self._source = (base.root / CONVERSIONS_FILE).read_text(encoding="utf-8")
         self._table = runpy.run_path(str(base.root / CONVERSIONS_FILE))
         self._parameters = {
@@ -114,11 +114,10 @@ class Proposals:
 
     def _matches(self, name: str, examples: dict[str, tuple[object, object]]) -> _Matches:
         matches: _Matches = {}
-        time_outs = 0
+        spent = self._spent
         for task, (problems, answers) in examples.items():
-            if time_outs < _MOST_TIME_OUTS:
+            if self._spent - spent < _FUNCTION_SECONDS:
                 bodies = self._ask("search", name, task, problems, answers)
-                time_outs += bodies is None
                 matches |= {(task, name): bodies} if bodies else {}
         return matches
 
@@ -126,9 +125,12 @@ class Proposals:
         """Call a function of the search. Return None if it hangs or crashes in the solution."""
         request = CallRequest(None, function, True, list(args), {}, "", helper=self._source)
         try:
-            return self._solution.request(request, CallTimer(_SEARCH_SECONDS)).value
+            reply = self._solution.request(request, CallTimer(_SEARCH_SECONDS))
         except WorkerLost:
+            self._spent += _SEARCH_SECONDS
             return None
+        self._spent += reply.cpu
+        return reply.value
 
 
 def _identifier(name: str) -> str:

@@ -79,7 +79,9 @@ def try_it(failure: Failure, told: Retelling) -> str:
     calls = told.calls
     if len(calls) > _CALLS_SHOWN:
         numbers = re.findall(r"is (-?[\d.]+(?:e[-+]\d+)?),", failure.seen)[:1]
-        setting_up = [call for call in calls if re.match(r"\w+ = ", call[0]) or call[1] == "None"]
+        setting_up = [
+            call for call in calls if re.match(r"[\w.]+ = ", call[0]) or call[1] == "None"
+        ]
         others = [call for call in calls if call not in setting_up]
         telling = [call for call in others if call[1] in numbers][:1] or others[-1:]
         calls = [call for call in calls if call in setting_up or call in telling]

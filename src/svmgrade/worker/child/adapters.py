@@ -241,6 +241,7 @@ class _Story:
     def __init__(self, submission: Adapted) -> None:
         self._submission = submission
         self._variables: list[tuple[object, str]] = []
+        self._left: dict[str, object] = {}  # the objects' attributes after the last call
         self._is_inside = False
         self.calls: list[list[Any]] = []  # the code of each, and its result in words
         self.arguments: dict[str, object] = {}  # the numbers and arrays of the last one
@@ -290,6 +291,9 @@ class _Story:
             return None
         self.is_whole &= len(self.calls) < _MOST_CALLS
         with contextlib.suppress(_Unwritable):
+            for name, value in self._attributes().items():
+                if value is not self._left.get(name, _ABSENT):  # the adapter has set it
+                    self.calls.append([f"{name} = {self.spell(value)}", None])
             self.calls += [[self._code(frame), None]] if self.is_whole else []
         if self.stops and frame.f_code.co_name != "__init__":
             raise _Stop
@@ -298,13 +302,14 @@ class _Story:
 
     def _on_return(self, frame: FrameType, event: str, result: object) -> Callable[..., Any]:
         if event == "return":
-            self._is_inside = False
+            self._is_inside, self._left = False, self._attributes()
             self.results.append(result)
             if not self.is_whole or frame.f_code.co_name == "__init__":
                 return self._on_return
             is_known = any(thing is result for thing, _ in self._variables)
             if not is_known and (inspect.isfunction(result) or _is_students_object(result)):
                 self.calls[-1][0] = f"{self._name(result, 'made')} = {self.calls[-1][0]}"
+                self._left = self._attributes()
             else:
                 self.calls[-1][1] = _in_short(result)
         return self._on_return
@@ -328,6 +333,10 @@ class _Story:
         self.is_whole &= "<" not in callee
         parts = [*map(self.spell, args), *(f"{n}={self.spell(v)}" for n, v in named.items())]
         return f"{callee}({', '.join(parts)})"
+
+    def _attributes(self) -> dict[str, object]:
+        owners = ((name, getattr(thing, "__dict__", {})) for thing, name in self._variables)
+        return {f"{name}.{key}": own[key] for name, own in owners for key in own}
 
     def _name(self, thing: object, stem: str) -> str:
         name = f"{stem}{len(self._variables) + 1}" if self._variables else stem
