@@ -199,6 +199,8 @@ def own_predictors(recipe: Recipe, values: list[Value]) -> dict[Function | str, 
                 calls = [
                     f"{owner}{function.name}({a})" for a in _arguments(function, recipe, values)
                 ]
+                if "to_numpy" in function.words and "pd." not in recipe.layout.points:
+                    calls += [call.replace("{points}", "pd.DataFrame({points})") for call in calls]
                 found[function] = [line for call in calls for line in _by_batch_or_row(call)]
 
     return {predictor: lines for predictor, lines in found.items() if lines}

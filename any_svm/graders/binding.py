@@ -157,7 +157,7 @@ class Binding:
         if alpha is None or not self.recipe.strength.startswith("C"):
             return False
         most = np.inf if "qp" in trainer.words else 20
-        return trainer.is_smo or bool(0.2 < np.abs(alpha).sum() < most)
+        return trainer.is_smo or bool(0.2 < np.abs(alpha).sum() < most and (alpha % 1).any())
 
 
 class Binder:
@@ -198,7 +198,7 @@ class Binder:
             trained = self._run(short)
         for _ in ("w", "b"):
             if trained and (line := answers.follow_up(trained.recipe, trained.answer.values)):
-                trained = self._run(trained.recipe, line)
+                trained = self._run(trained.recipe, line) or trained
         if trained is None:
             return
         self.has_trained, recipe, values = True, trained.recipe, trained.answer.values

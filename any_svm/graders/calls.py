@@ -370,7 +370,7 @@ class Recipe:
         """Whether the lines tell the code how soft the margin is."""
         name = self.trainer.name_of(Role.STRENGTH)
         if self.trainer.is_adapter:  # it has a C even if the student's code has none
-            return name is not None and not self.trainer.ignores(name)
+            return any(p.name == name and p.is_read for p in self.trainer.parameters)
         return name == "C" or re.search(r"\bC\b(?!=)", self.lines) is not None
 
     @property

@@ -49,6 +49,7 @@ class Parameter(Struct, frozen=True):
     name: str
     default: str | None  # the type of its value, if it has one
     is_positional: bool = False
+    is_read: bool = True
     text: str = ""  # its default value, if that is text
     keys: tuple["Parameter", ...] = ()  # the entries that the function reads, if it is a dictionary
     example: str = ""  # the constant that the submission's own call passes
@@ -103,8 +104,6 @@ class Function(Struct, eq=False, dict=True):
                 body = ast.parse(("if 1:\n" if is_indented else "\n") + self.source).body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return []
-        if not self.name:
-            return [node for node in body if not isinstance(node, ast.FunctionDef | ast.ClassDef)]
         first = next(iter(getattr(body[0], "body", ()) if is_indented else body), None)
         return first.body if isinstance(first, ast.FunctionDef) else body
 
@@ -262,6 +261,8 @@ class Code:
             if value := passed.get(parameter.name):
                 alias = getattr(value, "id", "")
                 value = value if alias in self.names else self._constants.get(alias, value)
+                if re.fullmatch(r"len\(\w+\)|\w+\.shape\[0\]", ast.unparse(value)):
+                    alias = "n_samples"
                 own = {node.arg for node in ast.walk(value) if isinstance(node, ast.arg)}
                 read = {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
                 is_constant = read <= {*own, *self.names, "np"} and len(ast.dump(value)) < 900
@@ -373,7 +374,7 @@ def role_of(parameter: Parameter) -> Role:
     if is_named(word, r"(linear|rbf|gaussian|poly(nomial)?)(_?kernel)?"):
         return Role.KERNEL
     role = next(role for role in Role if is_named(parameter.name, role.value))
-    if role is Role.UNKNOWN and parameter.alias:
+    if role in (Role.UNKNOWN, Role.SOME_COUNT) and parameter.alias not in ("", parameter.name):
         role = role_of(Parameter(parameter.alias, None))
     is_switch = parameter.default == "bool" and role not in (Role.SWITCH_OFF, Role.SWITCH_ON)
     is_count = role in (Role.POINTS, Role.LABELS) and parameter.example.isdigit()

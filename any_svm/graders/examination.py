@@ -17,7 +17,7 @@ from .code import Role, is_named
 from .parts import Finding, Parts, failed
 from .problems import problems_of
 from .search import Search, Svm, how_it_is_called, plain, unwritten
-from .tuning import APPROXIMATE, Tuner
+from .tuning import APPROXIMATE, FAR, Tuner
 
 # The weight of each part in the share that a missing part gets. These are the default points.
 WEIGHTS = {"predictions": 20, "margin": 30, "bias": 20, "multipliers": 15, "kernels": 15}
@@ -105,9 +105,9 @@ class Examination:
     def _require_no_guess(self, tuner: Tuner) -> None:
         """A call that holds a guess can only pass. A right direction shows that the data got in."""
         trainer, recipe = tuner.trainer, tuner.best.recipe
-        is_whole = tuner.binding.is_confirmed and trainer.is_script and tuner.best.answers
-        is_unsure = trainer.filled and not (tuner.has_optimal_direction or is_whole)
-        if not tuner.is_right and (recipe.is_guess or is_unsure):
+        if not tuner.is_right and (
+            recipe.is_guess or (trainer.filled and not tuner.has_optimal_direction)
+        ):
             reason = f"{trainer} does not give the optimum, but the grader's call holds a guess."
             raise self._search.doubt(reason, recipe)
 
@@ -136,7 +136,7 @@ class Examination:
         if not (is_known or trainer.is_adapter):
             reason = f"{trainer} runs, but its kernel is not linear, RBF or polynomial."
             raise self._search.doubt(reason, recipe)
-        return min(tuners, key=lambda tuner: tuner.direction_fit().miss)
+        return min(tuners, key=lambda tuner: min(tuner.direction_fit().miss, FAR))
 
     def _tuned_as(self, binding: Binding, kind: str, *, is_settled: bool = False) -> Tuner:
         """Code that takes no C may have a fixed one, or a hard margin."""

@@ -12,6 +12,7 @@ import copy
 import dis
 import inspect
 import linecache
+import re
 import sys
 import sysconfig
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ import numpy as np
 
 ADAPTER = "train_svm_for_grading"
 _LIBRARIES = ("<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
-_OPERATIONS = (ast.Call, ast.BinOp, ast.Subscript, ast.Compare)
+_SLOW_CALLS = {"iloc", "loc", "DataFrame", "backward", "f1_score", "plot", "scatter"}
 _LARGEST_ARRAY = 2000
 _MOST_VALUES = 300
 _DEEPEST = 3
@@ -38,14 +39,23 @@ def describe(modules: list[Any], stated: str) -> list[dict[str, Any]]:
         for home, (name, definition) in enumerate(_definitions(modules, stated))
         for member, function in _functions_of(definition).items()
     ]
-    for module in modules:
-        lines = [""] * (module.source.text.count("\n") + 1)
-        for step in (one.step for one in module.source.script):
-            own = step.source.split("\n")
-            lines[step.line - 1 : step.line - 1 + len(own)] = own
-        places = [module.locate(number + 1) for number in range(len(lines))]
-        functions.append({"name": "", "source": "\n".join(lines), "places": places})
-    return functions
+    return functions + [_script(module) for module in modules]
+
+
+def _script(module: Any) -> dict[str, Any]:
+    """Return a file's statements that define nothing, as a function with no name."""
+    body = [
+        node for node in module.tree.body if not isinstance(node, ast.FunctionDef | ast.ClassDef)
+    ]
+    tree = ast.Module(body, [])
+    source = ast.unparse(tree)
+    # The text has other line numbers than the file, but the same statements in the same order.
+    old, new = (
+        [n for n in ast.walk(t) if isinstance(n, ast.stmt)] for t in (tree, ast.parse(source))
+    )
+    lines = {printed.lineno: own.lineno for own, printed in zip(old, new, strict=False)}
+    places = [module.locate(lines.get(k + 1, 0)) for k in range(source.count("\n") + 1)]
+    return {"name": "", "source": source, "places": places}
 
 
 def run(
@@ -68,6 +78,9 @@ def run(
         stack.callback(names.clear)
         stack.callback(cast(Any, sys.modules["student"]))  # takes back what a script was given
         names.update(dict(definitions) | before | dict(own) | given, np=np)
+        if getattr(names.get("accuracy_score"), "__module__", "").startswith("sklearn"):
+            # A log of each epoch's accuracy would take far longer than the training.
+            names["accuracy_score"] = lambda a, b: np.mean(np.ravel(a) == np.ravel(b))
         if limit:
             stack.enter_context(meter.counting(modules, functions))
         if limit < 0:  # the engine does not look for endless loops in code that is traced
@@ -127,7 +140,7 @@ def _with_counting(module: Any) -> dict[tuple[str, int], CodeType]:
     """Compile a file's functions again, with a call of `_Meter.spend` in each loop and body."""
 
     def spend(node: ast.AST) -> Any:
-        operations = 1 + sum(isinstance(part, _OPERATIONS) for part in ast.walk(node))
+        operations = 1 + sum(map(_operations, ast.walk(node)))
         arguments = ast.Constant(operations), ast.Constant(isinstance(node, ast.While))
         call = ast.Call(ast.Name("__spend__", ast.Load()), [*arguments], [])
         return ast.copy_location(call, node)
@@ -149,6 +162,11 @@ def _with_counting(module: Any) -> dict[tuple[str, int], CodeType]:
     return {(each.co_qualname, each.co_firstlineno): each for each in _codes(code)}
 
 
+def _operations(node: ast.AST) -> int:
+    is_slow = getattr(node, "id", getattr(node, "attr", "")) in _SLOW_CALLS
+    return 200 if is_slow else isinstance(node, ast.Call | ast.BinOp | ast.Subscript | ast.Compare)
+
+
 def _definitions(modules: list[Any], stated: str) -> list[tuple[str, Any]]:
     """Return the student's functions and classes, with those that they use, and the adapters."""
     found: dict[int, tuple[str, Any]] = {}
@@ -160,7 +178,7 @@ def _definitions(modules: list[Any], stated: str) -> list[tuple[str, Any]]:
                 names = function.__globals__
                 waiting += [(word, names[word]) for word in _words(function) if word in names]
     supplied, own = vars(import_module("adapters")), dict(found.values())
-    if "svm" in supplied and "svm" not in own:  # an adapter may also have the name of the task
+    if getattr(supplied.get("svm"), "__globals__", None) is supplied:  # it has the task's name
         supplied[ADAPTER] = supplied["svm"]
     if stated and not any(name.startswith(ADAPTER) for name in (*supplied, *own)):
         supplied.update(item for module in modules for item in module.names.items())
@@ -203,6 +221,8 @@ def _facts(
     constants = [item for each in _codes(code) for item in each.co_consts]
     constants += [part for item in constants if isinstance(item, tuple) for part in item]
     constants += [parameter.default for parameter in parameters]
+    steps = [step for each in _codes(code) for step in dis.get_instructions(each)]
+    read = re.findall(r"\w+", " ".join(step.argrepr for step in steps if "LOAD" in step.opname))
     try:
         lines, first = inspect.getsourcelines(function)
     except (OSError, SyntaxError, TypeError):
@@ -218,6 +238,7 @@ def _facts(
                 "name": p.name,
                 "default": None if p.default is p.empty else type(p.default).__name__,
                 "is_positional": p.kind is p.POSITIONAL_ONLY,
+                "is_read": p.name in read,
                 "text": p.default if isinstance(p.default, str) else "",
             }
             for p in parameters

@@ -14,7 +14,7 @@ from . import mistakes
 from .answers import Answer, overlap
 from .binding import RUN_LIMIT
 from .calls import EFFORTS, SHORT_EFFORT, STRENGTHS, Effort, Recipe
-from .code import ALPHA, BIAS, Role, Statement, is_named, words_in
+from .code import ALPHA, BIAS, Statement, is_named, words_in
 from .optimum import Convention, Fit, Measure, Optimum, nearest, solve
 from .problems import LARGE_SIZES, N, Problem, Problems
 from .tuning import APPROXIMATE, EXACT, FAR, Tuner, is_balanced
@@ -48,10 +48,8 @@ class Parts:
         self._tuner, self._trainer, self._problems = tuner, tuner.trainer, problems
         self._best, self._answers, self._recipe = tuner.best, tuner.best.answers, tuner.best.recipe
         self.found, self.remarks = {"predictions": Finding(), "margin": Finding()}, list[str]()
-        is_logistic = tuner.kind == "linear" and not (
-            tuner.is_dual or tuner.trainer.name_of(Role.KERNEL)
-        )
-        is_logistic &= bool(tuner.trainer.words & {"exp", "expit", "logaddexp"})
+        has_kernel = tuner.kind != "linear" or any("ernel" in f.source for f in self._trainer.reach)
+        is_logistic = self._trainer.words & {"exp", "expit"} and not (has_kernel or tuner.is_dual)
         is_built_so = tuner.trainer.has_margin and not is_logistic
         self.is_svm = tuner.is_right or is_built_so or tuner.has_optimal_direction
         if last := self._best.unanswered:

@@ -103,7 +103,8 @@ class Search:
         rest = [t for t in rest if not t.calls[-1].is_unwritten]
         group = [t for t in rest if self._is_svm(t)]
         if not (group or adapters):  # then whatever trains may be meant as one
-            group = [t for t in rest if not t.is_script]
+            group = [t for t in rest if t.calls[-1].solves or is_named(str(t), TRAINS)]
+            group = [trainer for trainer in group if not trainer.is_script]
         # The whole counts, and not its helpers. But a driver only counts if they cannot.
         rank = {t: (self._is_driver(t), sum(other.uses(t) for other in group)) for t in group}
         for trainer in sorted(group, key=rank.__getitem__)[:_MOST_TRAINERS]:

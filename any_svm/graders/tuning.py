@@ -191,7 +191,8 @@ class Tuner:
         yield from self._with_efforts(leaders[::-1], EFFORTS[:4])
         if self.is_descent and self.trainer.name_of(Role.ITERATIONS):
             yield from self._with_efforts(leaders[:2], _BOLD_EFFORTS)
-        yield from self._with_efforts(list(self._other_strengths(leaders[1])), EFFORTS[1:3])
+        if not self.has_optimal_direction:
+            yield from self._with_efforts(list(self._other_strengths(leaders[1])), EFFORTS[1:3])
         yield from self._with_efforts([self.best.recipe, leaders[0]], EFFORTS[1:])
 
     @property

@@ -128,3 +128,16 @@ def test_a_hard_margin_with_a_wide_rbf_kernel(graded):
     result = graded(text)
     assert result.score == 100
     assert "The margin is hard" in remarks(result)
+
+
+def test_a_solver_under_a_main_guard_is_not_overlooked(graded):
+    script = textwrap.indent(case("plain_script").replace("b = y[k] -", "b = y[k] +"), "    ")
+    result = graded(f"{solver('hard_margin')}if __name__ == '__main__':\n{script}")
+    assert "bias" in failed(result)
+
+
+def test_an_instructors_adapter_may_share_the_students_name_and_ignore_c(graded):
+    adapter = "import student\ndef svm(X, y, C):\n    return student.svm(y, X)\n"
+    text = solver("hard_margin", ("widest_street(points, labels)", "svm(labels, points)"))
+    result = graded(text, adapter=adapter)
+    assert (result.score, "calls train_svm_for_grading" in remarks(result)) == (100, True)
