@@ -123,7 +123,8 @@ def overlap(scores: np.ndarray, sides: np.ndarray) -> float:
 def _find_weights(values: list[Value], features: int) -> Value | None:
     vectors = [v for v in _of_the_model(values) if v.size in (features, features + 1)]
     named = [v for v in vectors if is_named(v.name, WEIGHTS)]
-    return next(iter(named + [v for v in vectors if v.is_unnamed]), None)
+    results = [v for v in vectors if v.is_unnamed or (v.is_result and v.name.startswith("w_"))]
+    return next(iter(named + results), None)
 
 
 def _find_bias(values: list[Value]) -> Value | None:

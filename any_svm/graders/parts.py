@@ -151,7 +151,9 @@ class Parts:
         if self._tuner.is_dual and answer.alpha is not None:
             limits += _limits_of_b(answer.alpha, optimum)
         low, high, slack = min(limits), max(limits), 2 * APPROXIMATE * max(own[:N].std(), 1)
-        values = [_implied_bias(own, answer)] if answer.b is None else [answer.b, -answer.b]
+        values = [_implied_bias(own, answer)]
+        if answer.b is not None and (answer.predictions is None or _is_apart(own, answer)):
+            values = [answer.b, -answer.b]
         if any(low - slack <= b <= high + slack for b in values):
             return None
         seen = f"b is near {values[0]:.2g}, but your own alpha or w needs {low:.2g} to {high:.2g}."
