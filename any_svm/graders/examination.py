@@ -92,7 +92,7 @@ class Examination:
         same = replace(binding.recipe, layout=settled.layout, strength=settled.strength)
         binding = replace(binding, recipe=replace(same, guess=settled.guess))
         tuner = self._tuned_as(binding, kind, is_settled=True)
-        if not tuner.is_right and tuner.best.recipe.is_guess:
+        if tuner.best.recipe.is_guess and not (tuner.is_right or tuner.has_optimal_direction):
             if kind == "rbf" and "exp" in first.trainer.words:
                 self._require_no_guess(tuner)
             return  # the code has no such kernel
