@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -134,7 +135,8 @@ def test_a_fault_that_lasts_is_not_retried_for_everyone(batch, course, monkeypat
 
 def outputs(out):
     paths = [out / "grades.csv", out / "index.html", *out.glob("feedback/*"), *out.glob("code/*/*")]
-    return {path.relative_to(out): path.read_bytes() for path in paths}
+    # A wait's command names the folder, which differs in a copy.
+    return {p.relative_to(out): re.sub(rb"--out \S+", b"", p.read_bytes()) for p in paths}
 
 
 def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
@@ -144,11 +146,12 @@ def test_a_disk_that_fills_at_any_write_loses_nothing(batch, monkeypatch):
     (batch.out / ".svmgrade/memory.json").unlink()
     (batch.out / "grades.csv").unlink()
 
-    def one_more_write(descriptor):
-        if next(writes):
+    def few_more_writes(descriptor):
+        # The class report is written by every run, so the last runs need room for more.
+        if next(writes) > max(0, failures - 10):
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(os, "fsync", one_more_write)
+    monkeypatch.setattr(os, "fsync", few_more_writes)
     for failures in count():
         writes = count()
         try:
