@@ -208,6 +208,11 @@ def test_what_would_be_passed_over_stops_the_run(graded, name, text, said):
     assert said in graded.refused()
 
 
+def test_a_roster_typed_into_the_download_is_not_passed_over_either(graded):
+    graded.download({"ann.py": RIGHT, "Roster.csv": "student,extra days\nann,2\n"})
+    assert "Roster.csv, line 1: the column 'extra days'" in graded.refused()
+
+
 def test_a_column_of_comments_reaches_the_student_and_a_stray_table_is_listed(graded):
     graded.write("adjustments.csv", "student,points,Comments\nbob,1,Good try\n")
     graded.write("extensions.csv", "student,due\n")

@@ -238,7 +238,9 @@ class _Run:
             ledger.lms_address, ledger.rosters = pull.address, {}
         for item in download.paperwork:
             if ROSTER.fits(item.name):
-                ledger.rosters[item.name] = item.read(LARGEST + 1)
+                ledger.rosters[item.name] = content = item.read(LARGEST + 1)
+                # A person may have typed it, so each of its columns has to be one that is read.
+                ROSTER.read(item.name, content, is_own=not item.name.startswith("classroom_"))
             elif item.name != "export.csv":
                 self._review.add("Not taken as a submission", text=item.name)
 

@@ -127,8 +127,8 @@ class ClassList:
         """Return a line with a time that fits nobody, but nearly fits this student."""
         names = [name.lower(), self.students[name].full_name.lower()]
         for line in (line for one in sorted(self.strangers) for line in self.lines[one]):
-            is_close = difflib.get_close_matches(line.student.lower(), names, 1, _LIKELY_TYPO)
-            if is_close and (line.due or line.submitted):
+            has_time = line.due or line.submitted
+            if has_time and difflib.get_close_matches(line.student.lower(), names, 1, _LIKELY_TYPO):
                 return line
         return None
 
