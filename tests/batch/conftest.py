@@ -21,7 +21,7 @@ class WarmPool:
     def __init__(self):
         self.judges, self.verdicts, self.lock = {}, {}, threading.Lock()
 
-    def open(self, batch, course, staging, hidden):
+    def open(self, batch, course, store, hidden):
         self.course = course
         self.key = (course.title, course.fingerprint(), ascii(course.tasks))
         return self

@@ -137,13 +137,22 @@ class LocalPool:
     """Grades snapshots on this machine. Each is unpacked below `staging` while it is graded."""
 
     def __init__(
-        self, course: Course, staging: Path, *, capacity: int, confine: bool, hidden: Sequence[Path]
+        self,
+        course: Course,
+        staging: Path,
+        *,
+        capacity: int,
+        confine: bool,
+        hidden: Sequence[Path],
+        bank_cache: Path | None = None,
     ) -> None:
         self.capacity = capacity
         self._staging = staging
         self._confine = confine
         hidden = [staging, *(path for path in hidden if path.exists())]
-        self._judges = ThreadJudges(course, confine=confine, hidden=hidden)
+        self._judges = ThreadJudges(
+            lambda: Judge(course, confine=confine, hidden=hidden, bank_cache=bank_cache)
+        )
 
     def start(self) -> list[str]:
         """Start this thread's judge, and return what confinement enforces."""

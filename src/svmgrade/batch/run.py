@@ -345,7 +345,7 @@ class _Run:
             if case.student.name in self._regraded and not self._batch.path
         }
         hidden = [self._out, self._store.out, *self._batch.inputs]
-        open_pool = partial(_pool, self._batch, self._course, self._store.staging, hidden)
+        open_pool = partial(_pool, self._batch, self._course, self._store, hidden)
         self._grading.judge(orders, forced, open_pool, self._batch.jobs, progress)
         self.outcome.judged = self._grading.judged
 
@@ -498,9 +498,16 @@ class _Run:
             ledger.layout = layout
 
 
-def _pool(batch: Batch, course: Course, staging: Path, hidden: list[Path]) -> JudgePool:
+def _pool(batch: Batch, course: Course, store: Store, hidden: list[Path]) -> JudgePool:
     if batch.scheduler is None:
-        return LocalPool(course, staging, capacity=cores(), confine=batch.confine, hidden=hidden)
+        return LocalPool(
+            course,
+            store.staging,
+            capacity=cores(),
+            confine=batch.confine,
+            hidden=hidden,
+            bank_cache=store.bank,
+        )
     if not find_spec("distributed"):
         raise SvmgradeError('--scheduler needs Dask: pip install "dask[distributed]"')
     from svmgrade.batch.cluster import DaskPool

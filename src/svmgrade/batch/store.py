@@ -43,6 +43,7 @@ class Store:
         self.out = out
         self.state = out / STATE
         self.staging = self.state / "staging"
+        self.bank = self.state / "bank"  # the secret seed's problems. It only saves time
         # This file is there from the start of a run until all its marks and pages are written.
         self.unfinished = self.state / "unfinished"
         self.was_unfinished = self.unfinished.exists()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar, overload
 
 import numpy as np
-import platformdirs
+from platformdirs import user_cache_path
 
 from svmgrade.course.layout import BANK_FOLDER
 from svmgrade.course.model import PUBLIC_SEED, Course, Task
@@ -33,8 +33,10 @@ class Bank:
 
     making_cpu = 0.0  # the time that went into what all submissions share
 
-    def __init__(self, course: Course, seed: int) -> None:
+    def __init__(self, course: Course, seed: int, private_cache: Path | None = None) -> None:
         self.course, self.seed = course, seed
+        # A secret seed's answers go to no folder but the one that holds the seed itself.
+        self._cache = user_cache_path("svmgrade") if seed == PUBLIC_SEED else private_cache
         self._kept: dict[Hashable, Any] = {}
 
     @property
@@ -74,8 +76,9 @@ class Bank:
                     "the seed that this copy was made for can be used."
                 )
             return found
-        # A secret seed's answers never touch the disk.
-        cached = self._cache() / entry.file if self.seed == PUBLIC_SEED else None
+        cached = (
+            self._cache and self._cache / self.keep("code", self.course.code_digest) / entry.file
+        )
         if cached and (found := self._read(cached)) is not None:
             return found
         packed = self._pack(entry.build(self.rng(entry.file)))
@@ -83,10 +86,6 @@ class Bank:
             with contextlib.suppress(OSError):
                 write_atomically(cached, packed)
         return self._unpack(packed)
-
-    def _cache(self) -> Path:
-        fingerprint = self.keep("fingerprint", self.course.fingerprint)
-        return platformdirs.user_cache_path("svmgrade") / fingerprint
 
     def _read(self, path: Path) -> Any:
         try:

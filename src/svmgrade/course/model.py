@@ -288,9 +288,12 @@ class Course(Struct, frozen=True):
             t.name: (t.stand_ins, t.hidden) for t in self.all_tasks if t.stand_ins or t.hidden
         }
         rules = [astuple(self.limits), self.forbidden, bans, self.follow_through, by_task]
+        return _digest([rules, self.whole_submission, self.options, self.code_digest()], {})
+
+    def code_digest(self) -> str:
+        """Return a digest of the checks, the solution, and the part of the engine that judges."""
         # The engine's code counts, not its version: an install from Git may keep the version.
-        files = self.sources() | under(ENGINE_FOLDER, _judging_code())
-        return _digest([rules, self.whole_submission, self.options], files)
+        return _digest([], self.sources() | under(ENGINE_FOLDER, _judging_code()))
 
     def content_digest(self) -> str:
         """Return a short digest of all that a release is made from. It serves as the revision."""

@@ -76,7 +76,7 @@ def code_of_checks(course: Course) -> dict[str, str]:
 
     What the solution or the template has too is left out, since anyone may write that.
     """
-    cached = platformdirs.user_cache_path("svmgrade") / course.fingerprint() / "passages.json"
+    cached = platformdirs.user_cache_path("svmgrade") / course.code_digest() / "passages.json"
     with contextlib.suppress(OSError, ValueError):
         return dict(json.loads(cached.read_bytes()))
     known = {

@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO, Self
 
@@ -27,6 +27,7 @@ class Setup(Struct):
     confine: bool
     hidden: list[str]
     at_home: bool
+    bank_cache: bytes
 
 
 class Job(Struct):
@@ -55,6 +56,7 @@ class Judge:
 
     Student code can never read the course. `hidden` names what else it must not read.
     `at_home` is for a student's own runs: they use no stand-ins, and warn where others would hold.
+    `bank_cache` is a folder inside a hidden one, where the bank of a secret seed may be kept.
     """
 
     def __init__(
@@ -64,9 +66,11 @@ class Judge:
         confine: bool = True,
         hidden: Sequence[Path] = (),
         at_home: bool = False,
+        bank_cache: Path | None = None,
     ) -> None:
         self.course = course
-        self._setup = Setup(course, confine, [str(path.resolve()) for path in hidden], at_home)
+        paths = [str(path.resolve()) for path in hidden]
+        self._setup = Setup(course, confine, paths, at_home, os.fsencode(bank_cache or ""))
         self._running: tuple[subprocess.Popen[bytes], IO[bytes]] | None = None
         self._confinement: list[str] = []
 
@@ -181,19 +185,15 @@ def require_confinement(enforced: list[str]) -> None:
 class ThreadJudges:
     """Lets many threads grade at once. The batch and the audit both use it."""
 
-    def __init__(
-        self, course: Course, *, confine: bool = True, hidden: Sequence[Path] = ()
-    ) -> None:
-        self._course, self._confine, self._hidden = course, confine, hidden
+    def __init__(self, new_judge: Callable[[], Judge]) -> None:
+        self._new_judge = new_judge
         self._by_thread: dict[int, Judge] = {}
 
     def mine(self) -> Judge:
         """Return the calling thread's judge. Its process starts when it is first used."""
         thread = threading.get_ident()
         if thread not in self._by_thread:
-            self._by_thread[thread] = Judge(
-                self._course, confine=self._confine, hidden=self._hidden
-            )
+            self._by_thread[thread] = self._new_judge()
         return self._by_thread[thread]
 
     def close(self) -> None:

@@ -57,6 +57,7 @@ class JudgeRun(ChecksPlugin):
         self._solved: dict[int, Result] = {}  # by seed
         self._confinement: list[str] = []
         self._bank: Bank | None = None
+        self._bank_cache = Path(os.fsdecode(setup.bank_cache)) if setup.bank_cache else None
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -89,7 +90,7 @@ class JudgeRun(ChecksPlugin):
 
     def _do(self, job: Job) -> Answer:
         if self._bank is None or self._bank.seed != job.seed:
-            self._bank = Bank(self.course, job.seed)
+            self._bank = Bank(self.course, job.seed, self._bank_cache)
         if job.bank_folder:
             for stage in self.course.stages:
                 diagnoses_of(stage.name)

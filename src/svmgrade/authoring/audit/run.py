@@ -21,7 +21,7 @@ from svmgrade.authoring.audit.rewrites import REWRITES, write_rewritten
 from svmgrade.course.layout import REFERENCE_FOLDER, solution_file
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
-from svmgrade.judge.client import ThreadJudges
+from svmgrade.judge.client import Judge, ThreadJudges
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
 
@@ -50,7 +50,10 @@ def run_cases(course: Course, cases: list[AuditCase], jobs: int, progress: Progr
             path = case.write(Path(folder))
             return judges.mine().grade(path, case.seed, case.tasks, fail_fast=case.fail_fast)
 
-    with closing(ThreadJudges(course)) as judges, ThreadPoolExecutor(jobs) as threads:
+    with (
+        closing(ThreadJudges(lambda: Judge(course))) as judges,
+        ThreadPoolExecutor(jobs) as threads,
+    ):
         try:
             progress(0, len(cases))
             for done, result in enumerate(threads.map(grade, cases)):
