@@ -192,6 +192,13 @@ class Function(Struct, eq=False, dict=True):
         named = [s for s in self.assigning(r".*(hinge|margin|dist|slack).*") if _has_one(s.value)]
         return bool(named or self.mentions.keys() & _OPTIMISERS - {"minimize"})
 
+    @property
+    def kkt_tests(self) -> list[SourceLine]:
+        """The conditions that look at both a multiplier and a tolerance, in two ways."""
+        tests = [node.test for node in self.nodes if isinstance(node, ast.If)]
+        both = [t for t in tests if re.search(r"tol.* and .*alph.* or ", ast.unparse(t).lower())]
+        return [line for test in both if (line := self.place(test))]
+
     @cached_property
     def steps_a_pair(self) -> bool:
         """Whether it changes two entries of alpha, as a step of SMO does."""

@@ -15,7 +15,7 @@ from .answers import Answer, overlap
 from .binding import RUN_LIMIT
 from .calls import EFFORTS, SHORT_EFFORT, STRENGTHS, Effort, Recipe
 from .code import ALPHA, BIAS, Statement, is_named, words_in
-from .optimum import Convention, Fit, Measure, Optimum, nearest, solve
+from .optimum import Convention, Fit, Optimum, nearest, solve
 from .problems import LARGE_SIZES, N, Problem, Problems
 from .tuning import APPROXIMATE, EXACT, FAR, Tuner, is_balanced
 
@@ -217,8 +217,9 @@ class Parts:
         )
         if self._constraints.failure:  # that is the cause
             return failed(answer.failing(seen), _ATTEMPT)
-        failure = answer.failing(seen, mistakes.NOT_OPTIMAL)
-        return self._retested(failed(failure, _ATTEMPT), convention, Optimum.alpha_miss)
+        tests = [line for function in self._trainer.reach for line in function.kkt_tests]
+        failure = answer.failing(seen, mistakes.NOT_OPTIMAL.at(*tests))
+        return self._retested(failed(failure, _ATTEMPT), convention)
 
     def _boundary(self, fit: Fit, mistake: Mistake, credit: float) -> Finding:
         """Show the point at which the answer is furthest from the optimum."""
@@ -236,12 +237,12 @@ class Parts:
         failure.call = (failure.call or "").replace("X = points =", new)
         if is_bias and mistake not in (mistakes.WRONG_BIAS, mistakes.BIAS_SIGN):
             return failed(failure, credit)  # no single edit mends such a formula
-        return self._retested(failed(failure, credit), fit.convention, Optimum.miss)
+        return self._retested(failed(failure, credit), fit.convention)
 
-    def _retested(self, finding: Finding, convention: Convention, measure: Measure) -> Finding:
+    def _retested(self, finding: Finding, convention: Convention) -> Finding:
         def holds(answer: Answer) -> bool:
             optimum = solve(answer.problem, convention)
-            return answer.is_finite and measure(optimum, answer) <= self._tuner.tolerance
+            return answer.is_finite and optimum.miss(answer) <= self._tuner.tolerance
 
         recipe = replace(self._recipe, effort=self._tuner.binding.recipe.effort)
         problems = [answer.problem for answer in self._answers]
