@@ -2,12 +2,14 @@
 
 import tomllib
 
+import numpy as np
 import pytest
 
 from graders.theory.diagnoses import margins
+from graders.theory.slips.relations import general_cause
 from svmgrade.checks import Bank, wrong_solutions
 from svmgrade.course.config import load_course
-from tests.support import REFERENCE
+from tests.support import REFERENCE, edited_reference
 
 COURSE = load_course()
 STAGES = [stage.name for stage in COURSE.all_stages]
@@ -37,3 +39,41 @@ def test_two_edits_of_one_line_are_combined():
 def test_the_stored_answers_are_the_same_on_every_seed():
     first, second = (margins.W.table(Bank(COURSE, seed))["wrong"][0] for seed in (1, 2))
     assert first.tobytes() == second.tobytes()
+
+
+def test_answers_that_are_all_one_number_match_no_relation():
+    """They are the signs of the right ones only because those happen to be positive."""
+    right = [np.array([0.2, 0.7, 0.4]), np.array([0.9, 0.1, 0.5])]
+    assert general_cause([{}, {}], [np.ones(3)] * 2, right).name == "constant"
+    right[1] *= -1
+    assert general_cause([{}, {}], list(map(np.sign, right)), right).name == "sign-for-value"
+
+
+def test_one_example_gives_no_cause():
+    assert general_cause([{}], [-np.arange(3.0)], [np.arange(3.0)]) is None
+
+
+@pytest.mark.parametrize(
+    ("stage", "task", "edits", "names"),
+    [
+        (
+            "multiclass",
+            "OneVsOne",
+            [
+                ('SVM(self.C, "rbf", self.gamma).fit(X[rows]', "SVM(self.C).fit(X[rows]"),
+                ("self.classes_[vote_winners(values, k)]", "vote_winners(values, k)"),
+            ],
+            "kernel-gets-other-option+predict-not-labels",
+        ),
+        (
+            "large_scale",
+            "cosine_kernel",
+            [("_directions(B).T", "B.T"), ("np.where(lengths > 0, lengths, 1)", "lengths")],
+            "cosine-one-length+cosine-zero-row",
+        ),
+    ],
+)
+def test_two_mistakes_are_both_named(judge, tmp_path, stage, task, edits, names):
+    for edit in edits:
+        edited_reference(tmp_path, stage, *edit)
+    assert judge.grade(tmp_path, only=[task]).tasks[0].checks[0].mistake == names
