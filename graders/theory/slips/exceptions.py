@@ -76,7 +76,7 @@ def without_optimum(student: Student, failure: Failure) -> Mistake | None:
     """Explain a task that states a programme, if its solver gives up or runs away."""
     if isinstance(failure, StudentError) and (site := failure.site):
         found = explain(failure)
-        is_solvers = site.function.startswith("cvxopt.solvers") or site.operation == "raise"
+        is_solvers = "h" in site.arguments or site.operation == "raise"
         has_none = found.name == "uses-none" if found else is_solvers
     else:
         answer = failure.calls[-1].answer if failure.calls else None

@@ -9,7 +9,8 @@ from graders.theory.diagnoses import margins
 from graders.theory.slips.relations import general_cause
 from svmgrade.checks import Bank, wrong_solutions
 from svmgrade.course.config import load_course
-from tests.support import REFERENCE, edited_reference
+from svmgrade.judge.client import Judge
+from tests.support import REFERENCE, edited_reference, with_limits
 
 COURSE = load_course()
 STAGES = [stage.name for stage in COURSE.all_stages]
@@ -73,7 +74,8 @@ def test_one_example_gives_no_cause():
         ),
     ],
 )
-def test_two_mistakes_are_both_named(judge, tmp_path, stage, task, edits, names):
+def test_two_mistakes_are_both_named(tmp_path, stage, task, edits, names):
     for edit in edits:
         edited_reference(tmp_path, stage, *edit)
-    assert judge.grade(tmp_path, only=[task]).tasks[0].checks[0].mistake == names
+    with Judge(with_limits(COURSE.select([task]), search_seconds=0), at_home=True) as judge:
+        assert judge.grade(tmp_path).tasks[0].checks[0].mistake == names
