@@ -40,7 +40,7 @@ from svmgrade.submission import Program
 from svmgrade.worker.protocol import MOST_CALLS
 
 LONGEST_TRY_IT = 200
-_SECONDS_FOR_A_SUBMISSION = 2.2  # after this much CPU time, no further task is looked into
+_SECONDS_FOR_A_SUBMISSION = 1.8  # after this much CPU time, no further task is looked into
 _OUT_OF_TIME = (
     "\nEarlier tasks used up the time for explanations. Check this task alone to get one."
 )
