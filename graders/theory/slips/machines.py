@@ -194,7 +194,7 @@ def _among(sets: Sequence[np.ndarray], pools: Sequence[np.ndarray]) -> bool:
     rows, pool = np.vstack(sets), np.vstack(pools)
     if rows.shape[1] != pool.shape[1]:
         return False
-    return bool(np.abs(rows[:, None] - pool).max(axis=2).min(axis=1).max() < 1e-6)
+    return bool(np.all(np.abs(rows[:, None] - pool).max(axis=2).min(axis=1) < 1e-6))
 
 
 def _is_standard(A: np.ndarray) -> bool:
