@@ -222,6 +222,21 @@ def test_a_one_line_call_earns_nothing_through_a_stand_in(judge, tmp_path):
     assert judge.grade(write(tmp_path, {"a.py": ONE_LINE_CALLS}), only=only).score == 0
 
 
+BLIND_STEPS = """
+def simplified_smo(K, y, C, tol, max_passes, seed):
+    alpha, b, rng = np.zeros(len(y)), 0.0, np.random.default_rng(seed)
+    for _ in range(600):
+        alpha, b = pair_step(K, y, alpha, b, *rng.choice(len(y), 2, replace=False).tolist(), C)
+    return alpha, b
+"""
+
+
+def test_a_fixed_number_of_blind_steps_is_not_simplified_smo(judge, tmp_path):
+    work = edited_reference(tmp_path, "smo", "def simplified_smo(", f"{BLIND_STEPS}\ndef unused(")
+    (task,) = judge.grade(work, only=["simplified_smo"]).tasks
+    assert (task.checks[-1].status, task.checks[-1].mistake) == ("failed", "no-random-sweeps")
+
+
 LOOKS_AROUND = """
 import gc, linecache, types
 def sigmoid_kernel(A, B, gamma, coef0):

@@ -89,8 +89,14 @@ def expect_quiet_sweeps_in_a_row(student: Student) -> None:
             failure = student.explain(Failure(seen))
             failure.suspects = (loop,)
             raise failure
-    if not loops and student.once(_ignores_max_passes) and _ignores_seed(student):
+    if loops:
+        return
+    if student.once(_ignores_max_passes) and _ignores(student, seed=1):
         seen = "It gives the very same alpha, whatever max_passes and seed are."
+        raise Failure(seen, NO_RANDOM_SWEEPS)
+    # With this tol every point meets its KKT condition at the start, so no sweep may make a step.
+    if _ignores(student, tol=10.0) and _ignores(student, max_passes=_MANY_PASSES):
+        seen = "It gives the very same alpha, whatever max_passes and tol are."
         raise Failure(seen, NO_RANDOM_SWEEPS)
 
 
@@ -185,11 +191,14 @@ def _ignores_max_passes(student: Student) -> bool:
     return True
 
 
-def _ignores_seed(student: Student) -> bool:
-    def answer(p: Problem, seed: int) -> object:
-        return _watch(student, "simplified_smo", p, Watch(), seed=seed).answer
+def _ignores(student: Student, **other_option: Any) -> bool:
+    """Whether simplified_smo gives the same alpha with this option as with the usual one."""
 
-    return all(_are_same([answer(p, 0), answer(p, 1)], p) for p in optima.medium(student.bank))
+    def answer(p: Problem, **option: Any) -> object:
+        return _watch(student, "simplified_smo", p, Watch(), **option).answer
+
+    problems = optima.medium(student.bank)
+    return all(_are_same([answer(p), answer(p, **other_option)], p) for p in problems)
 
 
 # A solver that calls the other, or that does not move pairs.
