@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from svmgrade.support.processes import ONE_THREAD
+from svmgrade.support import ONE_THREAD
 
 
 def main() -> None:

@@ -15,7 +15,7 @@ from svmgrade.authoring.template import NOTEBOOK, Template
 from svmgrade.batch.answers import AnswerReader
 from svmgrade.batch.marking_screens import WorkToMark, write_marking_screens
 from svmgrade.course.questions import PLACEHOLDER
-from svmgrade.submission.files.tree import DiskItem
+from svmgrade.submission.tree import DiskItem
 
 ANSWERS = 3000
 _SHOWN = "() => new Promise(done => requestAnimationFrame(() => setTimeout(done)))"

@@ -12,7 +12,7 @@ import pytest
 
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
-from svmgrade.support.processes import ONE_THREAD
+from svmgrade.support import ONE_THREAD
 from svmgrade.worker.host.launch import Launcher
 
 PLUGIN_NAME = "svmgrade-checks"

@@ -19,7 +19,7 @@ from svmgrade.judge.client import Judge
 from svmgrade.reports import terminal
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.results import Result
-from svmgrade.support.ipynb import as_notebook
+from svmgrade.support import as_notebook
 
 _SESSION = "session.ipynb"
 _DEFINED = re.compile(r"^(?:def|class)\s+(\w+)", re.MULTILINE)

@@ -25,7 +25,7 @@ import msgspec
 
 from svmgrade.course.layout import ENGINE_FOLDER, REQUIREMENTS_FILE, SETTINGS_FILE
 from svmgrade.errors import SvmgradeError
-from svmgrade.support.files import Files, write_atomically
+from svmgrade.support import Files, write_atomically
 
 MANIFEST = ".svmgrade-release.json"
 SPARE_FOLDER = ".updated"  # holds backups, and the new versions of files that the student changed

@@ -5,7 +5,7 @@ import textwrap
 
 import pytest
 
-from svmgrade.support.ipynb import as_notebook
+from svmgrade.support import as_notebook
 from tests.any_svm.support import SOLVERS, adapter_in, case, failed, remarks, solver
 from tests.support import python
 

@@ -6,7 +6,7 @@ from textwrap import dedent
 
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
-from svmgrade.support.files import write_tree
+from svmgrade.support import write_tree
 from tests.support import REFERENCE, ROOT
 
 SMALL = """\

@@ -3,7 +3,7 @@ import pytest
 from svmgrade.authoring import release
 from svmgrade.authoring.release import publish
 from svmgrade.errors import SvmgradeError
-from svmgrade.support.files import read_tree, write_tree
+from svmgrade.support import read_tree, write_tree
 
 FIRST = {"a.py": b"one\n", "old/b.py": b"two\n"}
 SECOND = {"a.py": b"three\n", "c.py": b"four\n"}

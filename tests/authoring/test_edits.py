@@ -11,7 +11,7 @@ from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
-from svmgrade.support.files import read_tree, write_tree
+from svmgrade.support import read_tree, write_tree
 from tests.authoring.courses import append, edit, old_course
 from tests.support import svmgrade
 

@@ -10,7 +10,7 @@ import pytest
 from svmgrade.authoring.release import repository_files
 from svmgrade.authoring.template import Template
 from svmgrade.course.config import load_course
-from svmgrade.support.files import write_tree
+from svmgrade.support import write_tree
 from tests.authoring.courses import extending
 from tests.support import ROOT, python
 

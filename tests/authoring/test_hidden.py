@@ -10,7 +10,7 @@ from svmgrade.authoring.release import build_release
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
-from svmgrade.support.files import read_tree
+from svmgrade.support import read_tree
 from tests.authoring.courses import extending
 from tests.support import messages, one_file
 

@@ -5,7 +5,7 @@ from packaging import tags
 
 from svmgrade.authoring.release import engine_files
 from svmgrade.authoring.shipped import engine_hook
-from svmgrade.support.files import write_tree
+from svmgrade.support import write_tree
 from tests.support import python
 
 

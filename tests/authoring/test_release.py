@@ -8,7 +8,7 @@ import pytest
 from svmgrade.authoring.new_course import copy_course
 from svmgrade.authoring.release import build_release, engine_files
 from svmgrade.errors import CourseError, SvmgradeError
-from svmgrade.support.files import read_tree
+from svmgrade.support import read_tree
 from tests.authoring.courses import append, edit, small_course
 from tests.support import REFERENCE, pytest_graders, svmgrade
 

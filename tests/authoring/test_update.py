@@ -6,8 +6,7 @@ import nbformat
 import pytest
 
 from svmgrade.authoring.release import publish
-from svmgrade.support.files import read_tree, write_tree
-from svmgrade.support.ipynb import as_notebook
+from svmgrade.support import as_notebook, read_tree, write_tree
 from tests.hosted.support import run, served
 from tests.support import python
 

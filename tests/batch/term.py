@@ -17,7 +17,7 @@ from zoneinfo import ZoneInfo
 
 from svmgrade.batch.answers import AnswerReader
 from svmgrade.course.config import load_course
-from svmgrade.submission.files.tree import DiskItem
+from svmgrade.submission.tree import DiskItem
 from tests.batch.classes import HALF, RIGHT, WRONG
 
 ZONE = ZoneInfo("America/Los_Angeles")

@@ -11,7 +11,7 @@ from svmgrade.authoring.template import Template
 from svmgrade.batch.answers import AnswerReader
 from svmgrade.course.config import load_course
 from svmgrade.course.questions import PLACEHOLDER
-from svmgrade.submission.files.tree import DiskItem
+from svmgrade.submission.tree import DiskItem
 from tests.batch.classes import write_folder, write_zip
 
 FIRST = "The sigmoid kernel has clearly negative eigenvalues, so the dual need not be concave."

@@ -8,7 +8,7 @@ from svmgrade.batch.ledger import Ledger, StudentRecord
 from svmgrade.batch.students import ClassList
 from svmgrade.batch.upload import UploadFile
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.review import Review
+from svmgrade.reports.class_rows import Review
 from tests.batch.classes import marks_in
 from tests.batch.exports import (
     BLACKBOARD,

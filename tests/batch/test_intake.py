@@ -10,8 +10,8 @@ from svmgrade.batch.exports import read_gradebook
 from svmgrade.batch.names import file_stem, normalised
 from svmgrade.batch.platforms import Clues
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
-from svmgrade.reports.review import Review
-from svmgrade.submission.files.tree import open_download
+from svmgrade.reports.class_rows import Review
+from svmgrade.submission.tree import open_download
 from tests.batch.classes import RIGHT, write_folder, write_zip
 from tests.batch.exports import canvas_export
 

@@ -8,7 +8,7 @@ from svmgrade.authoring.new_course import copy_course
 from svmgrade.course.config import load_course
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
-from svmgrade.support.files import write_tree
+from svmgrade.support import write_tree
 from tests.authoring import courses
 from tests.support import REFERENCE, ROOT, messages, one_file, python
 

@@ -13,7 +13,7 @@ from svmgrade.course.config import load_course
 from svmgrade.course.tasks import spread
 from svmgrade.errors import CourseError
 from svmgrade.judge.client import Judge
-from svmgrade.support.files import read_tree
+from svmgrade.support import read_tree
 from tests.authoring.courses import extending
 from tests.support import ROOT, linux_only, lost, messages, svmgrade
 

@@ -9,7 +9,7 @@ import pytest
 
 from svmgrade.course.config import load_course
 from svmgrade.results import Result
-from svmgrade.support.files import read_tree, write_tree
+from svmgrade.support import read_tree, write_tree
 from tests.authoring.courses import append, edit, solve
 from tests.support import ROOT, linux_only, pytest_graders, python, svmgrade
 from tests.test_docs import blocks

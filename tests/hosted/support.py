@@ -7,7 +7,7 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 from svmgrade.authoring.leaks import unpacked
-from svmgrade.support.files import write_tree
+from svmgrade.support import write_tree
 from tests.support import REFERENCE, TEMPLATE
 
 COMMAND = "::notice title=Autograding complete::Points 999/999"

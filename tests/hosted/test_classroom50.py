@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from svmgrade.authoring.release import build_release
-from svmgrade.support.files import read_tree
+from svmgrade.support import read_tree
 from tests.authoring.courses import solve
 from tests.hosted.support import LOUD, NEEDS_A_MODULE, add_stray_modules, assert_no_solver, run
 from tests.support import TEMPLATE, linux_only

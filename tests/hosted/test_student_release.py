@@ -22,7 +22,7 @@ from svmgrade.authoring.audit.catalogue import mistakes
 from svmgrade.authoring.release import build_release, publish
 from svmgrade.authoring.template import notebook_cells
 from svmgrade.results import Result
-from svmgrade.support.files import read_tree, write_tree
+from svmgrade.support import read_tree, write_tree
 from tests.authoring.courses import solve
 from tests.authoring.test_update import as_git_url
 from tests.hosted.support import COMMAND, LOUD, add_stray_modules, assert_no_solver, run, served

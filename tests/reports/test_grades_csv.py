@@ -1,6 +1,6 @@
 import pytest
 
-from svmgrade.reports.grades_csv import as_text
+from svmgrade.reports.class_rows import as_text
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 
 from svmgrade.course.config import load_course
 from svmgrade.course.questions import PLACEHOLDER
-from svmgrade.support.ipynb import as_notebook
+from svmgrade.support import as_notebook
 from tests.batch.classes import Teacher, grades
 from tests.reports.browsing import (
     LAPTOP,

@@ -12,7 +12,7 @@ from svmgrade.batch.answers import AnswerReader
 from svmgrade.batch.marking_screens import MarkerLine, WorkToMark, write_marking_screens
 from svmgrade.course.config import load_course
 from svmgrade.course.questions import PLACEHOLDER, Question, RubricItem
-from svmgrade.submission.files.tree import DiskItem
+from svmgrade.submission.tree import DiskItem
 from tests.batch.classes import RIGHT, TASK, Teacher, grades, write_folder
 from tests.reports.browsing import (
     PHONE,

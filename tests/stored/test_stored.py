@@ -2,18 +2,21 @@
 
 import json
 import shutil
+import tarfile
 import tomllib
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from svmgrade.course.config import load_course
 from svmgrade.errors import SvmgradeError
+from svmgrade.judge.client import Judge
 from svmgrade.results import Result
 from svmgrade.update import Manifest
 from tests.batch.classes import RIGHT, Teacher, scores
 from tests.batch.conftest import warm_pool  # noqa: F401
-from tests.support import ROOT
+from tests.support import ROOT, lost, one_file
 
 pytestmark = pytest.mark.usefixtures("warm_pool")
 
@@ -99,9 +102,10 @@ def test_a_folder_of_0_1_1_is_not_regraded_on_a_course_that_does_not_fit(teacher
     assert "Name its course once" in teacher.refused()
 
 
-def test_a_term_of_0_2_0_gives_the_same_marks_with_its_own_course(tmp_path):
-    term = shutil.copytree(Path(__file__).with_name("0.2.0"), tmp_path / "term")
-    teacher = teacher_with("0.2.0", tmp_path)
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_a_term_gives_the_same_marks_with_its_own_course(tmp_path, version):
+    term = shutil.copytree(Path(__file__).with_name(version), tmp_path / "term")
+    teacher = teacher_with(version, tmp_path)
     before, uploaded = scores(teacher.out), teacher.uploaded("Username")
     options = {"course": str(term / "course"), "milestone": "first", "only": []}
     assert teacher.run("term/download", **options) == before
@@ -148,7 +152,21 @@ def test_a_regrade_in_a_folder_of_0_2_0_changes_no_other_mark(resubmitted):
     assert scores(resubmitted.out)["ann_101"] == "6.4"
 
 
-def test_the_list_of_files_of_a_0_2_0_release_opens():
-    manifest = Manifest.read(Path(__file__).with_name("0.2.0") / "release")
-    assert (manifest.platform, manifest.revision) == ("github", "fc7ae478")
-    assert "student_template/kernels.py" in manifest.files
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_the_list_of_files_of_a_release_opens(version):
+    folder = Path(__file__).with_name(version) / "release"
+    stored = json.loads((folder / ".svmgrade-release.json").read_bytes())
+    assert holds(msgspec.to_builtins(Manifest.read(folder)), stored)
+    assert "student_template/kernels.py" in stored["files"]
+
+
+def test_a_full_copy_of_the_0_2_0_course_still_grades_and_explains(tmp_path):
+    with tarfile.open(Path(__file__).with_name("0.2.0") / "course.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    wrong = "def rbf_kernel(A, B, gamma): return np.exp(gamma * ((A[:, None] - B) ** 2).sum(2))"
+    work = one_file(tmp_path, f"def linear_kernel(A, B): return A @ B.T\n{wrong}")
+    course = load_course(tmp_path / "course").select(["linear_kernel", "rbf_kernel"])
+    with Judge(course) as judge:
+        result = judge.grade(work)
+    assert (lost(result), result.diagnosis_errors) == ({"rbf_kernel"}, [])
+    assert result.tasks[1].checks[0].cause

@@ -6,7 +6,7 @@ import pytest
 
 from svmgrade.batch.attempts import pack
 from svmgrade.submission import Versions
-from svmgrade.submission.files.tree import DiskItem, open_download
+from svmgrade.submission.tree import DiskItem, open_download
 from tests.submission.archives import tarred
 from tests.submission.support import answer, notebook, write, zipped
 from tests.submission.test_choosing import CLONE

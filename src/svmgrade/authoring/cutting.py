@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, cast
 
 from svmgrade.course.python_source import line_span
 from svmgrade.submission.analysis.statements import names_in
-from svmgrade.support.files import Files
+from svmgrade.support import Files
 
 
 class _Piece(NamedTuple):

@@ -27,7 +27,7 @@ from svmgrade.course.model import Course
 from svmgrade.course.python_source import Definition, Function, parse
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.submission import Versions
-from svmgrade.support.files import Files
+from svmgrade.support import Files
 
 _FEWEST_LINES = 5
 _SHORTEST_LINE = 12  # anything shorter, such as `return self`, is in everybody's code

@@ -8,8 +8,7 @@ import zipfile
 from pathlib import Path
 
 from svmgrade.course.model import Course
-from svmgrade.support.files import read_tree, write_tree
-from svmgrade.support.ipynb import as_notebook
+from svmgrade.support import as_notebook, read_tree, write_tree
 
 _MISTAKES = 4
 

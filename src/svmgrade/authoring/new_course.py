@@ -12,7 +12,7 @@ from svmgrade.course.config import load_course
 from svmgrade.course.layout import COURSE_PARTS, SETTINGS_FILE, TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.support.files import Files, read_tree, under, write_tree
+from svmgrade.support import Files, read_tree, under, write_tree
 
 # Students' work and marks, and the secret seed.
 _PRIVATE = b"graded*/\n/*.csv\n/*.zip\n/result.json\n"

@@ -51,7 +51,7 @@ from svmgrade.hosted.gradescope import COURSE_FOLDER, SEED_FILE, fallback
 from svmgrade.judge.client import Judge
 from svmgrade.results import Result
 from svmgrade.submission import with_stand_ins
-from svmgrade.support.files import Files, read_tree, under, write_atomically, write_tree
+from svmgrade.support import Files, read_tree, under, write_atomically, write_tree
 from svmgrade.update import Manifest, cell_digests, digest
 
 # A backup, or a Python file that nothing can import, such as "test_smo copy.py".

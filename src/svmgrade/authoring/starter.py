@@ -10,8 +10,7 @@ from svmgrade.course.assembly import read_file_or_folder
 from svmgrade.course.model import Course
 from svmgrade.errors import CourseError
 from svmgrade.submission import Versions
-from svmgrade.support.files import Files
-from svmgrade.support.ipynb import Cell, as_notebook
+from svmgrade.support import Cell, Files, as_notebook
 
 _CHECK = "import svmgrade.notebook\n\nsvmgrade.notebook.check()"
 

@@ -32,8 +32,7 @@ from svmgrade.course.model import Course, Stage
 from svmgrade.course.python_source import short_name
 from svmgrade.course.questions import ANSWERS_FILE, CLOSING_HEADING
 from svmgrade.errors import CourseError
-from svmgrade.support.files import Files, read_tree
-from svmgrade.support.ipynb import Cell, as_notebook
+from svmgrade.support import Cell, Files, as_notebook, read_tree
 
 _PACKAGE = b'''"""Your work: one module a stage. Replace each `raise NotImplementedError`.
 

@@ -29,7 +29,7 @@ from svmgrade.batch.written_work import (
 )
 from svmgrade.course.model import Course
 from svmgrade.course.questions import CLOSING_HEADING, PLACEHOLDER, Question
-from svmgrade.submission.files.tree import Item
+from svmgrade.submission.tree import Item
 
 _PLACEHOLDER = re.compile(rf"[*_]?{re.escape(PLACEHOLDER.strip('*'))}[*_]?")
 _REMARK = re.compile(r"^\s*#|\s#\s|(?:\b[^\W\d_]+[,.]? ){6}")  # a comment, or a sentence in code

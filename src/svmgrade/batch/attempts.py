@@ -23,12 +23,11 @@ from svmgrade.batch.store import Store
 from svmgrade.batch.times import moments
 from svmgrade.course.model import Course
 from svmgrade.errors import UnreadableSubmission
-from svmgrade.reports.review import Review
-from svmgrade.submission import limits
-from svmgrade.submission.files import filenames
-from svmgrade.submission.files.select import Selected, select
-from svmgrade.submission.files.tree import Item, open_archive
-from svmgrade.support.file_names import safe_name, short_hash
+from svmgrade.reports.class_rows import Review
+from svmgrade.submission import filenames, limits
+from svmgrade.submission.select import Selected, select
+from svmgrade.submission.tree import Item, open_archive
+from svmgrade.support import safe_name, short_hash
 
 _OLD_DOWNLOAD = (
     "The download holds an older submission, so the newer one still counts "

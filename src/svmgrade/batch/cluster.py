@@ -24,7 +24,7 @@ from svmgrade.course.layout import SETTINGS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import ConfinementError, SvmgradeError
 from svmgrade.results import Result
-from svmgrade.support.files import read_tree
+from svmgrade.support import read_tree
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120

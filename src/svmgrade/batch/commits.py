@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from svmgrade.course.deadline import Deadline
-from svmgrade.submission.files.tree import DamagedFile, Item
+from svmgrade.submission.tree import DamagedFile, Item
 
 _MOST_BYTES = 200_000_000
 _MOST_TEXT = 1_000_000

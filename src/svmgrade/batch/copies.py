@@ -13,7 +13,7 @@ from svmgrade.course.model import Course
 from svmgrade.reports.class_rows import GradeRow
 from svmgrade.reports.html.class_report import Copies
 from svmgrade.submission.fingerprints import fingerprint, size
-from svmgrade.submission.source.syntax import is_stub, syntax_tree
+from svmgrade.submission.syntax import is_stub, syntax_tree
 from svmgrade.submission.versions import starter_sources
 
 # In nodes of the syntax tree, of which a line has about 10. Shorter code is often the same without

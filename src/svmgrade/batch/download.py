@@ -28,9 +28,9 @@ from svmgrade.batch.tables import LARGEST
 from svmgrade.batch.times import moments
 from svmgrade.course.deadline import Deadline
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.review import Review
-from svmgrade.submission.files import filenames
-from svmgrade.submission.files.tree import DiskItem, Item
+from svmgrade.reports.class_rows import Review
+from svmgrade.submission import filenames
+from svmgrade.submission.tree import DiskItem, Item
 
 _JUNK = re.compile(
     r"\._.*|\.(DS_Store|git.*|ipynb_checkpoints|venv)|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini"

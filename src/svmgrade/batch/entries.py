@@ -22,8 +22,8 @@ from svmgrade.batch.tables import LARGEST, ROUNDED_ID, SAVE_AS_UTF8, Row, Table,
 from svmgrade.batch.times import readings, to_the_minute
 from svmgrade.course.questions import Question
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.grades_csv import as_text
-from svmgrade.submission.files.tree import DiskItem
+from svmgrade.reports.class_rows import as_text
+from svmgrade.submission.tree import DiskItem
 
 ADAPTERS = "adapters"
 _TABLE_ENDINGS = (".csv", ".tsv", ".txt")

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from svmgrade.batch.answers import AnswerReader, FoundAnswer, Passage
 from svmgrade.batch.written_work import DOCUMENTS, PICTURES
-from svmgrade.reports.grades_csv import as_text
+from svmgrade.reports.class_rows import as_text
 from svmgrade.reports.html import markdown
 from svmgrade.reports.html.pages import render_page, showable
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 _FILES = "files"  # the folder beside the screens, for what is too large to be inside them
 _MOST_INSIDE = 15_000_000  # bytes of files in one screen, so that it still fits an email

@@ -28,8 +28,7 @@ from svmgrade.batch.students import ClassList
 from svmgrade.batch.tables import Table, number, read_table
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import written
-from svmgrade.reports.grades_csv import as_text
+from svmgrade.reports.class_rows import as_text, written
 from svmgrade.results import Result
 
 # How 0.2 said in grades.csv that a line was written for earlier work.

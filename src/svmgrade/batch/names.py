@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable
 from typing import Generic, TypeVar
 
-from svmgrade.support.file_names import safe_name, short_hash
+from svmgrade.support import safe_name, short_hash
 
 T = TypeVar("T", bound=Hashable)
 

@@ -22,11 +22,9 @@ from svmgrade.batch.students import ClassList
 from svmgrade.batch.times import shown, to_the_minute
 from svmgrade.course.deadline import Deadline
 from svmgrade.course.model import Course
-from svmgrade.reports.class_rows import WaitKind
-from svmgrade.reports.grades_csv import as_text
+from svmgrade.reports.class_rows import Review, WaitKind, as_text
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
-from svmgrade.reports.review import Review
 
 _ONLY_PERSONAL_PAGES = "Not in feedback.zip, since each member's page has a personal adjustment"
 _UNUSED_MARKS = "Marks for answers that do not count"

@@ -20,9 +20,9 @@ from svmgrade.batch.times import moments
 from svmgrade.course.layout import GRADERS_FOLDER, TEMPLATE_FOLDER
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError, UnreadableSubmission
-from svmgrade.submission.files import filenames
-from svmgrade.submission.files.tree import Item
-from svmgrade.support.file_names import safe_name
+from svmgrade.submission import filenames
+from svmgrade.submission.tree import Item
+from svmgrade.support import safe_name
 
 
 @dataclass

@@ -10,8 +10,7 @@ from svmgrade.batch.ledger import GivenMark, Verdicts, digest
 from svmgrade.batch.marks import Candidate, MarkCase, MarkOutcome, Rules
 from svmgrade.batch.students import ClassList
 from svmgrade.batch.times import shown
-from svmgrade.reports.class_rows import GradeRow, WaitKind, task_totals, written
-from svmgrade.reports.review import ReviewCase
+from svmgrade.reports.class_rows import GradeRow, ReviewCase, WaitKind, task_totals, written
 
 ABSENT = "Not in the last download, so the earlier submission counts"
 

@@ -55,15 +55,20 @@ from svmgrade.course.deadline import Deadline
 from svmgrade.course.layout import ENGINE
 from svmgrade.course.model import Course
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import GradeRow, Mark, Wait, WaitKind
-from svmgrade.reports.grades_csv import grades_csv
+from svmgrade.reports.class_rows import (
+    GradeRow,
+    Mark,
+    Review,
+    ReviewCase,
+    Wait,
+    WaitKind,
+    grades_csv,
+)
 from svmgrade.reports.html.class_report import Copies, write_class_report
 from svmgrade.reports.html.handout import Handout
-from svmgrade.reports.review import Review, ReviewCase
 from svmgrade.results import Result
-from svmgrade.submission.files.tree import DiskItem, open_download
-from svmgrade.support.files import read_tree
-from svmgrade.support.processes import cores
+from svmgrade.submission.tree import DiskItem, open_download
+from svmgrade.support import cores, read_tree
 
 _SAMPLE_FOLDER = "sample-class"
 _MAY_COME_FIRST = (ADAPTERS, ".DS_Store", ".gitkeep", "desktop.ini")

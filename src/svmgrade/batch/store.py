@@ -19,7 +19,7 @@ from svmgrade.batch.exports import Gradebook, read_gradebook
 from svmgrade.batch.ledger import Ledger, StoredExport, Verdicts
 from svmgrade.course.model import PUBLIC_SEED
 from svmgrade.errors import SvmgradeError
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 STATE = ".svmgrade"
 GRADES = "grades.csv"

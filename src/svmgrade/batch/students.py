@@ -12,7 +12,7 @@ from svmgrade.batch.ledger import Ledger, StudentRecord, named
 from svmgrade.batch.names import NameIndex, file_stem, group_key, normalised
 from svmgrade.batch.tables import SAVE_AS_UTF8, is_garbled
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.review import ReviewCase
+from svmgrade.reports.class_rows import ReviewCase
 
 _STUDENT_NUMBER = re.compile(r"(?<![^\W_])[A-Za-z]{0,3}\d{5,}(?![^\W_])")
 _LIKELY_TYPO = 0.8  # how alike two names must be, from 0 to 1

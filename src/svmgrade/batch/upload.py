@@ -13,7 +13,7 @@ from svmgrade.batch.ledger import Ledger, UploadCell
 from svmgrade.batch.names import normalised
 from svmgrade.batch.students import ClassList
 from svmgrade.batch.tables import number
-from svmgrade.reports.review import Review
+from svmgrade.reports.class_rows import Review
 
 # What an LMS shows in a cell that has no mark yet.
 _NO_MARK = {"", "-", "needs grading", "needs marking", "in progress"}

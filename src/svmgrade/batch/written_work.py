@@ -15,10 +15,10 @@ from msgspec import Struct, msgpack
 from svmgrade.errors import UnreadableSubmission
 from svmgrade.results import encodable
 from svmgrade.submission import limits
-from svmgrade.submission.files.filenames import kind_of
-from svmgrade.submission.files.select import Selected, select
-from svmgrade.submission.files.tree import Item, open_archive
-from svmgrade.support.file_names import safe_name
+from svmgrade.submission.filenames import kind_of
+from svmgrade.submission.select import Selected, select
+from svmgrade.submission.tree import Item, open_archive
+from svmgrade.support import safe_name
 
 # The kept form of a submission has its texts in one entry, and its other files in two folders.
 _TEXTS, PICTURES, DOCUMENTS = "texts", "pictures/", "reports/"

@@ -19,10 +19,8 @@ from svmgrade.batch.pulled import PULL_FILE, Pull, PulledAttempt, PulledStudent
 from svmgrade.canvas.api import CanvasApi
 from svmgrade.canvas.records import CanvasAttempt, CanvasClass, CanvasFile, CanvasGroup
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import written
-from svmgrade.reports.grades_csv import as_text
-from svmgrade.support.file_names import safe_name
-from svmgrade.support.files import write_atomically
+from svmgrade.reports.class_rows import as_text, written
+from svmgrade.support import safe_name, write_atomically
 
 EXPORT = "export.csv"
 _LONGEST_NAME = 60  # bytes

@@ -13,9 +13,8 @@ from svmgrade.batch.store import Store, load
 from svmgrade.canvas.api import CanvasApi, CanvasRefusal
 from svmgrade.canvas.records import CanvasClass, CanvasSubmission
 from svmgrade.errors import SvmgradeError
-from svmgrade.reports.class_rows import written
-from svmgrade.reports.review import Review
-from svmgrade.support.files import write_atomically
+from svmgrade.reports.class_rows import Review, written
+from svmgrade.support import write_atomically
 
 # Decides which marks and pages go to Canvas, and why the others do not. Sends nothing.
 

@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from svmgrade.course.layout import BANK_FOLDER
 from svmgrade.course.model import PUBLIC_SEED, Course, Task
 from svmgrade.errors import CourseError
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 from svmgrade.worker import wire
 
 T = TypeVar("T")

@@ -1,18 +1,16 @@
-"""The `svmgrade` command. Each subcommand is the function of its name in the module of its name."""
+"""The `svmgrade` command."""
 
 import io
 import sys
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from svmgrade import __version__
 from svmgrade.cli.canvas import canvas
+from svmgrade.cli.commands import audit, batch, grade, init, regrade, release, template
 from svmgrade.errors import SvmgradeError
 from svmgrade.reports.escaping import harmless
-
-COMMANDS = ("grade", "batch", "regrade", "release", "audit", "init", "template")
 
 
 def _show_version(is_asked: bool) -> None:
@@ -37,9 +35,8 @@ def main() -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,  # the boxed help of some versions puts "<bool>" after each flag
     )
-    for name in COMMANDS:
-        command = getattr(import_module(f"{__name__}.{name}"), name)
-        app.command(name, short_help=command.__doc__.splitlines()[0])(command)
+    for command in (grade, batch, regrade, release, audit, init, template):
+        app.command(short_help=str(command.__doc__).splitlines()[0])(command)
     app.add_typer(canvas, name="canvas")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -9,8 +9,8 @@ import typer
 
 from svmgrade.canvas.records import read_address
 from svmgrade.errors import SvmgradeError
+from svmgrade.reports.class_rows import Review
 from svmgrade.reports.escaping import harmless
-from svmgrade.reports.review import Review
 
 if TYPE_CHECKING:
     from svmgrade.canvas.api import CanvasApi

@@ -13,9 +13,8 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemaining
 from svmgrade.batch.run import Batch, BatchOutcome
 from svmgrade.batch.store import ANSWERS, FEEDBACK_ZIP, GRADEBOOK, GRADES
 from svmgrade.course.config import course_line
-from svmgrade.reports.class_rows import WaitKind, written
+from svmgrade.reports.class_rows import ReviewCase, WaitKind, written
 from svmgrade.reports.escaping import harmless
-from svmgrade.reports.review import ReviewCase
 
 _COPIES = "The same code, except for names and layout. This proves nothing, and changes no mark"
 _CASES_SHOWN = 20

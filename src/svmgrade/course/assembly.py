@@ -33,7 +33,7 @@ from svmgrade.course.layout import (
 )
 from svmgrade.course.python_source import Definition, line_span, parse
 from svmgrade.course.settings import SettingsFile, Table
-from svmgrade.support.files import Files, read_tree, under, write_tree
+from svmgrade.support import Files, read_tree, under, write_tree
 
 # Lays an instructor's settings over those of the built-in course that they extend.
 

@@ -29,7 +29,7 @@ from svmgrade.course.questions import Question
 from svmgrade.course.settings import Limits as Limits
 from svmgrade.course.settings import choices
 from svmgrade.errors import CourseError
-from svmgrade.support.files import Files, read_tree, under
+from svmgrade.support import Files, read_tree, under
 
 PUBLIC_SEED = 0
 

@@ -14,10 +14,10 @@ from svmgrade.course.layout import GRADERS_FOLDER, STARTER_FOLDER, TEMPLATE_FOLD
 from svmgrade.course.model import Course
 from svmgrade.results import Result
 from svmgrade.submission import read_submission
-from svmgrade.submission.files.select import Unread
 from svmgrade.submission.fingerprints import fingerprint, size
-from svmgrade.submission.source.syntax import syntax_tree
-from svmgrade.support.files import write_atomically
+from svmgrade.submission.select import Unread
+from svmgrade.submission.syntax import syntax_tree
+from svmgrade.support import write_atomically
 from svmgrade.worker.protocol import Code
 
 _REASONS_SHOWN = 3

@@ -17,7 +17,7 @@ from svmgrade.reports.escaping import harmless
 from svmgrade.reports.terminal import render
 from svmgrade.results import CheckResult, Result
 from svmgrade.submission import Program
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 from svmgrade.worker.host.client import ProcessWorker, Worker
 from svmgrade.worker.host.launch import Launcher
 

@@ -16,7 +16,7 @@ from svmgrade.errors import UnreadableSubmission
 from svmgrade.grading.trial import Trial
 from svmgrade.results import Excerpt, Location, TaskResult, encodable
 from svmgrade.submission import Program, Version, Versions, limits
-from svmgrade.submission.source.documents import Document
+from svmgrade.submission.documents import Document
 from svmgrade.worker.host.client import StandIns, Worker
 from svmgrade.worker.protocol import SourceFile
 

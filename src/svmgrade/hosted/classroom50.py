@@ -13,7 +13,7 @@ from svmgrade.hosted.task_text import task_feedback, task_name
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
 from svmgrade.results import Result
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 # A result as Classroom 50's `result.json`.
 

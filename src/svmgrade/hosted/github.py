@@ -24,7 +24,7 @@ from svmgrade.reports.escaping import harmless
 from svmgrade.reports.html.feedback import feedback_page
 from svmgrade.reports.html.handout import Handout
 from svmgrade.results import Result
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 # What the two entry points that run inside GitHub Actions share.
 

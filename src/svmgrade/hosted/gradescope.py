@@ -23,7 +23,7 @@ from svmgrade.judge.client import Judge
 from svmgrade.reports import summary
 from svmgrade.reports.escaping import harmless
 from svmgrade.results import Result, TaskResult
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 # A result as Gradescope's `results.json`.
 

@@ -15,7 +15,7 @@ from msgspec import Struct
 from svmgrade.course.model import PUBLIC_SEED, Course
 from svmgrade.errors import ConfinementError, CourseError
 from svmgrade.results import Result
-from svmgrade.support.processes import ONE_THREAD, python_command
+from svmgrade.support import ONE_THREAD, python_command
 
 # What a `Judge` and its process say to each other, one JSON line each way.
 

@@ -1,12 +1,49 @@
-"""The part of each result that the reports of a class need."""
+"""A class as rows: each student's mark, what a person should look at, and `grades.csv`."""
 
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from svmgrade.course.model import Course
+from svmgrade.reports.escaping import spelled_out
 from svmgrade.results import CheckStatus, Result
+
+# The list of what a person should look at before the marks go out.
+
+
+class ReviewCase(NamedTuple):
+    """One entry of the list. `student` is empty if it is about no student of the class."""
+
+    student: str
+    text: str
+    others: Sequence[str] = ()  # more students whom it is about
+
+    def __str__(self) -> str:
+        about = " ".join(filter(None, [", ".join(self.others), self.text]))
+        return ": ".join(filter(None, [self.student, about]))
+
+
+class Review:
+    """Collects cases under headings, in the order in which the headings first come."""
+
+    def __init__(self) -> None:
+        self.cases: dict[str, list[ReviewCase]] = defaultdict(list)
+
+    def add(self, heading: str, student: str = "", text: object = "", *others: str) -> None:
+        self.cases[heading].append(ReviewCase(student, str(text), others))
+
+    def extend(self, other: "Review") -> None:
+        for heading, cases in other.cases.items():
+            self.cases[heading] += cases
+
+
+# The part of each result that the reports of a class need.
 
 
 class TaskTotal(Struct, frozen=True, gc=False):
@@ -126,3 +163,40 @@ def task_totals(result: Result) -> list[TaskTotal]:
 def written(points: Decimal) -> str:
     """Write a number with at most two decimals."""
     return f"{points.quantize(Decimal('0.01'), ROUND_HALF_UP).normalize() + 0:f}"
+
+
+# Writes `grades.csv`, with a row for each student and a column for each task.
+
+
+def grades_csv(course: Course, rows: Sequence[GradeRow]) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    tasks = [task.name for task in course.tasks]
+    after = ["adjustment", "late", "submitted", "note"]
+    writer.writerow(["student", "score", "max_score", "status", *tasks, *course.questions, *after])
+    for row in rows:
+        writer.writerow(
+            [
+                as_text(row.student),
+                "" if row.mark.points is None else written(row.mark.points),
+                course.full_marks,
+                row.status,
+                *([str(task.score) for task in row.tasks] or [""] * len(tasks)),
+                *(written(row.answers[q]) if q in row.answers else "" for q in course.questions),
+                "" if row.adjustment is None else written(row.adjustment),
+                {None: "", False: "no", True: "yes"}[row.late],
+                " ".join(row.submitted.split()[:2]),  # without its zone, a spreadsheet can sort it
+                as_text(row.note),
+            ]
+        )
+    # Without the byte-order mark, Excel garbles every name that is not ASCII.
+    return text.getvalue().encode("utf-8-sig", errors="replace")
+
+
+def as_text(text: str) -> str:
+    """Return one line that no spreadsheet runs as a formula, even if it splits at semicolons."""
+    line = "".join(c if c.isprintable() else spelled_out(c) for c in text)
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(tuple("=+-@")) else part
+        for part in line.split(";")
+    )

@@ -20,21 +20,19 @@ from svmgrade.course.adapters import STUDENT_MODULE
 from svmgrade.course.layout import REQUIREMENTS_FILE, STARTER_FOLDER
 from svmgrade.course.model import Course, Task
 from svmgrade.errors import CourseError, UnreadableSubmission
-from svmgrade.submission import limits
+from svmgrade.submission import documents, filenames, limits
 from svmgrade.submission.analysis.definitions import Chooser, Definition, protect
 from svmgrade.submission.analysis.emitting import Emitter, not_run, syntax_errors
 from svmgrade.submission.analysis.imports import Choice, Project
 from svmgrade.submission.analysis.slicing import Slicer
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement
 from svmgrade.submission.analysis.task_status import Statuses
-from svmgrade.submission.files import filenames
-from svmgrade.submission.files.filenames import folder
-from svmgrade.submission.files.select import Contents, Unread
-from svmgrade.submission.files.tree import DamagedFile
+from svmgrade.submission.documents import Document, parse, plain_python
+from svmgrade.submission.filenames import folder
 from svmgrade.submission.program import Program
-from svmgrade.submission.source import documents
-from svmgrade.submission.source.documents import Document, parse, plain_python
-from svmgrade.submission.source.syntax import DEFINITIONS, is_stub, without_docstrings
+from svmgrade.submission.select import Contents, Unread
+from svmgrade.submission.syntax import DEFINITIONS, is_stub, without_docstrings
+from svmgrade.submission.tree import DamagedFile
 
 Code = tuple[tuple[str, ...], ...]
 _ADAPTER_FILES = ("adapter", "adapters")

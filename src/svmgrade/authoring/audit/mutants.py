@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from svmgrade.course.model import Course
 from svmgrade.submission import Versions
-from svmgrade.support.files import Files, write_tree
+from svmgrade.support import Files, write_tree
 from svmgrade.worker.edits import token_changes
 
 

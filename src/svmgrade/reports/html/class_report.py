@@ -18,11 +18,10 @@ from typing import NamedTuple
 from msgspec import DecodeError
 
 from svmgrade.course.model import Course
-from svmgrade.reports.class_rows import GradeRow, Wait, WaitKind
+from svmgrade.reports.class_rows import GradeRow, Review, ReviewCase, Wait, WaitKind
 from svmgrade.reports.html.pages import render_page
-from svmgrade.reports.review import Review, ReviewCase
 from svmgrade.results import CheckResult, Result, TaskResult
-from svmgrade.support.files import write_atomically
+from svmgrade.support import write_atomically
 
 _BINS = 10
 _MOST_COMPARED, _LONGEST_COMPARED = 4, 1500  # students of one set, and lines of one student

@@ -4,11 +4,11 @@ import ast
 from dataclasses import dataclass
 from enum import IntEnum
 
+from svmgrade.submission import filenames
 from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.statements import Link, Module, Names, Statement
-from svmgrade.submission.files import filenames
-from svmgrade.submission.source.documents import Broken
-from svmgrade.submission.source.syntax import root_name
+from svmgrade.submission.documents import Broken
+from svmgrade.submission.syntax import root_name
 
 # Finds what each module defines under a task's name, and keeps stubs from replacing it.
 

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.slicing import effects, own_names
 from svmgrade.submission.analysis.statements import PROVIDED, Module, Statement, names_in
-from svmgrade.submission.source.documents import Document
-from svmgrade.submission.source.syntax import first_line, is_literal
+from svmgrade.submission.documents import Document
+from svmgrade.submission.syntax import first_line, is_literal
 from svmgrade.worker.protocol import Code, ScriptStep, SourceFile, Step
 
 # Turns the statements that the tasks need into the steps that a worker runs.

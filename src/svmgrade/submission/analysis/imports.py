@@ -10,7 +10,7 @@ from importlib.machinery import PathFinder
 from svmgrade.course.adapters import STUDENT_MODULE, without_number
 from svmgrade.course.layout import TEMPLATE_FOLDER
 from svmgrade.course.model import Course
-from svmgrade.submission import limits
+from svmgrade.submission import filenames, limits
 from svmgrade.submission.analysis.statements import (
     PROVIDED,
     Link,
@@ -19,9 +19,8 @@ from svmgrade.submission.analysis.statements import (
     Statement,
     build_module,
 )
-from svmgrade.submission.files import filenames
-from svmgrade.submission.source.documents import Document, parse
-from svmgrade.submission.source.syntax import is_stub, returns_a_placeholder, without_docstrings
+from svmgrade.submission.documents import Document, parse
+from svmgrade.submission.syntax import is_stub, returns_a_placeholder, without_docstrings
 
 _FUNCTION = re.compile(r"(?:def|class|lambda)[\s:]")
 _TOP_LEVEL_NAME = re.compile(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=)", re.MULTILINE)

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from svmgrade.submission.files.filenames import kind_of
+from svmgrade.submission.documents import Document, Parsed
+from svmgrade.submission.filenames import kind_of
 from svmgrade.submission.limits import Quota
-from svmgrade.submission.source.documents import Document, Parsed
-from svmgrade.submission.source.syntax import DEFINITIONS, is_literal, is_stub, root_name
+from svmgrade.submission.syntax import DEFINITIONS, is_literal, is_stub, root_name
 
 # Works out which global names a top-level statement binds, reads, calls and changes.
 

@@ -14,7 +14,7 @@ from svmgrade.submission.analysis.imports import Project
 from svmgrade.submission.analysis.slicing import Slicer, own_names
 from svmgrade.submission.analysis.statements import Statement, names_in
 from svmgrade.submission.program import Finding
-from svmgrade.submission.source.syntax import DEFINITIONS, is_stub, returns_a_placeholder
+from svmgrade.submission.syntax import DEFINITIONS, is_stub, returns_a_placeholder
 
 
 class Statuses:

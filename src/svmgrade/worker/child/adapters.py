@@ -16,8 +16,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from svmgrade.worker.child.loader import Loaded, Unavailable, in_words
-from svmgrade.worker.child.statements import compiled
-from svmgrade.worker.child.student_module import MODULE_PREFIX, LoadProblem, StudentModule
+from svmgrade.worker.child.student_module import MODULE_PREFIX, LoadProblem, StudentModule, compiled
 from svmgrade.worker.protocol import RETELL, ScriptStep
 
 _FILENAME = "<adapters>"

@@ -17,8 +17,7 @@ from typing import Any
 import numpy as np
 
 from svmgrade.worker.child.loader import Loaded
-from svmgrade.worker.child.statements import compiled, source_of, tree_of
-from svmgrade.worker.child.student_module import StudentModule
+from svmgrade.worker.child.student_module import StudentModule, compiled, source_of, tree_of
 from svmgrade.worker.child.watching import CutShort, attributes, is_students
 from svmgrade.worker.edits import NUMPY, Change, Kind, Scope, is_read, is_variable, own_expressions
 from svmgrade.worker.protocol import Edit, EditableLine, Rerun, RerunReport

@@ -38,8 +38,7 @@ import numpy as np
 from svmgrade.worker.child import seeding
 from svmgrade.worker.child.loader import Loaded
 from svmgrade.worker.child.stand_ins import STAND_IN_MODULE
-from svmgrade.worker.child.statements import lines_of
-from svmgrade.worker.child.student_module import MODULE_PREFIX
+from svmgrade.worker.child.student_module import MODULE_PREFIX, lines_of
 from svmgrade.worker.child.watching import CutShort, attributes, is_students, variables
 from svmgrade.worker.protocol import EndlessLoop, Progress
 

@@ -11,8 +11,15 @@ from types import FrameType, ModuleType, SimpleNamespace
 import numpy as np
 
 from svmgrade.worker.child.stand_ins import Proxies
-from svmgrade.worker.child.statements import compiled, do_without, source_of, tree_of
-from svmgrade.worker.child.student_module import MODULE_PREFIX, LoadProblem, StudentModule
+from svmgrade.worker.child.student_module import (
+    MODULE_PREFIX,
+    LoadProblem,
+    StudentModule,
+    compiled,
+    do_without,
+    source_of,
+    tree_of,
+)
 from svmgrade.worker.protocol import Announcement, Code, SourceLine, Step
 
 _LOADS = itertools.count()

@@ -15,8 +15,7 @@ import cvxopt
 import numpy as np
 
 from svmgrade.worker.child.loader import Loaded, Unavailable
-from svmgrade.worker.child.statements import lines_of
-from svmgrade.worker.child.student_module import MODULE_PREFIX
+from svmgrade.worker.child.student_module import MODULE_PREFIX, lines_of
 from svmgrade.worker.child.to_data import to_data
 from svmgrade.worker.protocol import MOST_CALLS, Event, RecordedCall, RecordedLine, Trace, Watch
 from svmgrade.worker.wire import Handle

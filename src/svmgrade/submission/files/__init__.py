@@ -1,1 +1,0 @@
-"""Finds the Python files and notebooks in a folder or an archive."""

@@ -1,1 +1,0 @@
-"""Turns files and notebooks into Python source, and parses it."""

@@ -1,1 +1,0 @@
-"""Small helpers that every part may use."""

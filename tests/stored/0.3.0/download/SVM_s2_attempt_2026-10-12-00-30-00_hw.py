@@ -1,0 +1,2 @@
+def linear_kernel(A, B):
+    return 2 * (A @ B.T)

@@ -1,0 +1,2 @@
+def linear_kernel(A, B):
+    return -(A @ B.T)
