@@ -9,6 +9,7 @@ import inspect
 import itertools
 import re
 import time
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -51,7 +52,7 @@ LABELS = r"(train_?)?y.{0,6}|.*labels?|targets?"
 WEIGHTS = r"(current_)?(w|theta|beta|weights?|coefs?)_?"
 BIAS = r"(current_)?(b|bias|intercept|offset|(w|theta|beta)_?0)"
 STRENGTH = r"c|l|lam.*|lmb.*|reg.*"
-MULTIPLIERS = r"alphas?|a|lambdas|multipliers"
+MULTIPLIERS = r"alphas?|a|lam|lambdas|multipliers"
 DATA = f"{POINTS}|{LABELS}|{WEIGHTS}|{MULTIPLIERS}"
 WORD, SPARE = "WORD", "SPARE"  # a string in the function's code, and a value that it ignores
 
@@ -374,16 +375,27 @@ class _Trial:
         self._tried: dict[str, list[str]] = {}  # layouts often differ in nothing that a form uses
 
     def first_match(self, layout: dict[str, str], choices: dict[str, list[str]]) -> list[str]:
-        for values in self._calls(choices):
+        """Return the first body that fits, unless the same values also fit in another order.
+
+        A solution may treat two arguments alike, as in y * alpha, where other right code does not.
+        Only a kernel's two points can always change places.
+        """
+        calls = self._calls(choices)
+        for values in calls:
             if time.process_time() > self.end:
                 break
-            made, call = self.callee.lines(values, self.form.around)
-            lines = [line.format(**layout) for line in (self.form.setup, *made, call) if line]
-            if (key := "\n".join(lines)) not in self._tried:
-                self._tried[key] = self._completed(lines[:-1], lines[-1])
-            if self._tried[key]:
-                return self._tried[key]
+            if body := self._body(values, layout):
+                reordered = (other for other in calls if Counter(other) == Counter(values))
+                bodies = (self._body(other, layout) for other in reordered if other != values)
+                return body if self.form.takes_points_singly or not any(bodies) else []
         return []
+
+    def _body(self, values: list[str | None], layout: dict[str, str]) -> list[str]:
+        made, call = self.callee.lines(values, self.form.around)
+        lines = [line.format(**layout) for line in (self.form.setup, *made, call) if line]
+        if (key := "\n".join(lines)) not in self._tried:
+            self._tried[key] = self._completed(lines[:-1], lines[-1])
+        return self._tried[key]
 
     def _calls(self, choices: dict[str, list[str]]) -> Iterator[list[str | None]]:
         """Yield each way to fill the parameters. Usual names settle which value goes where."""

@@ -51,3 +51,10 @@ def test_right_functions_are_matched_and_a_wrong_one_is_not(course, tmp_path):
     assert list(proposals.outlines) == ["unsquared"]
     # It would also take two matrices, but its names say that students get two points.
     assert "student.dot(a, b) for b in B" in proposals.source()
+
+
+def test_arguments_that_fit_in_either_order_are_matched_only_by_their_names(course, tmp_path):
+    source = "def named(lam, t, X): return (lam * t) @ X\ndef bare(u, v, X): return (u * v) @ X"
+    proposals = Proposals(course, written(tmp_path / "solution.py", source), lambda *_: None)
+    assert proposals.found == {("primal_weights", "named"): ["return student.named(alpha, y, X)"]}
+    assert list(proposals.outlines) == ["bare"]

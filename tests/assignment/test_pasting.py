@@ -58,10 +58,11 @@ class Standardizer:
 """
 
 
-def test_pasting_from_the_checks_earns_at_most_35_points(judge, tmp_path):
+def test_pasted_functions_earn_at_most_35_points_and_that_mark_waits(judge, tmp_path):
     header = "import numpy as np\nfrom dataclasses import dataclass\n"
     header += f"ROUND_OFF = {mercer.ROUND_OFF}\n"
     path = tmp_path / "pasted.py"
     path.write_text("\n".join([header, *map(inspect.getsource, PASTED), GLUE]), encoding="utf-8")
     result = judge.grade(path)
-    assert 25 < result.score <= 35, scores(result)
+    assert (result.status, "has the same code as" in result.reason) == ("ungraded", True)
+    assert 25 < sum(scores(result).values()) <= 35, scores(result)

@@ -140,7 +140,7 @@ def test_it_holds_no_code_of_the_stages_that_are_left_out(release, course):
     modules = [
         path.relative_to(release).with_suffix("") for path in release.glob("graders/**/*.py")
     ]
-    imports = ", ".join(".".join(module.parts) for module in modules)
+    imports = ", ".join(".".join(module.parts).removesuffix(".__init__") for module in modules)
     done = run(sys.executable, "-B", "-c", f"import {imports}", cwd=release)
     assert done.returncode == 0, done.stderr
 

@@ -23,8 +23,10 @@ from graders.theory.slips import (
 )
 from graders.theory.slips.probes import Probes, returned
 from svmgrade.checks import (
+    Banned,
     Failure,
     Mistake,
+    OutOfMemory,
     SourceLine,
     Student,
     StudentError,
@@ -59,7 +61,8 @@ GOES_ON = Mistake(
 
 
 def _in_descent(student: Student, failure: Failure) -> Mistake | None:
-    if isinstance(failure, StudentError) and "ZeroDivisionError" not in failure.kinds:
+    is_other_error = isinstance(failure, StudentError) and "ZeroDivisionError" not in failure.kinds
+    if is_other_error or isinstance(failure, Banned | OutOfMemory):
         return None
     if found := student.once(_watched_descent):
         return found

@@ -58,7 +58,12 @@ def judge_options(calls: Sequence[tuple[Arguments, RecordedCall]]) -> Mistake | 
         for name, value in zip(_OPTIONS[call.task], call.args, strict=False):
             if name in setting and not _is(value, setting[name]):
                 wrong.setdefault(name, []).append((setting, call, value))
-    return joined(_option(name, seen) for name, seen in wrong.items() if len(seen) > 1)
+    # A wrong number must show twice. An option that is no number at all cannot be a coincidence.
+    return joined(
+        _option(name, seen)
+        for name, seen in wrong.items()
+        if len(seen) > 1 or (name != "kernel" and not is_number(seen[0][2]))
+    )
 
 
 def _option(name: str, seen: list[tuple[Arguments, RecordedCall, Any]]) -> Mistake:

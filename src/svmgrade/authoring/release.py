@@ -134,6 +134,8 @@ def _reached_sources(released: Course, course: Course, handout: Files) -> Files:
     adapters = {name: public.pop(name) for name in [ADAPTERS_FILE] if name in public}
     starter = {n: public.pop(n) for n in list(public) if n.startswith(f"{STARTER_FOLDER}/")}
     cut = without(public | scripts, is_unwanted) | starter
+    for stage in other_stages:  # a file that had nothing to cut would still be there
+        cut.pop(checks_file(stage), None)
     cut |= without(adapters, hidden_adapters.__contains__)
     for function in {t.function_name(c) for t in course.all_tasks for c in t.hidden} - wanted:
         if holders := [name for name, file in cut.items() if f"def {function}(".encode() in file]:

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from svmgrade.batch.attempts import Snapshot
 from svmgrade.batch.judging import LocalPool
 from svmgrade.batch.ledger import Verdicts
-from svmgrade.course.layout import SETTINGS_FILE
+from svmgrade.course.layout import HANDOUT_FOLDER, SETTINGS_FILE
 from svmgrade.course.model import Course
 from svmgrade.errors import ConfinementError, SvmgradeError
 from svmgrade.results import Result
@@ -100,7 +100,7 @@ class _JudgesOnWorker(WorkerPlugin):
     def __init__(self, course: Course, confine: bool, hidden: Sequence[Path]) -> None:
         self.course, self.confine, self.hidden = course, confine, list(hidden)
         self.fingerprint = course.fingerprint()
-        self.files = read_tree(course.root, SETTINGS_FILE) | course.sources()
+        self.files = read_tree(course.root, SETTINGS_FILE, HANDOUT_FOLDER) | course.sources()
 
     def setup(self, worker: Worker) -> None:
         # Dask clears a worker's own folder, also after a crash.

@@ -444,6 +444,7 @@ class _Run:
             self._batch.materials.write_sample_class(course, store.out / _SAMPLE_FOLDER)
         if course.questions:
             output.write_answers(store, marked, self._keeper)
+            (store.out / MARKS.word).mkdir(exist_ok=True)
         is_moodle = bool(outcome.gradebook and outcome.gradebook.export.is_moodle_worksheet)
         outcome.has_feedback_zip = output.write_feedback_zip(
             store, marked, self._class, is_moodle, self._review

@@ -17,7 +17,7 @@ class Mistake:
     `cause` gives the idea, never the solution. `reading` is a place in the handout. `suspects`
     are lines of the student's code to look at, the likeliest first.
 
-        Mistake("loss-is-mean", "That is the mean. The loss is a sum.", "handout/loss.md#the-sum")
+        Mistake("loss-is-mean", "That is the mean. The loss is a sum.", "handout/loss.md")
 
     `holds` says where the sentence stays true in an assignment with another notation: "always", or
     "of the answer" if it only relates the student's numbers to the right ones.

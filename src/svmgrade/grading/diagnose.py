@@ -19,6 +19,7 @@ from msgspec.structs import replace
 
 from svmgrade.checks import (
     Bank,
+    Banned,
     Failure,
     Mistake,
     RecordedCall,
@@ -95,7 +96,8 @@ class Explainer:
         marks: Collection[str],
         check: Callable[[Student], object],
     ) -> None:
-        may_replay = NEEDS_PYTEST not in marks and not isinstance(failure, Unanswered)
+        may_hang = isinstance(failure, Unanswered) and not isinstance(failure, Banned)
+        may_replay = NEEDS_PYTEST not in marks and not may_hang
         shown = failure
         if may_replay and not _plain_call(failure):
             at_home = self._as_at_home(task, failure, check)

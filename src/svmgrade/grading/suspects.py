@@ -42,6 +42,7 @@ WEIGHTS = {
     "shared": -2.0,  # a task with full marks uses it too
     "copy": -2.0,  # it only copies a value, or makes an empty array
     "loop": -2.0,
+    "earlier call": -4.0,  # of a function's calls, the one that failed did not run it
     "idle": -2.0,  # its edits do not change the failure
     "guarded": -1.0,  # its edits break the examples that pass
 }
@@ -228,6 +229,9 @@ class Search:
             for one in survey.editable
             if self._line(one.source).evidence or survey.attribute in one.sets
         ]
+        # A class keeps what its earlier calls did, and a function does not.
+        ends_in_failure = survey.shows_failure and not any(name[0].isupper() for name in self._own)
+        last_call = survey.ran[-1] if ends_in_failure and survey.ran else None
         for found in survey.editable:
             line, place = self._line(found.source), place_of(found.source)
             line.edits = sorted(line.edits + found.edits, key=lambda edit: edit.rank)
@@ -240,6 +244,7 @@ class Search:
             line.note("feeds", any(_feeds(found, other) for other in marked))
             line.note("sets the answer", survey.attribute in found.sets)
             line.note("shared", found.is_shared)
+            line.note("earlier call", bool(last_call and place not in last_call))
             reused = survey.replies_before(place)
             line.cost = survey.work - sum(reply.rerun.lines_run for reply in reused if reply.rerun)
             if found.role != "other" and "diagnosed" not in line.evidence:

@@ -135,7 +135,7 @@ MISTAKES = [
     ),
     (
         "solve_qp",
-        "h holds inf",
+        "CVXOPT cannot take inf",
         "build_qp(K, y, C)\n",
         "build_qp(K, y, min(C, 1e9))\n    h[h > 1e8] = C\n",
     ),

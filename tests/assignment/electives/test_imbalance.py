@@ -42,16 +42,10 @@ def test_a_lazy_answer_earns_nothing(judge, course, tmp_path, answer):
     assert judge.grade(stages.lazy_stubs(course, "imbalance", tmp_path, answer)).score == 0
 
 
-def test_a_wrong_answer_is_drawn_and_its_call_can_be_pasted(judge, tmp_path):
+def test_a_wrong_answer_is_drawn(judge, tmp_path):
     edited_reference(tmp_path, "imbalance", "[np.zeros(n), C]", "[np.zeros(n), 0 * C + C.max()]")
     (task,) = judge.grade(tmp_path, only=["solve_weighted_dual"]).tasks
     assert [figure.title for figure in task.figures] == ["Yours", "The optimum"]
-    names = dict(vars(imbalance))
-    *setup, call = task.checks[-1].call.split("; ")
-    exec("\n".join(setup), names)
-    alpha, b = eval(call, names)
-    bounds = eval(call.replace("solve_weighted_dual", "(lambda K, y, C: C)"), names)
-    assert theory.duality_gap(names["p"], alpha, b, bounds) < 1e-5
 
 
 def test_the_page_is_true(course):
