@@ -1,5 +1,6 @@
 """Finds alpha, w and b among the values that a training left, and the lines that then predict."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -11,14 +12,14 @@ from msgspec import Struct
 
 from svmgrade.checks import Failure, Mistake, SourceLine
 
-from .calls import WITH_ONES, Recipe, argument_list, gram_text
-from .code import ALPHA, BIAS, NEW, WEIGHTS, Function, Parameter, Role, is_named, role_of
+from .calls import WITH_ONES, Recipe, argument_list, gram_text, script_results
+from .code import ALPHA, BIAS, NEW, WEIGHTS, Function, Parameter, Role, is_named, role_of, word_of
 from .problems import Problem
 
 # The names of functions that predict, the likeliest first.
 PREDICT, DECISION = r"(svm_)?(predict|classify)(_svm)?", r"decision_function"
 _REPORTS = r".*(prob|plot|acc|multi|error|report|show|print|mis|rate|metric)"
-PREDICTS = rf"(?!{_REPORTS}).*(predict|classif|infer).*"
+PREDICTS = rf"(?!{_REPORTS}).*(predict|classif|infer).*|ind(icator)?(_?fun.*)?"
 _NAMES = [
     PREDICT,
     PREDICTS,
@@ -187,9 +188,12 @@ def own_predictors(recipe: Recipe, values: list[Value]) -> dict[Function | str, 
     }
     if found and recipe.trainer.is_adapter:
         return found
+    if recipe.trainer.is_script:
+        found["script"] = _predictions_in(recipe.trainer.calls[0])
     objects = [v for v in values if v.is_result or re.fullmatch(r"result\['\w+'\]", v.path)]
     callees = [(f"{v.path}.", f) for v in objects for f in code.methods(v.kind)]
-    callees += [("", function) for function in code.top_level]
+    # Through `student`, the script code that a function needs is run first.
+    callees += [("student." * recipe.trainer.runs_script, f) for f in code.top_level]
     returned = {value.name for value in results}
     for pattern in [*_NAMES, r"(?!.*(plot|acc|loss|cost|obj|grad|kkt)).*"]:
         for owner, function in callees:
@@ -203,8 +207,23 @@ def own_predictors(recipe: Recipe, values: list[Value]) -> dict[Function | str, 
                 if "to_numpy" in function.words and "pd." not in recipe.layout.points:
                     calls += [call.replace("{points}", "pd.DataFrame({points})") for call in calls]
                 found[function] = [line for call in calls for line in _by_batch_or_row(call)]
-
+                needed = " ".join(p.name for p in function.parameters if not p.default)
+                if recipe.trainer.runs_script and needed in ("x y", "x1 x2"):  # two coordinates
+                    line = f"predictions = [{owner}{function.name}(*x) for x in {{points}}]"
+                    found[function] = [line, *found[function]]
     return {predictor: lines for predictor, lines in found.items() if lines}
+
+
+def _predictions_in(script: Function) -> list[str]:
+    """Return lines that use the script's last formula like `np.sign(X_test @ w + b)`."""
+    results = set(script_results(script))
+    signs = [n for n in script.nodes if isinstance(n, ast.Call) and word_of(n.func) == "sign"]
+    for sign in sorted(signs, key=lambda node: -node.lineno):
+        names = {node.id for node in ast.walk(sign) if isinstance(node, ast.Name)} - {"np"}
+        free = [Parameter(name, None) for name in names - results]
+        if names & results and list(map(role_of, free)) == [Role.POINTS]:
+            return _by_batch_or_row(f"(lambda {free[0].name}: {ast.unparse(sign)})({{points}})")
+    return []
 
 
 def formulas(recipe: Recipe, values: list[Value]) -> list[str]:

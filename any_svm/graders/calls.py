@@ -69,6 +69,10 @@ class Trainer:
         scripts = [s for s in self.code.scripts if any(read & {*t.targets} for t in s.statements)]
         return self.code.reach([*self.calls[bool(self.filled) - self.is_script :], *scripts])
 
+    @property
+    def runs_script(self) -> bool:
+        return not all(function.name for function in self.reach)
+
     @cached_property
     def words(self) -> set[str]:
         return {word for function in self.reach for word in function.words}
@@ -216,20 +220,23 @@ def _script_inputs(script: Function) -> Iterator[tuple[Parameter, ...]]:
     found.sort(key=lambda p: ("train" not in p.name.lower(), p.name[0] not in "XxYy", len(p.name)))
     fixed = {s.targets[0] for s in script.statements if s.targets and not words_in(s.value)}
     settings = {role_of(p): p for p in found[::-1] if p.name in fixed or p.name == "C"}
-    given = [p for role, p in settings.items() if role in {Role.WIDTH, *_SETTINGS}]
+    wanted = {Role.WIDTH, Role.POINT_COUNT, Role.FEATURE_COUNT, *_SETTINGS}
+    given = [p for role, p in settings.items() if role in wanted]
     points, labels = ([p for p in found if role_of(p) is r][:2] for r in (Role.POINTS, Role.LABELS))
+    labels = labels or [p for p in found if p.name == "t"]
     yield from ((X, y, *given) for X in points for y in labels)
 
 
 def script_results(script: Function) -> list[str]:
-    """Return the variables in which a script most likely leaves alpha, w and b."""
+    """Return the variables in which a script most likely leaves alpha, w, b and a predictor."""
     found = []
-    for pattern in (r"prob(lem)?\d?", ALPHA, WEIGHTS, BIAS):  # CVXPY's problem must be solved
+    # CVXPY's problem must be solved. A and B are the constraints and bounds of an optimiser.
+    for pattern in (r"prob(lem)?\d?", ALPHA, WEIGHTS, BIAS, "indicator"):
         made = [
             s for s in script.assigning(pattern) if words_in(s.value) - {"matrix", "np", "zeros"}
         ]
         own = [s for s in made if not words_in(s.value) & {"coef_", "intercept_", "dual_coef_"}]
-        names = [n for s in own for n in s.targets if is_named(n, pattern) and n != "A"]
+        names = [n for s in own for n in s.targets if is_named(n, pattern) and n not in ("A", "B")]
         found += sorted(dict.fromkeys(names), key=lambda name: -script.mentions[name])[:1]
     return found
 
@@ -349,6 +356,7 @@ class Recipe:
     guess: str = GUESSES[0]
     # The lines that follow the training. In them, {points} and {X} stand for arrays in `layout`.
     prediction: tuple[str, ...] = ()
+    is_open: bool = False  # the lines read the effort from `epochs` and `lr`, as an adapter may
 
     @cached_property
     def lines(self) -> str:
@@ -362,7 +370,7 @@ class Recipe:
     @property
     def width(self) -> float | None:
         """The number that sets the kernel's width, if the lines have one."""
-        name = self.trainer.name_of(Role.WIDTH) or next(iter(self._width_keys()), None)
+        name = self.trainer.name_of(Role.WIDTH)
         return self.kernel.width or (width_for(name) if name else None)
 
     @property
@@ -465,8 +473,10 @@ class Recipe:
                 return "2"  # one parameter may serve all kernels
             case Role.WIDTH if self.kernel.kind != "linear":
                 return str(width_for(parameter.name))
-            case Role.KERNEL_SETTINGS if self.kernel.kind == "rbf" and self._width_keys():
-                return str({key: width_for(key) for key in self._width_keys()[:1]})
+            case Role.ITERATIONS | Role.PASSES if self.is_open:
+                return "epochs" if is_descent or role is Role.ITERATIONS else "epochs // 10"
+            case Role.RATE if self.is_open:
+                return "lr"
             case Role.ITERATIONS:
                 return str(self.effort.iterations)
             case Role.PASSES:
@@ -474,7 +484,7 @@ class Recipe:
             case Role.RATE if self.effort.rate:
                 # This strength makes the whole gradient that much larger.
                 return f"{self.effort.rate / (20 if self.strength == 'C * len(y)' else 1):g}"
-            case Role.TOLERANCE if self.effort != EFFORTS[0]:
+            case Role.TOLERANCE if self.effort != EFFORTS[0] or self.is_open:
                 return "1e-12" if is_descent else "1e-4"
             case Role.BATCH:
                 return "8"
@@ -500,12 +510,6 @@ class Recipe:
             Role.START_ALPHA: "np.zeros(len(y))",
             Role.START_ERRORS: "-y",  # f(x) - y, while alpha and b are 0
         }.get(role)
-
-    def _width_keys(self) -> list[str]:
-        """Return the keys under which a table of the kernel's settings may hold the width."""
-        if not self.trainer.name_of(Role.KERNEL_SETTINGS):
-            return []
-        return [text for text in self.trainer.texts if is_named(text, Role.WIDTH.value)]
 
 
 def _assignment(pairs: Iterable[tuple[str, str | None]]) -> str:

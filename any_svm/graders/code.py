@@ -24,12 +24,13 @@ _POINTS += r"(_.*)?|data(set|mat).*|examples?|instances?|(train|training|test)_?
 _LABELS = r"ys?|y(train|test|true).*|(train|test)y|(.*_)?y(_.*)?|.*labels?.*|.*targets?|classes"
 _BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
 NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)"
-ALPHA = r"(.*_)?(al(ph|f)as?|a|lagr.*|multipliers?|lambd?a?s?|dual.*|mus?|betas?)(_.*)?"
+_NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab]$)"
+ALPHA = rf"{_NO_DATA}(.*_)?(al(ph|f)as?|a|lagr.*|multipliers?|lambd?a?s?|dual.*|mus?|betas?)(_.*)?"
 WEIGHTS = rf"(.*_)?(w|weights?|coefs?|theta){_BEST}"
-BIAS = rf"(.*_)?(b|bias|intercept|offset|(w|b|beta|theta)_?0|rho){_BEST}"
+BIAS = rf"{_NO_DATA}(.*_)?(b|bias|intercept|offset|(w|b|beta|theta)_?0|rho){_BEST}"
 SIGMA = r"(.*_)?(sigma|theta|(band)?width|length_?scale).*"
 KERNELS = {
-    "linear": r"(kernel_?)?(lin|linear|dot)(_?(kernel|product))?",
+    "linear": r"(kernel_?)?(lin|linear)(_?kernel)?|dot(_?(kernel|product))?",
     "rbf": r"(kernel_?)?(rbf|gauss(ian)?|radial(_basis)?)(_?(kernel|rbf).*)?",
     "poly": r"(kernel_?)?poly(nomial)?(_?kernel.*)?",
     "sigmoid": r"kernel_?(sigmoid|tanh)|(sigmoid|tanh)_?kernel",
@@ -349,7 +350,7 @@ class Role(Enum):
     SWITCH_OFF = r".*(verbos|plot|visual|show|debug|print|normali|scal(e|ing)$|standardi|hard).*"
     SWITCH_ON = r"soft(_margin)?|(fit|use|add|with)_(intercept|bias)"
     FEATURE_COUNT = r"(n|num|nbr|number)_?(of_)?(feat|dim|input).*|dims?|input_(dim|size)"
-    POINT_COUNT = r"(n|num|number)_?(of_)?(samples|points|examples|rows)|samples?_(num|count)"
+    POINT_COUNT = r"(n|num|number)_?(of_)?(samp.*|points|examples|rows)|samples?_(num|count)"
     SOME_COUNT = r"n|m"
     GRAM = r"gram.*|kernel_mat.*|k_(train|test|new|mat).*"
     KERNEL_SETTINGS = r"(kernel_|k_?)?(params|parameters|args|kwargs)"
@@ -401,6 +402,8 @@ def roles_of(parameters: Sequence[Parameter], *, has_kernel: bool) -> dict[str, 
 
     if "t" in required and Role.LABELS not in roles.values():
         roles["t"] = Role.LABELS
+    if "features" in roles and list(roles.values()).count(Role.POINTS) > 1:
+        roles["features"] = Role.FEATURE_COUNT
     if "B" in roles:
         roles["B"] = Role.UNKNOWN
     if "K" in roles:

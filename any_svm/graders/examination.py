@@ -41,6 +41,8 @@ class Examination:
         self.findings = {part: _mean([mark[part] for mark in marks]) for part in WEIGHTS}
         if self._runner.time_out and any(one.failure for one in self.findings.values()):
             raise search.doubt(f"A run was ended by the clock. {self._runner.time_out.seen}")
+        if not any(finding.failure for finding in self.findings.values()):
+            search.require_every_part()
         if len(marks) > 1:
             student.remark(f"The mark is the mean over {len(marks)} SVMs.")
         if search.unreached:

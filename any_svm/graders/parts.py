@@ -1,5 +1,6 @@
 """Judges each part of one tuned solver by itself: predictions, margin, bias and multipliers."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -274,7 +275,10 @@ class Parts:
                 if answer.stopped_at:
                     break
                 training = replace(self._recipe, prediction=())
-                if problem.X.shape[1] == 2 or not runner.answer(training, problem).failure:
+                takes_two = answer.failure and re.search("positional|unpack", answer.failure.seen)
+                if problem.X.shape[1] == 2 or not (
+                    takes_two or runner.answer(training, problem).failure
+                ):
                     seen = f"the answer is wrong. {answer.failure.seen if answer.failure else ''}"
                     return answer.failing(seen.strip(), mistakes.PART_OF_THE_DATA)
                 self.remarks.append("It takes only two features.")

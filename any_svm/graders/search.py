@@ -5,12 +5,13 @@ This needs no solver, so a students' release has it too.
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from svmgrade.checks import Failure, Mistake, Student, StudentError, TimedOut, Undecided
 
 from . import kernels, mistakes
-from .answers import DECISION, MAKES, PREDICTS, Answer
+from .answers import DECISION, MAKES, PREDICT, PREDICTS, Answer
 from .binding import Binder, Binding, Runner
 from .calls import SHOWS, TRAINS, Recipe, Trainer, find_trainers, own_kernels, spellings
 from .code import BIAS, KERNELS, OTHER_METHOD, WEIGHTS, Function, Role, is_named, words_in
@@ -20,6 +21,9 @@ from .problems import problems_of
 _MOST_TRAINERS = 12
 _SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
 _LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
+# Errors that right code can get from a newer NumPy than its author had.
+_OLD = re.compile(r"NumPy [12]|deprecated alias|element with a sequence\.\n|0-dimensional|on 0d")
+_CORRECT = f"Correct {ADAPTER}, or add {ADAPTER}_2 for a further SVM."
 _SETTLE = (
     "To settle it, correct this adapter and paste it at the end of the submission. An instructor "
     "saves it as adapters/STUDENT.py in the output folder instead. X has a row for each point, and "
@@ -47,7 +51,6 @@ class Search:
         self._trainers = find_trainers(self._code)
         self._tried: dict[Trainer, Binder] = {}
         self.svms: list[Svm] = []
-        self.is_stated = any(f.name.startswith(ADAPTER) for f in self._code.top_level)
         self._find()
         models = [svm.bindings[0] for svm in self.svms if svm.bindings]
         self.kernels = kernels.judge_all(self.runner, models, self._easy)
@@ -60,15 +63,23 @@ class Search:
         is_started = self.svms or (is_stub and not any(f.solves for f in self.unreached))
         if not (is_started or self.library):
             raise self.doubt("The grader could not confirm a way to call an SVM here.")
-        if self.unreached and self.svms and not self.is_stated:
+        if not any(trainer.is_adapter for trainer in self._trainers):
+            self.require_every_part()
+
+    def require_every_part(self) -> None:
+        """Only an instructor's adapter for a whole model can say that a part does not count."""
+        is_settled = self._has_boundary and any(f.is_supplied for f in self._code.top_level)
+        if self.unreached and self.svms and not is_settled:
             names = ", ".join(dict.fromkeys(function.title for function in self.unreached))
-            raise self.doubt(f"Every part of an SVM is judged, but the grader cannot call {names}.")
+            reason = f"Every part of an SVM is judged, but the grader cannot call {names}."
+            raise self.doubt(f"{reason} An adapter has to use that too.")
 
     def expect_callable(self, student: Student) -> None:
         """Tell a student, before the deadline, how the code will be called or why it cannot be."""
         crashes = [crash for svm in self.svms for crash in svm.crashes.values()]
         if failure := self.library or next(iter([*crashes, *map(unwritten, self.unwritten)]), None):
             raise failure
+        self.require_every_part()
         for binding in (svm.bindings[0] for svm in self.svms):
             if binding.broken_predictor and binding.broken_predictor.failure:
                 raise binding.broken_predictor.failure
@@ -88,8 +99,9 @@ class Search:
             return Undecided("\n".join([*lines, f"Install {', '.join(missing)}."]), missing)
         recipe = recipe or next((b.recipe for svm in self.svms for b in svm.bindings), None)
         if recipe and recipe.trainer.is_adapter:
-            return Undecided("\n".join([*lines, f"Correct {ADAPTER}, and grade it again."]))
-        return Undecided("\n".join([*lines, _SETTLE, "", _as_adapter(recipe)]))
+            return Undecided("\n".join([*lines, _CORRECT]))
+        adapter = _as_adapter(recipe and replace(recipe, is_open=True))
+        return Undecided("\n".join([*lines, _SETTLE, "", adapter]))
 
     def _find(self) -> None:
         adapters = [t for t in self._trainers if t.calls[-1].name.startswith(ADAPTER)]
@@ -99,6 +111,8 @@ class Search:
         if any(trainer.calls[0].is_supplied for trainer in adapters):
             return  # whoever supplied them has said what counts
         used = [function.source for trainer in adapters for function in trainer.reach]
+        if not any(trainer.name_of(Role.KERNEL) for trainer in adapters):
+            self._add_other_kernels([t for t in self._trainers if t.calls[-1].source in used])
         rest = [t for t in self._trainers if t.calls[-1].source not in used]
         rest = [t for t in rest if not t.calls[-1].is_unwritten]
         group = [t for t in rest if self._is_svm(t)]
@@ -111,6 +125,15 @@ class Search:
             if not any(self._covers(svm, trainer) for svm in self.svms) and self._add(trainer):
                 *earlier, new = self.svms
                 self.svms = [svm for svm in earlier if not self._covers(new, svm.trainer)] + [new]
+
+    def _add_other_kernels(self, wrapped: list[Trainer]) -> None:
+        """A student's adapter for one kernel does not hide others that need no guess."""
+        for trainer in [t for t in wrapped if t.name_of(Role.KERNEL) and self._is_svm(t)][:1]:
+            with suppress(Undecided):
+                if self._add(trainer) and (svm := self.svms.pop()).bindings:
+                    sure = [binding for binding in svm.bindings if not binding.recipe.is_guess]
+                    if len(sure) > 1 and sure[0] is svm.bindings[0] and sure[0].is_confirmed:
+                        self.svms.append(replace(svm, bindings=sure))
 
     def _is_svm(self, trainer: Trainer) -> bool:
         """Whether its name or its code says that it is meant as an SVM."""
@@ -196,7 +219,7 @@ class Search:
         """Return the first error, if no other way to call the code could have avoided it."""
         failure = errors[0].failure if errors else None
         lines = [line for line in failure.suspects if line.function != ADAPTER] if failure else []
-        if not failure or not lines or self.runner.missing_modules or "NumPy 2" in failure.seen:
+        if not failure or not lines or self.runner.missing_modules or _OLD.search(failure.seen):
             return None
         if not isinstance(failure, StudentError):
             return failure if isinstance(failure, TimedOut) and failure.mistake else None
@@ -229,9 +252,10 @@ class Search:
             owners = [function.owner for function in svm.trainer.reach]
             lines = [*(b.recipe.lines for b in svm.bindings), *svm.predictors.values()]
             reached += self._code.called_in("\n".join(lines), owners)
-            is_script = svm.trainer.is_script
+            # Script code only runs as far as the results need it.
+            reached += [] if svm.trainer.is_script else self._code.reach(svm.trainer.calls)
             reached += [
-                f for f in svm.trainer.reach if not (is_script and is_named(f.name, PREDICTS))
+                f for f in svm.trainer.reach if not (is_named(f.name, PREDICTS) or self._hides_b(f))
             ]
             if not svm.bindings or svm.bindings[0].broken_predictor:
                 reached += [f for f in self._code.functions if f.owner in owners]
@@ -245,8 +269,16 @@ class Search:
         ours = {f for t in svms for f in (*t.reach, *code.methods(t.calls[0].owner))}
         theirs = set(code.reach(others)) - ours if svms else set()
         yield from (f for f in code.functions if f not in theirs and self._is_part(f))
-        has_boundary = any(_has_boundary(b) for svm in self.svms for b in svm.bindings)
-        yield from (s for s in code.scripts if _has_own_svm(s, need_solver=has_boundary))
+        yield from (s for s in code.scripts if _has_own_svm(s, need_solver=self._has_boundary))
+
+    @property
+    def _has_boundary(self) -> bool:
+        return any(_has_boundary(binding) for svm in self.svms for binding in svm.bindings)
+
+    def _hides_b(self, function: Function) -> bool:
+        """Whether it works out a b from alpha, under any name, while the grader has seen no b."""
+        sets_b = any(statement.computes for statement in function.assigning(BIAS))
+        return sets_b and _uses_alpha(function) and not self._has_boundary
 
     def _is_part(self, function: Function) -> bool:
         name, source, code = function.name, function.source, self._code
@@ -258,6 +290,8 @@ class Search:
             "ernel" not in source and re.search("sigmoid|softmax", source)
         ):
             return False
+        if self._hides_b(function):
+            return True
         is_kernel = "ernel" in name and any(function in own_kernels(code, k) for k in KERNELS)
         is_called_so = is_named(name, f"{MAKES.format('b|bias|intercept')}|{PREDICTS}")
         if not function.is_unwritten:
@@ -312,7 +346,8 @@ def _what_happened(binder: Binder) -> str:
     if binder.unconfirmed:
         return f"{trainer} runs, but does not separate two classes that are far apart."
     if failure := next((e.failure for e in binder.errors if e.lines.startswith(lines)), None):
-        return f"The grader tried to call {trainer}. {failure.seen}"
+        note = "\nIt may have run with an older NumPy." if _OLD.search(failure.seen) else ""
+        return f"The grader tried to call {trainer}. {failure.seen}{note}"
     return f"{trainer} runs, but the grader found no predictions, alpha or w after it."
 
 
@@ -336,20 +371,21 @@ def how_it_is_called(recipe: Recipe) -> str:
 
 def _as_adapter(recipe: Recipe | None) -> str:
     """Return the recipe as a function that states the call, in the student's own names."""
-    head = f"def {ADAPTER}(X, y, C):"
     if recipe is None:
         lines = ["import student", "student.X, student.y = X, y", "return student.w, student.b"]
-        return "\n    ".join([head, *lines])
+        return "\n    ".join([f"def {ADAPTER}(X, y, C):", *lines])
+    # With these, the grader can still give an iterative method enough steps of the right size.
+    efforts = {"epochs": ", epochs=3000", "lr": ", lr=0.003"} if recipe.is_open else {}
     trainer, owner = recipe.trainer, recipe.trainer.calls[0].owner
     # In a function, a global variable has to be set through `student`.
     called = trainer.reach + trainer.code.called_in(recipe.lines, [owner])
     shared = {v.name for function in called if not trainer.is_script for v in function.variables}
-    lines = [f"student.{name} = {name}" for name in sorted(shared & {"X", "y", "C"})]
+    lines = [f"student.{name} = {name}" for name in sorted(shared & {"X", "y", "C", *efforts})]
     for line in recipe.lines.split("\n"):
         names = [name for name in line.split(" = ")[0].split(", ") if name in shared]
         lines += [line, *(f"student.{name} = {name}" for name in names)]
     methods = trainer.code.methods(owner)
-    predictor = next((m.name for m in methods if is_named(m.name, PREDICTS)), None)
+    predictors = [m.name for p in (PREDICT, PREDICTS) for m in methods if is_named(m.name, p)]
     made, _, last = lines[-1].partition(" = ")
     if made == "predictions" and "points" not in last:  # the training itself takes the points
         lines = [
@@ -360,10 +396,12 @@ def _as_adapter(recipe: Recipe | None) -> str:
         lines.append("return predict")
     elif made == "predictions":
         lines[-1] = f"return lambda points: {last}"
-    elif predictor:
-        lines.append(f"return lambda points: model.{predictor}(points)")
+    elif predictors:
+        lines.append(f"return lambda points: model.{predictors[0]}(points)")
     else:
         lines.append(f"return {'model' if methods else made}")
     imports = {"import numpy as np": "np.", "import student": "student."}
-    needed = [text for text, use in imports.items() if use in "".join(lines) and text not in lines]
-    return "\n    ".join([head, *needed, *lines])
+    body = "\n".join(lines)
+    needed = [text for text, use in imports.items() if use in body and text not in lines]
+    taken = [text for name, text in efforts.items() if re.search(rf"\b{name}\b(?! ?=)", body)]
+    return "\n    ".join([f"def {ADAPTER}(X, y, C{''.join(taken)}):", *needed, *lines])

@@ -276,8 +276,8 @@ class Tuner:
 
     def _answer(self, recipe: Recipe, problem: Problem, attempt: int) -> Answer:
         answer = self.runner.answer(recipe, problem, attempt)
-        is_counted = all(function.name for function in self.trainer.reach)  # script code is not
-        work = answer.work if is_counted else max(answer.work, 10 * N * recipe.effort.iterations)
+        # The work of script code is not counted, so it is estimated.
+        work = max(answer.work, 10 * N * recipe.effort.iterations * self.trainer.runs_script)
         self._work += work
         if answer.failure is None:
             self._work_an_iteration = work / recipe.effort.iterations

@@ -141,3 +141,85 @@ def test_an_instructors_adapter_may_share_the_students_name_and_ignore_c(graded)
     text = solver("hard_margin", ("widest_street(points, labels)", "svm(labels, points)"))
     result = graded(text, adapter=adapter)
     assert (result.score, "calls train_svm_for_grading" in remarks(result)) == (100, True)
+
+
+# A script as courses on SciPy's `minimize` have it: global data, and a function of two coordinates.
+LAB = """
+import numpy as np
+from scipy.optimize import minimize
+classA, classB = np.random.randn(5, 2) + 3, np.random.randn(5, 2)
+inputs = np.r_[classA, classB]
+t = np.r_[np.ones(len(classA)), -np.ones(len(classB))]
+C = None
+n_samp = 10
+P = np.outer(t, t) * (inputs @ inputs.T)
+B = [(0, C) for _ in range(n_samp)]
+found = minimize(lambda a: a @ P @ a / 2 - a.sum(), np.zeros(n_samp), bounds=B, tol=1e-9,
+                 jac=lambda a: P @ a - 1, constraints={"type": "eq", "fun": lambda a: a @ t})
+alpha = found["x"]
+k = np.argmax(np.minimum(alpha, C - alpha))
+b = (alpha * t) @ inputs @ inputs[k] - t[k]
+def indicator(x, y):
+    return (alpha * t) @ inputs @ [x, y] - b
+"""
+
+
+def test_a_scripts_own_predictor_is_judged(graded):
+    assert graded(LAB).score == 100
+    assert graded(LAB.replace("[x, y] - b", "[x, y] + b")).score != 100
+
+
+def test_a_scripts_formula_for_predictions_is_judged(graded):
+    assert graded(case("plain_script").replace("X @ w + b", "X @ w - b")).score < 100
+
+
+def test_a_b_under_any_name_is_not_overlooked(graded):
+    solver_only = case("script_half_unchecked").split("if __name__")[0]
+    rest = "def finish(alphas, G, s):\n    b = s[0] - alphas @ G[0]\n    return b\n"
+    assert "cannot call finish" in graded(solver_only + rest).reason
+
+
+def test_a_students_adapter_hides_no_part(graded):
+    text = case("kernel_half_unchecked")
+    assert "cannot call kernel_classify" in graded(text + adapter_in(graded(text).reason)).reason
+
+
+def test_a_students_adapter_hides_no_kernel(graded):
+    text = case("poly_trained_linear")
+    assert "kernels" in failed(graded(f"{text}\n{adapter_in(remarks(graded(text)))}"))
+
+
+def test_an_instructors_adapter_for_alpha_alone_hides_no_part(graded):
+    adapter = "def svm(X, y, C):\n    return multipliers(X, y, C, np.inner)\n"
+    assert "cannot call" in graded(case("kernel_half_unchecked"), adapter=adapter).reason
+
+
+def test_code_for_an_older_numpy_waits(graded):
+    text = solver("qp_class", ("n, K = len(y),", "np.float\n        n, K = len(y),"))
+    assert "older NumPy" in graded(text).reason
+
+
+DESCENT = """
+import numpy as np
+class SVM:
+    def __init__(self, features):
+        self.w, self.b = np.zeros(features), 0.0
+    def classify_batch(self, X, y):
+        return y * (X @ self.w + self.b) < 1
+    def fit(self, X, y, C, epochs, lr):
+        X = X.images
+        for _ in range(epochs):
+            inside = self.classify_batch(X, y)
+            self.w = self.w - lr * (self.w - C * y[inside] @ X[inside])
+            self.b += lr * C * y[inside].sum()
+    def kernel_dot(self, a, b):
+        return np.exp(-np.sum((a - b) ** 2))
+    def predict(self, X):
+        return np.sign(X @ self.w + self.b)
+"""
+
+
+def test_the_proposed_adapter_leaves_the_effort_to_the_grader(graded):
+    adapter = adapter_in(graded(DESCENT).reason)
+    assert "(X, y, C, epochs=3000, lr=0.003)" in adapter
+    assert graded(DESCENT.replace("X.images", "X") + adapter).score == 100
