@@ -22,7 +22,7 @@ _MOST_TRAINERS = 12
 _SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
 _LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
 # Errors that right code can get from a newer NumPy than its author had.
-_OLD = re.compile(r"NumPy [12]|deprecated alias|element with a sequence\.\n|0-dimensional|on 0d")
+_OLD = re.compile(r"NumPy [12]|deprecated alias|element with a sequence\.\n|only 0-dim|on 0d")
 _CORRECT = f"Correct {ADAPTER}, or add {ADAPTER}_2 for a further SVM."
 _SETTLE = (
     "To settle it, correct this adapter and paste it at the end of the submission. An instructor "
