@@ -111,7 +111,8 @@ class Answer:
         X, y, C = self.problem.X.tolist(), self.problem.y.astype(int).tolist(), self.problem.C
         data = f"import numpy as np\nX = points = np.array({X})\ny, C = np.array({y}, float), {C}"
         is_runnable = len(y) < 50 and "import student" not in self.lines
-        failure.call = f"{data}\n{self.lines}" if is_runnable else ""
+        shown = "\nprint(predictions)" * ("predictions = " in self.lines)
+        failure.call = f"{data}\n{self.lines}{shown}" if is_runnable else ""
         return failure
 
 

@@ -255,9 +255,10 @@ def _in_proportion(present: Findings, least: float) -> Findings:
     share = float(
         np.average([f.credit for f in present.values()], weights=[WEIGHTS[p] for p in present])
     )
-    missing = plain("Your SVM has no such part, so this earns in proportion to the other parts.")
+    missing = "Your SVM has no such part ({}), so this earns in proportion to the other parts."
     findings = {
-        p: present.get(p) or Finding(missing if share < 1 else None, share) for p in WEIGHTS
+        p: present.get(p) or Finding(plain(missing.format(p)) if share < 1 else None, share)
+        for p in WEIGHTS
     }
     lift = max(least - share, 0) / (1 - share) if share < 1 else 0
     return {p: replace(f, credit=f.credit + lift * (1 - f.credit)) for p, f in findings.items()}

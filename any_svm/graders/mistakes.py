@@ -4,8 +4,7 @@ from svmgrade.checks import Mistake
 
 WRONG_BIAS = Mistake(
     "wrong-bias",
-    "The boundary has the right direction, but b is wrong. b must put the support vectors with "
-    "0 < alpha < C exactly on the margin.",
+    "b is wrong. It must put the support vectors with 0 < alpha < C exactly on the margin.",
 )
 BIAS_LEFT_OUT = Mistake("bias-left-out", "b is always 0, or the predictions leave it out.")
 OUTSIDE_BOX = Mistake(

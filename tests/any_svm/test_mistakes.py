@@ -230,5 +230,5 @@ def test_the_line_to_try_shows_the_wrong_prediction(graded, tmp_path):
     text = solver("qp_class", (FREE, f"-{FREE}"))
     check = failed(graded(text))["bias"]
     optimum = float(re.search(r"f\(x\) = (\S+) at", check.seen)[1])
-    done = python("-c", f"{text}\n{check.call}\nprint(predictions[0])")
-    assert float(done.stdout.split()[-1]) * optimum < 0
+    done = python("-c", f"{text}\n{check.call}")
+    assert float(done.stdout.splitlines()[-1].strip("[]")) * optimum < 0
