@@ -86,7 +86,7 @@ def cores() -> int:
 def python_command(module: str, *flags: str, folders: Sequence[str] = ()) -> list[str]:
     """Runs `module.main()`. It imports nothing from the working folder: it may be a student's."""
     start = f"import sys; sys.path += sys.argv[1:]; from {module} import main; main()"
-    engine = str(Path(__file__).resolve().parents[2])
+    engine = str(Path(__file__).resolve().parents[1])
     return [sys.executable, "-P", *flags, "-c", start, *folders, engine]
 
 
