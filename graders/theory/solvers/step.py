@@ -122,8 +122,7 @@ class Step:
     def role(self, origin: Origin) -> Role | None:
         """Say what a value is. None means that it has no place in a right step."""
         if origin not in self._roles:
-            value = origin.value
-            role = self._of_vector(value) if isinstance(value, list) else self._of_number(value)
+            role = self._by_value(origin)
             if role == "given" and self._is_sign_of_f(origin):
                 role = None
             is_given = not origin.inputs or origin.time < self.window.start
@@ -173,11 +172,16 @@ class Step:
         rows[:, other] = (self.before - rows) @ self.p.y / self.p.y[other]
         return rows
 
+    def _by_value(self, origin: Origin) -> Role | None:
+        value = origin.value
+        return self._of_vector(value) if isinstance(value, list) else self._of_number(value)
+
     def _is_sign_of_f(self, origin: Origin) -> bool:
         """Whether a value of 1 and -1 comes from K, and so is not made from the labels alone."""
-        is_from_k = any(self.role(each) in ("K", "score") for each in origin.inputs)
         is_signs = {(kind, abs(number)) for kind, number in origin.entries} == {(float, 1.0)}
-        return is_signs and is_from_k and bool(self.before.any())
+        # Asking for the inputs' roles here would follow a stuck loop back through all its rounds.
+        from_k = (self._by_value(each) in ("K", "score") for each in origin.inputs)
+        return is_signs and bool(self.before.any()) and any(from_k)
 
     def _may_hide(self, origin: Origin) -> bool:
         is_new = origin.time >= self.window.start and not isinstance(origin.value, int)

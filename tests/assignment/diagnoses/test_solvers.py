@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.assignment.diagnoses.guard import guard_set
-from tests.support import ROOT, python
+from tests.support import ROOT, edited_reference, python
 
 SOLUTION = Path(__file__).with_name("solution.py")
 GUARDED = {one.name: one for one in guard_set()}
@@ -46,3 +46,10 @@ def test_the_first_wrong_step_is_marked_in_a_figure(smo_judge, tmp_path):
     climb, optimum, mark = outcome.figures[0].layers
     assert (mark.x, mark.y) == ([1], [climb.y[1]])
     assert 0 == climb.y[0] < climb.y[1] < optimum.y[0]
+
+
+def test_a_solver_that_is_stuck_for_many_rounds_gets_its_cause(judge, tmp_path):
+    work = edited_reference(tmp_path, "smo", "y[j] * (r[j] - r[i])", "y[j] * (r[i] - r[j])")
+    result = judge.grade(work, only=["solve_smo"])
+    assert result.diagnosis_errors == []
+    assert "step-backwards" in {check.mistake for check in result.tasks[0].checks}
