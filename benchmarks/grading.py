@@ -88,7 +88,7 @@ def row(what: str, measured: str, ratio: float | None = None, of: str = "", aim:
 
 def whole_class(work: Path) -> Iterator[str]:
     for what, fill, aims in (
-        ("100 points, a typical right solution", typical, ("at most 1.5", "at most 6")),
+        ("100 points, a typical right solution", typical, ("at most 1.4", "at most 6")),
         ("100 points, half the class with a mistake", half_wrong, ("", "")),
     ):
         (total, own), bare = beside_bare(work, partial(whole_assignment, work, fill))
