@@ -4,13 +4,14 @@ The lines can use `X`, `y`, `C` and `points`, and they leave their answer in `pr
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from .code import (
     NEW,
+    Function,
     Parameter,
     Role,
     is_named,
@@ -19,6 +20,8 @@ from .code import (
 from .layouts import ROWS, Layout
 from .trainers import SOLVER, STRENGTHS, Trainer, entries, script_data
 
+_VALIDATION = r"(.*_)?val(id(ation)?)?(_.*)?"  # it gets the training data
+_MAKES_AN_SVM = r"soft(_margin)?|l2|hinge(_loss)?"  # of the words that a parameter may take
 _SCHEDULE = rf"{Role.RATE.value}|.*(sched|gamma|decay|_rate|lr_).*|yt"
 
 
@@ -73,8 +76,12 @@ def gram_text(kind: str, a: str, b: str) -> str:
     return f"np.exp(-{width_for('gamma')} * ({squares} - 2 * {inner}))" if kind == "rbf" else inner
 
 
-def keywords(texts: dict[Parameter, str | None]) -> str:
+def keywords(texts: Mapping[Parameter, str | None]) -> str:
     return ", ".join(f"{parameter.name}={text}" for parameter, text in texts.items() if text)
+
+
+def in_student(names: Iterable[str]) -> str:
+    return ", ".join(f"student.{name}" for name in names)
 
 
 @dataclass(frozen=True)
@@ -90,13 +97,12 @@ class Recipe:
     reads_locals: bool = False  # the training keeps its model to itself
     divides_rate: bool = False  # by what is passed for C
     # The lines that follow the training. In them, {points}, {X}, {y} and {C} follow the choices.
+    # {rows} is the new points as a plain array.
     prediction: tuple[str, ...] = ()
 
     @cached_property
     def lines(self) -> str:
-        text = "\n".join([*self._training(), *self.prediction]).replace("{y}", self.layout.labels)
-        text = text.replace("{C}", self.strength)
-        text = re.sub(r"\{(points|X)\}", lambda found: self.layout.points_from(found[1]), text)
+        text = self._filled("\n".join([*self._training(), *self.prediction]))
         text = f"{_REPEAT}\n{text}" if self.layout.is_repeated else text
         if (steering := self.effort.steering).last_work:
             text += f"\n# The grader's steps are {steering.gain:.2g} times these, and fade to 0."
@@ -122,16 +128,22 @@ class Recipe:
         return self.kernel.is_guess or replace(self, guess="").lines != self.lines
 
     def ending(self, line: str) -> "Recipe":
-        """Return the recipe with another last line, which predicts."""
-        return replace(self, prediction=(*self.prediction[:-1], line))
+        """Return the recipe with this line to predict, in place of any other."""
+        kept = (own for own in self.prediction if not own.startswith("predictions"))
+        return replace(self, prediction=(*kept, line))
 
     def argument(self, parameter: Parameter) -> str | None:
         """Return the text to pass for a parameter, or None if it is left alone or unknown."""
         role = self.trainer.roles.get(parameter.name) or role_of(parameter)
         if parameter.name in self.trainer.option:
             return self.trainer.option[parameter.name]
-        if parameter.text == "hard" and self.trainer.lines_with("['\"]soft['\"]"):
-            return "'soft'"
+        names = parameter.name, parameter.alias
+        words = [word for f in self.trainer.reach for name, word in f.choices if name in names]
+        words += ["soft"] * (
+            parameter.text == "hard" and bool(self.trainer.lines_with("soft['\"]"))
+        )
+        if word := next((word for word in words if is_named(word, _MAKES_AN_SVM)), None):
+            return repr(word)
         required = None if parameter.default else self._if_required(role)
         return self._always(parameter, role) or required
 
@@ -142,6 +154,12 @@ class Recipe:
         free = ["" if name == "x" else name for name in free]  # SciPy's name for any solution
         return [n if n and free.count(n) == 1 else f"result{k or ''}" for k, n in enumerate(free)]
 
+    def _filled(self, text: str) -> str:
+        layout = self.layout
+        text = text.replace("{y}", layout.labels).replace("{C}", self.strength)
+        text = text.replace("{rows}", layout.rows_from("points"))
+        return re.sub(r"\{(points|X)\}", lambda found: layout.points_from(found[1]), text)
+
     def _training(self) -> Iterator[str]:
         trainer = self.trainer
         if trainer.is_script:
@@ -150,15 +168,17 @@ class Recipe:
             if self.layout.is_fixed:  # each copy of the data gets ours, and so does the test data
                 points, labels = script_data(trainer.calls[0])
                 given |= dict.fromkeys(points, "{X}") | dict.fromkeys(labels, "{y}")
-            settings = [f"student.{p.name} = {text}" for p, text in given.items()]
-            yield from [f"student({keywords(given)})"] if self.layout.is_fixed else settings
-            results = [*trainer.calls[0].results, trainer.filled[0].name]  # it may reorder the rows
-            yield from map("{} = student.{}".format, self.targets(results), results)
+            settings = (
+                f"{in_student(p.name for p in given)} = {', '.join(map(str, given.values()))}"
+            )
+            yield f"student({keywords(given)})" if self.layout.is_fixed else settings
+            # The points are read too, since the script may reorder them.
+            results = [*dict.fromkeys([*trainer.calls[0].results, trainer.filled[0].name])]
+            yield f"{', '.join(self.targets(results))} = {in_student(results)}"
             return
-        for variable in trainer.variables:
-            value = (self.argument(variable) or "").replace("{C}", self.strength)
-            if value.strip("{}") not in ("", variable.name):
-                yield f"{variable.name} = {value}"
+        values = {v.name: self.argument(v) for v in trainer.variables}
+        if values := {n: t for n, t in values.items() if t and self._filled(t) != n}:
+            yield f"{', '.join(values)} = {', '.join(map(str, values.values()))}"
         for position, function in enumerate(trainer.calls):
             takes_model = position > 0 and not function.owner
             texts = {p: self._argument_or_guess(p) for p in function.parameters[takes_model:]}
@@ -171,12 +191,25 @@ class Recipe:
                         yield f"model.{attribute.name} = {setting}"
             else:
                 callee = f"{'model.' if function.owner else ''}{function.name}"
-                if self.reads_locals:
-                    yield f"result = locals_of({callee}, {arguments})"
+                if self.reads_locals or trainer.sets_locals:
+                    own = {a: self.argument(a) for a in trainer.attributes if trainer.sets_locals}
+                    parts = filter(None, [callee, arguments, keywords(own)])
+                    yield f"result = locals_of({', '.join(parts)})"
                     continue
                 call = f"{callee}({arguments})"
+                if trainer.is_step:
+                    yield from self._repeated(function, texts)
+                    continue
                 is_silent = function.owner and function.returns in ([], ["self"])
                 yield call if is_silent else f"{', '.join(self.targets(function.returns))} = {call}"
+
+    def _repeated(self, step: Function, texts: dict[Parameter, str | None]) -> Iterator[str]:
+        """Yield a loop that gives a function its own results again, as the submission does."""
+        ours = dict(zip(step.returns, self.targets(step.returns), strict=True))
+        kept = {p: ours[p.name] for p in texts if p.name in ours}
+        yield f"{', '.join(kept.values())} = {', '.join(str(texts[p]) for p in kept)}"
+        call = f"{', '.join(ours.values())} = {step.name}({keywords(texts | kept)})"
+        yield f"for _ in range({self.effort.iterations}): {call}"
 
     def _argument_or_guess(self, parameter: Parameter) -> str | None:
         name = parameter.name
@@ -204,10 +237,14 @@ class Recipe:
 
     def _always(self, parameter: Parameter, role: Role) -> str | None:
         """Return the text for a role that is set even if the parameter has a default."""
-        roles, is_new = self.trainer.roles.values(), is_named(parameter.name, NEW)
+        roles, name = self.trainer.roles.values(), parameter.name
+        is_new = is_named(name, NEW) and not is_named(name, _VALIDATION)
         is_descent, kind = Role.RATE in roles and Role.ITERATIONS in roles, self.kernel.kind
-        is_data = parameter.default in (None, "ndarray") or parameter.name.lower() in ("x", "y")
+        is_data = parameter.default in (None, "ndarray") or name.lower() in ("x", "y")
+        is_data |= parameter.default == "NoneType" and not is_new and self.trainer.needs(name)
         match role:
+            case _ if parameter.default == "tuple" and role is not Role.KERNEL:
+                return None
             case Role.POINTS if is_data:
                 return "{points}" if is_new else self.layout.table or "{X}"
             case Role.LABELS if is_data:

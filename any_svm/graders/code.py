@@ -21,7 +21,7 @@ from svmgrade.checks import SourceLine
 
 _BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
 NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)"
-_NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab]$)"
+_NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab](_|$))"
 _ALPHAS = r"al(ph|f)a?s?|a|lagr.*|multipliers?|lam(bd?a?|da)s?|dual.*|mus?|betas?"
 ALPHA = rf"{_NO_DATA}(.*_)?({_ALPHAS})(_.*)?"
 _NO_STEP = r"(?!(d|delta|grad|gradient)_)"
@@ -145,13 +145,14 @@ class Function(Struct, eq=False, dict=True):
         # A step involves a second variable. A counter such as `a += 1` does not.
         steps = [s for s in changes if len(in_loops & {*ast.walk(s.value)}) > 1]
         moves = [s for s in self.statements if s in changes or s.value in self.in_loops]
+        self.changes = changes
         self.changed = {name for statement in changes for name in statement.targets}
         self.moved = {name for statement in moves for name in statement.targets}
         self.iterates = bool(steps)
         is_improved = any(is_named(name, _MODEL) for s in steps for name in s.targets)
         self.solves = is_improved or bool(self.mentions.keys() & {*OPTIMISERS, "backward"})
         self.targets = list(dict.fromkeys(n for s in self.statements for n in s.targets if n))
-        fixed = [s for s in self.statements if not words_in(s.value)]
+        fixed = [s for s in self.statements if words_in(s.value) <= {"int"}]
         self.constants = [s.targets[0] for s in fixed if re.search(r"\d", ast.unparse(s.value))]
         self.trains_svm = self.solves and self.has_margin
         # The name and the word of each test like `a == "word"` or `a in ("word", ...)`.
@@ -214,7 +215,7 @@ class Function(Struct, eq=False, dict=True):
         own = [s for s in made if not words_in(s.value) & {"coef_", "intercept_", "dual_coef_"}]
         # A and B are an optimiser's constraints and bounds. Reading CVXPY's problem solves it.
         names = [name for s in own for name in s.targets if name not in ("A", "B")]
-        names.sort(key=lambda name: -self.mentions[name])
+        names.sort(key=lambda name: (is_named(name, "betas?"), -self.mentions[name]))
         patterns = (r"prob(lem)?\d?", f"{ALPHA}|lam", WEIGHTS, BIAS, "indicator")
         found = [name for p in patterns for name in [n for n in names if is_named(n, p)][:1]]
         has_b = any(is_named(name, BIAS) for name in found)
@@ -222,7 +223,8 @@ class Function(Struct, eq=False, dict=True):
         shaped = [s for s in own if words_in(s.value) & {*found} and s.value not in self.in_loops]
         others = [s.targets[0] for s in shaped if re.match(_GIVES_B, ast.unparse(s.value))]
         others += [name for name in names if is_named(name, "thresh(old)?")]
-        return found + ([] if has_b else [name for name in others if name not in found][:1])
+        found += [] if has_b else [name for name in others if name not in found][:1]
+        return [*dict.fromkeys(found)]
 
     @property
     def is_unwritten(self) -> bool:
@@ -245,6 +247,7 @@ class Code:
         self.functions = [function for function in functions if function.name]
         self.top_level = [function for function in self.functions if not function.owner]
         self.names = {function.owner or function.name for function in self.functions}
+        self.has_other_method = any(is_named(name, OTHER_METHOD) for name in self.names)
         tests = (test for function in functions for test in function.choices)
         self._selectors = {name for name, word in tests if is_named(word, KERNELS["rbf"])}
         nodes = (node for function in functions for node in function.nodes)
@@ -253,6 +256,9 @@ class Code:
         kept = [s for f in functions for s in f.statements if s.targets != ["return"]]
         # The variables in which the submission's own call keeps what a function returns.
         self.kept_as = {word_of(s.value.func): s.targets for s in kept if type(s.value) is ast.Call}
+        # The functions that a loop calls to take one step, as in `w = train(X, y, w)`.
+        repeated = [s for f in functions for s in f.changes if s.value in f.in_loops]
+        self.steps = {word_of(s.value.func) for s in repeated if type(s.value) is ast.Call}
         self._constants = {n.targets[0].id: n.value for n in made if type(n.targets[0]) is ast.Name}
         for f in self.functions:
             call = calls.get(f.owner if f.name == "__init__" else f.name)
@@ -315,6 +321,7 @@ class Code:
         p = replace(p, is_called=re.search(rf"(?<![\w.]){p.name}\(", function.text) is not None)
         stored = set(re.findall(rf"(?m)self\.(\w+) = {p.name}$", function.text)) - {p.name}
         is_kernel = (p.name == "k" and p.is_called) or bool({p.name, *stored} & self._selectors)
+        is_kernel |= bool(re.search(rf"(?<![\w.]){p.name}\((\w+)(\[.\])?, \1\b", function.text))
         is_kernel |= p.default == "bool" and is_named(p.name, _KERNEL_FLAG)
         p = replace(p, picks_kernel=is_kernel)
         if value is None:
@@ -466,6 +473,8 @@ def roles_of(parameters: Sequence[Parameter], *, has_kernel: bool) -> dict[str, 
         settle(Role.START_WEIGHTS, ["theta"])
     data = [name for name in required if not is_named(name, "model|net")]
     settle(Role.POINTS, data if Role.GRAM not in roles.values() else [])
+    if not {Role.POINTS, Role.GRAM} & {*roles.values()}:  # then a "kernel" may be its matrix
+        roles |= {name: Role.GRAM for name in required if roles[name] is Role.KERNEL}
     settle(Role.LABELS, data)
     settle(Role.KERNEL, ["k"] if has_kernel else [])
     settle(Role.STRENGTH, ["alpha", "gamma", "l", "cap", "bound"])

@@ -25,7 +25,7 @@ from .code import (
     word_of,
     words_in,
 )
-from .layouts import WITH_ONES
+from .layouts import ROWS, WITH_ONES
 from .problems import N
 
 # The names of functions that predict, the likeliest first.
@@ -76,9 +76,7 @@ class Endings:
         w, b, layout = self._trained.weights, self._trained.bias, self._recipe.layout
         if w is None or self._recipe.kernel.kind in ("rbf", "poly"):
             return []
-        rows = [
-            "{points}" if layout.points == "{0}" or layout.points.startswith("np.") else "points"
-        ]
+        rows = ["{rows}"]
         signs = (
             "-+"
             if b and self._trainer.lines_with(rf"- ?(self\.)?{re.escape(b.name) or 'b'}\b")
@@ -154,6 +152,14 @@ class Endings:
             if len(theirs) == len(ours) and all(assigned.count(name) == 1 for name in theirs):
                 yield script, _predictions_in(script, dict(zip(theirs, ours, strict=True)))
 
+    def sketch(self, function: Function) -> str | None:
+        """Return a call of a predictor for a person to correct, with `...` for what is unknown."""
+        for callee in (callee for callee, f in self._callees if f is function):
+            texts = {p: self._known(p) or "..." for p in function.parameters if not p.default}
+            texts |= {p: "{points}" for p in list(texts)[:1] if role_of(p) is Role.POINTS}
+            return next(self._calls(callee, function), f"predictions = {callee}({keywords(texts)})")
+        return None
+
     @cached_property
     def _callees(self) -> list[tuple[str, Function]]:
         code = self._trainer.code
@@ -180,15 +186,19 @@ class Endings:
                 texts |= {p: ANY_LABELS for p, text in texts.items() if text == "{y}"}
             if "{points}" in texts.values() or not all(texts[p] or p.default for p in texts):
                 continue
-            forms = ["{points}"]
+            forms = ["{points}", *["{rows}"] * (self._recipe.layout.holder != ROWS.holder)]
             forms += ["pd.DataFrame({points})"] if "to_numpy" in function.words else []
             if (w := self._trained.weights) and w.size == 3 and not self._recipe.layout.has_ones:
                 forms += [form.points.format("{points}") for form in WITH_ONES]
-            if role_of(new) is Role.GRAM or new.name == "K":
+            if role_of(new) is Role.GRAM or new.name == "K" or self._knows_no_points(function):
                 values = gram_text(self._recipe.kernel.kind, "points", "X")
                 forms = [values, f"{values}.T"]
             for form in forms:
                 yield from _by_batch_or_row(f"{callee}({keywords({new: '{new}', **texts})})", form)
+
+    def _knows_no_points(self, function: Function) -> bool:
+        """Whether it is a method of a model that was trained with a kernel's matrix alone."""
+        return bool(function.owner) and not self._trainer.name_of(Role.POINTS)
 
     def _known(self, parameter: Parameter) -> str | None:
         """Return what the training returned under such a name, or else what it was given."""
@@ -259,14 +269,27 @@ def _predictions_in(script: Function, given: dict[str, str]) -> list[str]:
     `given` has the grader's variable for each of the script's, if the script itself has not run.
     """
     results, calls = set(given or script.results), [n for n in script.nodes if type(n) is ast.Call]
+    calls = [c for c in calls if word_of(c.func) == "sign" or re.fullmatch(_WHERE, ast.unparse(c))]
     for call in sorted(calls, key=lambda node: -node.lineno):
-        names = {node.id for node in ast.walk(call) if isinstance(node, ast.Name)} - {"np"}
-        free, text = [Parameter(name, None) for name in names - results], ast.unparse(call)
-        is_sign = word_of(call.func) == "sign" or re.fullmatch(_WHERE, text)
-        if is_sign and names & results and list(map(role_of, free)) == [Role.POINTS]:
+        text = _with_scores_in(call, script, results)
+        names = {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}
+        free = [Parameter(name, None) for name in names - results - {"np"}]
+        if names & results and list(map(role_of, free)) == [Role.POINTS]:
             head = ", ".join([free[0].name, *(f"{name}={ours}" for name, ours in given.items())])
             return _by_batch_or_row(f"(lambda {head}: {text})({{new}})")
     return []
+
+
+def _with_scores_in(call: ast.Call, script: Function, results: set[str]) -> str:
+    """Return a call's text. A variable that was worked out from the results gets its formula."""
+    text = ast.unparse(call)
+    for node in sorted(script.body, key=lambda node: -node.lineno):
+        match node:
+            case ast.Assign([ast.Name(name)], value) if node.lineno < call.lineno:
+                if name not in results and words_in(value) & results:
+                    formula = f"({ast.unparse(value)})".replace("\\", "\\\\")
+                    text = re.sub(rf"(?<![\w.]){name}\b(?!=)", formula, text)
+    return text
 
 
 def _by_batch_or_row(call: str, points: str = "{points}") -> list[str]:

@@ -13,7 +13,7 @@ from svmgrade.checks import Failure, Student
 from . import descents, mistakes
 from .answers import Answer, overlap
 from .binding import Binding
-from .code import BIAS, OTHER_METHOD, WEIGHTS, Function, is_named
+from .code import BIAS, WEIGHTS, Function, is_named
 from .endings import COUNTS, DECISION
 from .optimum import APPROXIMATE, FAR, HARD, Convention
 from .parts import Finding, Parts
@@ -44,6 +44,11 @@ class Examination:
         marks += [_shared({"margin": Finding(f, 0)}) for f in (*stubs, search.library) if f]
         self.findings = {part: _mean(mark[part] for mark in marks) for part in _POINTS}
         failures = {part: one.failure for part, one in self.findings.items() if one.failure}
+        if not failures and (line := search.unchecked_script_line()):
+            reason = f"The grader cannot call the lines that predict in the script: {line.text}\n"
+            raise search.doubt(
+                excusable(f"{reason}An adapter has to use them.", ["the script code"])
+            )
         if search.runner.time_out and failures:
             raise search.doubt(f"A run was ended by the clock. {search.runner.time_out.seen}")
         if len(marks) > 1:
@@ -159,7 +164,6 @@ class Examination:
         """Compare the other predictors with the optimum. One may be meant for another model."""
         recipe, search = tuner.best.recipe, self._search
         mains = "".join(binding.recipe.lines for each in search.svms for binding in each.bindings)
-        has_other_method = any(is_named(name, OTHER_METHOD) for name in tuner.trainer.code.names)
         for function in svm.predictors:
             answer, agrees = self._predicted(svm, function)
             others = [s for s, t in self._firsts.items() if t.is_right and s is not svm]
@@ -172,7 +176,7 @@ class Examination:
                 names = [parameter.name for parameter in function.parameters]
                 has_w, has_b = (any(is_named(n, part) for n in names) for part in (WEIGHTS, BIAS))
                 is_only_model |= not search.kernels and (has_b or not has_w)
-                if has_other_method or not (is_only_model and answer.is_finite):
+                if svm.trainer.code.has_other_method or not (is_only_model and answer.is_finite):
                     continue
             if is_only_model or is_named(function.name, DECISION):
                 seen = f"{function.title} does not give the model's classes."

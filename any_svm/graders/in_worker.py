@@ -17,7 +17,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from enum import Enum
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FrameType, FunctionType, MethodType, ModuleType
 from typing import Any, cast
@@ -88,8 +88,9 @@ def run(
     own = definitions[home : home + 1] if home >= 0 else []
     names = next(iter(_functions_of(own[0][1]).values())).__globals__ if own else {}
     before, meter = dict(names), _Meter(abs(limit) or np.inf, *steering[1:])
-    vars(builtins).update(__meter__=meter, locals_of=_locals_of)
-    counting = {module: _with_counting(module, tuple(steering[0])) for module in modules}
+    watched = tuple(steering[0])
+    vars(builtins).update(__meter__=meter, locals_of=partial(_locals_of, modules, watched))
+    counting = {module: _counting_codes(module, watched) for module in modules}
     twins = {
         _identity(c): c for each in counting.values() for s in each.values() for c in _codes(s)
     }
@@ -116,8 +117,13 @@ def run(
     return values[-_MOST_VALUES:], meter.work, place, trail, meter.has_run_exp
 
 
-def _locals_of(function: Any, /, *arguments: Any, **keywords: Any) -> dict[str, Any]:
-    """Call a function, and return its variables as they were at its end. Adapters can use this."""
+def _locals_of(
+    modules: list[Any], watched: tuple[str, ...], function: Any, /, *arguments: Any, **values: Any
+) -> dict[str, Any]:
+    """Call a function, and return its variables as they were at its end. Adapters can use this.
+
+    A keyword that is no parameter gives one of the function's own variables its value.
+    """
     frames, earlier = [], sys.getprofile()
 
     def note(frame: FrameType, event: str, _: object) -> None:
@@ -125,9 +131,41 @@ def _locals_of(function: Any, /, *arguments: Any, **keywords: Any) -> dict[str, 
             frames.append(frame)
             sys.setprofile(earlier)
 
+    code = function.__code__ if isinstance(function, FunctionType) else None
+    own = {*code.co_varnames, *code.co_cellvars} if code else set()
+    given = {
+        n: values.pop(n) for n in own & values.keys() - {*inspect.signature(function).parameters}
+    }
+    for module in (m for m in modules if code and given and m.filename == code.co_filename):
+        function = _with_values(function, _counting_tree(module, watched), given)
     sys.setprofile(note)
-    function(*arguments, **keywords)
+    function(*arguments, **values)
     return dict(frames[0].f_locals)
+
+
+def _with_values(function: FunctionType, tree: ast.Module, given: dict[str, Any]) -> FunctionType:
+    """Return a copy whose own lines cannot change these variables, except inside a loop.
+
+    The lines that would have loaded them may fail, and so may those after its last loop.
+    """
+    code, names = function.__code__, ", ".join(given)
+    later = (n for n in tree.body if isinstance(n, ast.FunctionDef))
+    node = copy.deepcopy(next(n for n in later if n.lineno >= code.co_firstlineno))
+    plain = [s for s in node.body if not isinstance(s, ast.For | ast.While)]
+    stores = (n for s in plain for n in ast.walk(s) if type(getattr(n, "ctx", 0)) is ast.Store)
+    end = max((n.lineno for n in stores if isinstance(n, ast.Name) and n.id in given), default=0)
+    last_loop = max((s.lineno for s in node.body if s not in plain), default=np.inf)
+    guard, reset = ast.parse(f"try: pass\nexcept Exception: pass\n{names}, = __given__").body
+    body = [reset]
+    for statement in node.body:
+        guarded = cast(ast.Try, copy.copy(guard))
+        guarded.body = [statement]
+        is_spare = statement in plain and not end < statement.lineno < last_loop
+        body += [guarded, reset] if is_spare else [statement]
+    node.body, vars(builtins)["__given__"] = body, list(given.values())
+    codes = _codes(compile(ast.Module([node], []), code.co_filename, "exec", _FLAGS))
+    twin = next(each for each in codes if each.co_name == code.co_name)
+    return FunctionType(twin, function.__globals__, argdefs=function.__defaults__)
 
 
 class _OutOfWork(BaseException):
@@ -213,8 +251,8 @@ class _WatchedSteps(ast.NodeTransformer):
 
 
 @cache
-def _with_counting(module: Any, watched: tuple[str, ...]) -> dict[int, CodeType]:
-    """Compile a file (as -1) and each top-level loop, with `_Meter.spend` in each loop and body."""
+def _counting_tree(module: Any, watched: tuple[str, ...]) -> ast.Module:
+    """Return a file's syntax tree, with `_Meter.spend` in each loop and each function."""
 
     def spend(node: ast.AST) -> Any:
         parts = list(ast.walk(node))
@@ -224,21 +262,27 @@ def _with_counting(module: Any, watched: tuple[str, ...]) -> dict[int, CodeType]
         call = ast.parse(text, mode="eval").body
         return ast.increment_lineno(call, getattr(node, "lineno", 1) - 1)
 
+    for node in list(ast.walk(tree := copy.deepcopy(module.tree))):
+        if isinstance(node, ast.While):
+            node.test = ast.BoolOp(ast.And(), [spend(node), node.test])
+        elif isinstance(node, ast.For | ast.FunctionDef):
+            node.body.insert(0, ast.copy_location(ast.Expr(spend(node)), node))
+        elif isinstance(node, ast.ListComp | ast.GeneratorExp):
+            node.generators[-1].ifs += [ast.BoolOp(ast.Or(), [spend(node), ast.Constant(1)])]
+        elif isinstance(node, ast.Call) and re.search(r"\bexp$", ast.unparse(node.func)):
+            noted = ast.Attribute(ast.Name("__meter__", ast.Load()), "exponent", ast.Load())
+            node.args[:1] = [ast.Call(noted, [argument], []) for argument in node.args[:1]]
+    tree = _WatchedSteps(watched, tree).visit(tree) if watched else tree
+    return cast(ast.Module, ast.fix_missing_locations(tree))
+
+
+@cache
+def _counting_codes(module: Any, watched: tuple[str, ...]) -> dict[int, CodeType]:
+    """Compile the counting tree of a file (as -1), and each of its top-level loops."""
     with contextlib.suppress(SyntaxError, RecursionError):
-        for node in list(ast.walk(tree := copy.deepcopy(module.tree))):
-            if isinstance(node, ast.While):
-                node.test = ast.BoolOp(ast.And(), [spend(node), node.test])
-            elif isinstance(node, ast.For | ast.FunctionDef):
-                node.body.insert(0, ast.copy_location(ast.Expr(spend(node)), node))
-            elif isinstance(node, ast.ListComp | ast.GeneratorExp):
-                node.generators[-1].ifs += [ast.BoolOp(ast.Or(), [spend(node), ast.Constant(1)])]
-            elif isinstance(node, ast.Call) and re.search(r"\bexp$", ast.unparse(node.func)):
-                noted = ast.Attribute(ast.Name("__meter__", ast.Load()), "exponent", ast.Load())
-                node.args[:1] = [ast.Call(noted, [argument], []) for argument in node.args[:1]]
-        tree = _WatchedSteps(watched, tree).visit(tree) if watched else tree
-        trees = {-1: ast.fix_missing_locations(tree)}
+        trees = {-1: _counting_tree(module, watched)}
         for step in (one.step for one in module.source.script if one.kind == "loop"):
-            later = [node for node in tree.body if node.end_lineno >= step.line]
+            later = [node for node in trees[-1].body if (node.end_lineno or 0) >= step.line]
             trees[step.number] = ast.Module(later[:1], [])
         return {k: compile(trees[k], module.filename, "exec", _FLAGS) for k in trees}
     return {}
@@ -294,6 +338,13 @@ def _facts(
     code, names = function.__code__, function.__globals__
     parameters = list(inspect.signature(function).parameters.values())[has_self:]
     words = {word for each in _codes(code) for word in each.co_names}
+    if function.__name__ == "__init__" and code.co_flags & inspect.CO_VARKEYWORDS:
+        # It may pass further keywords on to its base class.
+        base = _functions_of(owner.__mro__[1]).get("__init__") if "__init__" in words else None
+        more = inspect.signature(base).parameters.values() if base else ()
+        parameters += [
+            p for p in more if p.name not in code.co_varnames and p.default is not p.empty
+        ]
     constants = [item for each in _codes(code) for item in each.co_consts]
     # A dictionary of functions, such as a table of kernels, counts as a part of its reader.
     for table in [names.get(w, inspect.getattr_static(owner, w, None)) for w in sorted(words)]:

@@ -1,6 +1,7 @@
 """The forms in which a trainer may want its data."""
 
 import re
+from itertools import product
 from typing import NamedTuple
 
 from .code import Role, is_named
@@ -8,18 +9,22 @@ from .trainers import Trainer
 
 
 class Layout(NamedTuple):
-    """The form of the data. In `points`, {0} stands for the array."""
+    """The form of the data. In `points` and `holder`, {0} stands for an array."""
 
-    points: str = "{0}"
+    points: str = "{0}"  # with any further columns
     labels: str = "y"
+    holder: str = "{0}"  # turns the rows into what the code wants, such as a DataFrame
     table: str = ""  # points and labels in one argument
     width: int = 0  # the number of features, if columns of zeros are added
     is_fixed: bool = False  # a script's own lines may not change the data
     is_repeated: bool = False  # each point is given several times, with as much less of C
     zoom: float = 1  # the points are multiplied by this
 
-    def points_from(self, array: str) -> str:
+    def rows_from(self, array: str) -> str:
         return self.points.format(array if self.zoom == 1 else f"({self.zoom} * {array})")
+
+    def points_from(self, array: str) -> str:
+        return self.holder.format(self.rows_from(array))
 
     @property
     def has_ones(self) -> bool:
@@ -29,25 +34,29 @@ class Layout(NamedTuple):
 ROWS = Layout()
 ZERO_ONE = "(y > 0).astype(int)"
 _LABELS = ["y", "y.astype(int)", ZERO_ONE, "y[:, None]", f"{ZERO_ONE}[:, None]"]
+_PANDAS = {"values", "iloc", "loc", "to_numpy", "columns", "iterrows", "drop"}
 _LAYOUTS = [
     *(Layout(labels=labels) for labels in _LABELS),
-    *(Layout("{0}.T", labels) for labels in ("y", "y[None, :]")),
-    Layout("{0}.tolist()", "y.tolist()"),
-    Layout("np.asmatrix({0})", "np.asmatrix(y).T"),
+    *(Layout(labels=labels, holder="{0}.T") for labels in ("y", "y[None, :]")),
+    Layout(labels="y.tolist()", holder="{0}.tolist()"),
+    Layout(labels="np.asmatrix(y).T", holder="np.asmatrix({0})"),
 ]
-# These are tried for code that uses one of their words.
-_SPECIAL_LAYOUTS = [
-    ({"torch"}, Layout("torch.tensor({0}).float()", "torch.tensor(y).float()")),
-    ({"items"}, Layout("[dict(enumerate(row)) for row in {0}]")),
-    ({"toarray", "todense", "getrow", "indices"}, Layout("scipy.sparse.csr_matrix({0})")),
+# For code that uses one of the words: what holds the points, and the labels that go with it.
+_HOLDERS = [
+    (_PANDAS, "pd.DataFrame({0})", ["pd.Series(y)", f"pd.Series({ZERO_ONE})", "pd.DataFrame(y)"]),
+    ({"torch"}, "torch.tensor({0}).float()", ["torch.tensor(y).float()"]),
+    ({"items"}, "[dict(enumerate(row)) for row in {0}]", ["y"]),
+    ({"toarray", "todense", "getrow", "indices"}, "scipy.sparse.csr_matrix({0})", _LABELS[::3]),
 ]
 WITH_ONES = [Layout("np.c_[{0}, np.ones(len({0}))]"), Layout("np.c_[np.ones(len({0})), {0}]")]
 _PADDED = "np.pad({{0}}, [(0, 0), (0, {} - X.shape[1])])"
 _TABLES = ["np.c_[{X}, y]", "np.c_[y, {X}]", "list(zip(X, y))", "{1: X[y > 0], -1: X[y < 0]}"]
+_TABLES += ["(X, y)", "(y, X)"]
 # Finds the number of features in code that has it as a constant.
-_WIDTH = r"(?i)(?:zeros|ones|rand\w*|reshape|size|\] \*|(?:feat|dim)\w* ?=)[(\[= ]*(?:-?1, )?(\d+)"
+_WIDTH = (
+    r"(?i)(?:zeros|ones|rand\w*\(|reshape|size|\] \*|(?:feat|dim)\w* ?=)[(\[= ]*(?:-?1, )?(\d+)"
+)
 _PICKS_A_CLASS = r"where\(\w+ *== *[\w.]+, *1, *-1"  # class 0 may be the positive one
-_PANDAS = {"values", "iloc", "loc", "to_numpy", "columns", "iterrows", "drop"}
 _COLUMN = rf"{Role.LABELS.value}|class|outcome"
 
 
@@ -62,20 +71,21 @@ def layouts_for(trainer: Trainer) -> list[Layout]:
     texts = [text for function in trainer.reach for text in function.texts]
     given = [p.text for p in trainer.parameters if p.name == trainer.name_of(Role.LABELS)]
     column = next(filter(None, given + [t for t in texts if is_named(t, _COLUMN)]), "label")
-    whole = Layout("pd.DataFrame({0})", repr(column), f"{{X}}.assign(**{{{column!r}: y}})")
+    table = f"{{X}}.assign(**{{{column!r}: y}})"
+    whole = Layout(labels=repr(column), holder="pd.DataFrame({0})", table=table)
     if not trainer.name_of(Role.LABELS):
         frames = [Layout(table=f"pd.DataFrame({table})") for table in _TABLES[:2] if has_frames]
         frames += [whole] * has_frames
         wide = [one._replace(table=table) for one in wider for table in _TABLES[:2]]
         return [Layout(table=table) for table in _TABLES] + frames + wide
-    labels = ("pd.Series(y)", f"pd.Series({ZERO_ONE})", "pd.DataFrame(y)")
-    frames = [Layout("pd.DataFrame({0})", text) for text in labels if has_frames]
-    with_ones = f"pd.DataFrame({WITH_ONES[0].points})"
-    frames += [frame._replace(points=with_ones) for frame in frames if not trainer.has_bias]
-    frames += [whole] * has_frames
-    special = [layout for words, layout in _SPECIAL_LAYOUTS if trainer.words & words]
-    special += [Layout(labels="(y < 0).astype(int)")] * bool(trainer.lines_with(_PICKS_A_CLASS))
-    found = _LAYOUTS + wider[:2] + frames + special + wider[2:]
+    held = [
+        inner._replace(holder=holder, labels=text)
+        for inner, (words, holder, labels) in product([ROWS, *wider], _HOLDERS)
+        for text in (labels if trainer.words & words else ())
+    ]
+    held += [whole] * has_frames
+    held += [Layout(labels="(y < 0).astype(int)")] * bool(trainer.lines_with(_PICKS_A_CLASS))
+    found = _LAYOUTS + wider[:2] + held + wider[2:]
     found += [layout._replace(labels="y[:, None]") for layout in wider]
     if not (trainer.has_bias or trainer.words & {"ones", "insert"}):
         # Code that treats its last or first weight apart expects a column of ones there.

@@ -33,6 +33,8 @@ def ignored_strength(tuner: Tuner) -> Failure | None:
     """Return a failure if the code clearly takes a C, but a tiny or huge C has no effect."""
     best, names = tuner.best.recipe, r"c|cost|penalty|lam.*|lmb.*|reg.*"
     is_clear = sum(is_named(p.name, names) for p in tuner.trainer.parameters) == 1
+    if tuner.trainer.is_script:  # then such a variable may belong to another method
+        is_clear &= not tuner.trainer.code.has_other_method
     if not (is_clear and best.takes_c) or (tuner.is_dual and tuner.is_right):
         return None
     # If the term for ||w||^2 is missing, C may still act as a factor of the rate.
@@ -103,7 +105,7 @@ def unprepared_points(tuner: Tuner) -> Failure | None:
     is_exact = not (tuner.stepped or tuner.is_descent or tuner.is_random)
     is_exact &= (tuner.kind, best.fit.convention.bias) == ("linear", "free")
     # Exact code that scales may put its w and b back into the units of the data.
-    may_convert = is_exact and bool(trainer.words & {"std", "StandardScaler"})
+    may_convert = is_exact and trainer.standardises
     recipe = best.recipe if may_convert else replace(best.recipe, effort=SHORT_EFFORT)
     for scale in (1, 3) if is_own and trainer.lines_with(PREPARES) else ():
         old, new = (tuner.runner.probe(recipe, each) for each in (problem, problem.moved(scale)))

@@ -3,9 +3,13 @@
 import re
 from dataclasses import replace
 
-from .calls import LONGER_EFFORT, Kernel, Recipe
+from .calls import LONGER_EFFORT, Kernel, Recipe, in_student
+from .code import Code, Function
 from .in_worker import ADAPTER
 from .kernels import spellings
+from .trainers import script_data
+
+_NEW_POINTS = r"(?<![\w.])points\b(?!=)"
 
 
 def how_it_is_called(recipe: Recipe) -> str:
@@ -13,14 +17,10 @@ def how_it_is_called(recipe: Recipe) -> str:
     return f"The grader calls {recipe.trainer}{'.' if recipe.trainer.is_adapter else how}"
 
 
-def proposed_adapter(recipe: Recipe | None) -> str:
+def proposed_adapter(recipe: Recipe) -> str:
     """Return the recipe as an adapter that leaves the iterations and the rate to the grader."""
-    if recipe is None:
-        lines = ["import student", "student.X, student.y = X, y", "return student.w, student.b"]
-        return "\n    ".join([f"def {ADAPTER}(X, y, C):", *lines])
-    trainer, owner = recipe.trainer, recipe.trainer.calls[0].owner
     recipe, head = replace(recipe, effort=LONGER_EFFORT), "X, y, C"
-    rbf = [k.text for k in spellings(trainer, "rbf") if not k.is_guess or k.text == "'rbf'"]
+    rbf = [k.text for k in spellings(recipe.trainer, "rbf") if not k.is_guess or k.text == "'rbf'"]
     if recipe.kernel.kind == "linear" and recipe.kernel.text and rbf and "lambda" not in rbf[0]:
         choice = f"{rbf[0]} if kernel == 'rbf' else {recipe.kernel.text}"
         choice = "kernel" if (rbf[0], recipe.kernel.text) == ("'rbf'", "'linear'") else choice
@@ -29,24 +29,52 @@ def proposed_adapter(recipe: Recipe | None) -> str:
     for name, value in zip(("epochs", "lr"), LONGER_EFFORT[:2], strict=True):
         text, count = re.subn(rf"(?<![\w.]){value}\b", name, text)
         head += f", {name}={value}" if count else ""
-    # In a function, a global variable has to be set through `student`.
-    called = trainer.reach + trainer.code.called_in(recipe.lines, [owner])
-    shared = {v.name for function in called if not trainer.is_script for v in function.variables}
-    lines = [f"student.{name} = {name}" for name in sorted(shared & {"X", "y", "C"})]
-    for line in text.split("\n"):
-        names = [name for name in line.split(" = ")[0].split(", ") if name in shared]
-        lines += [line, *(f"student.{name} = {name}" for name in names)]
-    made, _, last = lines[-1].partition(" = ")
-    if made == "predictions" and re.search(r"\bpoints\b(?!=)", str(lines[:-1])):
-        # The training itself takes the new points.
-        lines[-1] = f"return {last}"
-        head_of_predict = f"def predict(points{', X=X, y=y, C=C' * recipe.layout.is_repeated}):"
-        lines = [head_of_predict, *(f"    {text}" for text in lines), "return predict"]
-    elif made == "predictions":
-        lines[-1] = f"return lambda points: {last}"
-    else:
-        results = ", ".join(re.findall(r"^(\w+) = student\.", recipe.lines, re.M)) or made
-        lines.append(f"return {'model' if owner and not recipe.reads_locals else results}")
+    lines = _with_return(recipe, _through_student(recipe, text.split("\n")))
     imports = {"import numpy as np": "np.", "import student": "student."}
     needed = [text for text, use in imports.items() if use in str(lines) and text not in lines]
     return "\n    ".join([f"def {ADAPTER}({head}):", *needed, *lines])
+
+
+def adapter_for_script(code: Code) -> str:
+    """Return an adapter for code in which nothing was seen to take the data."""
+    script = max(code.scripts, key=lambda script: script.trains_svm, default=Function(""))
+    points, labels = (
+        found[0].name if found else n for found, n in zip(script_data(script), "Xy", strict=True)
+    )
+    lines = [f"student({points}=X, {labels}=y)", f"return {in_student(script.results or 'wb')}"]
+    return "\n    ".join([f"def {ADAPTER}(X, y, C):", "import student", *lines])
+
+
+def _through_student(recipe: Recipe, lines: list[str]) -> list[str]:
+    """In a function, the global variables that the code reads have to be set through `student`."""
+    trainer = recipe.trainer
+    called = trainer.reach + trainer.code.called_in(recipe.lines, [trainer.calls[0].owner])
+    shared = {v.name for function in called if not trainer.is_script for v in function.variables}
+    given = sorted(shared & {"X", "y", "C"})
+    found = [f"{in_student(given)} = {', '.join(given)}"] if given else []
+    for k, line in enumerate(lines):
+        targets, _, values = line.partition(" = ")
+        names = [name for name in targets.split(", ") if name in shared]
+        is_read = any(re.search(rf"\b{name}\b(?!=)", str(lines[k + 1 :])) for name in names)
+        if ", ".join(names) == targets and not is_read and k + 1 < len(lines):
+            found.append(f"{in_student(names)} = {values}")
+        else:
+            found += [line, *[f"{in_student(names)} = {', '.join(names)}"] * bool(names)]
+    return found
+
+
+def _with_return(recipe: Recipe, lines: list[str]) -> list[str]:
+    """Return the lines with a last one that gives the predictor, or else the model."""
+    made, _, last = lines[-1].partition(" = ")
+    if made == "predictions" and re.search(_NEW_POINTS, str(lines[:-1])):  # the training takes them
+        head = f"def predict(points{', X=X, y=y, C=C' * recipe.layout.is_repeated}):"
+        inner = (f"    {line}" for line in (*lines[:-1], f"return {last}"))
+        return [head, *inner, "return predict"]
+    if made == "predictions":
+        return [*lines[:-1], f"return lambda points: {last}"]
+    lines = [re.sub(_NEW_POINTS, "X", line) for line in lines]
+    if recipe.trainer.is_script and not recipe.prediction:
+        return [*lines[:-1], f"return {in_student(recipe.trainer.calls[0].results or 'wb')}"]
+    results = re.findall(r"(?m)(?:^|: )([\w, ]+) = (?:student\.|\w+\()", "\n".join(lines))
+    has_model = recipe.trainer.calls[0].owner and not recipe.reads_locals
+    return [*lines, f"return {'model' if has_model else ', '.join(results)}"]

@@ -9,19 +9,39 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from svmgrade.checks import Banned, Failure, Mistake, Student, StudentError, TimedOut, Undecided
+from svmgrade.checks import (
+    Banned,
+    Failure,
+    Mistake,
+    SourceLine,
+    Student,
+    StudentError,
+    TimedOut,
+    Undecided,
+)
 
 from . import mistakes
 from .answers import Runner
 from .binding import OLD_NUMPY, Binder, Binding
 from .calls import Kernel, Recipe
-from .code import BIAS, KERNELS, OTHER_METHOD, SHOWS, WEIGHTS, Function, Role, is_named, words_in
-from .endings import COUNTS, DECISION, MAKES, PREDICT
+from .code import (
+    BIAS,
+    KERNELS,
+    OTHER_METHOD,
+    SHOWS,
+    WEIGHTS,
+    Code,
+    Function,
+    Role,
+    is_named,
+    words_in,
+)
+from .endings import COUNTS, DECISION, MAKES, PREDICT, Endings
 from .in_worker import ADAPTER
 from .kernels import OUR_KERNEL, judge_all, spellings
 from .problems import N
-from .proposal import how_it_is_called, proposed_adapter
-from .trainers import TRAINS, Trainer, find_trainers
+from .proposal import adapter_for_script, how_it_is_called, proposed_adapter
+from .trainers import TRAINS, Trainer, find_trainers, script_data
 
 _MOST_TRAINERS = 12
 SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
@@ -31,6 +51,7 @@ _COUNTS_HITS = r".*(accuracy|correct).*|acc"
 _LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
 # Errors that may mean that the grader has passed another type than the code wants.
 _OTHER_TYPE = r"'(numpy\.ndarray|NoneType|dict|float|int|str)' object (has no|is not|cannot)|raise "
+_NO_ATTRIBUTE = r"(module '[\w.]+|\w+)' (?:object )?has no attribute '(\w+)'"
 _WRONG_CALL = r"TypeError: (?!<lambda>)[\w.]+\(\) (takes \d+|missing \d+ required) positional"
 _SETTLE = (
     "To settle it, correct this adapter and paste it at the end of the submission. An instructor "
@@ -74,7 +95,8 @@ class Search:
             raise self.doubt("The grader could not confirm a way to call an SVM here.")
         if self.svms and (names := list(dict.fromkeys(function.title for function in unreached))):
             reason = f"Every part is judged, but the grader cannot call {', '.join(names)}."
-            raise self.doubt(excusable(f"{reason} An adapter has to use that too.", names))
+            reason = excusable(f"{reason} An adapter has to use that too.", names)
+            raise self.doubt(reason, part=unreached[0])
         if function := next(self._unselected_kernels(), None):
             reason = f"The grader cannot select the RBF kernel in {function.title}. An adapter "
             reason += 'can take `kernel`, which is "linear" or "rbf", and `gamma`.'
@@ -92,6 +114,16 @@ class Search:
                 raise self.doubt("The grader had to guess what a parameter means.", binding.recipe)
             student.remark(how_it_is_called(binding.recipe))
 
+    def unchecked_script_line(self) -> SourceLine | None:
+        """Return a line in a script's loop that sums over alpha, if that is the only predictor."""
+        if any(s.predictors or b.has_own_predictor for s in self.svms for b in s.bindings):
+            return None
+        for script in (s for s in self._code.scripts if not (s.is_excused or s.trains_svm)):
+            if any(is_named(name, ".*pred.*") for name in script.targets):
+                sums = (s for s in script.changes if script.in_loops & {*ast.walk(s.value)})
+                return next((s.line for s in sums if _has_alpha(words_in(s.value))), None)
+        return None
+
     def add_variants(self) -> list[Svm]:
         """Add each SVM with its other solvers and switches, and return those that are new."""
         count = len(self.svms)
@@ -101,31 +133,45 @@ class Search:
                 raise self.doubt(tried.what_happened(), tried.first)
         return self.svms[count:]
 
-    def doubt(self, reason: str, recipe: Recipe | None = None) -> Undecided:
+    def doubt(
+        self, reason: str, recipe: Recipe | None = None, part: Function | None = None
+    ) -> Undecided:
         """Return the reason to wait, with what was tried and with an adapter to start from."""
-        found = {svm.trainer.calls[-1] for svm in self.svms}
-        if recipe is None and (failed := [t for t in self._tried if t.calls[-1] not in found]):
-            binder = self._tried[
-                max(failed, key=lambda t: (self._is_svm(t), is_named(str(t), TRAINS)))
-            ]
-            recipe = binder.unconfirmed.recipe if binder.unconfirmed else binder.first
-            reason += f"\n{binder.what_happened()}"
+        recipe, seen = (recipe, "") if recipe else self._nearest_call(part)
+        reason += f"\n{seen}" if seen else ""
         if missing := tuple(sorted(self.runner.missing_modules - {"matplotlib"})):
             reason += f"\nInstall {', '.join(missing)}, unless an adapter can do without."
-        recipe = recipe or next((b.recipe for svm in self.svms for b in svm.bindings), None)
-        solvers = (f for f in self._code.functions if f.trains_svm)
-        if solver := not recipe and next(solvers, None):  # then nothing was seen to take the data
-            starts = [m for m in self._code.methods(solver.owner) if m.name == "__init__"]
-            calls = starts or [Function("__init__", solver.owner)] * bool(solver.owner)
-            trainer = Trainer(self._code, *calls, solver)
-            recipe = Recipe(trainer, Kernel("own"), reads_locals=not (solver.returns or calls))
         if recipe and recipe.trainer.is_adapter:
             further = f"{ADAPTER}_{sum(trainer.is_adapter for trainer in self._trainers) + 1}"
             advice = f"Correct {recipe.trainer}, or add {further} for a further SVM."
             return Undecided(f"{reason}\n{advice}", missing)
         if recipe and (last := recipe.trainer.calls[-1]).name and not (last.owner or last.returns):
             recipe = replace(recipe, reads_locals=recipe.reads_locals or not recipe.prediction)
-        return Undecided(f"{reason}\n{_SETTLE}\n\n{proposed_adapter(recipe)}", missing)
+        adapter = proposed_adapter(recipe) if recipe else adapter_for_script(self._code)
+        return Undecided(f"{reason}\n{_SETTLE}\n\n{adapter}", missing)
+
+    def _nearest_call(self, part: Function | None) -> tuple[Recipe | None, str]:
+        """Return the call that comes nearest to an SVM or to one part, and what it did."""
+        code, bindings = self._code, [svm.bindings[0] for svm in self.svms if svm.bindings]
+        found = {svm.trainer.calls[-1] for svm in self.svms}
+        failed = [trainer for trainer in self._tried if trainer.calls[-1] not in found]
+        if part and part.predicts and not any(part in trainer.around for trainer in failed):
+            for binding in bindings:
+                if line := Endings(binding.recipe, binding.answer).sketch(part):
+                    recipe = binding.recipe.ending(line)
+                    failure = self.runner.answer(recipe, binding.answer.problem).failure
+                    return recipe, failure.seen if failure and "..." not in line else ""
+        if failed:
+            ranks = {
+                t: (part in t.around, self._is_svm(t), is_named(str(t), TRAINS)) for t in failed
+            }
+            binder = self._tried[max(failed, key=ranks.__getitem__)]
+            recipe = binder.unconfirmed.recipe if binder.unconfirmed else binder.first
+            return recipe, binder.what_happened()
+        for solver in ([part] if part else []) if bindings else code.functions:
+            if solver.name and solver.trains_svm:  # it was not seen to take the data
+                return _call_of(code, solver), ""
+        return next((b.recipe for b in bindings if not part or part.name), None), ""
 
     def _find(self) -> None:
         adapters = [trainer for trainer in self._trainers if trainer.is_adapter]
@@ -238,7 +284,17 @@ class Search:
                 return False
         for kind in [k for k in kinds if k not in ("own", first.recipe.kernel.kind)]:
             binder = Binder(self.runner, trainer, kind, first.recipe)
-            if binding := binder.found or binder.unconfirmed:
+            binding = binder.found or binder.unconfirmed
+            if (
+                binding
+                and (error := binding.broken_predictor)
+                and not self._own_error(trainer, error)
+            ):
+                reason = (
+                    f"The grader cannot call the predictor of {trainer} with its {kind} kernel."
+                )
+                raise self.doubt(f"{reason} {error.seen}", first.recipe)
+            if binding:
                 recipe, is_other = binding.recipe, not first.answer.has_run_exp
                 if recipe.kernel.text == "'rbf'" and binding.answer.has_run_exp and is_other:
                     recipe = replace(recipe, kernel=recipe.kernel._replace(is_guess=False))
@@ -285,12 +341,14 @@ class Search:
             known |= {name for script in code.scripts for name in script.words}
             # Script code may give the name its value.
             return None if known & set(re.findall(r"'(\w+)'", failure.seen)[:1]) else failure
-        if has_run and re.search(r"module '[\w.]+' has no attribute", failure.seen):
+        owner, name = next(iter(re.findall(_NO_ATTRIBUTE, failure.seen)), ("", ""))
+        is_nowhere = not any(name in (f.name, *f.targets, *f.texts) for f in code.everything)
+        if has_run and (owner.startswith("module") or (owner in code.names and is_nowhere)):
             return failure
         takes_kernel = trainer.name_of(Role.KERNEL)
         if re.search(_WRONG_CALL, failure.seen) and not takes_kernel:
             return None if any(f.has_replaced_helper for f in trainer.reach) else failure
-        has_stub = any(f.is_unwritten and self._is_part(f) for f in trainer.reach)
+        has_stub = any(f.is_unwritten and (not f.owner or self._is_part(f)) for f in trainer.reach)
         if has_stub and "NotImplementedError" in failure.kinds:
             return failure
         # Right code may need a certain size, a file, a column, or a call of another method.
@@ -366,6 +424,8 @@ class Search:
         is_untried = is_named(name, TRAINS) and any("file" in p.name for p in function.parameters)
         if function.solves and (is_untried or any(f.has_margin for f in code.reach([function]))):
             return True
+        if _LIBRARY & {*function.words} or is_named(function.owner, OTHER_METHOD):
+            return False
         if is_named(name, SHOWS) or re.search(r"(?s)^(?!.*ernel).*(sigmoid|softmax)", source):
             return False
         is_kernel = "ernel" in name and any(function in code.kernels(k) for k in KERNELS)
@@ -405,6 +465,17 @@ class Search:
         return plain(f"The submission calls {names[0]}.", mistake) if names else None
 
 
+def _call_of(code: Code, solver: Function) -> Recipe:
+    """Return a first call of a solver. A function that makes its own data is given ours."""
+    starts = [method for method in code.methods(solver.owner) if method.name == "__init__"]
+    calls = starts or [Function("__init__", solver.owner)] * bool(solver.owner)
+    data = [] if calls else [names[0] for names in script_data(solver) if names]
+    trainer = Trainer(code, *calls, solver)
+    trainer.attributes += data
+    trainer.sets_locals |= bool(data)
+    return Recipe(trainer, Kernel("own"), reads_locals=not (solver.returns or calls))
+
+
 def _other_predictors(binding: Binding) -> Iterator[tuple[Function, str]]:
     for function, lines in binding.others:
         is_part = function.predicts or is_named(function.name, f"|{DECISION}|{COUNTS}")
@@ -421,7 +492,10 @@ def _works_out(function: Function, names: str) -> bool:
 
 
 def _uses_alpha(function: Function) -> bool:
-    words = {word for s in function.statements if s.computes for word in words_in(s.value)}
+    return any(_has_alpha(words_in(s.value)) for s in function.statements if s.computes)
+
+
+def _has_alpha(words: set[str]) -> bool:
     return any(is_named(word, r".*(alpha|lagr|multiplier|lamb?das).*") for word in words)
 
 

@@ -38,7 +38,7 @@ _PICKS = r"rand(int|range|perm)|choices?|shuffle|permutation|integers|sample|.*b
 ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"  # a line that changes one multiplier
 _PAIR_STEP = r"(?m)^ +([\w.]+)\[([a-z]\w*)\] [-+]?= .*\n(.*\n)? +\1\[(?!\2\])[a-z]\w*\] [-+]?= "
 _NO_DATA = r"len\(.*|.*\.shape(\[\d\])?|[\d.e/ -]+|\[\]|__.*|[\w.]*(linspace|range)\(.*"
-_ADDS_ONES = r"(?m)^(X\w*|x|features) = np\.(c_|hstack|column_stack|concatenate|append).*ones"
+_WIDENS = r"(?m)^(X\w*|x|features) = np\.(c_|hstack|column_stack|concatenate|append).*one"
 _SPLITS = r"\w*(split|train|test|valid|fold|sample|scal|pca|feature)\w*"
 _COUNTS = {Role.POINT_COUNT, Role.FEATURE_COUNT}
 _DATA = {Role.POINTS, Role.LABELS}
@@ -64,6 +64,7 @@ class Trainer:
         self.words = {word for function in self.reach for word in function.words}
         self.numbers = list(dict.fromkeys(n for function in self.reach for n in function.numbers))
         self.has_margin = any(function.has_margin for function in self.reach)
+        self.standardises = bool(self.words & {"std", "StandardScaler"})
         self.around = [*self.reach, *code.methods(first.owner)]
         self.has_bias = any(f.sets_bias and not is_named(f.name, SHOWS) for f in self.around)
 
@@ -72,10 +73,15 @@ class Trainer:
         taken += filled or first.parameters
         self.parameters = [part for p in taken for part in entries(p) or [p]]
         given = set(map(role_of, self.parameters))
-        # Settings that the constructor fixes can be changed on its object.
+        # Settings that the constructor fixes can be changed on its object. So can those of a
+        # function that returns nothing, since it runs through `locals_of`.
+        is_silent = not (self.is_script or self.is_adapter or first.owner or first.returns)
         names = first.constants if len(calls) > 1 and not filled else ()
+        names = [n for n in first.constants if n not in first.moved] if is_silent else names
         fixed = [Parameter(name, "float") for name in names if not is_named(name, _COUNTERS)]
-        self.attributes = [a for a in fixed if role_of(a) in SETTINGS - given]
+        wanted = SETTINGS | {Role.WIDTH} if is_silent else SETTINGS
+        self.attributes = [a for a in fixed if role_of(a) in wanted - given]
+        self.sets_locals = is_silent and bool(self.attributes)
         if len(calls) > 1 and not given & {Role.POINTS, Role.GRAM}:  # and so can the data
             self.attributes += [a for a in _assigned(first) if role_of(a) in _DATA]
         # Global variables are set if they hold data, or settings that no parameter takes.
@@ -88,6 +94,10 @@ class Trainer:
         }
         self.variables = [] if self.is_adapter or self.is_script else [*(found | counts).values()]
         everything = [*self.parameters, *self.attributes, *self.variables]
+        starts = {Role.START_WEIGHTS, Role.WIDTH}  # without a kernel, theta is w
+        self.is_step = first.name in code.steps and len(calls) == 1 and Role.ITERATIONS not in given
+        self.is_step &= any(p.name in first.returns and role_of(p) in starts for p in taken)
+        everything += [Parameter("epochs", None)] * self.is_step
         self.has_kernel = "exp" in self.words or Role.KERNEL in map(role_of, everything)
         self.roles = roles_of(everything, has_kernel=self.has_kernel)
         # What may be passed for its C or lambda, the likeliest first.
@@ -100,11 +110,7 @@ class Trainer:
 
     def variants(self) -> Iterator["Trainer"]:
         """Yield it with each other solver, and each switch that must not move the optimum."""
-        same = (
-            f"{_SAME_OPTIMUM}|{_SCALES}"
-            if self.words & {"std", "StandardScaler"}
-            else _SAME_OPTIMUM
-        )
+        same = f"{_SAME_OPTIMUM}|{_SCALES}" if self.standardises else _SAME_OPTIMUM
         for p in self.parameters:
             texts = []
             if is_named(p.name, SOLVER):
@@ -112,6 +118,8 @@ class Trainer:
                 texts = [repr(w) for w in words if w != p.text and not is_named(w, _OTHER_PROBLEM)]
             elif p.default == "bool" and is_named(p.name, same):
                 texts = [str(p.is_off or self.roles[p.name] is Role.SWITCH_OFF)]
+            elif self.roles[p.name] is Role.WIDTH and self.lines_with(rf"{p.name} is (not )?None"):
+                texts = ["None"]  # then the code works the width out itself
             elif p.name == "momentum" and p.is_off:
                 texts = ["0.9"]
             for text in dict.fromkeys(texts):
@@ -154,7 +162,8 @@ class Trainer:
     @cached_property
     def adds_ones(self) -> bool:
         """Whether the training always adds a column of ones, whose weight is then its b."""
-        return not self.runs_script and any(re.search(_ADDS_ONES, f.text) for f in self.reach)
+        texts = (f.text for f in self.reach if "ones" in f.mentions and not self.runs_script)
+        return any(re.search(_WIDENS, text) for text in texts)
 
     @cached_property
     def takes_rate(self) -> bool:
@@ -169,6 +178,11 @@ class Trainer:
 
     def name_of(self, role: Role) -> str | None:
         return next((name for name, own in self.roles.items() if own is role), None)
+
+    def needs(self, name: str) -> bool:
+        """Whether a parameter is the training data, or is used with no test for None."""
+        is_first = name == self.name_of(self.roles.get(name, Role.UNKNOWN))
+        return is_first or not self.lines_with(r"(?i)(is|==|!=) (not )?None|if (self\.)?\w*val")
 
     def ignores(self, name: str) -> bool:
         """Whether a parameter is never read, or is only stored."""
@@ -222,13 +236,16 @@ def find_trainers(code: Code) -> list[Trainer]:
             or [function for function in outside if is_named(function.name, TRAINS)]
             or [m for m in methods.values() if m.name.startswith("main") and m.in_loops]
         )
+        reached = code.reach(training)
+        training += [m for m in public if m.trains_svm and m not in reached]
         trainers += [Trainer(code, start, function) for function in training]
         if not training or any(function in code.reach([start]) for function in training):
             trainers.append(Trainer(code, start))
         given = {role_of(part) for p in start.parameters for part in (p, *p.keys)}
         if Role.LABELS in {*map(role_of, made := _assigned(start))} - given:
             trainers += [Trainer(code, start, m, filled=made) for m in training if not m.parameters]
-    trainers += [Trainer(code, s, filled=data) for s in code.scripts for data in _script_inputs(s)]
+    for script in code.scripts:
+        trainers += [Trainer(code, script, filled=data) for data in _script_inputs(code, script)]
     trainers = [trainer for trainer in trainers if not trainer.trains_several]
     return [t for t in trainers if {Role.POINTS, Role.GRAM} & set(t.roles.values())]
 
@@ -238,17 +255,23 @@ def _assigned(function: Function) -> list[Parameter]:
     return [Parameter(name, None) for name in function.targets if not is_named(name, NEW)]
 
 
-def _script_inputs(script: Function) -> Iterator[tuple[Parameter, ...]]:
+def _script_inputs(code: Code, script: Function) -> Iterator[tuple[Parameter, ...]]:
     """Yield the variables of a script that may hold its data, each time with its settings."""
-    found, (points, labels) = _assigned(script), script_data(script)
+    # A script that trains may import its data from another.
+    sources = map(script_data, [script, *code.scripts] if script.trains_svm else [script])
+    points, labels = next(filter(all, sources), ([], []))
     data = {p.name for p in (*points, *labels)}
     # A count that is not worked out from the data must be given with it.
     apart = [s for s in script.statements if not words_in(s.value) & data]
     counts = {n for s in apart for n in s.targets if role_of(Parameter(n, None)) in _COUNTS}
     fixed, wanted = {"C", *script.constants, *counts}, {Role.WIDTH, *_COUNTS, *SETTINGS}
+    fixed -= {s.targets[0] for s in apart if s.value in script.in_loops and not words_in(s.value)}
+    if any(re.search(r"\) \*\* [dp]\b|, [dp]\)", f.text) for f in code.kernels("poly")):
+        wanted.add(Role.DEGREE)
     if re.search(r"(?m)^\s*C = (None|.*inf.*|\d{7,}\S*|\S+e\+\d+)$", script.text):
         fixed -= {"C"}  # the script is handed in with a hard margin
-    settings = {role_of(p): p for p in found[::-1] if p.name in fixed and role_of(p) in wanted}
+    found = [p for p in _assigned(script)[::-1] if p.name in fixed and role_of(p) in wanted]
+    settings = {role_of(p): p for p in found}
     yield from ((*pair, *settings.values()) for pair in product(points[:2], labels[:1]))
 
 
