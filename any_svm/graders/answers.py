@@ -117,7 +117,7 @@ class Answer:
             other = ".*(ind|idx|mask).*" + (f"|{WEIGHTS}|beta" if value.size < 4 else "")
             if not 2 <= value.size <= n or is_named(value.name, other):
                 continue
-            for rows in self._row_orders(value.size):
+            for rows in reversed([*self._row_orders(value.size)]):  # the code's own order first
                 alpha = np.zeros(n)
                 alpha[rows] = value.numbers.ravel()
                 holds_labels = min((alpha * y).max(), (-alpha * y).max()) < 1e-6 < -alpha.min()

@@ -127,10 +127,8 @@ class Binder:
             return f"{trainer} runs, but does not separate two classes that are far apart."
         if not self.errors or self.first.lines not in (self.errors[0].call or self.first.lines):
             return f"{trainer} runs, but the grader found no predictions, alpha or w after it."
-        note = (
-            "\nIt may have run with an older NumPy."
-            if OLD_NUMPY.search(self.errors[0].seen)
-            else ""
+        note = "\nIt may have run with an older NumPy." * bool(
+            OLD_NUMPY.search(self.errors[0].seen)
         )
         return f"The grader tried to call {trainer}. {self.errors[0].seen}{note}"
 
@@ -150,10 +148,10 @@ class Binder:
             run = self._run(trained.recipe, line)
             if run and run.has_predictions and run.is_confirmed:
                 yield run
+        every = [(f, own[f]) for f in own if isinstance(f, Function)]
+        every += [*endings.counters(), *endings.script_formulas()]
         for predictor, lines in [*own.items(), ("formulas", formulas)]:
-            others = tuple((f, own[f]) for f in own if isinstance(f, Function) and f != predictor)
-            others += tuple(pair for pair in endings.counters() if pair[0] != predictor)
-            others += tuple(endings.script_formulas())
+            others = tuple(pair for pair in every if pair[0] != predictor)
             errors, has_answered = len(self.errors), False
             takes_batch = False  # then being right for one point at a time is no excuse
             for line in (line for line in lines if not (takes_batch and " for x in " in line)):

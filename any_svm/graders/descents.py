@@ -1,6 +1,7 @@
 """Finds the mistakes of a linear descent that its boundaries need not show."""
 
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -11,9 +12,8 @@ from svmgrade.checks import Failure
 from . import mistakes
 from .calls import SHORT_EFFORT, Effort, Recipe, Steering
 from .code import QP
+from .mistakes import plain
 from .problems import SLOPES, STEPPED, Problem, pulled, tiny, weighing
-from .search import plain
-from .trainers import ALPHA_STEP
 from .tuning import Tuner
 
 # A step that matches this need not grow with w. Adam's does not, nor does that of a dual.
@@ -34,10 +34,11 @@ class _Shrinking(NamedTuple):
 
 def _is_linear_descent(tuner: Tuner) -> bool:
     is_linear = tuner.kind == "linear" and not tuner.best.direction.convention.rescales
-    is_dual = tuner.is_dual or tuner.trainer.lines_with(ALPHA_STEP)
+    is_dual = tuner.is_dual or tuner.trainer.alpha_steps
     return is_linear and not (is_dual or tuner.trainer.words & QP)
 
 
+@lru_cache(maxsize=1)
 def wrong_regulariser(tuner: Tuner) -> Failure | None:
     """Watch the steps shrink a large weight, with the points inside the margin and outside it.
 

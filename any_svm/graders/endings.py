@@ -154,9 +154,12 @@ class Endings:
 
     def sketch(self, function: Function) -> str | None:
         """Return a call of a predictor for a person to correct, with `...` for what is unknown."""
-        for callee in (callee for callee, f in self._callees if f is function):
+        for callee in (callee for callee, f in self._callees if f is function and f.predicts):
             texts = {p: self._known(p) or "..." for p in function.parameters if not p.default}
-            texts |= {p: "{points}" for p in list(texts)[:1] if role_of(p) is Role.POINTS}
+            free = [p for p in texts if texts[p] in ("...", "{X}")]
+            texts |= dict.fromkeys(
+                sorted(free, key=lambda p: not is_named(p.name, NEW))[:1], "{points}"
+            )
             return next(self._calls(callee, function), f"predictions = {callee}({keywords(texts)})")
         return None
 

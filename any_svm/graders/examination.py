@@ -15,10 +15,12 @@ from .answers import Answer, overlap
 from .binding import Binding
 from .code import BIAS, WEIGHTS, Function, is_named
 from .endings import COUNTS, DECISION
+from .mistakes import plain
 from .optimum import APPROXIMATE, FAR, HARD, Convention
 from .parts import Finding, Parts
-from .proposal import how_it_is_called
-from .search import SVM, Search, Svm, excusable, plain, unwritten
+from .proposal import excusable, how_it_is_called
+from .purposes import SVM
+from .search import Search, Svm, unwritten
 from .trainers import TRAINS
 from .tuning import Tuner
 
@@ -44,11 +46,6 @@ class Examination:
         marks += [_shared({"margin": Finding(f, 0)}) for f in (*stubs, search.library) if f]
         self.findings = {part: _mean(mark[part] for mark in marks) for part in _POINTS}
         failures = {part: one.failure for part, one in self.findings.items() if one.failure}
-        if not failures and (line := search.unchecked_script_line()):
-            reason = f"The grader cannot call the lines that predict in the script: {line.text}\n"
-            raise search.doubt(
-                excusable(f"{reason}An adapter has to use them.", ["the script code"])
-            )
         if search.runner.time_out and failures:
             raise search.doubt(f"A run was ended by the clock. {search.runner.time_out.seen}")
         if len(marks) > 1:

@@ -1,6 +1,6 @@
 """The mistakes that this course can name."""
 
-from svmgrade.checks import Mistake
+from svmgrade.checks import Failure, Mistake
 
 WRONG_BIAS = Mistake("wrong-bias", "b is wrong. Points with 0 < alpha < C must be on the margin.")
 BIAS_LEFT_OUT = Mistake("bias-left-out", "b is always 0, or the predictions leave it out.")
@@ -99,3 +99,10 @@ EXTREME_POINTS = Mistake(
 )
 NEVER_ENDS = Mistake("never-ends", "The condition that should end this loop is never met.")
 NOT_WRITTEN = Mistake("not-written", "Write it, or delete it if the assignment does not need it.")
+
+
+def plain(seen: str, mistake: Mistake | None = None) -> Failure:
+    """Return a failure that comes from no run, and so has no lines to try."""
+    failure = Failure(seen, mistake)
+    failure.call = ""
+    return failure

@@ -152,8 +152,8 @@ class Parts:
         again = self._tuner.runner.answer(self._recipe, first.problem, attempt=1)
         is_same = str([again.alpha, again.w]) == str([first.alpha, first.w])
         is_made_up = np.ptp(np.array(biases, float)) < 0.1 or (is_same and again.b != first.b)
-        moved = self._tuner.runner.probe(self._recipe, first.problem.moved(1))
         if first.predictions is not None and not self._trainer.lines_with(probes.PREPARES):
+            moved = self._tuner.runner.probe(self._recipe, first.problem.moved(1))
             is_made_up |= probes.is_same_model(first, moved)  # a b must follow the points
         return 0 if is_made_up else _WORKED_OUT
 

@@ -107,8 +107,10 @@ def unprepared_points(tuner: Tuner) -> Failure | None:
     # Exact code that scales may put its w and b back into the units of the data.
     may_convert = is_exact and trainer.standardises
     recipe = best.recipe if may_convert else replace(best.recipe, effort=SHORT_EFFORT)
-    for scale in (1, 3) if is_own and trainer.lines_with(PREPARES) else ():
-        old, new = (tuner.runner.probe(recipe, each) for each in (problem, problem.moved(scale)))
+    if not (is_own and trainer.lines_with(PREPARES)):
+        return None
+    old = tuner.runner.probe(recipe, problem)
+    for new in (tuner.runner.probe(recipe, problem.moved(scale)) for scale in (1, 3)):
         if not (tuner.is_whole(old) and tuner.is_whole(new)):
             continue
         sides = solve(problem, best.fit.convention).sides
@@ -156,13 +158,7 @@ def _wrong_answer(tuner: Tuner, problem: Problem) -> Answer | None:
     """Return an answer that misses the optimum, unless some effort gives one that does not."""
     best, convention = tuner.best.recipe, tuner.best.direction.convention
     rate = min(best.effort.rate or 1, 0.01) / 10
-    efforts = [
-        SHORT_EFFORT,
-        FIRST_EFFORT,
-        best.effort,
-        Effort(300, rate),
-        Effort(3000, rate / 3),
-    ]
+    efforts = [SHORT_EFFORT, FIRST_EFFORT, best.effort, Effort(300, rate), Effort(3000, rate / 3)]
     if (steering := best.effort.steering).names:  # with more points, a mean's steps are shorter
         longer = steering._replace(gain=steering.gain * problem.n / N)
         efforts.append(best.effort._replace(steering=longer))

@@ -1,14 +1,20 @@
 """Writes the grader's call as an adapter that a student can read and paste."""
 
 import re
+import textwrap
 from dataclasses import replace
 
 from .calls import LONGER_EFFORT, Kernel, Recipe, in_student
 from .code import Code, Function
 from .in_worker import ADAPTER
 from .kernels import spellings
-from .trainers import script_data
+from .trainers import Trainer, script_data
 
+SETTLE = (
+    "To settle it, correct this adapter and paste it at the end of the submission. An instructor "
+    "saves it as adapters/STUDENT.py in the output folder instead. X has a row for each point, and "
+    "y holds -1 and +1."
+)
 _NEW_POINTS = r"(?<![\w.])points\b(?!=)"
 
 
@@ -33,6 +39,12 @@ def proposed_adapter(recipe: Recipe) -> str:
     imports = {"import numpy as np": "np.", "import student": "student."}
     needed = [text for text, use in imports.items() if use in str(lines) and text not in lines]
     return "\n    ".join([f"def {ADAPTER}({head}):", *needed, *lines])
+
+
+def further_adapter(sketch: Recipe) -> str:
+    """Return a call that has not run as a comment, so that it costs no point if it is pasted."""
+    text = proposed_adapter(sketch).replace(ADAPTER, f"{ADAPTER}_2")
+    return f"\n\n# Complete this one, and remove each #:\n{textwrap.indent(text, '# ')}"
 
 
 def adapter_for_script(code: Code) -> str:
@@ -78,3 +90,19 @@ def _with_return(recipe: Recipe, lines: list[str]) -> list[str]:
     results = re.findall(r"(?m)(?:^|: )([\w, ]+) = (?:student\.|\w+\()", "\n".join(lines))
     has_model = recipe.trainer.calls[0].owner and not recipe.reads_locals
     return [*lines, f"return {'model' if has_model else ', '.join(results)}"]
+
+
+def call_of(code: Code, solver: Function) -> Recipe:
+    """Return a first call of a solver. A function that makes its own data is given ours."""
+    starts = [method for method in code.methods(solver.owner) if method.name == "__init__"]
+    calls = starts or [Function("__init__", solver.owner)] * bool(solver.owner)
+    data = [] if calls else [names[0] for names in script_data(solver) if names]
+    trainer = Trainer(code, *calls, solver)
+    trainer.attributes += data
+    trainer.sets_locals |= bool(data)
+    return Recipe(trainer, Kernel("own"), reads_locals=not (solver.returns or calls))
+
+
+def excusable(reason: str, names: list[str]) -> str:
+    advice = "If it is no part of the SVM, an instructor adds this line to the adapter's file:"
+    return f"{reason} {advice}\n\nnot_judged = {names}\n"

@@ -35,7 +35,7 @@ _SCALES = r"standardi[sz]e|scale|normali[sz]e"
 _NAMES_OF_C = r"c|c_.*|.*_c|cost|penalty.*|box.*|cap|bound"
 _COUNTERS = r"t|iter(ation)?|epoch|n_iter"
 _PICKS = r"rand(int|range|perm)|choices?|shuffle|permutation|integers|sample|.*batch.*"
-ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"  # a line that changes one multiplier
+_ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"
 _PAIR_STEP = r"(?m)^ +([\w.]+)\[([a-z]\w*)\] [-+]?= .*\n(.*\n)? +\1\[(?!\2\])[a-z]\w*\] [-+]?= "
 _NO_DATA = r"len\(.*|.*\.shape(\[\d\])?|[\d.e/ -]+|\[\]|__.*|[\w.]*(linspace|range)\(.*"
 _WIDENS = r"(?m)^(X\w*|x|features) = np\.(c_|hstack|column_stack|concatenate|append).*one"
@@ -131,7 +131,7 @@ class Trainer:
     def may_want_more_rows(self) -> bool:
         """Whether it is a linear descent that picks rows, or that sets its own number of epochs."""
         picks = any(is_named(word, _PICKS) for f in self.reach for word in f.mentions)
-        is_descent = not (self.has_kernel or self.words & OPTIMISERS or self.lines_with(ALPHA_STEP))
+        is_descent = not (self.has_kernel or self.words & OPTIMISERS or self.alpha_steps)
         return is_descent and (picks or not self.name_of(Role.ITERATIONS))
 
     @cached_property
@@ -154,10 +154,15 @@ class Trainer:
         return bool(last.owner) and any(word_of(call.func) == last.name for call in calls)
 
     @cached_property
+    def alpha_steps(self) -> int:
+        """The number of its lines that change one multiplier."""
+        return len(self.lines_with(_ALPHA_STEP))
+
+    @cached_property
     def is_smo(self) -> bool:
         """Whether it changes two multipliers at a time."""
         has_pair = any(re.search(_PAIR_STEP, function.text) for function in self.reach)
-        return len(self.lines_with(ALPHA_STEP)) > 1 or (has_pair and "C" in self.roles)
+        return self.alpha_steps > 1 or (has_pair and "C" in self.roles)
 
     @cached_property
     def adds_ones(self) -> bool:

@@ -25,7 +25,7 @@ from .optimum import (
     solve,
 )
 from .problems import Problem, tiny
-from .trainers import ALPHA_STEP, SOLVER
+from .trainers import SOLVER
 
 _PROGRESS = 0.8  # other settings count as better if they cut the miss to this share
 _WORK_IF_NEAR, _WORK_IF_FAR = 60_000_000, 20_000_000  # operations for all runs together
@@ -69,7 +69,7 @@ def _stepped(binding: Binding) -> tuple[str, ...]:
     b |= {name for name in moved if is_named(name, "b|bias|intercept|w_?0")}
     w = w & moved or moved & {"a", "beta"}
     trainer = binding.recipe.trainer
-    if not w and trainer.has_margin and not trainer.lines_with(ALPHA_STEP):
+    if not w and trainer.has_margin and not trainer.alpha_steps:
         # Then it is what a loop changes by a product, as in `v = v - rate * slope`.
         texts = "\n".join(f.text for f in trainer.reach if f.in_loops)
         w = {*re.findall(r"(?m)^ +(?:self\.)?(\w+) (?:-=|= (?:self\.)?\1 -) .* \* ", texts)}

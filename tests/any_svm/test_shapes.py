@@ -14,7 +14,7 @@ SAYS = {
     "closure": "make_classifier(inputs=X",
     "coordinate_descent": "b is regularised",
     "fixed_c": "C is fixed",
-    "globals_only": "student.EPOCHS = EPOCHS",
+    "globals_only": "student.EPOCHS, student.STEP_SIZE = epochs, lr",
     "hard_margin": "The margin is hard",
     "hinge_sgd": "Given 1 / (C * len(y))",
     "hinge_zero_one": "The labels are 0 and 1",

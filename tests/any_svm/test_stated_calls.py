@@ -1,0 +1,233 @@
+"""Settings and data that a function keeps to itself, and the adapters that the feedback proposes."""
+
+import pytest
+
+from tests.any_svm.support import adapter_in, case, failed, remarks
+
+DEMO = """
+import numpy as np
+def sgd_demo(y, X):
+    max_iter = int(1e6)
+    gamma = 1e-7
+    lambda_ = 5e1
+    w, costs = np.zeros(X.shape[1]), []
+    for _ in range(max_iter):
+        w -= gamma * (lambda_ * w - (y * (y * (X @ w) < 1)) @ X / len(y))
+    print(costs[99_999])
+"""
+MAIN = """
+import numpy as np
+from cvxopt import matrix, solvers
+def main():
+    table = np.loadtxt("points.csv")
+    inputs, targets = table[:, :-1], table[:, -1]
+    C, n = 1000, len(targets)
+    parts = np.outer(targets, targets) * (inputs @ inputs.T), -np.ones(n)
+    parts += np.r_[-np.eye(n), np.eye(n)], np.r_[np.zeros(n), np.full(n, C)]
+    found = solvers.qp(*map(matrix, (*parts, targets[None], np.zeros(1))))
+    alpha = np.ravel(found["x"])
+    w = (alpha * targets) @ inputs
+    b = found["y"][0]
+"""
+GIVES_MAIN = """
+def train_svm_for_grading(X, y, C):
+    return locals_of(main, inputs=X, targets=y, C=C)
+"""
+ONE_STEP = """
+import numpy as np
+def train(X, y, theta, learning_rate, C=1):
+    theta -= learning_rate * (theta - C * (y * (y * (X @ theta) < 1)) @ X)
+    return theta
+def main(path):
+    data = np.loadtxt(path)
+    theta = np.zeros(14)
+    for _ in range(1000):
+        theta = train(data[:, :-1], data[:, -1], theta, 0.001)
+"""
+VALIDATED = """
+import numpy as np
+class SVM:
+    def fit(self, X_train=None, y_train=None, X_val=None, y_val=None, C=1, epochs=9, lr=0.1):
+        assert len(set(y_val)) == 2 and len(X_val)
+        X, y, self.w, self.b = X_train, y_train, np.zeros(X_train.shape[1]), 0.0
+        for _ in range(epochs):
+            pull = C * y * (y * (X @ self.w + self.b) < 1)
+            self.w -= lr * (self.w - pull @ X)
+            self.b += lr * pull.sum()
+    def predict(self, X):
+        return np.sign(X @ self.w + self.b)
+"""
+SPARSE = """
+import numpy as np
+from sklearn.datasets import load_svmlight_file
+X_train, y_train = load_svmlight_file("australian")
+w, eta, epochs = np.zeros(14), 0.01, 100
+for _ in range(epochs):
+    C = 1.2
+    rows = X_train.toarray()
+    w = w - eta * (w - C * (y_train * (y_train * (rows @ w) < 1)) @ rows)
+"""
+DUAL = """
+import numpy as np
+from cvxopt import matrix, solvers
+def solve(K, y, C):
+    n = len(y)
+    parts = np.outer(y, y) * K, -np.ones(n), np.r_[-np.eye(n), np.eye(n)]
+    parts += np.r_[np.zeros(n), np.full(n, C)], y[None] * 1.0, np.zeros(1)
+    found = solvers.qp(*map(matrix, parts))
+    return np.ravel(found["x"]), found["y"][0]
+"""
+TWO_STEPS = """
+def train(X, y, C):
+    alpha, b = solve(X @ X.T, y, C)
+    return X.T @ (alpha * y), b
+w, b = train(*np.load("train.npy"), 1.0)
+X_test = np.load("test.npy")
+scores = X_test @ w + b
+y_pred = np.sign(scores)
+"""
+IN_A_LOOP = """
+def train(X, y, C):
+    alpha, b = solve(X @ X.T, y, C)
+    return alpha, b
+X, y = np.load("train.npy")
+alpha, b = train(X, y, 1.0)
+predictions = []
+for point in X:
+    total = b
+    for i in range(len(X)):
+        total += alpha[i] * X[i] @ point
+    predictions.append(total > 0)
+"""
+OWN_WIDTH = """
+class SVM:
+    def __init__(self, C=1.0, gamma=None):
+        self.C, self.gamma = C, gamma
+    def gram(self, A, B):
+        gamma = self.gamma if self.gamma is not None else 1 / (2 * B.var())
+        return np.exp(-gamma * ((A[:, None] - B) ** 2).sum(axis=2))
+    def fit(self, X, y):
+        self.X, self.y = X, y
+        self.alpha, self.b = solve(self.gram(X, X), y, self.C)
+    def predict(self, X):
+        return np.sign(self.gram(X, self.X) @ (self.alpha * self.y) + self.b)
+"""
+BASE_CLASS = """
+class Machine:
+    def __init__(self, kernel="linear", gamma=0.5):
+        self.kernel, self.gamma = kernel, gamma
+    def gram(self, A, B):
+        if self.kernel == "rbf":
+            return np.exp(-self.gamma * np.linalg.norm(A[:, None] - B, axis=2) ** 2)
+        return A @ B.T
+class SVM(Machine):
+    def __init__(self, C=1.0, **kwargs):
+        super().__init__(**kwargs)
+        self.C = C
+    def fit(self, X, y):
+        self.X, self.y = X, y
+        self.alpha, self.b = solve(self.gram(X, X), y, self.C)
+    def predict(self, X):
+        return np.sign(self.gram(X, self.X) @ (self.alpha * self.y) + self.b)
+"""
+SHUFFLED = """
+import random
+import numpy as np
+from cvxopt import matrix, solvers
+inputs, targets = np.load("data.npy")
+order = list(range(len(inputs)))
+random.shuffle(order)
+inputs, targets = inputs[order], targets[order]
+def kernel(u, v):
+    sigma = 2
+    return np.exp(-np.sum((u - v) ** 2, axis=-1) / (2 * sigma**2))
+C, n = 10, len(inputs)
+parts = np.outer(targets, targets) * kernel(inputs[:, None], inputs), -np.ones(n)
+parts += np.r_[-np.eye(n), np.eye(n)], np.r_[np.zeros(n), np.full(n, C)]
+found = solvers.qp(*map(matrix, (*parts, targets[None], np.zeros(1))))
+alpha = np.ravel(found["x"])
+k = np.flatnonzero(alpha > 1e-4)[0]
+b = targets[k] - (alpha * targets) @ kernel(inputs, inputs[k])
+def indicator(x):
+    return (alpha * targets) @ kernel(inputs, x) + b
+"""
+RIGHT = {
+    "settings_in_a_function": DEMO,
+    "data_in_a_function": MAIN + GIVES_MAIN,
+    "one_step_a_call": ONE_STEP,
+    "validation_data": VALIDATED,
+    "sparse_and_of_fixed_width": SPARSE,
+    "formula_in_two_steps": DUAL + TWO_STEPS,
+    "width_from_the_data": DUAL + OWN_WIDTH,
+    "keywords_for_the_base_class": DUAL + BASE_CLASS,
+}
+SLIPS = {
+    "settings_in_a_function": ("(X @ w) < 1", "(X @ w) * 0 < 1"),
+    "data_in_a_function": ('b = found["y"][0]', "b = np.mean(targets - inputs @ w)"),
+    "one_step_a_call": ("(theta - C", "(0 * theta - C"),
+    "validation_data": ("self.b += lr", "self.b -= lr"),
+    "formula_in_two_steps": ("X_test @ w + b", "X_test @ w"),
+    "width_from_the_data": ("B.var()", "A.var()"),
+    "keywords_for_the_base_class": ("axis=2) ** 2", "axis=2)"),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_code_gets_100(graded, name):
+    result = graded(RIGHT[name])
+    assert result.score == 100, result.reason or failed(result)
+
+
+@pytest.mark.parametrize("name", SLIPS)
+def test_the_same_code_with_a_slip_does_not(graded, name):
+    old, new = SLIPS[name]
+    assert RIGHT[name].count(old) == 1
+    result = graded(RIGHT[name].replace(old, new))
+    # Where the grader has set a function's own variables, a person confirms a failure.
+    assert failed(result) or (name == "settings_in_a_function" and result.score is None)
+
+
+@pytest.mark.parametrize("name", ["settings_in_a_function", "one_step_a_call"])
+def test_the_adapter_in_the_remark_gives_the_same_mark(graded, name):
+    assert graded(RIGHT[name] + adapter_in(remarks(graded(RIGHT[name])))).score == 100
+
+
+def test_a_function_that_loads_its_data_gets_an_adapter_that_runs(graded):
+    adapter = adapter_in(graded(MAIN).reason)
+    assert "locals_of(main, " in adapter
+    assert graded(MAIN + adapter).score == 100
+
+
+def test_a_predictor_that_is_a_loop_of_the_script_makes_the_mark_wait(graded):
+    assert "cannot call the script code" in graded(DUAL + IN_A_LOOP).reason
+
+
+def test_a_shuffled_script_with_a_wide_kernel_loses_only_its_bias(graded):
+    assert list(failed(graded(SHUFFLED))) == ["bias"]
+
+
+def test_a_predictor_that_cannot_be_called_gets_an_adapter_to_complete(graded):
+    text = case("kernel_half_unchecked")
+    reason = graded(text).reason
+    assert "#     return lambda points: kernel_classify(queries=points, seen=..." in reason
+    # Pasted as it is, the whole proposal costs no point.
+    pasted = text + reason[reason.index("def train_svm_for_grading") :]
+    assert "cannot call kernel_classify" in graded(pasted).reason
+
+
+def test_a_stub_that_the_trainer_calls_is_a_crash(graded):
+    stub = "def direction(w):\n    raise NotImplementedError\n"
+    text = DEMO.replace("lambda_ * w", "lambda_ * direction(w)") + stub
+    assert graded(text).score == 0
+
+
+def test_a_choice_of_regulariser_is_made_for_an_svm(graded):
+    text = ONE_STEP[: ONE_STEP.index("def train")] + (
+        "def train(X, y, C, lr, epochs, regularization=None):\n"
+        "    w = np.zeros(X.shape[1])\n"
+        "    for _ in range(epochs):\n"
+        "        shrink = w if regularization == 'l2' else 0\n"
+        "        w = w - lr * (shrink - C * (y * (y * (X @ w) < 1)) @ X)\n"
+        "    return w\n"
+    )
+    assert graded(text).score == 100
