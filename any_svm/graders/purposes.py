@@ -109,10 +109,10 @@ def predicts_in_loop(script: Function) -> bool:
     return has_predictions and not script.trains_svm and any(map(_has_alpha, sums))
 
 
-def repeats(function: Function, step: Function) -> bool:
-    """Whether it changes a model, and only by calling this step."""
+def repeats(function: Function, steps: set[str]) -> bool:
+    """Whether it changes a model, and only by calling one of these steps."""
     changes = [s for s in function.changes if s in function.assigning(f"{WEIGHTS}|{BIAS}")]
-    return bool(changes) and all(step.name in words_in(s.value) for s in changes)
+    return bool(changes) and all(steps & words_in(s.value) for s in changes)
 
 
 def works_out(function: Function, names: str) -> bool:

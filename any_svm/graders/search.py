@@ -274,8 +274,9 @@ class Search:
             yield from (
                 function for function in helpers if self._has_every_b or not makes_b(function)
             )
-            if svm.trainer.is_step:  # the grader's loop has stood in for each that only repeats it
-                yield from (f for f in self._code.everything if repeats(f, svm.trainer.calls[0]))
+            if svm.trainer.is_step or svm.trainer.is_adapter:  # its loop stands in for the code's
+                steps = self._code.steps & {function.name for function in svm.trainer.reach}
+                yield from (f for f in self._code.everything if repeats(f, steps))
             if not svm.bindings or svm.bindings[0].broken_predictor:
                 yield from (f for f in self._code.functions if f.owner in owners)
 

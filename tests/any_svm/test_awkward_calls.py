@@ -1,4 +1,4 @@
-"""Settings and data that a function keeps to itself, and the adapters that the feedback proposes."""
+"""Code that is awkward to call, and the adapters that the feedback proposes for it."""
 
 import pytest
 
