@@ -33,7 +33,9 @@ _MOST_FUNCTIONS = 500
 
 NAMELESS = r"(result\d*|[pvxz]|sol(ution)?|params?|out|model|beta)?"
 _NOT_W = r".*(loss|cost|obj|acc|err|score|count|class|label|mean|std|mu|sd|scale).*"
-_NOT_B = r".*(loss|cost|obj|acc|err|time|gap|margin|iter|count|val|dual|norm|score).*|c|j|d"
+_NOT_B = (
+    r"(?!resid).*(loss|cost|obj|acc|err|time|gap|margin|iter|count|val|dual|norm|score).*|[cjd]"
+)
 
 
 class Value(msgspec.Struct):
@@ -136,6 +138,7 @@ class Answer:
         for numbers in (value.numbers for value in self.values if value.size):
             if numbers.shape in ((size, X.shape[1]), (X.shape[1], size)):
                 rows = numbers if len(numbers) == size else numbers.T
+                rows = rows * X.std() / (rows.std() or 1) if size == n else rows  # undo a zoom
                 matches = np.abs(rows[:, None] - X).max(axis=2) < 0.01
                 yield from [matches.argmax(axis=1)] if matches.any(axis=1).all() else []
             elif numbers.size == size == len(set(numbers.flat) & set(range(n))) < n:

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from svmgrade.checks import SourceLine
 
 _BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
-NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)"
+NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)|[dlxy]te"
 _NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab](_|$))"
 _ALPHAS = r"al(ph|f)a?s?|a|lagr.*|multipliers?|lam(bd?a?|da)s?|dual.*|mus?|betas?"
 ALPHA = rf"{_NO_DATA}(.*_)?({_ALPHAS})(_.*)?"
@@ -153,7 +153,9 @@ class Function(Struct, eq=False, dict=True):
         self.solves = is_improved or bool(self.mentions.keys() & {*OPTIMISERS, "backward"})
         self.targets = list(dict.fromkeys(n for s in self.statements for n in s.targets if n))
         fixed = [s for s in self.statements if words_in(s.value) <= {"int"}]
-        self.constants = [s.targets[0] for s in fixed if re.search(r"\d", ast.unparse(s.value))]
+        self.constants = [
+            n for s in fixed for n in s.targets if re.search(r"\d", ast.unparse(s.value))
+        ]
         self.trains_svm = self.solves and self.has_margin
         # The name and the word of each test like `a == "word"` or `a in ("word", ...)`.
         tests = re.findall(r"(\w+)(?:\[0\])? (?:==|!=|in) [(\[]?((?:'\w+',? ?)+)", self.text)
@@ -404,7 +406,7 @@ class Role(Enum):
         r"(n|num|number)_?(of_)?(samp.*|points|examples|rows)|samples?_(num|count)|n_?tr.*"
     )
     SOME_COUNT = r"n|m"
-    GRAM = r"gram.*|kernel_mat.*|k_(train|test|new|mat).*"
+    GRAM = r"gram.*|kernel_mat.*|k_?(train|test|new|mat).*"
     KERNEL_SETTINGS = r"(kernel_|k_?)?(params|parameters|args|kwargs)"
     WIDTH = r"(.*_)?(gamma|sigma|theta|(band)?width|length_?scale).*|k(ernel)?_?(param|arg|par)"
     DEGREE = r"(.*_)?(degree|power|order)|[dp]"
@@ -418,11 +420,11 @@ class Role(Enum):
     SEED = r".*seed|random_state"
     LABELS = (
         r"(y|t_)(train|test|true|in).*|(.*_|train|test)?y[s0]?(_.*)?|.*label.*|labs|lbls"
-        r"|.*targets?|classes"
+        r"|.*targets?|classes|[ly]t[re]"
     )
     POINTS = (
         r"(.*_)?(xs?|data|features?|feats|inputs?|samples?|points?|images)(_.*)?|x+s?\d?|instances?"
-        r"|x(train|test|new|tr|te|data).*|data(set|mat).*|examples?|(train(ing)?|test)_?(set|x|mat.*)?"
+        r"|dt[re]|x(train|test|new|tr|te|data).*|data(set|mat).*|examples?|(train(ing)?|test)_?(set|x|mat.*)?"
     )
     START_BIAS = r"(init.*_)?(b|bias)_?(0|init)?"
     START_WEIGHTS = r"(init.*_)?(w|weights?)_?(0|init)?"

@@ -79,7 +79,11 @@ class Examination:
         if not found["margin"][0].failure:
             by_kernel.setdefault(first.kind, Finding())
             for binding in svm.bindings[1:]:
-                if not by_kernel.get(binding.recipe.kernel.kind, Finding()).failure:
+                kind = binding.recipe.kernel.kind
+                # A descent is slow with a polynomial. With RBF it has shown that it uses a kernel.
+                is_shown = kind == "poly" and kind in by_kernel and first.tolerance == APPROXIMATE
+                is_shown = is_shown and svm.has_rbf and not by_kernel.get("rbf", Finding()).failure
+                if not (is_shown or by_kernel.get(kind, Finding()).failure):
                     self._judge_kernel(binding, first, found, by_kernel)
         by_kernel |= {kind: Finding(failure, 0) for kind, failure in svm.crashes.items()}
         found["kernels"] = [f for kind, f in by_kernel.items() if f.failure or kind != "linear"]
@@ -211,12 +215,11 @@ class Examination:
         has_b &= first.best.fit.convention.bias != "none"
         if first.best.recipe.layout.has_ones:  # then the code itself must add such a column
             has_b &= any("ones" in function.mentions for function in svm.trainer.code.everything)
-        has_rbf = first.kind == "rbf" or any(b.recipe.kernel.kind == "rbf" for b in svm.bindings)
         for option, part, is_met, what in [
             ("require_bias", "bias", has_b, "a bias b"),
             ("require_soft_margin", "bias", not first.is_hard_margin, "a soft margin"),
             ("require_multipliers", "multipliers", first.is_dual, "the multipliers alpha"),
-            ("require_rbf", "kernels", has_rbf, "an RBF kernel"),
+            ("require_rbf", "kernels", svm.has_rbf or first.kind == "rbf", "an RBF kernel"),
         ]:
             if options[option] and not is_met:
                 yield part, plain(f"This assignment requires {what}, and the grader found none.")

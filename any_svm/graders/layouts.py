@@ -37,7 +37,7 @@ _LABELS = ["y", "y.astype(int)", ZERO_ONE, "y[:, None]", f"{ZERO_ONE}[:, None]"]
 _PANDAS = {"values", "iloc", "loc", "to_numpy", "columns", "iterrows", "drop"}
 _LAYOUTS = [
     *(Layout(labels=labels) for labels in _LABELS),
-    *(Layout(labels=labels, holder="{0}.T") for labels in ("y", "y[None, :]")),
+    *(Layout(labels=labels, holder="{0}.T") for labels in ("y", "y[None, :]", ZERO_ONE)),
     Layout(labels="y.tolist()", holder="{0}.tolist()"),
     Layout(labels="np.asmatrix(y).T", holder="np.asmatrix({0})"),
 ]

@@ -67,7 +67,7 @@ UNPREPARED_POINTS = Mistake(
 )
 UNCONVERTED_LABELS = Mistake(
     "labels-not-converted",
-    "The code turns the label 0 into -1, but some line still uses the labels as they came.",
+    "The hinge needs the labels -1 and +1, but some line uses the label 0 as it came.",
 )
 PART_OF_THE_DATA = Mistake(
     "part-of-the-data",

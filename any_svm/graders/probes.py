@@ -1,5 +1,6 @@
 """Further problems, for the mistakes that the boundaries on the usual ones need not show."""
 
+import ast
 import re
 from dataclasses import replace
 from itertools import product
@@ -20,6 +21,7 @@ from .tuning import Tuner
 # Lines that may centre or scale the data, and the names of what they keep.
 PREPARES = r"axis *= *0|\.(mean|min)\((0|[Xx]\w*)\)|\.std\(|Scaler|scale\("
 _OF_DATA = r".*(mean|mu|std|sd|sigma|scale|cent|min|max).*"
+_MAKES_ZEROS = r"(\w+\.)*make_(classification|blobs|moons|circles)\("  # as labels
 _CONVERTS_LABELS = r"np\.where\( *{} *(<=|==) *0 *, *-1"
 
 
@@ -87,9 +89,13 @@ def _too_long_w(tuner: Tuner) -> Failure | None:
 
 
 def _with_zero_one_labels(tuner: Tuner) -> Failure | None:
-    """Code that turns the label 0 into -1 must be as right with 0 as it is with -1."""
-    best, pattern = tuner.best, _CONVERTS_LABELS.format(tuner.trainer.name_of(Role.LABELS))
-    if best.recipe.layout.labels != "y" or not tuner.trainer.lines_with(pattern):
+    """Code that turns the label 0 into -1, or is given it, must be as right with 0 as with -1."""
+    trainer, best, name = tuner.trainer, tuner.best, tuner.trainer.name_of(Role.LABELS)
+    passed = [p.alias.lower() for p in trainer.parameters if p.name == name and p.alias]
+    made = [s for script in trainer.code.scripts for n in passed for s in script.assigning(n)]
+    is_given = len(made) == 1 and re.match(_MAKES_ZEROS, ast.unparse(made[0].value))
+    is_meant = is_given or trainer.lines_with(_CONVERTS_LABELS.format(name))
+    if best.recipe.layout.labels != "y" or not is_meant:
         return None
     recipe = replace(best.recipe, layout=best.recipe.layout._replace(labels=ZERO_ONE))
     answers = [tuner.runner.probe(recipe, answer.problem) for answer in best.answers]

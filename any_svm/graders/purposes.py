@@ -20,6 +20,7 @@ from .endings import MAKES, PREDICT
 from .trainers import TRAINS, Trainer
 
 SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
+_SAYS_TRAINING = r".*(fit|train|solve|learn|optimi[sz]).*|init"
 _OTHER_KERNEL = r"(?=.*kernel).*(hist|chi|cos|quad|cub|cauchy|expon).*"
 _PLAIN_DATA = (r"x.*|k|(.*_)?(x|points?|features|inputs)", r"y.*|(.*_)?(y|labels?|targets?)")
 _COUNTS_HITS = r".*(accuracy|correct).*|acc"
@@ -40,7 +41,12 @@ def is_svm(trainer: Trainer) -> bool:
     takes_model |= {"alpha", "b"} <= {*required} or "_from_" in last.name
     moves_w = any(is_named(name, WEIGHTS) for f in trainer.reach for name in f.moved)
     is_called_so &= not takes_model or moves_w or any(f.solves for f in trainer.reach)
+    # A name like `svm_output` is not enough. It must also say that it trains, or be able to.
+    can_train = any(f.solves or f.in_loops or "linalg" in f.mentions for f in trainer.reach)
+    is_called_so &= can_train or last.is_unwritten or is_named(last.name, _SAYS_TRAINING)
+    has_loop = any(f.in_loops for f in trainer.reach)
     solves = trainer.is_step or any(f.solves for f in trainer.reach)
+    is_called_so |= trainer.is_smo and has_loop
     return is_called_so or (trainer.has_margin and solves)
 
 

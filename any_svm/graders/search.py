@@ -68,6 +68,10 @@ class Svm:
     predictors: dict[Function, str] = field(default_factory=dict)  # the others, with their lines
 
     @property
+    def has_rbf(self) -> bool:
+        return any(binding.recipe.kernel.kind == "rbf" for binding in self.bindings)
+
+    @property
     def has_boundary(self) -> bool:
         """Whether it gives a b or predictions, and not only alpha."""
         return any(each.has_own_predictor or each.answer.bias for each in self.bindings)
@@ -88,6 +92,7 @@ class Search:
         self.stubs, unreached = ([f for f in left if f.is_unwritten is it] for it in (True, False))
         self.library = None if self.svms else self._library_call()
         is_stub = any(is_named(f.name, TRAINS) for f in self.stubs)
+        unreached = [f for f in unreached if not (is_stub and f.predicts)]  # it has no model yet
         if not (self.svms or self.library or (is_stub and not any(f.solves for f in unreached))):
             raise self.doubt("The grader could not confirm a way to call an SVM here.")
         if self.svms and (names := list(dict.fromkeys(function.title for function in unreached))):
