@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from .code import (
     NEW,
+    SETTINGS,
     Function,
     Parameter,
     Role,
@@ -95,6 +96,7 @@ class Recipe:
     effort: Effort = FIRST_EFFORT
     guess: str = GUESSES[0]
     reads_locals: bool = False  # the training keeps its model to itself
+    left_alone: str = ""  # a parameter that keeps its default, since its name may mislead
     divides_rate: bool = False  # by what is passed for C
     # The lines that follow the training. In them, {points}, {X}, {y} and {C} follow the choices.
     # {rows} is the new points as a plain array.
@@ -145,7 +147,9 @@ class Recipe:
         if word := next((word for word in words if is_named(word, _MAKES_AN_SVM)), None):
             return repr(word)
         required = None if parameter.default else self._if_required(role)
-        return self._always(parameter, role) or required
+        text = (parameter.name != self.left_alone and self._always(parameter, role)) or required
+        is_list = self.trainer.lines_with(rf" in (enumerate\()?{parameter.name}\)?:")
+        return f"[{text}]" if text and is_list and role in {*SETTINGS, Role.WIDTH} else text
 
     def targets(self, names: list[str]) -> list[str]:
         """Return variables for what a call returns, with the student's names if they are free."""
@@ -270,7 +274,7 @@ class Recipe:
     def _if_required(self, role: Role) -> str | None:
         columns = "X.shape[1] + 1" if self.layout.has_ones else "X.shape[1]"
         features = str(self.layout.width or columns)
-        shape = f"({features}, 1)" if self.layout.labels.endswith("[:, None]") else features
+        shape = f"({features}, 1)" if self.layout.labels.endswith(("None]", ".T")) else features
         return {
             Role.GRAM: gram_text(self.kernel.kind, "X", "X"),
             Role.FEATURE_COUNT: features,

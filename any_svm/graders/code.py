@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from svmgrade.checks import SourceLine
 
 _BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
-NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)|[dlxy]te"
+NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|(?!c_).*_(te|val|valid)|[dlxy]te"
 _NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab](_|$))"
 _ALPHAS = r"al(ph|f)a?s?|a|lagr.*|multipliers?|lam(bd?a?|da)s?|dual.*|mus?|betas?"
 ALPHA = rf"{_NO_DATA}(.*_)?({_ALPHAS})(_.*)?"
@@ -326,6 +326,9 @@ class Code:
         is_kernel |= bool(re.search(rf"(?<![\w.]){p.name}\((\w+)(\[.\])?, \1\b", function.text))
         is_kernel |= p.default == "bool" and is_named(p.name, _KERNEL_FLAG)
         p = replace(p, picks_kernel=is_kernel)
+        loop = re.search(rf"for (\w+) in range\((1, )?{p.name}( \+ 1)?\)", function.text)
+        if loop and not re.search(rf"[\[,] ?{loop[1]}\b", function.text):  # it is no index
+            stored.add("epochs")
         if value is None:
             return replace(p, alias=min(stored, default=""))
         alias = getattr(value, "id", "")
@@ -413,10 +416,12 @@ class Role(Enum):
     KERNEL = r".*kern[ea]l.*|k_?(tup|fun.*|type)|kern?"
     BATCH = r".*batch.*"
     PASSES = r".*(passes|patience).*"
-    ITERATIONS = r".*(iter|epoch|steps|sweeps|rounds|updates).*|max_?it|t"
-    RATE = r"(init.*_)?(lr|eta|learn.*|l_?rate|step_?(size)?|rate)_?(0|init)?"
-    TOLERANCE = r"(.*_)?(tol.*|eps|epsilon|(obj|cost|loss|conv|stop).*thresh.*)"
-    STRENGTH = r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|lmbd?a?\d?|l2.*|box.*"
+    ITERATIONS = r".*((?<!cr)ite?r|epoch|steps|sweeps|rounds|updates).*|max_?it|t"
+    RATE = r"(init.*_)?(lr|eta|learn.*|l_?rate|step_?(size|len.*)?|rate)_?(0|init)?"
+    TOLERANCE = r"(.*_)?(tol.*|eps|epsilon|(obj|cost|loss|conv|stop).*(thresh|crit).*)"
+    STRENGTH = (
+        r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|l(mb|bd)d?a?\d?(_vec)?|l2.*|box.*"
+    )
     SEED = r".*seed|random_state"
     LABELS = (
         r"(y|t_)(train|test|true|in).*|(.*_|train|test)?y[s0]?(_.*)?|.*label.*|labs|lbls"

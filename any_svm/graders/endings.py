@@ -27,6 +27,7 @@ from .code import (
 )
 from .layouts import ROWS, WITH_ONES
 from .problems import N
+from .trainers import Trainer
 
 # The names of functions that predict, the likeliest first.
 PREDICT, DECISION = r"(svm_)?(predict|classify)(_svm)?", r"decision_function"
@@ -37,6 +38,7 @@ _WHERE = r"np\.where\(.* >=? [\d.]+, 1(\.0)?, (-1|0)(\.0)?\)"
 _WORKS_OUT = "get|compute|calc|calculate|find|recover|extract|dual_to|primal"
 MAKES = rf"(.*_)?({_WORKS_OUT})_?(.*_)?({{0}})(_.*)?|{{0}}"
 _USES = f"init|{SHOWS}|{PREDICTS}|{DECISION}|.*(reset|init|update|step).*"  # these use or start a b
+_NAME = r"(?<![\w.'])[A-Za-z_]\w*\b(?!=)"
 _MODEL = r"(.*_)?(model|sol|soln|solution)|svm|svc|clf|classifier|params|parameters|result|state"
 
 
@@ -175,6 +177,7 @@ class Endings:
     def _calls(self, callee: str, function: Function) -> Iterator[str]:
         """Yield lines that call a predictor, for each parameter that may take the new points."""
         free = [p for p in function.parameters if not p.default or role_of(p) is Role.POINTS]
+        yield from _own_calls(self._trainer, function)
         takes_coordinates = [p.name for p in free[:2]] in (["x", "y"], ["x1", "x2"])
         if takes_coordinates and (self._trainer.runs_script or is_named(function.name, INDICATOR)):
             rest = "".join(f", {self._known(p)}" for p in free[2:])
@@ -264,6 +267,23 @@ class Endings:
         alike += [v for v in vectors if is_named(v.name, ALPHA)]
         alike += [v for v in vectors if v.is_result and is_named(v.name, NAMELESS)]
         return next((value.path for value in alike if value), None)
+
+
+def _own_calls(trainer: Trainer, function: Function) -> Iterator[str]:
+    """Yield a script's last call of a predictor, with our points for the variables of its loops."""
+    script = trainer.calls[0]
+    calls = [n for n in script.nodes if type(n) is ast.Call and word_of(n.func) == function.name]
+    for call in sorted(calls, key=lambda node: -node.lineno)[: trainer.is_script]:
+        loops = (node for node in script.nodes if isinstance(node, ast.For | ast.comprehension))
+        counted = {word for loop in loops for word in words_in(loop.target)}
+        names = dict.fromkeys(re.findall(_NAME, text := ast.unparse(call)))
+        new = [name for name in names if name in counted or is_named(name, ".*(test|new).*")]
+        for name in names.keys() & {*script.targets, *trainer.code.names} - {*new}:
+            text = re.sub(rf"(?<![\w.']){name}\b(?!=)", f"student.{name}", text)
+        if len(new) == 2:
+            yield f"predictions = [{text} for {', '.join(new)} in {{points}}]"
+        elif len(new) == 1:
+            yield from _by_batch_or_row(f"(lambda {new[0]}: {text})({{new}})")
 
 
 def _predictions_in(script: Function, given: dict[str, str]) -> list[str]:

@@ -71,6 +71,7 @@ def own_error(
         or re.search(_OTHER_TYPE, failure.seen)
         or not all(m.predicts or is_named(m.name, f"{SHOWS}|{DECISION}") for m in idle)
         or {Role.UNKNOWN, Role.KERNEL} & set(required)
+        or (Role.START_WEIGHTS in required and re.search("shape|dimension|index", failure.seen))
         or OUR_KERNEL in (failure.call or "")
         or any(function.has_replaced_helper for function in trainer.reach)
     )

@@ -46,6 +46,9 @@ class Examination:
         marks += [_shared({"margin": Finding(f, 0)}) for f in (*stubs, search.library) if f]
         self.findings = {part: _mean(mark[part] for mark in marks) for part in _POINTS}
         failures = {part: one.failure for part, one in self.findings.items() if one.failure}
+        for trainer in (s.trainer for s in search.svms if s.trainer.stray_globals and not failures):
+            reason = f"{trainer} is given its data, but also reads the global variable "
+            raise search.doubt(f"{reason}{trainer.stray_globals[0]}, which may hold other data.")
         if search.runner.time_out and failures:
             raise search.doubt(f"A run was ended by the clock. {search.runner.time_out.seen}")
         if len(marks) > 1:

@@ -76,7 +76,11 @@ class Trainer:
         # Settings that the constructor fixes can be changed on its object. So can those of a
         # function that returns nothing, since it runs through `locals_of`.
         is_silent = not (self.is_script or self.is_adapter or first.owner or first.returns)
-        names = first.constants if len(calls) > 1 and not filled else ()
+        later = {n for f in self.reach[1:] for n in f.targets if f"self.{n} = " in f.text}
+        names = [
+            n for n in first.constants if f"self.{n} = 0\n" not in first.text or n not in later
+        ]
+        names = names if len(calls) > 1 and not filled else []
         names = [n for n in first.constants if n not in first.moved] if is_silent else names
         fixed = [Parameter(name, "float") for name in names if not is_named(name, _COUNTERS)]
         wanted = SETTINGS | {Role.WIDTH} if is_silent else SETTINGS
@@ -145,6 +149,21 @@ class Trainer:
         is_prepared = any(words_in(s.value) & given and data & {*s.targets} for s in later)
         is_prepared |= any(len(script.assigning(re.escape(name.lower()))) > 1 for name in given)
         return is_prepared or any(is_named(word, _SPLITS) for word in script.mentions)
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """The optional parameters whose names suggest the same setting as another does."""
+        roles = [role for role in self.roles.values() if role in {*SETTINGS, Role.TOLERANCE}]
+        return [
+            p.name for p in self.parameters if p.default and roles.count(self.roles[p.name]) > 1
+        ]
+
+    @cached_property
+    def stray_globals(self) -> list[str]:
+        """The global data that it reads, although its own call passes it other training data."""
+        passed = {role_of(p): p.alias for p in self.parameters[::-1] if p.alias}
+        read = (v for v in self.variables if not is_named(v.name, NEW) and role_of(v) in _DATA)
+        return [v.name for v in read if passed.get(role_of(v), v.name) != v.name]
 
     @cached_property
     def trains_several(self) -> bool:

@@ -270,6 +270,7 @@ class Tuner:
         for kernel in spellings(self.trainer, recipe.kernel.kind):
             if recipe.kernel.is_guess or not kernel.is_guess:
                 yield replace(self.best.recipe, kernel=kernel)
+        yield from (replace(self.best.recipe, left_alone=name) for name in self.trainer.rivals)
         yield from (replace(self.best.recipe, layout=layout) for layout in forms)
         for layout in self._zoomed(self.best.recipe):
             yield replace(self.best.recipe, layout=layout)
