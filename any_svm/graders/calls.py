@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from .code import (
     NEW,
-    SETTINGS,
     Function,
     Parameter,
     Role,
@@ -147,9 +146,8 @@ class Recipe:
         if word := next((word for word in words if is_named(word, _MAKES_AN_SVM)), None):
             return repr(word)
         required = None if parameter.default else self._if_required(role)
-        text = (parameter.name != self.left_alone and self._always(parameter, role)) or required
-        is_list = self.trainer.lines_with(rf" in (enumerate\()?{parameter.name}\)?:")
-        return f"[{text}]" if text and is_list and role in {*SETTINGS, Role.WIDTH} else text
+        is_set = parameter.name != self.left_alone
+        return (self._always(parameter, role) if is_set else None) or required
 
     def targets(self, names: list[str]) -> list[str]:
         """Return variables for what a call returns, with the student's names if they are free."""

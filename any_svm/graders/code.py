@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from svmgrade.checks import SourceLine
 
 _BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
-NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|(?!c_).*_(te|val|valid)|[dlxy]te"
+NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)|[dlxy]te"
 _NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab](_|$))"
 _ALPHAS = r"al(ph|f)a?s?|a|lagr.*|multipliers?|lam(bd?a?|da)s?|dual.*|mus?|betas?"
 ALPHA = rf"{_NO_DATA}(.*_)?({_ALPHAS})(_.*)?"
@@ -419,9 +419,7 @@ class Role(Enum):
     ITERATIONS = r".*((?<!cr)ite?r|epoch|steps|sweeps|rounds|updates).*|max_?it|t"
     RATE = r"(init.*_)?(lr|eta|learn.*|l_?rate|step_?(size|len.*)?|rate)_?(0|init)?"
     TOLERANCE = r"(.*_)?(tol.*|eps|epsilon|(obj|cost|loss|conv|stop).*(thresh|crit).*)"
-    STRENGTH = (
-        r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|l(mb|bd)d?a?\d?(_vec)?|l2.*|box.*"
-    )
+    STRENGTH = r"c|c_.*|.*_c|cost|penalty.*|reg.*|.*lamb?d?a?\d?(_.*)?|l(mb|bd)d?a?\d?|l2.*|box.*"
     SEED = r".*seed|random_state"
     LABELS = (
         r"(y|t_)(train|test|true|in).*|(.*_|train|test)?y[s0]?(_.*)?|.*label.*|labs|lbls"

@@ -163,7 +163,8 @@ class Trainer:
         """The global data that it reads, although its own call passes it other training data."""
         passed = {role_of(p): p.alias for p in self.parameters[::-1] if p.alias}
         read = (v for v in self.variables if not is_named(v.name, NEW) and role_of(v) in _DATA)
-        return [v.name for v in read if passed.get(role_of(v), v.name) != v.name]
+        own = {name for f in self.reach if ast.Global in map(type, f.nodes) for name in f.targets}
+        return [v.name for v in read if v.name not in {*own, passed.get(role_of(v), v.name)}]
 
     @cached_property
     def trains_several(self) -> bool:
