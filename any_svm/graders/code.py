@@ -245,6 +245,8 @@ class Code:
     """All the functions of a submission, and its script code."""
 
     def __init__(self, functions: list[Function]) -> None:
+        methods = {function.source for function in functions if function.owner and function.source}
+        functions = [f for f in functions if f.owner or f.source not in methods]  # `SVM.fit = fit`
         self.everything, self.scripts = functions, [f for f in functions if not f.name]
         self.functions = [function for function in functions if function.name]
         self.top_level = [function for function in self.functions if not function.owner]

@@ -111,6 +111,7 @@ class Endings:
             for callee, f in self._callees:
                 # Whatever its name, a function that takes all the results may predict.
                 takes_all = len(returned) > 1 and returned <= {p.name for p in f.parameters}
+                takes_all &= not (is_named(f.name, COUNTS) or re.search("return .* [!=]= ", f.text))
                 is_meant = is_named(f.name, pattern) and (pattern in _NAMES or takes_all)
                 is_meant |= pattern == PREDICTS and f.predicts
                 if is_meant and f not in (*trainer.calls, *found) and not f.is_excused:

@@ -1,5 +1,6 @@
 """Finds the ways to select each kernel of a submission, and judges its formula by itself."""
 
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,6 +14,7 @@ from . import mistakes
 from .answers import Runner
 from .calls import Kernel, Recipe, gram_text, keywords, width_for
 from .code import KERNELS, SHOWS, Code, Function, Parameter, Role, is_named, role_of
+from .mistakes import plain
 from .problems import Problem
 from .trainers import TRAINS, Trainer
 
@@ -130,7 +132,10 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
             for failure in _outcomes(runner, function, lines, kind, problem):
                 # One right result shows that the other calls did not suit the function.
                 found[function, kind] = failure and found.get((function, kind), failure)
-            if found.get((function, kind), True) is None:
+            verdict = found.get((function, kind), Failure(""))
+            if verdict is None or (
+                verdict.mistake and verdict.mistake.name == mistakes.SIGMA_MULTIPLIES.name
+            ):
                 break
     return found
 
@@ -169,7 +174,7 @@ def _outcomes(
         run = runner.run(function.home, f"{lines}\ngram = {form}", problem)
         for K in (v.numbers.ravel() for v in run.values if v.path == "gram" and v.size == count):
             if _has_formula(K, kind, problem):
-                yield None
+                yield _misplaced_sigma(function, K[0], a, b) if kind == "rbf" else None
                 return
             seen = f"{function.title} gives {K[0]:.4g} for a = {a} and b = {b}. With its other "
             seen += f"values, that is no {kind} kernel for any setting."
@@ -179,6 +184,21 @@ def _outcomes(
             call = f"import numpy as np\n{lines}\nk(np.array({a}), np.array({b}))"
             failure.call = call if "model" not in lines and form == _FORMS[0] else ""
             yield failure
+
+
+def _misplaced_sigma(
+    function: Function, value: float, a: list[float], b: list[float]
+) -> Failure | None:
+    """Return a failure if the value is that of `-d**2 / 2 * sigma**2`, which has no brackets."""
+    sigma = width_for("sigma")
+    if (
+        "sigma" not in function.mentions
+        or abs(np.log(value) / math.dist(a, b) ** 2 + sigma**2 / 2) > 1e-6
+    ):
+        return None
+    seen = f"With sigma = {sigma}, {function.title} gives {value:.4g} for a = {a} and b = {b}."
+    lines = [line for line in function.last_lines if "/" in line.text]
+    return plain(seen, mistakes.SIGMA_MULTIPLIES.at(*lines))
 
 
 def _has_formula(values: np.ndarray, kind: str, problem: Problem) -> bool:

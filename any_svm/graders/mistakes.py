@@ -48,6 +48,10 @@ NOT_GAUSSIAN = Mistake(
     "An RBF kernel is exp(-gamma * d^2), where d is the distance between the two points. Check "
     "that d is squared exactly once, and the sign.",
 )
+SIGMA_MULTIPLIES = Mistake(
+    "sigma-multiplies",
+    "The exponent is multiplied by sigma^2, not divided. Python reads a / 2 * b as (a / 2) * b.",
+)
 WRONG_WITH_KERNEL = Mistake(
     "wrong-with-kernel",
     "With this kernel, the answer is not the optimum for any setting. Check its formula, and that "

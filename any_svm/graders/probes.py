@@ -21,7 +21,9 @@ from .tuning import Tuner
 # Lines that may centre or scale the data, and the names of what they keep.
 PREPARES = r"axis *= *0|\.(mean|min)\((0|[Xx]\w*)\)|\.std\(|Scaler|scale\("
 _OF_DATA = r".*(mean|mu|std|sd|sigma|scale|cent|min|max).*"
-_MAKES_ZEROS = r"(\w+\.)*make_(classification|blobs|moons|circles)\("  # as labels
+_MAKES_ZEROS = (
+    r"[\w.]*(make_(classification|blobs|moons|circles)\(|\.target(\[[\d:]*\])?$)"  # as labels
+)
 _CONVERTS_LABELS = r"np\.where\( *{} *(<=|==) *0 *, *-1"
 
 
@@ -91,8 +93,9 @@ def _too_long_w(tuner: Tuner) -> Failure | None:
 def _with_zero_one_labels(tuner: Tuner) -> Failure | None:
     """Code that turns the label 0 into -1, or is given it, must be as right with 0 as with -1."""
     trainer, best, name = tuner.trainer, tuner.best, tuner.trainer.name_of(Role.LABELS)
-    passed = [p.alias.lower() for p in trainer.parameters if p.name == name and p.alias]
-    made = [s for script in trainer.code.scripts for n in passed for s in script.assigning(n)]
+    passed = {name if trainer.is_script else p.alias for p in trainer.parameters if p.name == name}
+    statements = (statement for script in trainer.code.scripts for statement in script.statements)
+    made = [statement for statement in statements if (passed - {""}) & {*statement.targets}]
     is_given = len(made) == 1 and re.match(_MAKES_ZEROS, ast.unparse(made[0].value))
     is_meant = is_given or trainer.lines_with(_CONVERTS_LABELS.format(name))
     if best.recipe.layout.labels != "y" or not is_meant:

@@ -64,7 +64,9 @@ def is_experiment(trainer: Trainer, trainers: list[Trainer]) -> bool:
     users = [m for m in trainer.code.methods(last.owner) if m not in trainer.reach and m.returns]
     users = [m for m in users if len(m.parameters) == 1 and not is_named(m.name, SHOWS)]
     is_own |= any(f"self.{name}" in m.text for m in users for name in last.targets)
-    is_own |= bool(last.returns and re.search(r"(?m)^(return lambda|def )", last.text))
+    is_own |= bool(
+        last.returns and re.search(rf"(?m)^(return lambda|def {last.returns[0]}\()", last.text)
+    )
     is_own |= any(is_named(m.name, PREDICT) for m in trainer.code.methods(last.owner))
     is_trainer = is_named(str(trainer), TRAINS) and not is_named(str(trainer), SHOWS)
     is_trainer &= bool(last.owner or last.returns) and not last.assigning(_COUNTS_HITS)

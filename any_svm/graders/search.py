@@ -244,9 +244,11 @@ class Search:
             binder = Binder(self.runner, trainer, kind, first.recipe)
             binding = binder.found or binder.unconfirmed
             error = binding and binding.broken_predictor
-            if error and not own_error(self.runner, trainer, error):
-                reason = f"The predictor of {trainer} cannot be called with its {kind} kernel."
-                raise self.doubt(f"{reason} {error.seen}", first.recipe)
+            if binding and error and not own_error(self.runner, trainer, error):
+                if first.has_own_predictor:
+                    reason = f"The predictor of {trainer} cannot be called with its {kind} kernel."
+                    raise self.doubt(f"{reason} {error.seen}", first.recipe)
+                binding = replace(binding, broken_predictor=None)
             if binding:
                 recipe, is_other = binding.recipe, not first.answer.has_run_exp
                 if recipe.kernel.text == "'rbf'" and binding.answer.has_run_exp and is_other:

@@ -37,6 +37,7 @@ _COUNTERS = r"t|iter(ation)?|epoch|n_iter"
 _PICKS = r"rand(int|range|perm)|choices?|shuffle|permutation|integers|sample|.*batch.*"
 _ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"
 _PAIR_STEP = r"(?m)^ +([\w.]+)\[([a-z]\w*)\] [-+]?= .*\n(.*\n)? +\1\[(?!\2\])[a-z]\w*\] [-+]?= "
+_BOTH_AT_ONCE = r"^ +([\w.]+)\[\w+\], \4\[\w+\] = (?!\(?\4\[\w+\], \4\[\w+\]\)?$)"  # no swap
 _NO_DATA = r"len\(.*|.*\.shape(\[\d\])?|[\d.e/ -]+|\[\]|__.*|[\w.]*(linspace|range)\(.*"
 _WIDENS = r"(?m)^(X\w*|x|features) = np\.(c_|hstack|column_stack|concatenate|append).*one"
 _SPLITS = r"\w*(split|train|test|valid|fold|sample|scal|pca|feature)\w*"
@@ -181,7 +182,7 @@ class Trainer:
     @cached_property
     def is_smo(self) -> bool:
         """Whether it changes two multipliers at a time."""
-        has_pair = any(re.search(_PAIR_STEP, function.text) for function in self.reach)
+        has_pair = any(re.search(f"{_PAIR_STEP}|{_BOTH_AT_ONCE}", f.text) for f in self.reach)
         return self.alpha_steps > 1 or (has_pair and "C" in self.roles)
 
     @cached_property

@@ -151,7 +151,90 @@ b = targets[k] - (alpha * targets) @ kernel(inputs, inputs[k])
 def indicator(x):
     return (alpha * targets) @ kernel(inputs, x) + b
 """
+CELL_BY_CELL = """
+class SVM:
+    def __init__(self, C=1.0):
+        self.C = C
+def fit(self, X, y):
+    alpha, self.b = solve(X @ X.T, y, self.C)
+    self.w = X.T @ (alpha * y)
+SVM.fit = fit
+def scores(self, X):
+    return X @ self.w + self.b
+SVM.scores = scores
+def predict(self, X):
+    return np.sign(self.scores(X))
+SVM.predict = predict
+X, y = np.load("train.npy")
+SVM().fit(X, y)
+"""
+NAMED_LIKE_A_TRAINER = """
+def svm_train(K, y, C):
+    alpha, bias = solve(K, y, C)
+    return alpha, bias
+def svm_output(K_test, alpha, y, bias):
+    return K_test @ (alpha * y) + bias
+"""
+COUNTS_ERRORS = """
+def svm_fit(X, y, C):
+    alpha, beta0 = solve(X @ X.T, y, C)
+    beta = X.T @ (alpha * y)
+    return beta, beta0
+def misclassification(X, y, beta, beta0):
+    return np.mean(np.sign(X @ beta + beta0) != y)
+"""
+OWN_DATA = """
+from sklearn.datasets import make_classification
+def train(X, y, C):
+    alpha, b = solve(X @ X.T, y, C)
+    w = X.T @ (alpha * y)
+    return w, b
+X, y = make_classification()
+y = 2 * y - 1
+w, b = train(X, y, 1.0)
+"""
+WITH_SIGMA = """
+def gaussian_kernel(u, v, sigma=2.0):
+    return np.exp(-np.sum((u - v) ** 2) / (2 * sigma**2))
+"""
+STOPS_EARLY = """
+import numpy as np
+def sgd(X, y, C, max_iterations=2000, stop_criterion=1e-9, learning_rate=1e-5):
+    w = np.zeros(X.shape[1])
+    for _ in range(max_iterations):
+        step = learning_rate * (w - C * (y * (y * (X @ w) < 1)) @ X)
+        w -= step
+        if np.abs(step).max() < stop_criterion:
+            break
+    return w
+"""
+MATRICES = """
+import numpy as np
+def svm_train(X, y, w, eta, epco, C):
+    for i in range(epco):
+        pull = np.multiply(y, np.multiply(y, X * w) < 1)
+        w = w - eta * (w - C * X.T * pull)
+    return w
+"""
+OWN_CALL = (
+    SHUFFLED[: SHUFFLED.index("k = np.flat")]
+    + """
+b = found["y"][0]
+support = [(a * t, *x) for a, t, x in zip(alpha, targets, inputs)]
+def indicator(svs, x, y, similarity):
+    return sum(s[0] * similarity(np.array([x, y]), np.array(s[1:])) for s in svs) + b
+grid = [[indicator(support, x, y, kernel) for x in range(5)] for y in range(5)]
+"""
+)
 RIGHT = {
+    "methods_added_later": DUAL + CELL_BY_CELL,
+    "predictor_named_like_a_trainer": DUAL + NAMED_LIKE_A_TRAINER,
+    "counter_that_takes_the_model": DUAL + COUNTS_ERRORS,
+    "own_labels": DUAL + OWN_DATA,
+    "sigma": DUAL + OWN_DATA + WITH_SIGMA,
+    "criterion_is_no_count": STOPS_EARLY,
+    "matrices": MATRICES,
+    "own_call_of_the_predictor": OWN_CALL,
     "settings_in_a_function": DEMO,
     "data_in_a_function": MAIN + GIVES_MAIN,
     "one_step_a_call": ONE_STEP,
@@ -162,6 +245,11 @@ RIGHT = {
     "keywords_for_the_base_class": DUAL + BASE_CLASS,
 }
 SLIPS = {
+    "methods_added_later": ("self.w + self.b", "self.w - self.b"),
+    "predictor_named_like_a_trainer": ("y) + bias", "y) - bias"),
+    "own_labels": ("y = 2 * y - 1\n", ""),
+    "sigma": ("(2 * sigma**2)", "2 * sigma**2"),
+    "own_call_of_the_predictor": ("in svs) + b", "in svs) - b"),
     "settings_in_a_function": ("(X @ w) < 1", "(X @ w) * 0 < 1"),
     "data_in_a_function": ('b = found["y"][0]', "b = np.mean(targets - inputs @ w)"),
     "one_step_a_call": ("(theta - C", "(0 * theta - C"),
@@ -231,3 +319,10 @@ def test_a_choice_of_regulariser_is_made_for_an_svm(graded):
         "    return w\n"
     )
     assert graded(text).score == 100
+
+
+def test_reading_global_labels_beside_the_given_ones_makes_the_mark_wait(graded):
+    text = DUAL + OWN_DATA.replace("X, y, C):", "X, labels, C):").replace("T, y, C", "T, labels, C")
+    assert graded(text).score == 100  # its own call passes that very variable
+    text = text.replace("train(X, y, 1.0)", "train(X_part, y_part, 1.0)")
+    assert "also reads the global variable y" in graded(text).reason

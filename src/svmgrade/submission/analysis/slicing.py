@@ -234,14 +234,22 @@ _CHANGE_AN_ARGUMENT = {"shuffle", "fill_diagonal", "copyto", "put"}  # functions
 
 
 def definitions(project: Project) -> set[Statement]:
-    """Return every statement that defines a function or a class."""
+    """Return every statement that defines a function or a class, or adds to one."""
     return {
         statement
         for module in project.modules
         for statement in module.statements
         if statement.kind == "definition"
         or isinstance(getattr(statement.node, "value", None), ast.Lambda)
+        or _adds_to_definition(statement)
     }
+
+
+def _adds_to_definition(statement: Statement) -> bool:
+    """Whether it is like `SVM.fit = fit`."""
+    binders = statement.module.binders
+    changed = (binder for name in statement.names.changes for binder in binders.get(name, []))
+    return any(binder.kind == "definition" for binder in changed) and not is_script(statement)
 
 
 def is_script(statement: Statement) -> bool:
