@@ -159,6 +159,8 @@ class Recipe:
     def _filled(self, text: str) -> str:
         layout = self.layout
         text = text.replace("{y}", layout.labels).replace("{C}", self.strength)
+        if layout.labels.endswith("[:, None]"):  # the training wants a column for new points too
+            text = text.replace(f"={ANY_LABELS}", f"={ANY_LABELS}[:, None]")
         text = text.replace("{rows}", layout.rows_from("points"))
         return re.sub(r"\{(points|X)\}", lambda found: layout.points_from(found[1]), text)
 

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from svmgrade.checks import SourceLine
 
-_BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*))?"
+_BEST = r"(_(opt|star|hat|best|final|new|cur.*|vec.*|term|dual|primal|svm|val.*|t))?"
 NEW = r".*(test|new|quer[yi]|pred|prime|unseen).*|.*_(te|val|valid)|[dlxy]te"
 _NO_DATA = r"(?!(class|cluster|group|set|x|y)_[ab](_|$))"
 _ALPHAS = r"al(ph|f)a?s?|a|lagr.*|multipliers?|lam(bd?a?|da)s?|dual.*|mus?|betas?"

@@ -60,6 +60,10 @@ def wrong_regulariser(tuner: Tuner) -> Failure | None:
         seen = f"A step takes {inside.more[0]:.3g} from a weight of 1000 if the points are inside "
         seen += f"the margin, and {outside.more[0]:.3g} if they are outside."
         return plain(seen, mistakes.UNEVEN_STRENGTH)
+    below = is_linear and _shrinking(tuner, tiny(1e-5, features), fewest_steps=6, start=-1000)
+    if below and below.is_in_proportion and below.first * inside.first > 0:
+        seen = f"A step takes {inside.first:.3g} from a weight of 1000, and also from one of -1000."
+        return plain(seen, mistakes.WRONG_REGULARISER)
     is_constant = inside.is_kept and outside.is_kept and not tuner.trainer.lines_with(_BOUNDED_STEP)
     # With momentum, w is worked out from other variables, and the jump to 1000 carries on.
     is_plain = all(any(name in f.changed for f in tuner.trainer.reach) for name in tuner.stepped)
@@ -78,11 +82,12 @@ def hidden_mistake(tuner: Tuner) -> Failure | None:
     return next(filter(None, (test(tuner) for test in tests)), None)
 
 
-def _shrinking(tuner: Tuner, problem: Problem, fewest_steps: int) -> _Shrinking | None:
+def _shrinking(
+    tuner: Tuner, problem: Problem, fewest_steps: int, start: int = 1000
+) -> _Shrinking | None:
     """Return what the steps do, if they can be seen. Two runs differ by the regulariser alone."""
-    efforts = (
-        SHORT_EFFORT._replace(steering=Steering(tuner.stepped, start=s)) for s in (1000, 2000)
-    )
+    steerings = (Steering(tuner.stepped, start=value) for value in (start, 2 * start))
+    efforts = (SHORT_EFFORT._replace(steering=steering) for steering in steerings)
     recipes = (replace(tuner.best.recipe, effort=effort) for effort in efforts)
     low, high = (tuner.runner.probe(recipe, problem) for recipe in recipes)
     count = min(len(low.trail), len(high.trail))

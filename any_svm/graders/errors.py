@@ -72,8 +72,15 @@ def own_error(
         or not all(m.predicts or is_named(m.name, f"{SHOWS}|{DECISION}") for m in idle)
         or {Role.UNKNOWN, Role.KERNEL} & set(required)
         or (Role.START_WEIGHTS in required and re.search("shape|dimension|index", failure.seen))
+        or any(_is_further(other, failure) for other in errors)
         or OUR_KERNEL in (failure.call or "")
         or any(function.has_replaced_helper for function in trainer.reach)
     )
     is_clear = trainer.is_adapter or (has_plain_names(trainer) and not needs_more)
     return failure if is_clear else None
+
+
+def _is_further(other: Failure, first: Failure) -> bool:
+    """Whether another form of the data got past the line of the first error."""
+    places = {(line.file, line.cell, line.function): line.line for line in first.suspects}
+    return any(n.line > places.get((n.file, n.cell, n.function), n.line) for n in other.suspects)

@@ -29,6 +29,10 @@ _POINTS = {"predictions": 20, "margin": 30, "bias": 20, "multipliers": 15, "kern
 _LEAST_FOR_DUAL = 0.52  # half, with room for the rounding of each check's points
 _ANGLES = np.linspace(0, 2 * np.pi, 720, endpoint=False)
 _POLYNOMIAL = r"(?i)poly|\*\* ?d|(dot|@).*\) ?\*\* ?[2-6]\b"
+_GUESSED_VALUE = "It does not know what a parameter means. Check the values that it passes below."
+_GUESSED_VARIABLES = (
+    "It may have set or read the wrong variables, or a later cell changes the code."
+)
 Findings = dict[str, Finding]
 
 
@@ -136,7 +140,8 @@ class Examination:
         if has_only_w and not (tuner.binding.has_own_predictor or trainer.is_adapter):
             is_unsure |= tuner.has_optimal_direction  # the grader may have overlooked its b
         if is_unsure and not tuner.is_right:
-            reason = f"The grader had to guess how to call {trainer}, and did not get the optimum."
+            reason = f"The grader had to guess how to call {trainer}, and did not get the optimum. "
+            reason += _GUESSED_VALUE if recipe.is_guess else _GUESSED_VARIABLES
             raise self._search.doubt(reason, recipe)
 
     def _tuned(self, binding: Binding) -> Tuner:
@@ -234,9 +239,13 @@ def _tuned_as(binding: Binding, kind: str, is_settled: bool = False) -> Tuner:
     soft = Tuner(binding, plain, is_settled and binding.recipe.takes_c)
     # On data that a line separates, a long logistic descent also comes to the widest margin.
     is_other_loss = soft.stepped and not soft.trainer.has_margin
-    if binding.recipe.takes_c or soft.has_optimal_direction or is_other_loss:
+    # A hard margin that has not got far looks like a squared hinge.
+    is_soft = soft.has_optimal_direction and not soft.best.direction.convention.is_squared
+    if binding.recipe.takes_c or is_soft or is_other_loss:
         return soft
     hard = Tuner(binding, replace(plain, factor=HARD))
+    if soft.is_right and not hard.is_right:
+        return soft
     return hard if hard.has_optimal_direction or not soft.best.answers else soft
 
 

@@ -79,9 +79,9 @@ def _with_return(recipe: Recipe, lines: list[str]) -> list[str]:
     """Return the lines with a last one that gives the predictor, or else the model."""
     made, _, last = lines[-1].partition(" = ")
     if made == "predictions" and re.search(_NEW_POINTS, str(lines[:-1])):  # the training takes them
-        head = f"def predict(points{', X=X, y=y, C=C' * recipe.layout.is_repeated}):"
+        head = f"def for_points(points{', X=X, y=y, C=C' * recipe.layout.is_repeated}):"
         inner = (f"    {line}" for line in (*lines[:-1], f"return {last}"))
-        return [head, *inner, "return predict"]
+        return [head, *inner, "return for_points"]
     if made == "predictions":
         return [*lines[:-1], f"return lambda points: {last}"]
     lines = [re.sub(_NEW_POINTS, "X", line) for line in lines]

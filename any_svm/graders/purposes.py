@@ -47,6 +47,7 @@ def is_svm(trainer: Trainer) -> bool:
     has_loop = any(f.in_loops for f in trainer.reach)
     solves = trainer.is_step or any(f.solves for f in trainer.reach)
     is_called_so |= trainer.is_smo and has_loop
+    is_called_so |= last.has_margin and last.iterates and is_named(last.name, TRAINS)
     return is_called_so or (trainer.has_margin and solves)
 
 

@@ -203,8 +203,8 @@ class Search:
 
     def _covers(self, svm: Svm, trainer: Trainer) -> bool:
         """Whether an SVM that was found leaves nothing new for this trainer to show."""
-        if trainer.calls[-1] in svm.trainer.calls:
-            return True
+        if trainer.is_adapter or trainer.calls[-1] in svm.trainer.calls:
+            return not trainer.is_adapter  # a stated call always counts
         has_same_solver = any(f.solves and f in trainer.reach for f in svm.trainer.reach)
         if is_experiment(trainer, self._trainers) and (
             has_same_solver or trainer.uses(svm.trainer)
@@ -232,7 +232,9 @@ class Search:
             is_clear = has_plain_names(trainer) or wrong.has_separating_alpha
             first = wrong if is_clear and not self.runner.time_out else None
         if not first:
-            crash = None if tried.has_trained else own_error(self.runner, trainer, *tried.errors)
+            is_its_own = trainer.is_adapter or not is_experiment(trainer, self._trainers)
+            errors = tried.errors if is_its_own and not tried.has_trained else []
+            crash = own_error(self.runner, trainer, *errors)
             self.svms += [Svm(trainer, crashes={kinds[0]: crash})] if crash else []
             return crash is not None
         svm = Svm(trainer, [first], predictors=dict(_other_predictors(first)))
@@ -277,6 +279,7 @@ class Search:
             yield from [] if svm.trainer.is_script else self._code.reach(svm.trainer.calls)
             # One method may make an object, such as a loss, and another may call it.
             held = [f for f in self._code.functions if {f.owner, f.name} <= svm.trainer.words]
+            yield from held if svm.trainer.is_adapter else []
             helpers = [f for f in svm.trainer.reach + held if not f.predicts]
             yield from (
                 function for function in helpers if self._has_every_b or not makes_b(function)

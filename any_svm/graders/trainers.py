@@ -152,6 +152,13 @@ class Trainer:
         return is_prepared or any(is_named(word, _SPLITS) for word in script.mentions)
 
     @cached_property
+    def makes_column(self) -> bool:
+        """Whether it alone turns the labels into a column, and so is meant to get a vector."""
+        column = r"\b[yY]\w*(\.reshape\(\(?-1, 1|\[:, (None|np\.newaxis))"
+        makers = {f for f in self.code.everything if re.search(column, f.text)}
+        return bool(makers & {*self.reach}) and makers <= {*self.around} and not self.is_script
+
+    @cached_property
     def rivals(self) -> list[str]:
         """The optional parameters whose names suggest the same setting as another does."""
         roles = [role for role in self.roles.values() if role in {*SETTINGS, Role.TOLERANCE}]

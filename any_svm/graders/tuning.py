@@ -10,7 +10,7 @@ import numpy as np
 from .answers import RUN_LIMIT, Answer
 from .binding import Binding
 from .calls import FIRST_EFFORT, GUESSES, SHORT_EFFORT, UNSTEERED, Effort, Recipe, Steering
-from .code import Role, is_named
+from .code import OPTIMISERS, Role, is_named
 from .kernels import spellings
 from .layouts import Layout, layouts_for
 from .optimum import (
@@ -178,6 +178,8 @@ class Tuner:
             forms = [form for form in forms if form.labels != "y.astype(int)" and not form.width]
         if self.has_bias:  # a column of ones would make up for a mistake in the code's own b
             forms = [form for form in forms if first.layout.has_ones or not form.has_ones]
+        if self.best.answers and self.trainer.makes_column:
+            forms = [form for form in forms if not form.labels.endswith(("None]", ".T"))]
         for recipe in self._other_forms(first, forms):
             self._try(recipe)
         second = self.best.recipe
@@ -276,7 +278,10 @@ class Tuner:
             yield replace(self.best.recipe, layout=layout)
 
     def _zoomed(self, recipe: Recipe) -> Iterator[Layout]:
-        has_fixed_c = not (recipe.takes_c or self.kind != "linear" or self.is_hard_margin)
+        is_exact = (
+            self.is_hard_margin and self.trainer.words & OPTIMISERS
+        )  # else it speeds steps up
+        has_fixed_c = not (recipe.takes_c or self.kind != "linear" or is_exact)
         has_fixed_width = self.kind == "rbf" and recipe.takes_c and recipe.width is None
         for zoom in _ZOOMS[: 2 if has_fixed_c else 4 if has_fixed_width else 0]:
             # A narrower kernel can hide a wrong b, so a width that explains the answers stays.

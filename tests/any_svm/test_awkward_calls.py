@@ -226,7 +226,53 @@ def indicator(svs, x, y, similarity):
 grid = [[indicator(support, x, y, kernel) for x in range(5)] for y in range(5)]
 """
 )
+COLUMNS = """
+import numpy as np
+def train(x, y, x_test, y_test, C, lr, iteration):
+    w = np.zeros(x.shape[1])
+    for _ in range(iteration):
+        pull = y[:, 0] * (y[:, 0] * (x @ w) < 1)
+        w -= lr * (w - C * pull @ x)
+        loss = np.maximum(0, 1 - y_test[:, 0] * (x_test @ w)).sum()
+    return w
+"""
+BROKEN_EXPERIMENT = """
+import numpy as np
+def SGD_hinge(data, labels, C, eta, T):
+    v = np.zeros(data.shape[1])
+    for _ in range(T):
+        v = v - eta * (v - C * (labels * (labels * (data @ v) < 1)) @ data)
+    return v
+def find_best_c(train_data, train_labels):
+    for C in (1, 10):
+        print(undefined_accuracy(SGD_hinge(train_data, train_labels, C, 0.01, 9)))
+"""
+DUAL_ASCENT = """
+import numpy as np
+class SVM:
+    def fit(self, X, y, num_iter=100, lr=0.001):
+        self.X, self.y, self.lam = np.c_[np.ones(len(X)), X], y, np.ones(len(y))
+        for _ in range(num_iter):
+            self.lam = self.lam + lr * (1 - y * (self.X @ self.X.T @ (self.lam * y)))
+            self.lam = np.where(self.lam < 0, 0, self.lam)
+    def predict(self, X):
+        return np.sign(np.c_[np.ones(len(X)), X] @ self.X.T @ (self.lam * self.y))
+"""
+OWN_COLUMN = """
+import numpy as np
+def train(X, y, C, lr, epochs):
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(epochs):
+        inside = (X @ w + b).reshape(-1, 1) * y.reshape(-1, 1) < 1
+        w -= lr * (w - C * np.sum(inside * y.reshape(-1, 1) * X, axis=0))
+        b += lr * C * np.sum(y.reshape(-1, 1) * inside)
+    return w, b
+"""
 RIGHT = {
+    "hard_margin_by_ascent": DUAL_ASCENT,
+    "own_column_of_labels": OWN_COLUMN,
+    "test_labels_as_a_column": COLUMNS,
+    "beside_a_broken_experiment": BROKEN_EXPERIMENT,
     "methods_added_later": DUAL + CELL_BY_CELL,
     "predictor_named_like_a_trainer": DUAL + NAMED_LIKE_A_TRAINER,
     "counter_that_takes_the_model": DUAL + COUNTS_ERRORS,
@@ -245,6 +291,8 @@ RIGHT = {
     "keywords_for_the_base_class": DUAL + BASE_CLASS,
 }
 SLIPS = {
+    "own_column_of_labels": ("y.reshape(-1, 1) * inside", "y * inside"),
+    "test_labels_as_a_column": ("(w - C", "(abs(w) - C"),
     "methods_added_later": ("self.w + self.b", "self.w - self.b"),
     "predictor_named_like_a_trainer": ("y) + bias", "y) - bias"),
     "own_labels": ("y = 2 * y - 1\n", ""),
@@ -326,3 +374,24 @@ def test_reading_global_labels_beside_the_given_ones_makes_the_mark_wait(graded)
     assert graded(text).score == 100  # its own call passes that very variable
     text = text.replace("train(X, y, 1.0)", "train(X_part, y_part, 1.0)")
     assert "also reads the global variable y" in graded(text).reason
+
+
+def test_an_error_that_another_form_of_the_data_gets_past_is_no_verdict(graded):
+    result = graded(COLUMNS.replace("y_test[:, 0]", "y_test[:, 0, 0]"))
+    assert result.score is None
+
+
+def test_a_proposal_does_not_hide_the_students_predict(graded):
+    text = COLUMNS + "def predict(x, w):\n    return np.sign(x @ w)\n"
+    assert graded(text + adapter_in(remarks(graded(text)))).score == 100
+
+
+def test_an_adapter_may_call_the_predictor_through_a_helper(graded):
+    adapter = (
+        "def run(model, X, y):\n"
+        "    model.fit(X, y)\n"
+        "    return lambda points: model.predict(points)\n"
+        "def svm(X, y, C):\n"
+        "    return run(SVM(C), X, y)\n"
+    )
+    assert graded(DUAL + CELL_BY_CELL, adapter=adapter).score == 100
