@@ -63,7 +63,7 @@ class Parts:
             self._judge_right_boundary(is_first)
         else:
             self._judge_wrong_boundary()
-        if tuner.is_dual and self._answers:
+        if tuner.is_dual and self._answers and not self._has_coefficients():
             self.found["multipliers"] = self._constraints
         # With a fixed rate, no descent meets a tiny tolerance. Then its adapter is the cause.
         is_too_fine = any(0 < number < 1e-5 for number in self._trainer.calls[0].numbers)
@@ -143,6 +143,13 @@ class Parts:
         elif scores[0] is not None and tuner.has_bias and not (disagrees and answers[0].b is None):
             failure = next(filter(None, map(self._own_bias, answers, scores)), None)
             self.found["bias"] = Finding(failure, self._credit_for_b() if failure else 1)
+
+    def _has_coefficients(self) -> bool:
+        """Whether its alpha is that of the primal form f = K alpha, which has no constraints."""
+        pairs = zip(self._answers, self._optima, strict=True)
+        known = [(a, o, a.alpha) for a, o in pairs if a.alpha is not None and self._tuner.is_right]
+        is_primal = all(not answer.disagrees_with(o.K @ alpha) for answer, o, alpha in known)
+        return is_primal and any(a.disagrees_with(o.scores_of(alpha)) for a, o, alpha in known)
 
     def _credit_for_b(self) -> float:
         """Return the credit for a wrong b. One that is constant or random is made up."""

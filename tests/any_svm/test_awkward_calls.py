@@ -268,7 +268,16 @@ def train(X, y, C, lr, epochs):
         b += lr * C * np.sum(y.reshape(-1, 1) * inside)
     return w, b
 """
+COEFFICIENTS = """
+def train(X, y, C):
+    multipliers, b = solve(X @ X.T, y, C)
+    alpha = np.linalg.pinv(X.T) @ X.T @ (multipliers * y)
+    return alpha, b
+def predict(X_test, X, alpha, b):
+    return np.sign(X_test @ X.T @ alpha + b)
+"""
 RIGHT = {
+    "coefficients_called_alpha": DUAL + COEFFICIENTS,
     "hard_margin_by_ascent": DUAL_ASCENT,
     "own_column_of_labels": OWN_COLUMN,
     "test_labels_as_a_column": COLUMNS,
