@@ -127,10 +127,9 @@ class Binder:
             return f"{trainer} runs, but does not separate two classes that are far apart."
         if not self.errors or self.first.lines not in (self.errors[0].call or self.first.lines):
             return f"{trainer} runs, but the grader found no predictions, alpha or w after it."
-        note = "\nIt may have run with an older NumPy." * bool(
-            OLD_NUMPY.search(self.errors[0].seen)
-        )
-        return f"The grader tried to call {trainer}. {self.errors[0].seen}{note}"
+        seen = self.errors[0].seen
+        note = "\nIt may have run with an older NumPy." if OLD_NUMPY.search(seen) else ""
+        return f"The grader tried to call {trainer}. {seen}{note}"
 
     def _completions(self, recipe: Recipe) -> Iterator[Binding]:
         """Yield the recipe with each ending that gives an answer."""

@@ -21,7 +21,6 @@ from .layouts import ROWS, Layout
 from .trainers import SOLVER, STRENGTHS, Trainer, entries, script_data
 
 _VALIDATION = r"(.*_)?val(id(ation)?)?(_.*)?"  # it gets the training data
-_MAKES_AN_SVM = r"soft(_margin)?|l2|hinge(_loss)?"  # of the words that a parameter may take
 _SCHEDULE = rf"{Role.RATE.value}|.*(sched|gamma|decay|_rate|lr_).*|yt"
 
 
@@ -138,12 +137,7 @@ class Recipe:
         role = self.trainer.roles.get(parameter.name) or role_of(parameter)
         if parameter.name in self.trainer.option:
             return self.trainer.option[parameter.name]
-        names = parameter.name, parameter.alias
-        words = [word for f in self.trainer.reach for name, word in f.choices if name in names]
-        words += ["soft"] * (
-            parameter.text == "hard" and bool(self.trainer.lines_with("soft['\"]"))
-        )
-        if word := next((word for word in words if is_named(word, _MAKES_AN_SVM)), None):
+        if word := self.trainer.word_for_svm(parameter):
             return repr(word)
         required = None if parameter.default else self._if_required(role)
         is_set = parameter.name != self.left_alone
@@ -172,17 +166,15 @@ class Recipe:
             if self.layout.is_fixed:  # each copy of the data gets ours, and so does the test data
                 points, labels = script_data(trainer.calls[0])
                 given |= dict.fromkeys(points, "{X}") | dict.fromkeys(labels, "{y}")
-            settings = (
-                f"{in_student(p.name for p in given)} = {', '.join(map(str, given.values()))}"
-            )
-            yield f"student({keywords(given)})" if self.layout.is_fixed else settings
+            names, values = in_student(p.name for p in given), ", ".join(map(str, given.values()))
+            yield f"student({keywords(given)})" if self.layout.is_fixed else f"{names} = {values}"
             # The points are read too, since the script may reorder them.
             results = [*dict.fromkeys([*trainer.calls[0].results, trainer.filled[0].name])]
             yield f"{', '.join(self.targets(results))} = {in_student(results)}"
             return
-        values = {v.name: self.argument(v) for v in trainer.variables}
-        if values := {n: t for n, t in values.items() if t and self._filled(t) != n}:
-            yield f"{', '.join(values)} = {', '.join(map(str, values.values()))}"
+        wanted = {v.name: self.argument(v) for v in trainer.variables}
+        if new := {n: text for n, text in wanted.items() if text and self._filled(text) != n}:
+            yield f"{', '.join(new)} = {', '.join(new.values())}"
         for position, function in enumerate(trainer.calls):
             takes_model = position > 0 and not function.owner
             texts = {p: self._argument_or_guess(p) for p in function.parameters[takes_model:]}

@@ -153,9 +153,8 @@ class Function(Struct, eq=False, dict=True):
         self.solves = is_improved or bool(self.mentions.keys() & {*OPTIMISERS, "backward"})
         self.targets = list(dict.fromkeys(n for s in self.statements for n in s.targets if n))
         fixed = [s for s in self.statements if words_in(s.value) <= {"int"}]
-        self.constants = [
-            n for s in fixed for n in s.targets if re.search(r"\d", ast.unparse(s.value))
-        ]
+        numbers = [s for s in fixed if re.search(r"\d", ast.unparse(s.value))]
+        self.constants = [name for statement in numbers for name in statement.targets]
         self.trains_svm = self.solves and self.has_margin
         # The name and the word of each test like `a == "word"` or `a in ("word", ...)`.
         tests = re.findall(r"(\w+)(?:\[0\])? (?:==|!=|in) [(\[]?((?:'\w+',? ?)+)", self.text)

@@ -133,9 +133,8 @@ def _locals_of(
 
     code = function.__code__ if isinstance(function, FunctionType) else None
     own = {*code.co_varnames, *code.co_cellvars} if code else set()
-    given = {
-        n: values.pop(n) for n in own & values.keys() - {*inspect.signature(function).parameters}
-    }
+    own -= inspect.signature(function).parameters.keys()
+    given = {name: values.pop(name) for name in sorted(own & values.keys())}
     for module in (m for m in modules if code and given and m.filename == code.co_filename):
         function = _with_values(function, _counting_tree(module, watched), given)
     sys.setprofile(note)
@@ -342,9 +341,8 @@ def _facts(
         # It may pass further keywords on to its base class.
         base = _functions_of(owner.__mro__[1]).get("__init__") if "__init__" in words else None
         more = inspect.signature(base).parameters.values() if base else ()
-        parameters += [
-            p for p in more if p.name not in code.co_varnames and p.default is not p.empty
-        ]
+        optional = (parameter for parameter in more if parameter.default is not parameter.empty)
+        parameters += [p for p in optional if p.name not in code.co_varnames]
     constants = [item for each in _codes(code) for item in each.co_consts]
     # A dictionary of functions, such as a table of kernels, counts as a part of its reader.
     for table in [names.get(w, inspect.getattr_static(owner, w, None)) for w in sorted(words)]:

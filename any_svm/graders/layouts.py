@@ -51,7 +51,6 @@ _HOLDERS = [
 WITH_ONES = [Layout("np.c_[{0}, np.ones(len({0}))]"), Layout("np.c_[np.ones(len({0})), {0}]")]
 _PADDED = "np.pad({{0}}, [(0, 0), (0, {} - X.shape[1])])"
 _TABLES = ["np.c_[{X}, y]", "np.c_[y, {X}]", "list(zip(X, y))", "{1: X[y > 0], -1: X[y < 0]}"]
-_TABLES += ["(X, y)", "(y, X)"]
 # Finds the number of features in code that has it as a constant.
 _WIDTH = (
     r"(?i)(?:zeros|ones|rand\w*\(|reshape|size|\] \*|(?:feat|dim)\w* ?=)[(\[= ]*(?:-?1, )?(\d+)"

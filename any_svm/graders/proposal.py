@@ -104,5 +104,5 @@ def call_of(code: Code, solver: Function) -> Recipe:
 
 
 def excusable(reason: str, names: list[str]) -> str:
-    advice = "If it is no part of the SVM, an instructor adds this line to the adapter's file:"
+    advice = "Only if it is no part of the SVM, an instructor adds this to the adapter's file:"
     return f"{reason} {advice}\n\nnot_judged = {names}\n"

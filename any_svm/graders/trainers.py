@@ -37,7 +37,8 @@ _COUNTERS = r"t|iter(ation)?|epoch|n_iter"
 _PICKS = r"rand(int|range|perm)|choices?|shuffle|permutation|integers|sample|.*batch.*"
 _ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"
 _PAIR_STEP = r"(?m)^ +([\w.]+)\[([a-z]\w*)\] [-+]?= .*\n(.*\n)? +\1\[(?!\2\])[a-z]\w*\] [-+]?= "
-_BOTH_AT_ONCE = r"^ +([\w.]+)\[\w+\], \4\[\w+\] = (?!\(?\4\[\w+\], \4\[\w+\]\)?$)"  # no swap
+# Two entries of one array get new values in one line, and are not only swapped.
+_BOTH_AT_ONCE = r"(?m)^ +([\w.]+)\[\w+\], \1\[\w+\] = (?!\(?\1\[\w+\], \1\[\w+\]\)?$)"
 _NO_DATA = r"len\(.*|.*\.shape(\[\d\])?|[\d.e/ -]+|\[\]|__.*|[\w.]*(linspace|range)\(.*"
 _WIDENS = r"(?m)^(X\w*|x|features) = np\.(c_|hstack|column_stack|concatenate|append).*one"
 _SPLITS = r"\w*(split|train|test|valid|fold|sample|scal|pca|feature)\w*"
@@ -74,19 +75,8 @@ class Trainer:
         taken += filled or first.parameters
         self.parameters = [part for p in taken for part in entries(p) or [p]]
         given = set(map(role_of, self.parameters))
-        # Settings that the constructor fixes can be changed on its object. So can those of a
-        # function that returns nothing, since it runs through `locals_of`.
-        is_silent = not (self.is_script or self.is_adapter or first.owner or first.returns)
-        later = {n for f in self.reach[1:] for n in f.targets if f"self.{n} = " in f.text}
-        names = [
-            n for n in first.constants if f"self.{n} = 0\n" not in first.text or n not in later
-        ]
-        names = names if len(calls) > 1 and not filled else []
-        names = [n for n in first.constants if n not in first.moved] if is_silent else names
-        fixed = [Parameter(name, "float") for name in names if not is_named(name, _COUNTERS)]
-        wanted = SETTINGS | {Role.WIDTH} if is_silent else SETTINGS
-        self.attributes = [a for a in fixed if role_of(a) in wanted - given]
-        self.sets_locals = is_silent and bool(self.attributes)
+        self.attributes = [] if filled else self._fixed_settings(given)
+        self.sets_locals = len(calls) == 1 and bool(self.attributes)
         if len(calls) > 1 and not given & {Role.POINTS, Role.GRAM}:  # and so can the data
             self.attributes += [a for a in _assigned(first) if role_of(a) in _DATA]
         # Global variables are set if they hold data, or settings that no parameter takes.
@@ -108,6 +98,23 @@ class Trainer:
         # What may be passed for its C or lambda, the likeliest first.
         is_c = is_named(self.name_of(Role.STRENGTH) or "C", _NAMES_OF_C)
         self.strengths = sorted(STRENGTHS, key=lambda text: text.startswith("C") != is_c)
+
+    def _fixed_settings(self, given: set[Role]) -> list[Parameter]:
+        """Return the settings that no parameter takes, and that the grader can still change.
+
+        Those of a constructor are changed on its object. A function that returns nothing runs
+        through `locals_of`, which changes its own.
+        """
+        first = self.calls[0]
+        if len(self.calls) > 1:
+            later = {n for f in self.reach[1:] for n in f.targets if f"self.{n} = " in f.text}
+            starts, wanted = {n for n in later if f"self.{n} = 0\n" in first.text}, SETTINGS
+        elif self.is_script or self.is_adapter or first.owner or first.returns:
+            return []
+        else:
+            starts, wanted = first.moved, SETTINGS | {Role.WIDTH}
+        names = (n for n in first.constants if n not in starts and not is_named(n, _COUNTERS))
+        return [p for n in names if role_of(p := Parameter(n, "float")) in wanted - given]
 
     def __str__(self) -> str:
         option = "".join(f" with {name}={text}" for name, text in self.option.items())
@@ -189,7 +196,9 @@ class Trainer:
     @cached_property
     def is_smo(self) -> bool:
         """Whether it changes two multipliers at a time."""
-        has_pair = any(re.search(f"{_PAIR_STEP}|{_BOTH_AT_ONCE}", f.text) for f in self.reach)
+        has_pair = any(
+            re.search(p, f.text) for f in self.reach for p in (_PAIR_STEP, _BOTH_AT_ONCE)
+        )
         return self.alpha_steps > 1 or (has_pair and "C" in self.roles)
 
     @cached_property
@@ -211,6 +220,14 @@ class Trainer:
 
     def name_of(self, role: Role) -> str | None:
         return next((name for name, own in self.roles.items() if own is role), None)
+
+    def word_for_svm(self, parameter: Parameter) -> str | None:
+        """Return the word that makes it an SVM, such as "hinge", if the parameter takes one."""
+        names = parameter.name, parameter.alias
+        words = [word for f in self.reach for name, word in f.choices if name in names]
+        words += ["soft"] if parameter.text == "hard" and self.lines_with("soft['\"]") else []
+        pattern = "hinge(_loss)?" if "loss" in parameter.name else "soft(_margin)?|l2|hinge"
+        return next((word for word in words if is_named(word, pattern)), None)
 
     def needs(self, name: str) -> bool:
         """Whether a parameter is the training data, or is used with no test for None."""

@@ -276,7 +276,17 @@ def train(X, y, C):
 def predict(X_test, X, alpha, b):
     return np.sign(X_test @ X.T @ alpha + b)
 """
+WARMS_UP = """
+import numpy as np
+def train(X, y, C, lr=0.001, max_iter=2000, warmup_steps=0):
+    w = np.zeros(X.shape[1])
+    for t in range(max_iter):
+        is_pulling = (y * (X @ w) < 1) | (t < warmup_steps)
+        w -= lr * (w - C * (y * is_pulling) @ X)
+    return w
+"""
 RIGHT = {
+    "two_names_for_iterations": WARMS_UP,
     "coefficients_called_alpha": DUAL + COEFFICIENTS,
     "hard_margin_by_ascent": DUAL_ASCENT,
     "own_column_of_labels": OWN_COLUMN,
