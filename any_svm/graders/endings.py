@@ -178,7 +178,8 @@ class Endings:
     def _calls(self, callee: str, function: Function) -> Iterator[str]:
         """Yield lines that call a predictor, for each parameter that may take the new points."""
         free = [p for p in function.parameters if not p.default or role_of(p) is Role.POINTS]
-        yield from _own_calls(self._trainer, function)
+        if self._trainer.is_script:
+            yield from _own_calls(self._trainer, function)
         takes_coordinates = [p.name for p in free[:2]] in (["x", "y"], ["x1", "x2"])
         if takes_coordinates and (self._trainer.runs_script or is_named(function.name, INDICATOR)):
             rest = "".join(f", {self._known(p)}" for p in free[2:])
@@ -274,17 +275,19 @@ def _own_calls(trainer: Trainer, function: Function) -> Iterator[str]:
     """Yield a script's last call of a predictor, with our points for the variables of its loops."""
     script = trainer.calls[0]
     calls = [n for n in script.nodes if type(n) is ast.Call and word_of(n.func) == function.name]
-    for call in sorted(calls, key=lambda node: -node.lineno)[: trainer.is_script]:
-        loops = (node for node in script.nodes if isinstance(node, ast.For | ast.comprehension))
-        counted = {word for loop in loops for word in words_in(loop.target)}
-        names = dict.fromkeys(re.findall(_NAME, text := ast.unparse(call)))
-        new = [name for name in names if name in counted or is_named(name, ".*(test|new).*")]
-        for name in names.keys() & {*script.targets, *trainer.code.names} - {*new}:
-            text = re.sub(rf"(?<![\w.']){name}\b(?!=)", f"student.{name}", text)
-        if len(new) == 2:
-            yield f"predictions = [{text} for {', '.join(new)} in {{points}}]"
-        elif len(new) == 1:
-            yield from _by_batch_or_row(f"(lambda {new[0]}: {text})({{new}})")
+    if not calls:
+        return
+    loops = (node for node in script.nodes if isinstance(node, ast.For | ast.comprehension))
+    counted = {word for loop in loops for word in words_in(loop.target)}
+    text = ast.unparse(max(calls, key=lambda node: node.lineno))
+    names = dict.fromkeys(re.findall(_NAME, text))
+    new = [name for name in names if name in counted or is_named(name, ".*(test|new).*")]
+    for name in names.keys() & {*script.targets, *trainer.code.names} - {*new}:
+        text = re.sub(rf"(?<![\w.']){name}\b(?!=)", f"student.{name}", text)
+    if len(new) == 2:
+        yield f"predictions = [{text} for {', '.join(new)} in {{points}}]"
+    elif len(new) == 1:
+        yield from _by_batch_or_row(f"(lambda {new[0]}: {text})({{new}})")
 
 
 def _predictions_in(script: Function, given: dict[str, str]) -> list[str]:

@@ -50,7 +50,8 @@ class Examination:
         marks += [_shared({"margin": Finding(f, 0)}) for f in (*stubs, search.library) if f]
         self.findings = {part: _mean(mark[part] for mark in marks) for part in _POINTS}
         failures = {part: one.failure for part, one in self.findings.items() if one.failure}
-        for trainer in (s.trainer for s in search.svms if s.trainer.stray_globals and not failures):
+        trainer = next((svm.trainer for svm in search.svms if svm.trainer.stray_globals), None)
+        if trainer and not failures:
             reason = f"{trainer} is given its data, but also reads the global variable "
             raise search.doubt(f"{reason}{trainer.stray_globals[0]}, which may hold other data.")
         if search.runner.time_out and failures:

@@ -34,6 +34,7 @@ class Layout(NamedTuple):
 ROWS = Layout()
 ZERO_ONE = "(y > 0).astype(int)"
 _LABELS = ["y", "y.astype(int)", ZERO_ONE, "y[:, None]", f"{ZERO_ONE}[:, None]"]
+_SIGNS = ["y", "y[:, None]"]
 _PANDAS = {"values", "iloc", "loc", "to_numpy", "columns", "iterrows", "drop"}
 _LAYOUTS = [
     *(Layout(labels=labels) for labels in _LABELS),
@@ -46,7 +47,7 @@ _HOLDERS = [
     (_PANDAS, "pd.DataFrame({0})", ["pd.Series(y)", f"pd.Series({ZERO_ONE})", "pd.DataFrame(y)"]),
     ({"torch"}, "torch.tensor({0}).float()", ["torch.tensor(y).float()"]),
     ({"items"}, "[dict(enumerate(row)) for row in {0}]", ["y"]),
-    ({"toarray", "todense", "getrow", "indices"}, "scipy.sparse.csr_matrix({0})", _LABELS[::3]),
+    ({"toarray", "todense", "getrow", "indices"}, "scipy.sparse.csr_matrix({0})", _SIGNS),
 ]
 WITH_ONES = [Layout("np.c_[{0}, np.ones(len({0}))]"), Layout("np.c_[np.ones(len({0})), {0}]")]
 _PADDED = "np.pad({{0}}, [(0, 0), (0, {} - X.shape[1])])"

@@ -51,8 +51,10 @@ class Convention:
             degrees = (2, 3, 4, *(int(number) for number in numbers if number in range(5, 11)))
             settings = product((1, 0.6, 2, 0.5, *numbers), degrees, (1, 0, 2, *numbers))
             return [replace(self, gamma=g, degree=d, coef0=c) for g, d, c in settings]
-        gammas = [v, 0.5 / v**2, 1 / v**2, 0.5 / v, 1 / v, v / 2] if v else [*_GAMMAS[:3]]
-        gammas += [] if v else [0.5 / number**2 for number in numbers if number > 1]
+        if v:
+            gammas = [v, 0.5 / v**2, 1 / v**2, 0.5 / v, 1 / v, v / 2]
+        else:  # a number in the code may be its sigma
+            gammas = [*_GAMMAS[:3], *(0.5 / number**2 for number in numbers if number > 1)]
         return [replace(self, gamma=gamma) for gamma in gammas] if self.kernel == "rbf" else [self]
 
     def gram(self, points: np.ndarray, X: np.ndarray) -> np.ndarray:

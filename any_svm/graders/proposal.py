@@ -53,8 +53,12 @@ def adapter_for_script(code: Code) -> str:
     points, labels = (
         found[0].name if found else n for found, n in zip(script_data(script), "Xy", strict=True)
     )
-    lines = [f"student({points}=X, {labels}=y)", f"return {in_student(script.results or 'wb')}"]
+    lines = [f"student({points}=X, {labels}=y)", f"return {_results_of(script)}"]
     return "\n    ".join([f"def {ADAPTER}(X, y, C):", "import student", *lines])
+
+
+def _results_of(script: Function) -> str:
+    return in_student(script.results or ["w", "b"])
 
 
 def _through_student(recipe: Recipe, lines: list[str]) -> list[str]:
@@ -86,7 +90,7 @@ def _with_return(recipe: Recipe, lines: list[str]) -> list[str]:
         return [*lines[:-1], f"return lambda points: {last}"]
     lines = [re.sub(_NEW_POINTS, "X", line) for line in lines]
     if recipe.trainer.is_script and not recipe.prediction:
-        return [*lines[:-1], f"return {in_student(recipe.trainer.calls[0].results or 'wb')}"]
+        return [*lines[:-1], f"return {_results_of(recipe.trainer.calls[0])}"]
     results = re.findall(r"(?m)(?:^|: )([\w, ]+) = (?:student\.|\w+\()", "\n".join(lines))
     has_model = recipe.trainer.calls[0].owner and not recipe.reads_locals
     return [*lines, f"return {'model' if has_model else ', '.join(results)}"]

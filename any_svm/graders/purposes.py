@@ -40,15 +40,14 @@ def is_svm(trainer: Trainer) -> bool:
     takes_model = any(is_named(name, "w|weights|alphas") for name in required)
     takes_model |= {"alpha", "b"} <= {*required} or "_from_" in last.name
     moves_w = any(is_named(name, WEIGHTS) for f in trainer.reach for name in f.moved)
-    is_called_so &= not takes_model or moves_w or any(f.solves for f in trainer.reach)
+    solves, has_loop = any(f.solves for f in trainer.reach), any(f.in_loops for f in trainer.reach)
+    is_called_so &= not takes_model or moves_w or solves
     # A name like `svm_output` is not enough. It must also say that it trains, or be able to.
-    can_train = any(f.solves or f.in_loops or "linalg" in f.mentions for f in trainer.reach)
+    can_train = solves or has_loop or any("linalg" in f.mentions for f in trainer.reach)
     is_called_so &= can_train or last.is_unwritten or is_named(last.name, _SAYS_TRAINING)
-    has_loop = any(f.in_loops for f in trainer.reach)
-    solves = trainer.is_step or any(f.solves for f in trainer.reach)
-    is_called_so |= trainer.is_smo and has_loop
-    is_called_so |= last.has_margin and last.iterates and is_named(last.name, TRAINS)
-    return is_called_so or (trainer.has_margin and solves)
+    is_descent = last.has_margin and last.iterates and is_named(last.name, TRAINS)
+    finds_margin = trainer.has_margin and (solves or trainer.is_step)
+    return is_called_so or is_descent or finds_margin or (trainer.is_smo and has_loop)
 
 
 def is_experiment(trainer: Trainer, trainers: list[Trainer]) -> bool:

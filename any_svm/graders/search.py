@@ -7,26 +7,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from svmgrade.checks import (
-    Banned,
-    Failure,
-    Student,
-    Undecided,
-)
+from svmgrade.checks import Banned, Failure, Student, Undecided
 
 from . import mistakes
 from .answers import Runner
 from .binding import Binder, Binding
 from .calls import Recipe
-from .code import (
-    BIAS,
-    OTHER_METHOD,
-    WEIGHTS,
-    Function,
-    Role,
-    is_named,
-    words_in,
-)
+from .code import BIAS, OTHER_METHOD, WEIGHTS, Function, Role, is_named, words_in
 from .endings import COUNTS, DECISION, Endings
 from .errors import own_error
 from .in_worker import ADAPTER

@@ -160,7 +160,7 @@ class Trainer:
 
     @cached_property
     def makes_column(self) -> bool:
-        """Whether it alone turns the labels into a column, and so is meant to get a vector."""
+        """Whether it expects flat labels: it makes them a column itself, and no caller does."""
         column = r"\b[yY]\w*(\.reshape\(\(?-1, 1|\[:, (None|np\.newaxis))"
         makers = {f for f in self.code.everything if re.search(column, f.text)}
         return bool(makers & {*self.reach}) and makers <= {*self.around} and not self.is_script
