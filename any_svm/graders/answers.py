@@ -126,7 +126,7 @@ class Answer:
                 alpha = np.abs(alpha) if holds_labels else alpha
                 imbalance = abs(alpha @ y) / (np.abs(alpha).sum() + 1e-12)
                 looks_so = alpha.min() > -1e-6 and imbalance < 1e-3 and (alpha % 1).any()
-                is_called_so = is_named(value.name, ALPHA) and value.name != "A"
+                is_called_so = is_named(value.name, f"{ALPHA}|lam(_.*)?") and value.name != "A"
                 if is_called_so or (looks_so and value.size == n and np.ptp(alpha) > 1e-3):
                     found.append((np.nan_to_num(imbalance, nan=9).round(3), -value.size, alpha))
         return min(found, key=lambda entry: entry[:2])[2] if found else None

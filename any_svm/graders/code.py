@@ -486,9 +486,10 @@ def roles_of(parameters: Sequence[Parameter], *, has_kernel: bool) -> dict[str, 
     settle(Role.STRENGTH, ["alpha", "gamma", "l", "cap", "bound"])
     settle(Role.RATE, ["alpha", "gamma", "gamma_0", "gamma0"])
     settle(Role.WIDTH, ["s", "sig", "g"] if has_kernel else [])
-    # Of several names for the strength, one is set: C, or else the first that names no method.
+    # Of several names for the strength, one is set: C, or else the first that names no method
+    # and no L1 term.
     strengths = [name for name, role in roles.items() if role is Role.STRENGTH]
-    spare = sorted(strengths, key=lambda name: (name != "C", name.endswith(("tion", "zer"))))[1:]
+    spare = sorted(strengths, key=lambda n: (n != "C", n.endswith(("tion", "zer", "l1"))))[1:]
     roles |= dict.fromkeys(spare, Role.UNKNOWN)
     if Role.KERNEL in roles.values():
         settle(Role.WIDTH, [name for name in roles if name in spare or "par" in name])

@@ -34,8 +34,10 @@ class _Shrinking(NamedTuple):
 
 def _is_linear_descent(tuner: Tuner) -> bool:
     is_linear = tuner.kind == "linear" and not tuner.best.direction.convention.rescales
+    # An ascent on multipliers that the grader cannot see has no w, and tests no margin.
+    is_primal = tuner.trainer.has_margin or tuner.binding.answer.weights is not None
     is_dual = tuner.is_dual or tuner.trainer.alpha_steps
-    return is_linear and not (is_dual or tuner.trainer.words & QP)
+    return is_linear and is_primal and not (is_dual or tuner.trainer.words & QP)
 
 
 @lru_cache(maxsize=1)

@@ -31,6 +31,8 @@ def own_error(
     lines = [line for line in failure.suspects if line.function != ADAPTER] if failure else []
     if not (failure and lines) or runner.missing_modules or OLD_NUMPY.search(failure.seen):
         return None
+    if trainer.is_adapter and not (trainer.is_stated or has_run):
+        return None
     if trainer.words & LIBRARY and not any(function.solves for function in trainer.reach):
         return None  # it only runs a library's SVM, to compare with
     if not isinstance(failure, StudentError):

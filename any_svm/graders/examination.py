@@ -13,7 +13,7 @@ from svmgrade.checks import Failure, Student
 from . import descents, mistakes
 from .answers import Answer, overlap
 from .binding import Binding
-from .code import BIAS, WEIGHTS, Function, is_named
+from .code import BIAS, WEIGHTS, Function, Role, is_named
 from .endings import COUNTS, DECISION
 from .mistakes import plain
 from .optimum import APPROXIMATE, FAR, HARD, Convention
@@ -211,10 +211,11 @@ class Examination:
         return answer, True
 
     def _missing(self, svm: Svm, first: Tuner) -> Iterator[tuple[str, Failure]]:
-        """Yield the parts that are stubs, or that the course requires and the code lacks."""
+        """Yield the parts that are stubs or unused, or that the course requires and are missing."""
         for function in (f for f in self._search.stubs if not is_named(f.name, TRAINS)):
             part = "predictions" if function.predicts else "bias"
             yield "kernels" if "ernel" in function.name else part, unwritten(function)
+        yield from (("kernels", failure) for failure in _ignored_width(svm, first))
         options, answer = self.student.options, first.binding.answer
         if (failure := _on_unusual_problems(first)) and options["require_unusual_problems"]:
             yield "bias", failure
@@ -248,6 +249,16 @@ def _tuned_as(binding: Binding, kind: str, is_settled: bool = False) -> Tuner:
     if soft.is_right and not hard.is_right:
         return soft
     return hard if hard.has_optimal_direction or not soft.best.answers else soft
+
+
+def _ignored_width(svm: Svm, first: Tuner) -> Iterator[Failure]:
+    """Yield a failure if a trainer makes its own RBF kernel, and never reads the width it takes."""
+    trainer, kernels = svm.trainer, (binding.recipe.kernel for binding in svm.bindings)
+    has_own = first.kind == "rbf" and not first.best.recipe.kernel.text
+    has_own |= any(k.kind == "rbf" and k.text[:1] == "'" and not k.is_guess for k in kernels)
+    widths = [name for name, role in trainer.roles.items() if role is Role.WIDTH]
+    if has_own and widths and all(map(trainer.ignores, widths)) and not trainer.is_adapter:
+        yield plain(f"{trainer} is given {widths[0]}, but never uses it.", mistakes.WIDTH_IGNORED)
 
 
 def _on_unusual_problems(tuner: Tuner) -> Failure | None:

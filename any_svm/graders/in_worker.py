@@ -25,6 +25,8 @@ from typing import Any, cast
 import numpy as np
 
 ADAPTER = "train_svm_for_grading"
+# While an adapter has this line, it is still the grader's guess, and its crash is no verdict.
+UNCONFIRMED = "# This call is only a guess. Delete this line once you have checked it."
 _LIBRARIES = ("<frozen", *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")))
 # These take as long as so many plain operations.
 _SLOW_CALLS = dict.fromkeys(["iloc", "loc", "DataFrame", "backward", "plot"], 200)

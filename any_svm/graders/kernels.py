@@ -11,7 +11,7 @@ import numpy as np
 from svmgrade.checks import Failure
 
 from . import mistakes
-from .answers import Runner
+from .answers import Answer, Runner
 from .calls import Kernel, Recipe, gram_text, keywords, width_for
 from .code import KERNELS, SHOWS, Code, Function, Parameter, Role, is_named, role_of
 from .mistakes import plain
@@ -128,15 +128,19 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
     problem = replace(runner.problems.easy, X=X, points=(X[:7, ::-1] + 0.05).round(3))
     found: dict[tuple[Function, str], Failure | None] = {}
     for function, kind in product((f for f in runner.code.functions if not f.is_excused), KERNELS):
-        for lines in _definitions(runner.code, function, kind, models):
-            for failure in _outcomes(runner, function, lines, kind, problem):
-                # One right result shows that the other calls did not suit the function.
-                found[function, kind] = failure and found.get((function, kind), failure)
-            verdict = found.get((function, kind), Failure(""))
-            if verdict is None or (
-                verdict.mistake and verdict.mistake.name == mistakes.SIGMA_MULTIPLIES.name
-            ):
+        for lines, form in product(_definitions(runner.code, function, kind, models), _FORMS):
+            run = runner.run(function.home, f"{lines}\ngram = {form}", problem)
+            if (K := _gram_in(run)) is None:
+                continue
+            if _has_formula(K, kind, problem):  # so the earlier calls did not suit the function
+                is_rbf = kind == "rbf"
+                found[function, kind] = _wrong_width(function, K[0], problem) if is_rbf else None
                 break
+            failure = _wrong_formula(function, kind, K[0], problem)
+            if "model" not in lines and form == _FORMS[0]:
+                a, b = _first_pair(problem)
+                failure.call = f"import numpy as np\n{lines}\nk(np.array({a}), np.array({b}))"
+            found.setdefault((function, kind), failure)
     return found
 
 
@@ -166,35 +170,35 @@ def _definitions(code: Code, function: Function, kind: str, models: list[Recipe]
         yield f"{start}k = {kernel.text}"
 
 
-def _outcomes(
-    runner: Runner, function: Function, lines: str, kind: str, problem: Problem
-) -> Iterator[Failure | None]:
-    a, b, count = problem.points[0].tolist(), problem.X[0].tolist(), len(problem.points) * problem.n
-    for form in _FORMS:
-        run = runner.run(function.home, f"{lines}\ngram = {form}", problem)
-        for K in (v.numbers.ravel() for v in run.values if v.path == "gram" and v.size == count):
-            if _has_formula(K, kind, problem):
-                yield _misplaced_sigma(function, K[0], a, b) if kind == "rbf" else None
-                return
-            seen = f"{function.title} gives {K[0]:.4g} for a = {a} and b = {b}. With its other "
-            seen += f"values, that is no {kind} kernel for any setting."
-            mistake = mistakes.NOT_GAUSSIAN if kind == "rbf" else mistakes.NOT_A_KERNEL
-            hints = [line for line in function.last_lines if kind != "rbf" or "exp" in line.text]
-            failure = Failure(seen, mistake.at(*hints))
-            call = f"import numpy as np\n{lines}\nk(np.array({a}), np.array({b}))"
-            failure.call = call if "model" not in lines and form == _FORMS[0] else ""
-            yield failure
+def _gram_in(run: Answer) -> np.ndarray | None:
+    count = len(run.problem.points) * run.problem.n
+    whole = (value for value in run.values if value.path == "gram" and value.size == count)
+    return next((value.numbers.ravel() for value in whole), None)
 
 
-def _misplaced_sigma(
-    function: Function, value: float, a: list[float], b: list[float]
-) -> Failure | None:
-    """Return a failure if the value is that of `-d**2 / 2 * sigma**2`, which has no brackets."""
-    sigma = width_for("sigma")
-    if (
-        "sigma" not in function.mentions
-        or abs(np.log(value) / math.dist(a, b) ** 2 + sigma**2 / 2) > 1e-6
-    ):
+def _first_pair(problem: Problem) -> tuple[list[float], list[float]]:
+    return problem.points[0].tolist(), problem.X[0].tolist()
+
+
+def _wrong_formula(function: Function, kind: str, value: float, problem: Problem) -> Failure:
+    a, b = _first_pair(problem)
+    seen = f"{function.title} gives {value:.4g} for a = {a} and b = {b}. With its other "
+    seen += f"values, that is no {kind} kernel for any setting."
+    mistake = mistakes.NOT_GAUSSIAN if kind == "rbf" else mistakes.NOT_A_KERNEL
+    hints = [line for line in function.last_lines if kind != "rbf" or "exp" in line.text]
+    return plain(seen, mistake.at(*hints))
+
+
+def _wrong_width(function: Function, value: float, problem: Problem) -> Failure | None:
+    """Return a failure if a Gaussian never reads its width, or has `-d**2 / 2 * sigma**2`."""
+    widths = [p for p in function.parameters if role_of(p) is Role.WIDTH]
+    has_own_width = any(is_named(word, Role.WIDTH.value) for word in function.words)
+    if widths and not (has_own_width or any(width.is_read for width in widths)):
+        seen = f"{function.title} takes {widths[0].name}, but never uses it."
+        return plain(seen, mistakes.WIDTH_IGNORED.at(*function.last_lines[:1]))
+    (a, b), sigma = _first_pair(problem), width_for("sigma")
+    multiplies = abs(np.log(value) / math.dist(a, b) ** 2 + sigma**2 / 2) < 1e-6
+    if not (multiplies and "sigma" in function.mentions):
         return None
     seen = f"With sigma = {sigma}, {function.title} gives {value:.4g} for a = {a} and b = {b}."
     lines = [line for line in function.last_lines if "/" in line.text]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from .calls import LONGER_EFFORT, Kernel, Recipe, in_student
 from .code import Code, Function
-from .in_worker import ADAPTER
+from .in_worker import ADAPTER, UNCONFIRMED
 from .kernels import spellings
 from .trainers import Trainer, script_data
 
@@ -15,6 +15,7 @@ SETTLE = (
     "saves it as adapters/STUDENT.py in the output folder instead. X has a row for each point, and "
     "y holds -1 and +1."
 )
+CONFIRM = "If its call is right, delete the line that calls it a guess, and the mark is given."
 _NEW_POINTS = r"(?<![\w.])points\b(?!=)"
 
 
@@ -39,6 +40,11 @@ def proposed_adapter(recipe: Recipe) -> str:
     imports = {"import numpy as np": "np.", "import student": "student."}
     needed = [text for text, use in imports.items() if use in str(lines) and text not in lines]
     return "\n    ".join([f"def {ADAPTER}({head}):", *needed, *lines])
+
+
+def unconfirmed(adapter: str) -> str:
+    """Return an adapter whose call has not worked, with the line that says so."""
+    return adapter.replace("\n", f"\n    {UNCONFIRMED}\n", 1)
 
 
 def further_adapter(sketch: Recipe) -> str:

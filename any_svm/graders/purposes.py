@@ -22,7 +22,10 @@ from .trainers import TRAINS, Trainer
 SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"
 _SAYS_TRAINING = r".*(fit|train|solve|learn|optimi[sz]).*|init"
 _OTHER_KERNEL = r"(?=.*kernel).*(hist|chi|cos|quad|cub|cauchy|expon).*"
-_PLAIN_DATA = (r"x.*|k|(.*_)?(x|points?|features|inputs)", r"y.*|(.*_)?(y|labels?|targets?)")
+_PLAIN_DATA = (
+    r"x.*|k|(.*_|train)?(x|points?|features|feature_matrix|inputs)",
+    r"y.*|(.*_|train)?(y|labels?|targets?)",
+)
 _COUNTS_HITS = r".*(accuracy|correct).*|acc"
 LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
 
@@ -142,4 +145,4 @@ def has_plain_names(trainer: Trainer) -> bool:
     has_data = all(any(is_named(name, pattern) for name in names) for pattern in _PLAIN_DATA)
     trains = is_named(str(trainer), TRAINS) or trainer.is_smo
     is_plain = has_data and trains and not trainer.filled
-    return trainer.is_adapter or is_plain
+    return trainer.is_stated if trainer.is_adapter else is_plain

@@ -20,6 +20,7 @@ from .in_worker import ADAPTER
 from .kernels import judge_all, spellings
 from .mistakes import plain
 from .proposal import (
+    CONFIRM,
     SETTLE,
     adapter_for_script,
     call_of,
@@ -27,6 +28,7 @@ from .proposal import (
     further_adapter,
     how_it_is_called,
     proposed_adapter,
+    unconfirmed,
 )
 from .purposes import (
     LIBRARY,
@@ -116,6 +118,7 @@ class Search:
         self, reason: str, recipe: Recipe | None = None, part: Function | None = None
     ) -> Undecided:
         """Return the reason to wait, with what was tried and with an adapter to start from."""
+        has_run = recipe is not None
         recipe, seen = (recipe, "") if recipe else self._nearest_call(part)
         reason += f"\n{seen}" if seen else ""
         if missing := tuple(sorted(self.runner.missing_modules - {"matplotlib"})):
@@ -123,11 +126,14 @@ class Search:
         if recipe and recipe.trainer.is_adapter:
             further = f"{ADAPTER}_{sum(trainer.is_adapter for trainer in self._trainers) + 1}"
             advice = f"Correct {recipe.trainer}, or add {further} for a further SVM."
+            advice += "" if recipe.trainer.is_stated else f" {CONFIRM}"
             return Undecided(f"{reason}\n{advice}", missing)
         if recipe and (last := recipe.trainer.calls[-1]).name and not (last.owner or last.returns):
             recipe = replace(recipe, reads_locals=recipe.reads_locals or not recipe.prediction)
         adapter = proposed_adapter(recipe) if recipe else adapter_for_script(self._code)
-        for binding in (b for svm in self.svms for b in svm.bindings if b.recipe is recipe):
+        own = [b for svm in self.svms for b in svm.bindings if b.recipe is recipe]
+        adapter = adapter if has_run or own else unconfirmed(adapter)
+        for binding in own:
             if line := part and Endings(binding.recipe, binding.answer).sketch(part):
                 adapter += further_adapter(binding.recipe.ending(line))
         return Undecided(f"{reason}\n{SETTLE}\n\n{adapter}", missing)

@@ -24,7 +24,7 @@ from .code import (
     word_of,
     words_in,
 )
-from .in_worker import ADAPTER
+from .in_worker import ADAPTER, UNCONFIRMED
 
 TRAINS = r".*(fit|train|solve|smo|svm|svc|pegasos|optimi[sz]|learn|descent|sgd|dual|primal).*|run"
 _HELPS = rf"{SHOWS}|.*(predict|classify|indicator|decision(?!_bound)|build_qp).*"
@@ -59,6 +59,7 @@ class Trainer:
         self.code, self.calls, self.filled, first = code, calls, filled, calls[0]
         self.option: dict[str, str] = {}  # an argument that selects another way to train
         self.is_script, self.is_adapter = not first.name, first.name.startswith(ADAPTER)
+        self.is_stated = self.is_adapter and UNCONFIRMED not in first.source
         # All the code that it may run.
         scripts = _scripts_run_by(code, calls) if self.is_adapter else []
         self.reach = code.reach([*calls[bool(filled) - self.is_script :], *scripts])

@@ -57,6 +57,15 @@ class Series:
         """A key for sorting. A tiny C comes near at once, but never proves an SVM right."""
         return self.fit.convention.factor <= 0.1, self.fit.miss
 
+    @property
+    def longer_must_beat(self) -> float:
+        """The miss below which a run that is ten times as long is worth going on with.
+
+        A short run may have been lucky, unless its steps faded. Then a longer one must gain.
+        """
+        has_faded = self.recipe.effort.steering.last_work > 0
+        return max(0.95 * self.fit.miss, FAR / 2) if has_faded else max(1.5 * self.fit.miss, FAR)
+
     def miss(self, answer: Answer) -> float:
         return solve(answer.problem, self.fit.convention).miss(answer)
 
@@ -227,8 +236,7 @@ class Tuner:
                 rate = rate and rate * (steering.gain if self.trainer.takes_rate else 1)
                 rates = [rate * factor for factor in _RATE_CHANGES] if rate else _SMALL_RATES
                 self._settle(leader)
-                # A short run may have been lucky, so any longer one that comes near goes on.
-                plans.append((leader.recipe, rates, max(1.5 * leader.fit.miss, FAR)))
+                plans.append((leader.recipe, rates, leader.longer_must_beat))
 
     def _is_done(self) -> bool:
         if self.is_right:
@@ -278,12 +286,12 @@ class Tuner:
             yield replace(self.best.recipe, layout=layout)
 
     def _zoomed(self, recipe: Recipe) -> Iterator[Layout]:
-        is_exact = (
-            self.is_hard_margin and self.trainer.words & OPTIMISERS
-        )  # else it speeds steps up
+        # On larger data, the steps towards a hard margin go further. An optimiser gains nothing.
+        is_exact = self.is_hard_margin and self.trainer.words & OPTIMISERS
         has_fixed_c = not (recipe.takes_c or self.kind != "linear" or is_exact)
         has_fixed_width = self.kind == "rbf" and recipe.takes_c and recipe.width is None
-        for zoom in _ZOOMS[: 2 if has_fixed_c else 4 if has_fixed_width else 0]:
+        zooms = _ZOOMS[: 2 if has_fixed_c else 4 if has_fixed_width else 0]
+        for zoom in (2.5, *zooms) if has_fixed_c and self.is_hard_margin else zooms:
             # A narrower kernel can hide a wrong b, so a width that explains the answers stays.
             if has_fixed_c or not (self.has_optimal_direction or self.fits_without_bias):
                 yield recipe.layout._replace(zoom=zoom)
