@@ -65,6 +65,16 @@ class Binding:
         return bool(is_varied) and not overlap(X @ X.T @ (alpha * y), y > 0)
 
     @property
+    def has_bias(self) -> bool:
+        """Whether the code uses a b anywhere. Only code that uses none may do without one."""
+        trainer, b = self.recipe.trainer, self.answer.bias
+        after = trainer.code.called_in("\n".join(self.recipe.prediction), ())
+        takes_b = any(p.name in ("b", "bias") for f in after[:1] for p in f.parameters)
+        is_result = b is not None and b.name not in trainer.roles
+        is_result &= not (trainer.is_adapter and self.answer.b == 0)  # it may fill the place
+        return trainer.has_bias or takes_b or is_result or (trainer.adds_ones and not self.is_dual)
+
+    @property
     def is_dual(self) -> bool:
         """Whether its alpha can be the dual's multipliers. Pegasos counts its steps there."""
         alpha, recipe = self.answer.alpha, self.recipe

@@ -242,7 +242,8 @@ class Recipe:
             case _ if parameter.default == "tuple" and role is not Role.KERNEL:
                 return None
             case Role.POINTS if is_data:
-                return "{points}" if is_new else self.layout.table or "{X}"
+                is_table = self.layout.table and not self.trainer.name_of(Role.LABELS)
+                return "{points}" if is_new and not is_table else self.layout.table or "{X}"
             case Role.LABELS if is_data:
                 return ANY_LABELS if is_new else "{y}"
             case Role.DEGREE | Role.WIDTH if kind == "poly":  # one parameter may serve all kernels
@@ -261,7 +262,7 @@ class Recipe:
             case Role.SWITCH_OFF | Role.SWITCH_ON if parameter.default in ("bool", None):
                 return str(role is Role.SWITCH_ON)
         texts = {Role.STRENGTH: "{C}", Role.KERNEL: self.kernel.text, Role.BATCH: "8"}
-        return texts.get(role)
+        return (texts | {Role.CLASS_COUNT: "2"}).get(role)
 
     def _if_required(self, role: Role) -> str | None:
         columns = "X.shape[1] + 1" if self.layout.has_ones else "X.shape[1]"

@@ -28,8 +28,8 @@ _NO_STEP = r"(?!(d|delta|grad|gradient)_)"
 WEIGHTS = rf"{_NO_STEP}(.*_)?(w|weights?|coefs?|theta|omega){_BEST}"
 BIAS = rf"{_NO_DATA}{_NO_STEP}(.*_)?(b|bias|intercept|offset|(w|b|beta|theta)_?0|rho){_BEST}"
 KERNELS = {
-    "linear": r"(kernel_?)?(lin|linear)(_?kernel)?|dot(_?(kernel|product))?",
-    "rbf": r"(kernel_?)?(rbf|gauss(ian)?|radial(_basis)?)(_?(kernel|rbf).*)?",
+    "linear": r"(kernel_?)?(lin|line[aä]i?re?|lineal)(_?kernel)?|dot(_?(kernel|product))?",
+    "rbf": r"(kernel_?)?(rbf|gauss(i[ae]n[aeno]*)?|radial(_basis)?)(_?(kernel|rbf).*)?",
     "poly": r"(kernel_?)?poly(nomial)?(_?kernel.*)?",
     "sigmoid": r"kernel_?(sigmoid|tanh)|(sigmoid|tanh)_?kernel",
     "laplacian": r"kernel_?laplac.*|laplac.*_?kernel",
@@ -56,7 +56,7 @@ INDICATOR = r"ind(icat.*|_?f.*)?"
 PREDICTS = rf"(?!{_REPORTS}).*(predict|classif|infer).*|{INDICATOR}"
 # Text that works out scores, and returns their signs. It neither compares labels nor has a hinge.
 _GIVES_CLASSES = (
-    r"(?s)(?!.*(==|!=|\b1(\.0)? - ))(?=.*(@|dot\(|sum\(|self\.\w+\())"
+    r"(?s)(?!.*(==|!=|\b1(\.0)? - ))(?=.*(@|dot\(|sum\(|self\.\w+\(|\] \* \w+\[))"
     r".*return [^\n]*(sign\(|[<>]=? 0(\.0)?(?![.\d])|(?<= )-1(\.0)?(\n|$))"
 )
 _GIVES_B = (
@@ -409,6 +409,7 @@ class Role(Enum):
     POINT_COUNT = (
         r"(n|num|number)_?(of_)?(samp.*|points|examples|rows)|samples?_(num|count)|n_?tr.*"
     )
+    CLASS_COUNT = r"(n|num|number)_?(of_)?class(es)?"
     SOME_COUNT = r"n|m"
     GRAM = r"gram.*|kernel_mat.*|k_?(train|test|new|mat).*"
     KERNEL_SETTINGS = r"(kernel_|k_?)?(params|parameters|args|kwargs)"
@@ -443,6 +444,8 @@ SETTINGS = {Role.PASSES, Role.ITERATIONS, Role.RATE, Role.STRENGTH}
 @cache
 def role_of(parameter: Parameter) -> Role:
     word, usual = parameter.text or parameter.example.strip("'"), "lin|linear|rbf|gaussian|poly"
+    if is_named(parameter.default or "", "|".join(KERNELS.values())):  # an object of such a class
+        return Role.KERNEL
     if parameter.picks_kernel or is_named(word, f"({usual}|polynomial)(_?kernel)?"):
         return Role.KERNEL
     role = next(role for role in Role if is_named(parameter.name, role.value))

@@ -186,8 +186,12 @@ class Examination:
                 names = [parameter.name for parameter in function.parameters]
                 has_w, has_b = (any(is_named(n, part) for n in names) for part in (WEIGHTS, BIAS))
                 is_only_model |= not search.kernels and (has_b or not has_w)
-                if svm.trainer.code.has_other_method or not (is_only_model and answer.is_finite):
+                has_other = svm.trainer.code.has_other_method
+                if not (is_only_model and answer.is_finite):
                     continue
+                if has_other and tuner.binding.has_own_predictor:
+                    continue
+                is_only_model = not has_other  # else it may count for that method
             if is_only_model or is_named(function.name, DECISION):
                 seen = f"{function.title} does not give the model's classes."
                 pattern = "" if function.name else "sign|where"

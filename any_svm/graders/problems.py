@@ -6,6 +6,7 @@ Most have mean 0 and deviation 1, so that code which standardises its data solve
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -68,6 +69,9 @@ class Problems:
         for series in (self.overlapping, self.separable):
             series.append(self._slant())
         self.large = {(n, d): self._large(n, d) for n in LARGE_SIZES for d in (4, 2)}
+        # With classes of nearly one size, a line through the origin has a wide margin too.
+        even = [self._made(partial(_separable, count=11), seed, 1.0) for seed in (154, 253, 205)]
+        self.separable_without_b = [*even, self.separable[-1]]
 
     def _made(self, shape: Callable[[Generator], _Sample], seed: int, C: float) -> Problem:
         about, X, y = shape(np.random.default_rng(seed))
@@ -165,8 +169,8 @@ def _overlapping(rng: Generator) -> _Sample:
     return "in classes that overlap", X, y
 
 
-def _separable(rng: Generator) -> _Sample:
-    y = rng.choice([-1.0, 1.0]) * rng.permutation(np.where(np.arange(N) < 8, 1.0, -1.0))
+def _separable(rng: Generator, count: int = 8) -> _Sample:
+    y = rng.choice([-1.0, 1.0]) * rng.permutation(np.where(np.arange(N) < count, 1.0, -1.0))
     X = np.c_[y * (0.7 + rng.exponential(size=N)), rng.normal(size=N)]
     return "that a line separates", X, y
 

@@ -35,7 +35,7 @@ _SCALES = r"standardi[sz]e|scale|normali[sz]e"
 _NAMES_OF_C = r"c|c_.*|.*_c|cost|penalty.*|box.*|cap|bound"
 _COUNTERS = r"t|iter(ation)?|epoch|n_iter"
 _PICKS = r"rand(int|range|perm)|choices?|shuffle|permutation|integers|sample|.*batch.*"
-_ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=[^=]"
+_ALPHA_STEP = r"(?i)\b(\w*al(ph|f)|lam)\w*\[.+\] *[-+]?=(?!=| *0\.?0?$)"
 _PAIR_STEP = r"(?m)^ +([\w.]+)\[([a-z]\w*)\] [-+]?= .*\n(.*\n)? +\1\[(?!\2\])[a-z]\w*\] [-+]?= "
 # Two entries of one array get new values in one line, and are not only swapped.
 _BOTH_AT_ONCE = r"(?m)^ +([\w.]+)\[\w+\], \1\[\w+\] = (?!\(?\1\[\w+\], \1\[\w+\]\)?$)"
@@ -338,6 +338,6 @@ def script_data(script: Function) -> tuple[list[Parameter], list[Parameter]]:
             role = Role.LABELS if name in ("t", "T") else role_of(Parameter(name, None))
             roles |= {name: role} if role in _DATA else {}
     names = sorted(roles, key=lambda n: ("train" not in n.lower(), -script.mentions[n], n))
-    names.sort(key=lambda name: is_named(name, NEW))
+    names.sort(key=lambda name: is_named(name, f"{NEW}|(.*_)?(support|sv)(_.*)?"))
     points = [Parameter(name, None) for name in names if roles[name] is Role.POINTS]
     return points, [Parameter(n, None, alias="y") for n in names if roles[n] is Role.LABELS]

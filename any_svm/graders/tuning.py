@@ -94,23 +94,18 @@ class Tuner:
 
     def __init__(self, binding: Binding, plain: Convention, is_settled: bool = False) -> None:
         self.binding, self._plain, self._is_settled = binding, plain, is_settled
-        self.runner, problems = binding.runner, binding.runner.problems
+        self.runner, self.trainer = binding.runner, (trainer := binding.recipe.trainer)
         self.kind, self.is_hard_margin = plain.kernel, plain.factor == HARD
-        soft = problems.overlapping if plain.kernel == "linear" else problems.curved
-        self._problems = problems.separable if self.is_hard_margin else soft
-        self.trainer = trainer = binding.recipe.trainer
         has_choice = any(is_named(name, SOLVER) for name in trainer.roles)
         self.is_dual, has_qp = binding.is_dual, "qp" in trainer.words and not has_choice
         self.is_descent = trainer.name_of(Role.RATE) is not None and not has_qp
-        self.tolerance = EXACT if (self.is_dual or has_qp) and not self.is_descent else APPROXIMATE
+        # Steps that move towards a hard margin come near it only slowly.
+        self._creeps = self.is_hard_margin and not (trainer.words & OPTIMISERS or trainer.is_smo)
+        is_exact = (self.is_dual or has_qp) and not (self.is_descent or self._creeps)
+        self.tolerance = EXACT if is_exact else APPROXIMATE
         self.is_random = any(is_named(word, _RANDOM) for word in trainer.words)
-        # Only code that uses no b anywhere may do without one.
-        after = trainer.code.called_in("\n".join(binding.recipe.prediction), ())
-        takes_b = any(p.name in ("b", "bias") for f in after[:1] for p in f.parameters)
-        is_result = (b := binding.answer.bias) is not None and b.name not in trainer.roles
-        is_result &= not (trainer.is_adapter and binding.answer.b == 0)  # it may fill the place
-        self.has_bias = trainer.has_bias or takes_b or is_result
-        self.has_bias |= trainer.adds_ones and not self.is_dual
+        self.has_bias = binding.has_bias
+        self._problems = self._fitting_problems()
         self._work, self._work_an_iteration, self._tried = 0, 0.0, dict[str, float]()
         self._may_lack_b = not self.is_dual
         self._takes_iterations = bool({Role.ITERATIONS, Role.PASSES} & {*trainer.roles.values()})
@@ -136,6 +131,13 @@ class Tuner:
     def fits_without_bias(self) -> bool:
         allowed = replace(self._allowed(self.best.recipe, self.best.answers), biases=("none",))
         return bool(found := self.best.answers) and allowed.nearest(found).miss <= self.tolerance
+
+    def _fitting_problems(self) -> list[Problem]:
+        problems = self.runner.problems
+        if not self.is_hard_margin:
+            return problems.overlapping if self.kind == "linear" else problems.curved
+        lacks_b = self._creeps and not self.has_bias
+        return problems.separable_without_b if lacks_b else problems.separable
 
     def _allowed(self, recipe: Recipe, answers: list[Answer]) -> AllowedConventions:
         numbers = [number for number in self.trainer.numbers if 0.01 <= number <= 10][:4]
@@ -281,6 +283,8 @@ class Tuner:
             if recipe.kernel.is_guess or not kernel.is_guess:
                 yield replace(self.best.recipe, kernel=kernel)
         yield from (replace(self.best.recipe, left_alone=name) for name in self.trainer.rivals)
+        zoomed = (replace(self.best.recipe, layout=each) for each in self._zoomed(recipe))
+        yield from zoomed if self._creeps else ()
         yield from (replace(self.best.recipe, layout=layout) for layout in forms)
         for layout in self._zoomed(self.best.recipe):
             yield replace(self.best.recipe, layout=layout)
@@ -291,7 +295,7 @@ class Tuner:
         has_fixed_c = not (recipe.takes_c or self.kind != "linear" or is_exact)
         has_fixed_width = self.kind == "rbf" and recipe.takes_c and recipe.width is None
         zooms = _ZOOMS[: 2 if has_fixed_c else 4 if has_fixed_width else 0]
-        for zoom in (2.5, *zooms) if has_fixed_c and self.is_hard_margin else zooms:
+        for zoom in (2.5, *zooms) if has_fixed_c and self._creeps else zooms:
             # A narrower kernel can hide a wrong b, so a width that explains the answers stays.
             if has_fixed_c or not (self.has_optimal_direction or self.fits_without_bias):
                 yield recipe.layout._replace(zoom=zoom)
