@@ -15,7 +15,7 @@ from .purposes import LIBRARY, has_plain_names, is_part
 from .trainers import Trainer
 
 # Errors that may mean that the grader has passed another type than the code wants.
-_OTHER_TYPE = r"'(numpy\.ndarray|NoneType|dict|float|int|str)' object (has no|is not|cannot)|raise "
+_OTHER_TYPE = r"'(numpy\.\w+|NoneType|dict|float|int|str)' object (has no|is not|cannot)|raise "
 _NO_ATTRIBUTE = r"(module '[\w.]+|\w+)' (?:object )?has no attribute '(\w+)'"
 _WRONG_CALL = r"TypeError: (?!<lambda>)[\w.]+\(\) (takes \d+|missing \d+ required) positional"
 

@@ -54,8 +54,9 @@ class Examination:
         if trainer and not failures:
             reason = f"{trainer} is given its data, but also reads the global variable "
             raise search.doubt(f"{reason}{trainer.stray_globals[0]}, which may hold other data.")
-        if search.runner.time_out and failures:
-            raise search.doubt(f"A run was ended by the clock. {search.runner.time_out.seen}")
+        if time_out := search.runner.time_out:  # so the machine's speed could decide the mark
+            advice = "An instructor can raise call_seconds and check_seconds in assignment.toml."
+            raise search.doubt(f"A run was ended by the clock. {time_out.seen}\n{advice}")
         if len(marks) > 1:
             student.remark(f"The mark is the mean over {len(marks)} SVMs.")
         if absent := [part for part, failure in failures.items() if failure.is_absent]:
@@ -262,7 +263,7 @@ def _ignored_width(svm: Svm, first: Tuner) -> Iterator[Failure]:
     has_own |= any(k.kind == "rbf" and k.text[:1] == "'" and not k.is_guess for k in kernels)
     widths = [name for name, role in trainer.roles.items() if role is Role.WIDTH]
     if has_own and widths and all(map(trainer.ignores, widths)) and not trainer.is_adapter:
-        yield plain(f"{trainer} is given {widths[0]}, but never uses it.", mistakes.WIDTH_IGNORED)
+        yield plain(f"{trainer} is given {widths[0]}, but never uses it.", mistakes.SETTING_IGNORED)
 
 
 def _on_unusual_problems(tuner: Tuner) -> Failure | None:

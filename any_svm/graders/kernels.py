@@ -133,8 +133,8 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
             if (K := _gram_in(run)) is None:
                 continue
             if _has_formula(K, kind, problem):  # so the earlier calls did not suit the function
-                is_rbf = kind == "rbf"
-                found[function, kind] = _wrong_width(function, K[0], problem) if is_rbf else None
+                misplaced = _misplaced_sigma(function, K[0], problem) if kind == "rbf" else None
+                found[function, kind] = misplaced or _unused_setting(function, kind)
                 break
             failure = _wrong_formula(function, kind, K[0], problem)
             if "model" not in lines and form == _FORMS[0]:
@@ -189,13 +189,20 @@ def _wrong_formula(function: Function, kind: str, value: float, problem: Problem
     return plain(seen, mistake.at(*hints))
 
 
-def _wrong_width(function: Function, value: float, problem: Problem) -> Failure | None:
-    """Return a failure if a Gaussian never reads its width, or has `-d**2 / 2 * sigma**2`."""
-    widths = [p for p in function.parameters if role_of(p) is Role.WIDTH]
-    has_own_width = any(is_named(word, Role.WIDTH.value) for word in function.words)
-    if widths and not (has_own_width or any(width.is_read for width in widths)):
-        seen = f"{function.title} takes {widths[0].name}, but never uses it."
-        return plain(seen, mistakes.WIDTH_IGNORED.at(*function.last_lines[:1]))
+def _unused_setting(function: Function, kind: str) -> Failure | None:
+    """Return a failure if a Gaussian never reads its width, or a polynomial its degree."""
+    role = {"rbf": Role.WIDTH, "poly": Role.DEGREE}.get(kind)
+    given = [parameter for parameter in function.parameters if role_of(parameter) is role]
+    has_own = any(role_of(Parameter(word, None)) is role for word in function.words)
+    # Kernels that are called alike may all take every setting, and each read another.
+    if not given or has_own or any(p.is_read for p in (*given, *function.parameters[2:])):
+        return None
+    seen = f"{function.title} takes {given[0].name}, but never uses it."
+    return plain(seen, mistakes.SETTING_IGNORED.at(*function.last_lines[:1]))
+
+
+def _misplaced_sigma(function: Function, value: float, problem: Problem) -> Failure | None:
+    """Return a failure if the value is that of `-d**2 / 2 * sigma**2`, which has no brackets."""
     (a, b), sigma = _first_pair(problem), width_for("sigma")
     multiplies = abs(np.log(value) / math.dist(a, b) ** 2 + sigma**2 / 2) < 1e-6
     if not (multiplies and "sigma" in function.mentions):

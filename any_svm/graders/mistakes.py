@@ -52,9 +52,9 @@ SIGMA_MULTIPLIES = Mistake(
     "sigma-multiplies",
     "The exponent is multiplied by sigma^2, not divided. Python reads a / 2 * b as (a / 2) * b.",
 )
-WIDTH_IGNORED = Mistake(
-    "width-has-no-effect",
-    "The RBF kernel must use the gamma or sigma that it is given, and not a fixed number.",
+SETTING_IGNORED = Mistake(
+    "setting-has-no-effect",
+    "A kernel must use the gamma, sigma or degree that it is given, and not a fixed number.",
 )
 WRONG_WITH_KERNEL = Mistake(
     "wrong-with-kernel",

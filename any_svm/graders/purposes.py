@@ -14,6 +14,7 @@ from .code import (
     Role,
     Statement,
     is_named,
+    role_of,
     words_in,
 )
 from .endings import MAKES, PREDICT
@@ -26,6 +27,7 @@ _PLAIN_DATA = (
     r"x.*|k|(.*_|train)?(x|points?|features|feature_matrix|inputs)",
     r"y.*|(.*_|train)?(y|labels?|targets?)",
 )
+_NO_SVM = rf"{OTHER_METHOD}|.*(numeric.*grad|grad.*check|check.*grad).*"
 _COUNTS_HITS = r".*(accuracy|correct).*|acc"
 LIBRARY = {"SVC", "LinearSVC", "NuSVC", "SGDClassifier", "svm_train", "SVM_create"}
 
@@ -35,7 +37,7 @@ def is_svm(trainer: Trainer) -> bool:
     last = trainer.calls[-1]
     if trainer.is_script:
         return last.trains_svm or works_out(last, f"{WEIGHTS}|{BIAS}")
-    if is_named(last.owner or last.name, OTHER_METHOD) or last.name.endswith("_test"):
+    if is_named(last.owner or last.name, _NO_SVM) or last.name.endswith("_test"):
         return False
     is_called_so = is_named(last.title, SVM) and is_named(last.title, TRAINS)
     is_called_so &= not is_named(last.name, MAKES.format("w|weights?|param.*"))
@@ -80,7 +82,7 @@ def is_experiment(trainer: Trainer, trainers: list[Trainer]) -> bool:
 def is_part(code: Code, function: Function, *, has_every_b: bool) -> bool:
     """Whether it is a trainer, a predictor, a bias or a kernel of an SVM, written or not."""
     name, source = function.name, function.source
-    if name.startswith("_") or is_named(name, rf".*(plot|draw|support).*|{OTHER_METHOD}"):
+    if name.startswith("_") or is_named(name, rf".*(plot|draw|support).*|{_NO_SVM}"):
         return False
     # A training loop that reads its own data file may be that of an SVM.
     is_untried = is_named(name, TRAINS) and any("file" in p.name for p in function.parameters)
@@ -137,6 +139,14 @@ def uses_alpha(function: Function) -> bool:
 def _has_alpha(statement: Statement) -> bool:
     names = r".*(alpha|lagr|multiplier|lamb?das).*"
     return any(is_named(word, names) for word in words_in(statement.value))
+
+
+def is_clearly_given_data(trainer: Trainer) -> bool:
+    """Whether a wrong answer on easy data is its own, once it has run with points and labels."""
+    has_labels = Role.LABELS in map(role_of, trainer.parameters)
+    is_solver = trainer.calls[-1].solves and is_svm(trainer)
+    is_found = has_labels and is_solver and not (trainer.filled or trainer.is_adapter)
+    return is_found or has_plain_names(trainer)
 
 
 def has_plain_names(trainer: Trainer) -> bool:

@@ -32,7 +32,7 @@ from .proposal import (
 )
 from .purposes import (
     LIBRARY,
-    has_plain_names,
+    is_clearly_given_data,
     is_experiment,
     is_part,
     is_svm,
@@ -222,7 +222,7 @@ class Search:
         first = tried.found or next((binder.found for binder in binders if binder.found), None)
         if not first and (wrong := tried.unconfirmed) and not wrong.recipe.is_guess:
             # If the call is beyond doubt, a wrong answer on the easy problem is the code's.
-            is_clear = has_plain_names(trainer) or wrong.has_separating_alpha
+            is_clear = is_clearly_given_data(trainer) or wrong.has_separating_alpha
             first = wrong if is_clear and not self.runner.time_out else None
         if not first:
             is_its_own = trainer.is_adapter or not is_experiment(trainer, self._trainers)

@@ -26,7 +26,9 @@ from .code import (
 )
 from .in_worker import ADAPTER, UNCONFIRMED
 
-TRAINS = r".*(fit|train|solve|smo|svm|svc|pegasos|optimi[sz]|learn|descent|sgd|dual|primal).*|run"
+TRAINS = (
+    r".*(fit|train|solve|smo|svm|svc|pegasos|optimi[sz]|learn|descent|sgd|dcd|dual|primal).*|run"
+)
 _HELPS = rf"{SHOWS}|.*(predict|classify|indicator|decision(?!_bound)|build_qp).*"
 SOLVER = r"(.*_)?(optimi[sz]er|solver|method|algo(rithm)?)(_(name|type))?"
 _SAME_OPTIMUM = r"((use|do)_)?(shuffle|stochastic|shrinking|nesterov|momentum|vectori[sz]ed?|cache)"

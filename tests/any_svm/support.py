@@ -36,8 +36,8 @@ def adapter_in(text):
     return re.search(r"^def train_svm_for_grading.*\n(    .*\n?)+", text, re.M)[0]
 
 
-def own_course(folder, settings=""):
+def own_course(folder, settings="", limits=""):
     folder.mkdir()
-    text = f'format = 1\nextends = "any-svm"\n{settings}\n[limits]\nsearch_seconds = 0\n'
+    text = f'format = 1\nextends = "any-svm"\n{settings}\n[limits]\nsearch_seconds = 0\n{limits}'
     (folder / "assignment.toml").write_text(text, encoding="utf-8")
     return Judge(load_course(folder))
