@@ -96,6 +96,7 @@ class Answer:
         results = [v for v in vectors if v.is_result and is_named(v.name, f"{NAMELESS}|w_.*")]
         returned = [v for v in vectors if v.path.isidentifier() and v.kind == "ndarray"]
         results += [v for v in returned if not is_named(v.name, _NOT_W)]
+        results = [v for v in results if (v.numbers % 1).any() or v.numbers.max() < 2]  # no indices
         return next(iter([v for v in vectors if is_named(v.name, WEIGHTS)] + results), None)
 
     @cached_property
@@ -166,6 +167,13 @@ class Answer:
         """Whether |sum(alpha y)| is at most 1% of the largest multiplier."""
         alpha = self.alpha
         return alpha is None or bool(abs(alpha @ self.problem.y) <= 0.01 * np.abs(alpha).max())
+
+    @property
+    def has_box(self) -> bool:
+        """Whether several multipliers rest on one upper bound, as they do with a moderate C."""
+        if (alpha := self.alpha) is None or not 0 < alpha.max() <= 100:
+            return False
+        return bool(np.sum(alpha > 0.9999 * alpha.max()) > 2)
 
     def disagrees_with(self, scores: np.ndarray | None) -> bool:
         """Whether no b turns these scores into the predictions."""

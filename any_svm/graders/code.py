@@ -40,6 +40,7 @@ _KERNEL_SHAPES = {
     "rbf": (r".*(rbf|gau(ss|ß)|radia).*", r"(?s)^(?!.*(\bpi\b|random|mean|mu\b)).*exp\("),
     "poly": (r".*pol[iy]n.*", r"(@|dot|inner).*\) \*\* \w"),
 }
+_RETURNS_EXP = r"return (lambda .*: )?(np\.|math\.)?exp\(-.*(norm|dist|\*\* 2)"
 _KERNEL_FLAG = r"((use|is|with)_)?(rbf|gauss(ian)?|(non_?)?linear|kernel(i[sz]ed)?)(_kernel)?"
 OTHER_METHOD = (
     r"(?!.*svm$).*(perceptron|logistic|log_?reg|regress|knn|bayes|(?<!s)tree|forest|pca|lda|means|mlp"
@@ -199,6 +200,13 @@ class Function(Struct, eq=False, dict=True):
         calls = [n for n in self.nodes if isinstance(n, ast.Call) and word_of(n.func) == "exp"]
         return any(re.search(r"gam|sigma|norm|dist|sq|\*\* 2", ast.unparse(n)) for n in calls)
 
+    @property
+    def may_be_gaussian_kernel(self) -> bool:
+        """Whether it returns the exp of a distance, and is no density and no other method's."""
+        is_short = len(self.statements) < 4 and re.search(_RETURNS_EXP, self.text)
+        is_density = self.mentions.keys() & {"pi", "mu", "mean", "random"}
+        return bool(is_short and not is_density) and not is_named(self.title, OTHER_METHOD)
+
     def assigning(self, pattern: str) -> list[Statement]:
         return [s for s in self.statements if any(is_named(name, pattern) for name in s.targets)]
 
@@ -327,7 +335,7 @@ class Code:
         is_kernel |= bool(re.search(rf"(?<![\w.]){p.name}\((\w+)(\[.\])?, \1\b", function.text))
         is_kernel |= p.default == "bool" and is_named(p.name, _KERNEL_FLAG)
         p = replace(p, picks_kernel=is_kernel)
-        loop = re.search(rf"for (\w+) in range\((1, )?{p.name}( \+ 1)?\)", function.text)
+        loop = re.search(rf"for (\w+) in range\(([01], )?{p.name}( \+ 1)?\)", function.text)
         if loop and not re.search(rf"[\[,] ?{loop[1]}\b", function.text):  # it is no index
             stored.add("epochs")
         if value is None:

@@ -10,6 +10,7 @@ import numpy as np
 from svmgrade.checks import Failure
 
 from . import mistakes
+from .answers import Answer
 from .calls import SHORT_EFFORT, Effort, Recipe, Steering
 from .code import QP
 from .mistakes import plain
@@ -102,17 +103,38 @@ def _shrinking(
     return _Shrinking(first, np.r_[(larger - falls)[moves], 0, 0][:2], is_kept and not moves.size)
 
 
+def _tilt(answer: Answer) -> float:
+    """Return the slope w[1] / w[0] of the answer to a `weighing` problem, or 0 if it has none."""
+    if answer.predictions is None or answer.stopped_at or not answer.is_finite:
+        return 0
+    return float(SLOPES[np.sum(answer.predictions[1:] > 0)])
+
+
+def same_tilt_for_any_c(tuner: Tuner) -> Failure | None:
+    """Return a failure if two points inside the margin pull as hard with a tenth of the C."""
+    if not (tuner.is_right and _is_linear_descent(tuner)):
+        return None
+    best = tuner.best
+    for sign in (1, -1):
+        values = (float(f"{C / best.fit.convention.factor:.2g}") for C in (1, 0.1))
+        answers = [tuner.runner.probe(best.recipe, weighing(2, sign, C)) for C in values]
+        strong, weak = map(_tilt, answers)
+        if not (strong == weak and 0.2 < weak < 5):
+            return None
+    return answers[1].failing("they pull as hard as with 10 times that C.", mistakes.C_IGNORED)
+
+
 def _averaged_pull(tuner: Tuner) -> Failure | None:
     """Return a failure if 20 points inside the margin pull hardly more than 2 of them."""
     best = tuner.best
     for C in (0.2 / best.fit.convention.factor, 0.04 / best.fit.convention.factor):
         # A start that the descent has not yet forgotten tilts only one way, so try both.
         for sign in (1, -1):
-            problems = (weighing(count, sign, float(f"{C:.2g}")) for count in (2, 20))
+            problems = [weighing(count, sign, float(f"{C:.2g}")) for count in (2, 20)]
             answers = [tuner.runner.probe(best.recipe, problem) for problem in problems]
-            if any(a.predictions is None or a.stopped_at or not a.is_finite for a in answers):
+            few, many = map(_tilt, answers)
+            if not (few and many):
                 return None
-            few, many = (SLOPES[np.sum(np.asarray(a.predictions)[1:] > 0)] for a in answers)
             if many > 3.5 * few:
                 return None
             if not 0.03 < few < 1.2:

@@ -55,7 +55,7 @@ class Endings:
         trainer, trained = self._trainer, self._trained
         parts = {
             "sv|support.*|non_?zero.*": None,
-            "w|weights?|param.*|hyperplane": trained.weights,
+            "ws?|weights?|param.*|hyperplane": trained.weights,
             "b|bias|intercept|offset": trained.bias,
         }
         functions = [*trainer.code.top_level, *trainer.code.methods(trainer.calls[0].owner)]
@@ -186,9 +186,13 @@ class Endings:
             yield f"predictions = [{callee}(*x{rest}) for x in {{points}}]"
         roles = (Role.POINTS, Role.GRAM, Role.UNKNOWN)
         free = [p for p in free if role_of(p) in roles and not self._returned(p)]
-        free.sort(key=lambda p: (not is_named(p.name, NEW), p.name != "x"))
+        free.sort(key=lambda p: (not is_named(p.name, NEW), p.name != "x", role_of(p) != roles[0]))
         for new in free or function.parameters[:1]:
             texts = {p: self._known(p) for p in function.parameters if p is not new}
+            lacks_one = len(texts) == 1 and not (function.owner or any(texts.values()))
+            if lacks_one and role_of(new) is Role.POINTS:
+                # Beside the points, a predictor can only be given the model.
+                texts = {p: None if p.default else self._model(p.name) for p in texts}
             if "{X}" not in texts.values() and not any(is_named(p.name, ALPHA) for p in texts):
                 # With no training points, labels are for the accuracy on the new points.
                 texts |= {p: ANY_LABELS for p, text in texts.items() if text == "{y}"}
@@ -247,12 +251,17 @@ class Endings:
             return "student." * self._trainer.runs_script + parameter.example
         return "0" if parameter.example == "0" else None
 
+    def _model(self, name: str) -> str | None:
+        """Return the object that the training has made, or else all its results together."""
+        whole = [value for value in self._results if not value.size]
+        whole.sort(key=lambda value: value.path != f"{name}_")
+        paths = ", ".join(value.path for value in self._results)
+        return whole[0].path if whole else f"({paths})" if paths else None
+
     def _returned(self, parameter: Parameter) -> str | None:
         name, results = parameter.name, self._results
         if is_named(name, _MODEL) and results:
-            whole = [value for value in results if not value.size]
-            whole.sort(key=lambda value: value.path != f"{name}_")
-            return whole[0].path if whole else f"({', '.join(value.path for value in results)})"
+            return self._model(name)
         among = results if role_of(parameter) in (Role.POINTS, Role.LABELS) else self._values
         names = {name.lower(), parameter.alias.lower() or "?"}
         alike: list[Value | None] = [v for v in among if v.name.lower().rstrip("_") in names]
@@ -301,7 +310,7 @@ def _predictions_in(script: Function, given: dict[str, str]) -> list[str]:
         text = _with_scores_in(call, script, results)
         names = {node.id for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Name)}
         free = [Parameter(name, None) for name in names - results - {"np"}]
-        if names & results and list(map(role_of, free)) == [Role.POINTS]:
+        if names & results and len(free) == 1 and role_of(free[0]) in (Role.POINTS, Role.UNKNOWN):
             head = ", ".join([free[0].name, *(f"{name}={ours}" for name, ours in given.items())])
             return _by_batch_or_row(f"(lambda {head}: {text})({{new}})")
     return []

@@ -67,8 +67,10 @@ def own_error(
     largest = max((literal for literal in literals if type(literal) is int), default=0)
     if largest > N and re.search("out of (bounds|range)|larger (sample|than)", failure.seen):
         return None
+    given = set(trainer.variables)  # any other global number may be the size of its own data
     needs_more = (
         largest >= 3
+        or any(v.default == "int" for f in trainer.reach for v in set(f.variables) - given)
         or {"KeyError", "AssertionError"} & set(failure.kinds)
         or re.search(_OTHER_TYPE, failure.seen)
         or not all(m.predicts or is_named(m.name, f"{SHOWS}|{DECISION}") for m in idle)

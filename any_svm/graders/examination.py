@@ -119,7 +119,8 @@ class Examination:
         same = replace(binding.recipe, layout=settled.layout, strength=settled.strength)
         tuner = _tuned_as(replace(binding, recipe=replace(same, guess=settled.guess)), kind, True)
         if tuner.best.recipe.is_guess and not tuner.has_optimal_direction:
-            if kind == "rbf" and "exp" in first.trainer.words:
+            has_it = kind == "rbf" and "exp" in first.trainer.words
+            if has_it or not tuner.best.recipe.kernel.is_guess:
                 self._require_no_guess(tuner)
             return  # the code has no such kernel
         parts = Parts(tuner, is_first=False).found
@@ -137,13 +138,15 @@ class Examination:
         is_unsure = may_miss and not tuner.has_optimal_direction
         is_unsure = recipe.is_guess or (is_unsure and not descents.wrong_regulariser(tuner))
         is_unsure |= any(f.has_replaced_helper for f in trainer.reach) and not trainer.is_adapter
+        is_unsure |= tuner.may_lack_setting
         answer = tuner.binding.answer
         has_only_w = answer.w is not None and len(answer.w) == 2 and answer.b is None
         if has_only_w and not (tuner.binding.has_own_predictor or trainer.is_adapter):
             is_unsure |= tuner.has_optimal_direction  # the grader may have overlooked its b
         if is_unsure and not tuner.is_right:
             reason = f"The grader had to guess how to call {trainer}, and did not get the optimum. "
-            reason += _GUESSED_VALUE if recipe.is_guess else _GUESSED_VARIABLES
+            is_value = recipe.is_guess or tuner.may_lack_setting
+            reason += _GUESSED_VALUE if is_value else _GUESSED_VARIABLES
             raise self._search.doubt(reason, recipe)
 
     def _tuned(self, binding: Binding) -> Tuner:
@@ -248,6 +251,7 @@ def _tuned_as(binding: Binding, kind: str, is_settled: bool = False) -> Tuner:
     is_other_loss = soft.stepped and not soft.trainer.has_margin
     # A hard margin that has not got far looks like a squared hinge.
     is_soft = soft.has_optimal_direction and not soft.best.direction.convention.is_squared
+    is_soft |= soft.is_dual and any(answer.has_box for answer in soft.best.answers[:4])
     if binding.recipe.takes_c or is_soft or is_other_loss:
         return soft
     hard = Tuner(binding, replace(plain, factor=HARD))

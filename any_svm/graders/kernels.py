@@ -128,7 +128,11 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
     problem = replace(runner.problems.easy, X=X, points=(X[:7, ::-1] + 0.05).round(3))
     found: dict[tuple[Function, str], Failure | None] = {}
     for function, kind in product((f for f in runner.code.functions if not f.is_excused), KERNELS):
-        for lines, form in product(_definitions(runner.code, function, kind, models), _FORMS):
+        known = list(_definitions(runner.code, function, kind, models))
+        # Under another name, only the right formula shows that a function is meant as a Gaussian.
+        is_alike = kind == "rbf" and function.may_be_gaussian_kernel and not function.owner
+        guessed = [f"k = {kernel.text}" for kernel in _expressions(function, kind) if is_alike]
+        for lines, form in product(known or guessed, _FORMS):
             run = runner.run(function.home, f"{lines}\ngram = {form}", problem)
             if (K := _gram_in(run)) is None:
                 continue
@@ -136,11 +140,11 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
                 misplaced = _misplaced_sigma(function, K[0], problem) if kind == "rbf" else None
                 found[function, kind] = misplaced or _unused_setting(function, kind)
                 break
-            failure = _wrong_formula(function, kind, K[0], problem)
-            if "model" not in lines and form == _FORMS[0]:
-                a, b = _first_pair(problem)
-                failure.call = f"import numpy as np\n{lines}\nk(np.array({a}), np.array({b}))"
-            found.setdefault((function, kind), failure)
+            if known and (function, kind) not in found:
+                found[function, kind] = failure = _wrong_formula(function, kind, K[0], problem)
+                if "model" not in lines and form == _FORMS[0]:
+                    a, b = _first_pair(problem)
+                    failure.call = f"import numpy as np\n{lines}\nk(np.array({a}), np.array({b}))"
     return found
 
 

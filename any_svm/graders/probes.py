@@ -44,7 +44,8 @@ def ignored_strength(tuner: Tuner) -> Failure | None:
     # If the term for ||w||^2 is missing, C may still act as a factor of the rate.
     plain = replace(best, effort=tuner.binding.recipe.effort)
     recipes = {r.lines: r for r in (plain, replace(plain, divides_rate=True), best)}
-    return next(filter(None, (_alike_for_any_c(tuner, r) for r in recipes.values())), None)
+    failures = filter(None, (_alike_for_any_c(tuner, recipe) for recipe in recipes.values()))
+    return next(failures, None) or descents.same_tilt_for_any_c(tuner)
 
 
 def _alike_for_any_c(tuner: Tuner, recipe: Recipe) -> Failure | None:

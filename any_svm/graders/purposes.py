@@ -11,6 +11,7 @@ from .code import (
     WEIGHTS,
     Code,
     Function,
+    Parameter,
     Role,
     Statement,
     is_named,
@@ -108,6 +109,17 @@ def is_part(code: Code, function: Function, *, has_every_b: bool) -> bool:
     is_meant |= any(parameter.name == "C" for parameter in function.parameters)
     is_trainer = is_named(name, TRAINS) and is_meant
     return (is_kernel or is_called_so or is_trainer) and not is_abstract
+
+
+def builds_on(function: Function, results: set[str]) -> bool:
+    """Whether code works something out from points, and from what these variables hold."""
+    if function.name:
+        results = {p.name for p in function.parameters if {p.name, p.alias} & results}
+        if not function.returns or is_named(function.name, f"{SHOWS}|.*(support|margin|gap).*"):
+            return False
+    sums = (words_in(statement.value) for statement in function.statements if statement.computes)
+    others = (word for words in sums if words & results for word in words - results)
+    return any(role_of(Parameter(word, None)) is Role.POINTS for word in others)
 
 
 def makes_b(function: Function) -> bool:

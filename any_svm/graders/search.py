@@ -32,6 +32,7 @@ from .proposal import (
 )
 from .purposes import (
     LIBRARY,
+    builds_on,
     is_clearly_given_data,
     is_experiment,
     is_part,
@@ -59,6 +60,11 @@ class Svm:
     @property
     def has_rbf(self) -> bool:
         return any(binding.recipe.kernel.kind == "rbf" for binding in self.bindings)
+
+    @property
+    def shows_direction(self) -> bool:
+        """Whether it gives a w or predictions, and not only alpha and b."""
+        return any(each.answer.predictions is not None for each in self.bindings)
 
     @property
     def has_boundary(self) -> bool:
@@ -284,13 +290,14 @@ class Search:
                 yield from (f for f in self._code.functions if f.owner in owners)
 
     def _unselected_kernels(self) -> Iterator[Function]:
-        """Yield each function of a training that has a Gaussian, if no Gaussian has ever run."""
+        """Yield each Gaussian in a training or a kernel, if no Gaussian has ever run."""
         answers = [binding.answer for svm in self.svms for binding in svm.bindings]
         is_judged = any(kind == "rbf" for _, kind in self.kernels)
         is_judged |= any(svm.crashes for svm in self.svms)
         if not (is_judged or any(answer.has_run_exp or not answer.work for answer in answers)):
-            reach = (f for svm in self.svms for f in svm.trainer.reach if not f.is_excused)
-            yield from (f for f in reach if f.name and f.has_gaussian)
+            reach = [f for svm in self.svms for f in svm.trainer.reach]
+            reach += [f for f in self._code.functions if f.may_be_gaussian_kernel and self.svms]
+            yield from (f for f in reach if f.name and f.has_gaussian and not f.is_excused)
 
     def _parts(self) -> Iterator[Function]:
         """Yield each function that is a trainer, a predictor, a bias or a kernel of an SVM."""
@@ -305,6 +312,11 @@ class Search:
         yield from (trainer.calls[-1] for trainer in own)
         unseen = "-" if self._has_every_b else f"{WEIGHTS}|{BIAS}"
         yield from (s for s in code.scripts if s.trains_svm or works_out(s, unseen))
+        for svm in (svm for svm in self.svms if svm.bindings and not svm.shows_direction):
+            kept = {*code.kept_as.get(svm.trainer.calls[-1].name, ())} - {""}
+            users = [f for f in code.functions if f not in theirs and f not in svm.trainer.reach]
+            users += [] if svm.has_boundary else code.scripts
+            yield from (function for function in users if builds_on(function, kept))
         if not any(s.predictors or b.has_own_predictor for s in self.svms for b in s.bindings):
             yield from filter(predicts_in_loop, code.scripts)
 
@@ -336,7 +348,8 @@ def _other_predictors(binding: Binding) -> Iterator[tuple[Function, str]]:
         for line in lines if is_part else ():
             recipe, runner = binding.recipe.ending(line), binding.runner
             run = Binding(runner, recipe, runner.answer(recipe, binding.answer.problem))
-            if run.is_confirmed or (function.owner and run.has_predictions):
+            is_plain = function.owner and sum(not p.default for p in function.parameters) < 2
+            if run.is_confirmed or (is_plain and run.has_predictions):
                 yield function, line
                 break
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 
 from svmgrade.checks import SourceLine
 
@@ -188,7 +188,8 @@ class Trainer:
     def trains_several(self) -> bool:
         """Whether it is a method that trains other objects in a loop, as for many classes."""
         last = self.calls[-1]
-        calls = (node for node in last.in_loops if isinstance(node, ast.Call))
+        listed = (ast.walk(n) for n in last.nodes if isinstance(n, ast.ListComp | ast.DictComp))
+        calls = (node for node in chain(last.in_loops, *listed) if isinstance(node, ast.Call))
         return bool(last.owner) and any(word_of(call.func) == last.name for call in calls)
 
     @cached_property

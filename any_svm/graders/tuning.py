@@ -128,6 +128,16 @@ class Tuner:
         return self.is_right or self.best.direction.miss <= EXACT
 
     @property
+    def may_lack_setting(self) -> bool:
+        """Whether a descent may have failed because its epochs or rate have an unknown name."""
+        trainer, is_descent = self.trainer, self.trainer.has_margin and not self.is_dual
+        unknown = [p for p in trainer.parameters if trainer.roles[p.name] is Role.UNKNOWN]
+        kinds = {p.default for p in unknown if not (p.is_off or trainer.ignores(p.name))}
+        lacks_epochs = "int" in kinds and not self._takes_iterations
+        lacks_rate = "float" in kinds and not (trainer.takes_rate or self.stepped)
+        return is_descent and (lacks_epochs or lacks_rate) and not trainer.words & OPTIMISERS
+
+    @property
     def fits_without_bias(self) -> bool:
         allowed = replace(self._allowed(self.best.recipe, self.best.answers), biases=("none",))
         return bool(found := self.best.answers) and allowed.nearest(found).miss <= self.tolerance
