@@ -41,6 +41,7 @@ _KERNEL_SHAPES = {
     "poly": (r".*pol[iy]n.*", r"(@|dot|inner).*\) \*\* \w"),
 }
 _RETURNS_EXP = r"return (lambda .*: )?(np\.|math\.)?exp\(-.*(norm|dist|\*\* 2)"
+SHORT_WIDTHS = ("s", "sig", "g")
 _KERNEL_FLAG = r"((use|is|with)_)?(rbf|gauss(ian)?|(non_?)?linear|kernel(i[sz]ed)?)(_kernel)?"
 OTHER_METHOD = (
     r"(?!.*svm$).*(perceptron|logistic|log_?reg|regress|knn|bayes|(?<!s)tree|forest|pca|lda|means|mlp"
@@ -57,7 +58,7 @@ INDICATOR = r"ind(icat.*|_?f.*)?"
 PREDICTS = rf"(?!{_REPORTS}).*(predict|classif|infer).*|{INDICATOR}"
 # Text that works out scores, and returns their signs. It neither compares labels nor has a hinge.
 _GIVES_CLASSES = (
-    r"(?s)(?!.*(==|!=|\b1(\.0)? - ))(?=.*(@|dot\(|sum\(|self\.\w+\(|\] \* \w+\[))"
+    r"(?s)(?!.*(==|!=|\b1(\.0)? - ))(?=.*(@|(dot|inner|sum)\(|self\.\w+\(|\] \* \w+\[))"
     r".*return [^\n]*(sign\(|[<>]=? 0(\.0)?(?![.\d])|(?<= )-1(\.0)?(\n|$))"
 )
 _GIVES_B = (
@@ -394,7 +395,7 @@ def _name_of(node: ast.expr) -> str:
         case ast.Subscript(part) | ast.Attribute(part) | ast.UnaryOp(operand=part):
             return _name_of(part)
         case ast.Call(ast.Name("float" | "list") | ast.Attribute(ast.Name("np")), [part]):
-            return _name_of(part)
+            return "" if word_of(node.func) in _ARITHMETIC else _name_of(part)
         case ast.Call(ast.Attribute(part, "ravel" | "flatten" | "reshape" | "copy" | "item")):
             return _name_of(part)
     return ""
@@ -496,7 +497,7 @@ def roles_of(parameters: Sequence[Parameter], *, has_kernel: bool) -> dict[str, 
     settle(Role.KERNEL, ["k"] if has_kernel else [])
     settle(Role.STRENGTH, ["alpha", "gamma", "l", "cap", "bound"])
     settle(Role.RATE, ["alpha", "gamma", "gamma_0", "gamma0"])
-    settle(Role.WIDTH, ["s", "sig", "g"] if has_kernel else [])
+    settle(Role.WIDTH, SHORT_WIDTHS if has_kernel else [])
     # Of several names for the strength, one is set: C, or else the first that names no method
     # and no L1 term.
     strengths = [name for name, role in roles.items() if role is Role.STRENGTH]

@@ -193,7 +193,9 @@ class Endings:
             if lacks_one and role_of(new) is Role.POINTS:
                 # Beside the points, a predictor can only be given the model.
                 texts = {p: None if p.default else self._model(p.name) for p in texts}
-            if "{X}" not in texts.values() and not any(is_named(p.name, ALPHA) for p in texts):
+            is_dual = self._trained.alpha is not None
+            takes_alpha = is_dual and any(is_named(p.name, ALPHA) for p in texts)
+            if "{X}" not in texts.values() and not takes_alpha:
                 # With no training points, labels are for the accuracy on the new points.
                 texts |= {p: ANY_LABELS for p, text in texts.items() if text == "{y}"}
             if "{points}" in texts.values() or not all(texts[p] or p.default for p in texts):

@@ -262,12 +262,17 @@ def _tuned_as(binding: Binding, kind: str, is_settled: bool = False) -> Tuner:
 
 def _ignored_width(svm: Svm, first: Tuner) -> Iterator[Failure]:
     """Yield a failure if a trainer makes its own RBF kernel, and never reads the width it takes."""
-    trainer, kernels = svm.trainer, (binding.recipe.kernel for binding in svm.bindings)
-    has_own = first.kind == "rbf" and not first.best.recipe.kernel.text
-    has_own |= any(k.kind == "rbf" and k.text[:1] == "'" and not k.is_guess for k in kernels)
+    trainer, home, problem = svm.trainer, svm.trainer.calls[0].home, first.runner.problems.curved[0]
     widths = [name for name, role in trainer.roles.items() if role is Role.WIDTH]
-    if has_own and widths and all(map(trainer.ignores, widths)) and not trainer.is_adapter:
-        yield plain(f"{trainer} is given {widths[0]}, but never uses it.", mistakes.SETTING_IGNORED)
+    if trainer.is_adapter or not (widths and all(map(trainer.ignores, widths))):
+        return
+    for recipe in (binding.recipe for binding in svm.bindings if not binding.recipe.is_guess):
+        if "rbf" in (recipe.kernel.kind, first.kind) and recipe.kernel.text[:1] in ("", "'"):
+            wide = recipe.lines.replace(f"{widths[0]}=", f"{widths[0]}=9 * ")
+            runs = [first.runner.run(home, lines, problem) for lines in (recipe.lines, wide)]
+            if runs[0].is_finite and len({str([run.predictions, run.alpha]) for run in runs}) == 1:
+                seen = f"{trainer} is given {widths[0]}, but never uses it."
+                yield plain(seen, mistakes.SETTING_IGNORED)
 
 
 def _on_unusual_problems(tuner: Tuner) -> Failure | None:

@@ -370,7 +370,7 @@ def _facts(
                 "name": p.name,
                 "default": None if p.default is p.empty else type(p.default).__name__,
                 "is_off": isinstance(p.default, int | float | None) and not p.default,
-                "is_read": p.name in read.split(),
+                "is_read": p.name in read.split() or p.name not in code.co_varnames,
                 "text": _word(p.default),
             }
             for p in parameters

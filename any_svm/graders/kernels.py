@@ -13,7 +13,7 @@ from svmgrade.checks import Failure
 from . import mistakes
 from .answers import Answer, Runner
 from .calls import Kernel, Recipe, gram_text, keywords, width_for
-from .code import KERNELS, SHOWS, Code, Function, Parameter, Role, is_named, role_of
+from .code import KERNELS, SHORT_WIDTHS, SHOWS, Code, Function, Parameter, Role, is_named, role_of
 from .mistakes import plain
 from .problems import Problem
 from .trainers import TRAINS, Trainer
@@ -197,6 +197,7 @@ def _unused_setting(function: Function, kind: str) -> Failure | None:
     """Return a failure if a Gaussian never reads its width, or a polynomial its degree."""
     role = {"rbf": Role.WIDTH, "poly": Role.DEGREE}.get(kind)
     given = [parameter for parameter in function.parameters if role_of(parameter) is role]
+    given += [p for p in function.parameters[2:] if kind == "rbf" and p.name in SHORT_WIDTHS]
     has_own = any(role_of(Parameter(word, None)) is role for word in function.words)
     # Kernels that are called alike may all take every setting, and each read another.
     if not given or has_own or any(p.is_read for p in (*given, *function.parameters[2:])):

@@ -4,7 +4,7 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-from .code import Role, is_named
+from .code import QP, Role, is_named
 from .trainers import Trainer
 
 
@@ -40,8 +40,8 @@ _LAYOUTS = [
     *(Layout(labels=labels) for labels in _LABELS),
     *(Layout(labels=labels, holder="{0}.T") for labels in ("y", "y[None, :]", ZERO_ONE)),
     Layout(labels="y.tolist()", holder="{0}.tolist()"),
-    Layout(labels="np.asmatrix(y).T", holder="np.asmatrix({0})"),
 ]
+_MATRICES = Layout(labels="np.asmatrix(y).T", holder="np.asmatrix({0})")
 # For code that uses one of the words: what holds the points, and the labels that go with it.
 _HOLDERS = [
     (_PANDAS, "pd.DataFrame({0})", ["pd.Series(y)", f"pd.Series({ZERO_ONE})", "pd.DataFrame(y)"]),
@@ -85,7 +85,9 @@ def layouts_for(trainer: Trainer) -> list[Layout]:
     ]
     held += [whole] * has_frames
     held += [Layout(labels="(y < 0).astype(int)")] * bool(trainer.lines_with(_PICKS_A_CLASS))
-    found = _LAYOUTS + wider[:2] + held + wider[2:]
+    # With a NumPy matrix where it expects an array, CVXOPT can damage its process's memory.
+    plain = _LAYOUTS if trainer.words & QP else [*_LAYOUTS, _MATRICES]
+    found = plain + wider[:2] + held + wider[2:]
     found += [layout._replace(labels="y[:, None]") for layout in wider]
     if not (trainer.has_bias or trainer.words & {"ones", "insert"}):
         # Code that treats its last or first weight apart expects a column of ones there.

@@ -155,9 +155,10 @@ def _has_alpha(statement: Statement) -> bool:
 
 def is_clearly_given_data(trainer: Trainer) -> bool:
     """Whether a wrong answer on easy data is its own, once it has run with points and labels."""
-    has_labels = Role.LABELS in map(role_of, trainer.parameters)
-    is_solver = trainer.calls[-1].solves and is_svm(trainer)
-    is_found = has_labels and is_solver and not (trainer.filled or trainer.is_adapter)
+    roles = set(map(role_of, trainer.parameters))
+    # One that is given a w may only work out a gradient.
+    is_solver = trainer.calls[-1].solves and is_svm(trainer) and Role.START_WEIGHTS not in roles
+    is_found = Role.LABELS in roles and is_solver and not (trainer.filled or trainer.is_adapter)
     return is_found or has_plain_names(trainer)
 
 

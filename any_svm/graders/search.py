@@ -296,7 +296,7 @@ class Search:
         is_judged |= any(svm.crashes for svm in self.svms)
         if not (is_judged or any(answer.has_run_exp or not answer.work for answer in answers)):
             reach = [f for svm in self.svms for f in svm.trainer.reach]
-            reach += [f for f in self._code.functions if f.may_be_gaussian_kernel and self.svms]
+            reach += [f for f in self._code.top_level if f.may_be_gaussian_kernel and self.svms]
             yield from (f for f in reach if f.name and f.has_gaussian and not f.is_excused)
 
     def _parts(self) -> Iterator[Function]:

@@ -241,7 +241,7 @@ class Trainer:
     def ignores(self, name: str) -> bool:
         """Whether a parameter is never read, or is only stored."""
         is_stored = f"self.{name} = {name}" in self.calls[0].text
-        is_unread = any(p.name == name and not p.is_read for p in self.parameters)
+        is_unread = {p.is_read for p in self.parameters if p.name == name} == {False}
         return is_unread or (is_stored and sum(f.mentions[name] for f in self.code.functions) == 2)
 
     def lines_with(self, pattern: str) -> list[SourceLine]:

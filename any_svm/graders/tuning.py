@@ -423,6 +423,8 @@ class Tuner:
         return int(self._work_an_iteration * self._iterations(recipe))
 
     def is_whole(self, answer: Answer) -> bool:
-        """Whether an answer is finite, and has predictions if the first one had them."""
+        """Whether an answer is finite, and has predictions or a b if the first one had them."""
         first = self.binding.answer
-        return answer.is_finite and (answer.predictions is None) == (first.predictions is None)
+        lacks_b = answer.predictions is None and answer.b is None and first.b is not None
+        is_alike = (answer.predictions is None) == (first.predictions is None)
+        return answer.is_finite and is_alike and not lacks_b
