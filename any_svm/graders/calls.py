@@ -43,6 +43,10 @@ class Effort(NamedTuple):
     rate: float | None
     steering: Steering = UNSTEERED
 
+    def tenfold(self) -> "Effort":
+        steering = self.steering._replace(last_work=10 * self.steering.last_work)
+        return Effort(10 * self.iterations, self.rate, steering)
+
 
 class Kernel(NamedTuple):
     """A kernel, and the argument that selects it. The kind "own" means that the code chooses."""

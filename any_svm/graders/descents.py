@@ -149,7 +149,9 @@ def _ignored_outliers(tuner: Tuner) -> Failure | None:
     """Return a failure if the loss levels off. With no b, other problems can miss that."""
     if tuner.best.direction.convention.bias != "none":
         return None
-    runs = [(tuner.best.recipe, pulled(C)) for C in (1, 1, 10)]
+    best = tuner.best.recipe
+    longer = replace(best, effort=best.effort.tenfold())
+    runs = [(recipe, pulled(C)) for recipe, C in [(best, 1), (best, 10), (longer, 1), (longer, 10)]]
     seen = "w[1] is above 0, but a hinge lets the outliers pull it down."
     return _always_tilted(tuner, runs, seen)
 

@@ -154,7 +154,7 @@ class Examination:
         recipe, trainer, runner = binding.recipe, binding.recipe.trainer, binding.runner
         if recipe.kernel.kind != "own":
             return _tuned_as(binding, recipe.kernel.kind)
-        kinds = ["rbf"] if trainer.words & {"exp", "rbf_kernel"} else []
+        kinds = ["rbf"] if "exp" in trainer.words else []
         kinds += ["poly"] if trainer.lines_with(_POLYNOMIAL) else []
         answer = runner.answer(recipe, runner.problems.curved[0])
         along = (answer.problem.points @ [np.cos(_ANGLES), np.sin(_ANGLES)]).T

@@ -67,6 +67,7 @@ class Trainer:
         self.reach = code.reach([*calls[bool(filled) - self.is_script :], *scripts])
         self.runs_script = not all(function.name for function in self.reach)
         self.words = {word for function in self.reach for word in function.words}
+        self.words |= {"exp"} if "rbf_kernel" in self.words else set()  # that of scikit-learn
         self.numbers = list(dict.fromkeys(n for function in self.reach for n in function.numbers))
         self.has_margin = any(function.has_margin for function in self.reach)
         self.standardises = bool(self.words & {"std", "StandardScaler"})

@@ -135,7 +135,8 @@ class Tuner:
         kinds = {p.default for p in unknown if not (p.is_off or trainer.ignores(p.name))}
         lacks_epochs = "int" in kinds and not self._takes_iterations
         lacks_rate = "float" in kinds and not (trainer.takes_rate or self.stepped)
-        return is_descent and (lacks_epochs or lacks_rate) and not trainer.words & OPTIMISERS
+        is_exact = trainer.is_smo or trainer.words & OPTIMISERS
+        return is_descent and (lacks_epochs or lacks_rate) and not is_exact
 
     @property
     def fits_without_bias(self) -> bool:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.any_svm.support import failed, solver
+from tests.any_svm.support import failed, remarks, solver
 
 DUAL = """
 import numpy as np
@@ -116,3 +116,10 @@ def test_another_form_of_the_labels_does_not_hide_a_wrong_b(graded):
     last = f"y, scores = given, X @ X.T @ (alpha * y)\n    return alpha, {b}"
     text = DUAL.replace("n = len(y)", "n, given, y = len(y), y, np.ravel(y)")
     assert list(failed(graded(text.replace("return alpha", last)))) == ["bias"]
+
+
+@pytest.mark.parametrize("seed", [0, 20270102])
+def test_gamma_is_a_width_if_the_kernel_is_that_of_scikit_learn(graded, seed):
+    text = DUAL.replace("C):", "C, gamma=1):").replace("X @ X.T", "rbf_kernel(X, gamma=gamma)")
+    result = graded(f"from sklearn.metrics.pairwise import rbf_kernel\n{text}", seed=seed)
+    assert (result.score, "gamma=0.6" in remarks(result)) == (100, True)
