@@ -175,6 +175,11 @@ class Answer:
             return False
         return bool(np.sum(alpha > 0.9999 * alpha.max()) > 2)
 
+    @property
+    def rests_on_c(self) -> bool:
+        """Whether the largest multiplier is the problem's C."""
+        return self.alpha is not None and bool(abs(self.alpha.max() / self.problem.C - 1) < 1e-3)
+
     def disagrees_with(self, scores: np.ndarray | None) -> bool:
         """Whether no b turns these scores into the predictions."""
         if scores is None or self.predictions is None or not scores.std() > 1e-9:

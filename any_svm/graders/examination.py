@@ -76,9 +76,8 @@ class Examination:
         first = self._firsts[svm]
         self._require_no_guess(first)
         parts = Parts(first, is_first=True)
-        if first.best.recipe.is_guess and parts.found["margin"].failure:
-            reason = f"The grader had to guess how to call {first.trainer}, and a check failed."
-            raise self._search.doubt(reason, first.best.recipe)
+        if of_margin := parts.found["margin"].failure:
+            self._require_own_failure(first, of_margin)
         found = defaultdict[str, list[Finding]](list, {p: [f] for p, f in parts.found.items()})
         wrong_kernel = None if first.is_right else by_kernel.get(first.kind, Finding()).failure
         if wrong_kernel:  # then its solver has no optimum to be compared with
@@ -148,6 +147,16 @@ class Examination:
             is_value = recipe.is_guess or tuner.may_lack_setting
             reason += _GUESSED_VALUE if is_value else _GUESSED_VARIABLES
             raise self._search.doubt(reason, recipe)
+
+    def _require_own_failure(self, tuner: Tuner, failure: Failure) -> None:
+        """Wait if a further problem may have failed because of a value that the code was given."""
+        trainer, recipe = tuner.trainer, tuner.best.recipe
+        if recipe.is_guess:
+            reason = f"The grader had to guess how to call {trainer}, and a check failed."
+            raise self._search.doubt(reason, recipe)
+        if trainer.is_adapter and trainer.runs_script and failure.mistake == mistakes.C_IGNORED:
+            reason = f"The C that {trainer} gives the script has no effect. If the script has a "
+            raise self._search.doubt(f"{reason}fixed C or a hard margin, leave C unused.", recipe)
 
     def _tuned(self, binding: Binding) -> Tuner:
         """Tune a binding. If the code chooses the kernel itself, try each that it may have."""

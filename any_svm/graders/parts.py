@@ -151,6 +151,13 @@ class Parts:
         is_primal = all(not answer.disagrees_with(o.K @ alpha) for answer, o, alpha in known)
         return is_primal and any(a.disagrees_with(o.scores_of(alpha)) for a, o, alpha in known)
 
+    def _has_other_unit(self) -> bool:
+        """Whether right predictions come from a multiple of alpha, such as alpha / C."""
+        pairs = zip(self._answers, self._optima, strict=True)
+        known = [(a, o) for a, o in pairs if a.has_box and a.predictions is not None]
+        ratios = [np.max(np.asarray(answer.alpha)) / o.alpha.max() for answer, o in known]
+        return self._tuner.is_right and any(not 1 / 2.5 < ratio < 2.5 for ratio in ratios)
+
     def _credit_for_b(self) -> float:
         """Return the credit for a wrong b. One that is constant or random is made up."""
         first, biases = self._answers[0], [answer.b for answer in self._answers]
@@ -201,7 +208,7 @@ class Parts:
         if tuner.is_right and (tuner.is_descent or tuner.is_hard_margin):
             return Finding()  # a descent meets its constraints only roughly
         is_free = self._convention.bias == "free" if tuner.is_right else tuner.has_bias
-        has_bound = recipe.takes_c and not self._convention.is_squared
+        has_bound = recipe.takes_c and not (self._convention.is_squared or self._has_other_unit())
         scale = (1 if recipe.strength == "C" else N) if has_bound else np.inf
 
         def broken(answer: Answer) -> Iterator[Failure]:

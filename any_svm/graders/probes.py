@@ -53,6 +53,8 @@ def _alike_for_any_c(tuner: Tuner, recipe: Recipe) -> Failure | None:
         old, new = (tuner.runner.probe(recipe, p) for p in (problem, replace(problem, C=C)))
         if new.stopped_at or not all(map(tuner.is_whole, (old, new))):
             return None
+        if tuner.is_right and tuner.best.miss(old) > FAR / 2:
+            return None  # this run has hardly begun, and so has not yet felt its C
         if tuner.is_right and _has_same_w(old, new):
             continue  # C may still act on the steps of b
         sides = solve(problem, tuner.best.direction.convention).sides
@@ -147,7 +149,10 @@ def _on_more_data(tuner: Tuner, remarks: list[str]) -> Failure | None:
     for problem in (runner.problems.large[key] for key in product(sizes, (4, 2))):
         if (too_slow := f"It is too slow to be tried on {problem.n} points.") in remarks:
             continue
-        if (answer := _wrong_answer(tuner, problem)) is None:
+        # With a high degree, the multipliers for full-sized points fall below the usual threshold.
+        smaller = replace(problem, X=problem.X / 2, points=problem.points / 2)
+        answer = _wrong_answer(tuner, problem)
+        if answer is None or (tuner.kind == "poly" and not _wrong_answer(tuner, smaller)):
             return None
         error = answer.failure.seen if answer.failure else ""
         # If only the predictor raises, the training has left out a feature.

@@ -91,7 +91,7 @@ class Search:
         if not (self.svms or self.library or (is_stub and not any(f.solves for f in unreached))):
             raise self.doubt("The grader could not confirm a way to call an SVM here.")
         if self.svms and (names := list(dict.fromkeys(function.title for function in unreached))):
-            reason = f"Every part is judged, but the grader cannot call {', '.join(names)}."
+            reason = f"Every part must be judged, but the grader cannot call {', '.join(names)}."
             reason = excusable(f"{reason} An adapter has to use that too.", names)
             raise self.doubt(reason, part=unreached[0])
         if function := next(self._unselected_kernels(), None):

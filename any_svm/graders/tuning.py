@@ -205,7 +205,9 @@ class Tuner:
         for recipe in self._other_forms(first, forms):
             self._try(recipe)
         second = self.best.recipe
-        strengths = [first.strength] if self._is_settled else self.trainer.strengths
+        # Multipliers that rest on the number passed for C prove what it means.
+        is_proved = second.strength == "C" and any(a.rests_on_c for a in self.best.answers)
+        strengths = [first.strength] if self._is_settled or is_proved else self.trainer.strengths
         guesses = [replace(second, guess=guess) for guess in GUESSES if not self._is_settled]
         # A wrong meaning of C can hide the right form of the labels, and the reverse.
         pairs = product([second.layout, first.layout, *forms[:2]], strengths)

@@ -166,3 +166,28 @@ def test_a_wrong_count_of_errors_waits_if_it_may_be_for_another_method(graded):
     text = ODD_NAMES + BESIDE_A_PERCEPTRON
     assert graded(text).score == 100
     assert "error_rate disagrees" in graded(text.replace("(X @ w) !=", "(X @ w - 0.6) !=")).reason
+
+
+def test_a_c_that_does_not_reach_the_script_makes_the_mark_wait(graded):
+    script = (
+        ODD_NAMES
+        + "X, y = np.load('data.npy')\nfor lam in [0.04]:\n    w = pegasos(X, y, lam, 999)\n"
+    )
+    adapter = "def svm(X, y, C):\n    student(X=X, y=y, lam=1 / C)\n    return student.w"
+    assert "leave C unused" in graded(script, adapter=adapter).reason
+    assert graded(script, adapter=adapter.replace(", lam=1 / C", "")).score == 100
+
+
+def test_multipliers_may_be_kept_in_another_unit_if_the_predictions_make_up_for_it(graded):
+    kept = ("= a[used], X", "= a[used] / self.C, X")
+    used = ("(self.alphas * self.signs)", "(self.C * self.alphas * self.signs)")
+    assert graded(solver("qp_class", kept, used)).score == 100
+    assert graded(solver("qp_class", kept)).score < 100
+
+
+def test_a_larger_c_does_not_hide_a_wrong_b_once_alpha_has_rested_on_c(graded):
+    kernel = ("np.exp(-self.gamma * ((A[:, None] - B) ** 2).sum(axis=2))", "(A @ B.T + 1) ** 5")
+    edits = ('kernel="rbf", gamma=1.0', ""), ("C, kernel, gamma\n", "C, 0, 0\n"), kernel
+    text = solver("qp_class", *edits)
+    assert graded(text).score == 100
+    assert list(failed(graded(text.replace("[free])", "[used][0])")))) == ["bias"]
