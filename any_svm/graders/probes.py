@@ -53,8 +53,8 @@ def _alike_for_any_c(tuner: Tuner, recipe: Recipe) -> Failure | None:
         old, new = (tuner.runner.probe(recipe, p) for p in (problem, replace(problem, C=C)))
         if new.stopped_at or not all(map(tuner.is_whole, (old, new))):
             return None
-        if tuner.is_right and tuner.best.miss(old) > FAR / 2:
-            return None  # this run has hardly begun, and so has not yet felt its C
+        if tuner.is_right and tuner.trainer.has_kernel and tuner.best.miss(old) > FAR / 2:
+            return None  # the multipliers of this short run have not yet come up to C
         if tuner.is_right and _has_same_w(old, new):
             continue  # C may still act on the steps of b
         sides = solve(problem, tuner.best.direction.convention).sides

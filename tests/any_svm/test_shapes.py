@@ -289,7 +289,9 @@ def indicator(point, w=w, b=b):
     assert "mean over" not in remarks(result := graded(text, adapter=adapter))
     assert result.score == 100
     wrong = text.replace("indicator(point, w=w, b=b)", "indicator(point, w=y @ X, b=0)")
+    assert "leave C unused" in graded(wrong, adapter=adapter).reason
     # It is an SVM with a mistake. Another method would earn nothing for its margin.
+    adapter = adapter.replace(", C=C", "")
     assert 0 < failed(graded(wrong, adapter=adapter))["margin"].credit < 1
 
 
