@@ -13,18 +13,9 @@ from svmgrade.checks import Failure, Mistake, SourceLine, Student, TimedOut, Und
 
 from . import in_worker
 from .calls import UNSTEERED, Recipe, Steering
-from .code import (
-    ALPHA,
-    BIAS,
-    WEIGHTS,
-    Code,
-    Function,
-    Parameter,
-    Role,
-    is_named,
-    role_of,
-)
+from .code import ALPHA, BIAS, WEIGHTS, Code, Function, Parameter, is_named
 from .problems import Problem, problems_of
+from .roles import Role, role_of
 
 # Budgets are counted in operations of the student's code, so no clock decides a mark.
 RUN_LIMIT = 20_000_000

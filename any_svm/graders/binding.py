@@ -12,10 +12,11 @@ from svmgrade.checks import Banned, Failure
 from . import calls
 from .answers import Answer, Runner, overlap
 from .calls import FIRST_EFFORT, GUESSES, SHORT_EFFORT, Effort, Recipe
-from .code import Function, Role, is_named
+from .code import Function, is_named
 from .endings import PREDICT, Endings
 from .kernels import spellings
 from .layouts import layouts_for
+from .roles import Role
 from .trainers import Trainer
 
 _FASTER = [Effort(3000, rate) for rate in (0.03, None, 1.0)]

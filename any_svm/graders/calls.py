@@ -9,15 +9,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from .code import (
-    NEW,
-    Function,
-    Parameter,
-    Role,
-    is_named,
-    role_of,
-)
+from .code import NEW, Function, Parameter, is_named
 from .layouts import ROWS, Layout
+from .roles import Role, role_of
 from .trainers import SOLVER, STRENGTHS, Trainer, entries, script_data
 
 _VALIDATION = r"(.*_)?val(id(ation)?)?(_.*)?"  # it gets the training data
@@ -44,6 +38,7 @@ class Effort(NamedTuple):
     steering: Steering = UNSTEERED
 
     def tenfold(self) -> "Effort":
+        """Return a run that is ten times as long, and whose steps fade as much more slowly."""
         steering = self.steering._replace(last_work=10 * self.steering.last_work)
         return Effort(10 * self.iterations, self.rate, steering)
 
@@ -265,8 +260,13 @@ class Recipe:
                 return ("-1e9" if is_endless else "1e-12") if is_descent else "1e-4"
             case Role.SWITCH_OFF | Role.SWITCH_ON if parameter.default in ("bool", None):
                 return str(role is Role.SWITCH_ON)
-        texts = {Role.STRENGTH: "{C}", Role.KERNEL: self.kernel.text, Role.BATCH: "8"}
-        return (texts | {Role.CLASS_COUNT: "2"}).get(role)
+        texts = {
+            Role.STRENGTH: "{C}",
+            Role.KERNEL: self.kernel.text,
+            Role.BATCH: "8",
+            Role.CLASS_COUNT: "2",
+        }
+        return texts.get(role)
 
     def _if_required(self, role: Role) -> str | None:
         columns = "X.shape[1] + 1" if self.layout.has_ones else "X.shape[1]"

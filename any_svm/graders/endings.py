@@ -19,14 +19,13 @@ from .code import (
     WEIGHTS,
     Function,
     Parameter,
-    Role,
     is_named,
-    role_of,
     word_of,
     words_in,
 )
 from .layouts import ROWS, WITH_ONES
 from .problems import N
+from .roles import Role, role_of
 from .trainers import Trainer
 
 # The names of functions that predict, the likeliest first.
@@ -257,8 +256,9 @@ class Endings:
         """Return the object that the training has made, or else all its results together."""
         whole = [value for value in self._results if not value.size]
         whole.sort(key=lambda value: value.path != f"{name}_")
-        paths = ", ".join(value.path for value in self._results)
-        return whole[0].path if whole else f"({paths})" if paths else None
+        if whole:
+            return whole[0].path
+        return f"({', '.join(value.path for value in self._results)})" if self._results else None
 
     def _returned(self, parameter: Parameter) -> str | None:
         name, results = parameter.name, self._results

@@ -6,12 +6,13 @@ from svmgrade.checks import Failure, StudentError, TimedOut
 
 from .answers import Runner
 from .binding import OLD_NUMPY
-from .code import SHOWS, Role, is_named
+from .code import SHOWS, is_named
 from .endings import DECISION
 from .in_worker import ADAPTER
 from .kernels import OUR_KERNEL
 from .problems import N
 from .purposes import LIBRARY, has_plain_names, is_part
+from .roles import Role
 from .trainers import Trainer
 
 # Errors that may mean that the grader has passed another type than the code wants.

@@ -13,13 +13,14 @@ from svmgrade.checks import Failure, Student
 from . import descents, mistakes
 from .answers import Answer, overlap
 from .binding import Binding
-from .code import BIAS, WEIGHTS, Function, Role, is_named
+from .code import BIAS, WEIGHTS, Function, is_named
 from .endings import COUNTS, DECISION
 from .mistakes import plain
 from .optimum import APPROXIMATE, FAR, HARD, Convention
 from .parts import Finding, Parts
 from .proposal import excusable, how_it_is_called
 from .purposes import SVM
+from .roles import Role
 from .search import Search, Svm, unwritten
 from .trainers import TRAINS
 from .tuning import Tuner

@@ -13,9 +13,10 @@ from svmgrade.checks import Failure
 from . import mistakes
 from .answers import Answer, Runner
 from .calls import Kernel, Recipe, gram_text, keywords, width_for
-from .code import KERNELS, SHORT_WIDTHS, SHOWS, Code, Function, Parameter, Role, is_named, role_of
+from .code import KERNELS, SHOWS, Code, Function, Parameter, is_named
 from .mistakes import plain
 from .problems import Problem
+from .roles import SHORT_WIDTHS, Role, role_of
 from .trainers import TRAINS, Trainer
 
 # The ways to get the values for the rows of `points` and of `X` from a function k of two arguments.
@@ -131,7 +132,7 @@ def judge_all(runner: Runner, models: list[Recipe]) -> dict[tuple[Function, str]
         known = list(_definitions(runner.code, function, kind, models))
         # Under another name, only the right formula shows that a function is meant as a Gaussian.
         is_alike = kind == "rbf" and function.may_be_gaussian_kernel and not function.owner
-        guessed = [f"k = {kernel.text}" for kernel in _expressions(function, kind) if is_alike]
+        guessed = [f"k = {each.text}" for each in _expressions(function, kind)] if is_alike else []
         for lines, form in product(known or guessed, _FORMS):
             run = runner.run(function.home, f"{lines}\ngram = {form}", problem)
             if (K := _gram_in(run)) is None:

@@ -4,7 +4,8 @@ import re
 from itertools import product
 from typing import NamedTuple
 
-from .code import QP, Role, is_named
+from .code import QP, is_named
+from .roles import Role
 from .trainers import Trainer
 
 

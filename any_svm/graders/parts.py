@@ -13,9 +13,10 @@ from svmgrade.checks import Failure, Mistake, SourceLine, show
 from . import descents, mistakes, probes
 from .answers import RUN_LIMIT, Answer
 from .calls import SHORT_EFFORT, Recipe
-from .code import BIAS, QP, Role
+from .code import BIAS, QP
 from .optimum import APPROXIMATE, FAR, Convention, Optimum, solve
 from .problems import N, Problem
+from .roles import Role
 from .tuning import Tuner
 
 # The share of a part's points that a failure still earns.
@@ -153,10 +154,12 @@ class Parts:
 
     def _has_other_unit(self) -> bool:
         """Whether right predictions come from a multiple of alpha, such as alpha / C."""
+        if not self._tuner.is_right:
+            return False
         pairs = zip(self._answers, self._optima, strict=True)
         known = [(a, o) for a, o in pairs if a.has_box and a.predictions is not None]
         ratios = [np.max(np.asarray(answer.alpha)) / o.alpha.max() for answer, o in known]
-        return self._tuner.is_right and any(not 1 / 2.5 < ratio < 2.5 for ratio in ratios)
+        return any(not 1 / 2.5 < ratio < 2.5 for ratio in ratios)
 
     def _credit_for_b(self) -> float:
         """Return the credit for a wrong b. One that is constant or random is made up."""

@@ -12,10 +12,11 @@ from svmgrade.checks import Failure
 from . import descents, mistakes
 from .answers import RUN_LIMIT, Answer
 from .calls import FIRST_EFFORT, SHORT_EFFORT, Effort, Recipe
-from .code import OPTIMISERS, Role, is_named
+from .code import OPTIMISERS, is_named
 from .layouts import ROWS, ZERO_ONE
 from .optimum import FAR, HARD, solve
 from .problems import LARGE_SIZES, N, Problem
+from .roles import Role
 from .tuning import Tuner
 
 # Lines that may centre or scale the data, and the names of what they keep.

@@ -19,6 +19,7 @@ SLOPES = np.geomspace(0.01, 20, 60)
 # The seed of each shape, and its C. The largest C comes first.
 _OVERLAPPING = [(176, 3.0), (467, 0.25), (410, 1.0), (672, 1.0)]
 _CURVED = [(575, 3.0), (460, 1.0), (499, 0.5), (605, 1.0)]
+_SEPARABLE = (154, 253, 205)  # seeds alone, since a hard margin has no C
 _Sample = tuple[str, np.ndarray, np.ndarray]
 
 
@@ -58,7 +59,7 @@ class Problems:
         # It has fewer points than rows, so that predictions are not taken for anything else.
         self.easy = replace(easy, points=easy.X[:17])
         self.overlapping = [self._made(_overlapping, *row) for row in _OVERLAPPING]
-        self.separable = [self._made(_separable, seed, 1.0) for seed in (154, 253, 205)]
+        self.separable = [self._made(_separable, seed, 1.0) for seed in _SEPARABLE]
         self.curved = [self._made(_curved, *row) for row in _CURVED]
         # On these, only the constraints are judged. Some wrong steps break them only now and then.
         self.further = [self._made(_overlapping, k, 0.2 * (1 + k % 4)) for k in range(12)]
@@ -70,7 +71,7 @@ class Problems:
             series.append(self._slant())
         self.large = {(n, d): self._large(n, d) for n in LARGE_SIZES for d in (4, 2)}
         # With classes of nearly one size, a line through the origin has a wide margin too.
-        even = [self._made(partial(_separable, count=11), seed, 1.0) for seed in (154, 253, 205)]
+        even = [self._made(partial(_separable, count=11), seed, 1.0) for seed in _SEPARABLE]
         self.separable_without_b = [*even, self.separable[-1]]
 
     def _made(self, shape: Callable[[Generator], _Sample], seed: int, C: float) -> Problem:

@@ -12,13 +12,12 @@ from .code import (
     Code,
     Function,
     Parameter,
-    Role,
     Statement,
     is_named,
-    role_of,
     words_in,
 )
 from .endings import MAKES, PREDICT
+from .roles import Role, role_of
 from .trainers import TRAINS, Trainer
 
 SVM = r".*(svm|svc|smo|pegasos|dual|primal|margin).*"

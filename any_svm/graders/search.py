@@ -13,7 +13,7 @@ from . import mistakes
 from .answers import Runner
 from .binding import Binder, Binding
 from .calls import Recipe
-from .code import BIAS, OTHER_METHOD, WEIGHTS, Function, Role, is_named, words_in
+from .code import BIAS, OTHER_METHOD, WEIGHTS, Function, is_named, words_in
 from .endings import COUNTS, DECISION, Endings
 from .errors import own_error
 from .in_worker import ADAPTER
@@ -42,6 +42,7 @@ from .purposes import (
     repeats,
     works_out,
 )
+from .roles import Role
 from .trainers import TRAINS, Trainer, find_trainers
 
 _MOST_TRAINERS = 12

@@ -12,19 +12,16 @@ from .code import (
     NEW,
     OPTIMISERS,
     OTHER_METHOD,
-    SETTINGS,
     SHOWS,
     Code,
     Function,
     Parameter,
-    Role,
     is_named,
-    role_of,
-    roles_of,
     word_of,
     words_in,
 )
 from .in_worker import ADAPTER, UNCONFIRMED
+from .roles import SETTINGS, Role, role_of, roles_of
 
 TRAINS = (
     r".*(fit|train|solve|smo|svm|svc|pegasos|optimi[sz]|learn|descent|sgd|dcd|dual|primal).*|run"

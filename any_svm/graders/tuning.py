@@ -10,7 +10,7 @@ import numpy as np
 from .answers import RUN_LIMIT, Answer
 from .binding import Binding
 from .calls import FIRST_EFFORT, GUESSES, SHORT_EFFORT, UNSTEERED, Effort, Recipe, Steering
-from .code import OPTIMISERS, Role, is_named
+from .code import OPTIMISERS, is_named
 from .kernels import spellings
 from .layouts import Layout, layouts_for
 from .optimum import (
@@ -25,6 +25,7 @@ from .optimum import (
     solve,
 )
 from .problems import Problem, tiny
+from .roles import Role
 from .trainers import SOLVER
 
 _PROGRESS = 0.8  # other settings count as better if they cut the miss to this share
@@ -100,8 +101,10 @@ class Tuner:
         self.is_dual, has_qp = binding.is_dual, "qp" in trainer.words and not has_choice
         self.is_descent = trainer.name_of(Role.RATE) is not None and not has_qp
         # Steps that move towards a hard margin come near it only slowly.
-        self._creeps = self.is_hard_margin and not (trainer.words & OPTIMISERS or trainer.is_smo)
-        is_exact = (self.is_dual or has_qp) and not (self.is_descent or self._creeps)
+        self._is_slow_ascent = self.is_hard_margin and not (
+            trainer.words & OPTIMISERS or trainer.is_smo
+        )
+        is_exact = (self.is_dual or has_qp) and not (self.is_descent or self._is_slow_ascent)
         self.tolerance = EXACT if is_exact else APPROXIMATE
         self.is_random = any(is_named(word, _RANDOM) for word in trainer.words)
         self.has_bias = binding.has_bias
@@ -147,7 +150,7 @@ class Tuner:
         problems = self.runner.problems
         if not self.is_hard_margin:
             return problems.overlapping if self.kind == "linear" else problems.curved
-        lacks_b = self._creeps and not self.has_bias
+        lacks_b = self._is_slow_ascent and not self.has_bias
         return problems.separable_without_b if lacks_b else problems.separable
 
     def _allowed(self, recipe: Recipe, answers: list[Answer]) -> AllowedConventions:
@@ -297,7 +300,7 @@ class Tuner:
                 yield replace(self.best.recipe, kernel=kernel)
         yield from (replace(self.best.recipe, left_alone=name) for name in self.trainer.rivals)
         zoomed = (replace(self.best.recipe, layout=each) for each in self._zoomed(recipe))
-        yield from zoomed if self._creeps else ()
+        yield from zoomed if self._is_slow_ascent else ()
         yield from (replace(self.best.recipe, layout=layout) for layout in forms)
         for layout in self._zoomed(self.best.recipe):
             yield replace(self.best.recipe, layout=layout)
@@ -308,7 +311,7 @@ class Tuner:
         has_fixed_c = not (recipe.takes_c or self.kind != "linear" or is_exact)
         has_fixed_width = self.kind == "rbf" and recipe.takes_c and recipe.width is None
         zooms = _ZOOMS[: 2 if has_fixed_c else 4 if has_fixed_width else 0]
-        for zoom in (2.5, *zooms) if has_fixed_c and self._creeps else zooms:
+        for zoom in (2.5, *zooms) if has_fixed_c and self._is_slow_ascent else zooms:
             # A narrower kernel can hide a wrong b, so a width that explains the answers stays.
             if has_fixed_c or not (self.has_optimal_direction or self.fits_without_bias):
                 yield recipe.layout._replace(zoom=zoom)
